@@ -1,0 +1,249 @@
+//! Everything that the model can be told: bytes, their direction and stream, time, and the life of processes.
+
+use crate::{Revision, wire::RequestId};
+use bytes::Bytes;
+use http::HeaderMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::{
+    hash::{Hash, Hasher},
+    time::Duration,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ConnectionId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProcessId(pub u32);
+
+/// One HTTP request together with its response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StreamId(pub u64);
+
+/// An authorization context.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Caller {
+    #[default]
+    First,
+    Other,
+}
+
+/// The position of an event in its run, by which findings cite it.
+///
+/// No rule decides anything by a mark, so all marks are equal: two histories that lead to the same
+/// situation lead to the same state.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mark(pub u64);
+
+impl PartialEq for Mark {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Mark {}
+
+impl Hash for Mark {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Transport {
+    Stdio,
+    /// Streamable HTTP.
+    Http,
+    /// The HTTP+SSE transport of 2024-11-05.
+    Sse,
+}
+
+impl Transport {
+    pub fn name(self) -> &'static str {
+        ["stdio", "http", "sse"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub mark: Mark,
+    /// Time since the run began.
+    pub at: Duration,
+    pub connection: ConnectionId,
+    pub what: What,
+}
+
+#[derive(Clone, Debug)]
+pub enum What {
+    Opened(Link),
+    /// From the client. An HTTP request with no body has an empty frame.
+    Sent(Frame, Option<Box<HttpRequest>>),
+    /// The status and headers of an HTTP response.
+    Head(StreamId, u16, Box<HeaderMap>),
+    /// From the server.
+    Received(Frame, Option<Via>),
+    StreamEnded(StreamId, End),
+    /// The client has stopped waiting for a response.
+    GaveUp(RequestId),
+    /// The client has closed the server's stdin, or is about to end its session.
+    Closing,
+    /// The server's process has ended, or its address no longer accepts connections. Says how.
+    Exited(String),
+    /// The client has stopped waiting for the process to exit.
+    Lingered,
+    /// The client has ended the server's process.
+    Stopped,
+    /// Nothing more will be heard on the connection.
+    Closed,
+}
+
+/// The fixed facts of a connection.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    pub transport: Transport,
+    pub process: ProcessId,
+    pub caller: Caller,
+    /// The revision that the client means to speak.
+    pub revision: Revision,
+    pub access: Access,
+    /// A folder made for this process alone, whose name must not count when processes are compared.
+    pub scratch: Option<String>,
+}
+
+/// What stands between a stranger and the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// On this machine, with no credentials.
+    Local,
+    /// Elsewhere, with no credentials.
+    Remote,
+    /// The client has a bearer token.
+    Bearer,
+    /// The client has headers of some other scheme.
+    Custom,
+}
+
+#[derive(Clone, Debug)]
+pub struct HttpRequest {
+    pub stream: StreamId,
+    pub verb: http::Method,
+    pub target: HttpTarget,
+    /// All but the user's own, which may be secret.
+    pub headers: HeaderMap,
+    pub credentials: Credentials,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum HttpTarget {
+    /// The URL that the user gave.
+    Endpoint,
+    /// Where an HTTP+SSE stream said to post messages.
+    Messages(String),
+    /// Protected resource metadata, at the URL in a challenge.
+    NamedMetadata(String),
+    /// Protected resource metadata, at a well-known path. After the `last` there is none left to try.
+    WellKnownMetadata { path: String, last: bool },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Credentials {
+    #[default]
+    Own,
+    Absent,
+    Invalid,
+}
+
+/// Where in an HTTP response a frame was.
+#[derive(Clone, Debug)]
+pub struct Via {
+    pub stream: StreamId,
+    /// The `event`, `id` and `retry` fields of a server-sent event.
+    pub name: Option<String>,
+    pub id: Option<String>,
+    pub retry: Option<u64>,
+}
+
+impl Via {
+    pub fn body(stream: StreamId) -> Self {
+        Self { stream, name: None, id: None, retry: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    Complete,
+    /// The connection failed, or the response was not well-formed. Says how.
+    Broken(String),
+    /// The client hung up.
+    Dropped,
+}
+
+/// One line, body or event: the bytes, and what they say.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub bytes: Bytes,
+    pub json: Result<Value, Unreadable>,
+    /// On stdio: it was spread over several lines, or shared its line.
+    pub is_misframed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unreadable {
+    Blank,
+    NotUtf8,
+    NotJson,
+    /// Legal JSON that parsers may refuse: a lone surrogate, a huge number, or nesting beyond 128.
+    /// Holds its id and whether it has a method.
+    Exotic(Option<RequestId>, bool),
+    /// Longer than [`Frame::LIMIT`]. The bytes are its beginning.
+    TooLarge,
+}
+
+impl Frame {
+    /// The longest message that is read.
+    pub const LIMIT: usize = 64 << 20;
+
+    fn new(bytes: Bytes, json: Result<Value, Unreadable>) -> Self {
+        Self { bytes, json, is_misframed: false }
+    }
+
+    pub fn read(bytes: Bytes) -> Self {
+        #[derive(Deserialize)]
+        struct Outline {
+            id: Option<Value>,
+            method: Option<serde::de::IgnoredAny>,
+        }
+        let json = match std::str::from_utf8(&bytes) {
+            Err(_) => Err(Unreadable::NotUtf8),
+            Ok(text) if text.trim_ascii().is_empty() => Err(Unreadable::Blank),
+            Ok(text) => serde_json::from_str(text).map_err(|_| match serde_json::from_str::<Outline>(text) {
+                Ok(Outline { id, method }) => Unreadable::Exotic(id.as_ref().and_then(RequestId::of), method.is_some()),
+                Err(_) => Unreadable::NotJson,
+            }),
+        };
+        Self::new(bytes, json)
+    }
+
+    pub fn of(message: Value) -> Self {
+        let mut bytes = Vec::with_capacity(512);
+        serde_json::to_writer(&mut bytes, &message).expect("a Value always serializes");
+        Self::new(bytes.into(), Ok(message))
+    }
+
+    pub fn empty() -> Self {
+        Self::new(Bytes::new(), Err(Unreadable::Blank))
+    }
+
+    pub fn too_large(beginning: &[u8]) -> Self {
+        Self::new(Bytes::copy_from_slice(&beginning[..beginning.len().min(200)]), Err(Unreadable::TooLarge))
+    }
+
+    /// The frame as a reader sees it that replaces bytes that are not UTF-8.
+    pub fn lenient(&self) -> Self {
+        Self::read(String::from_utf8_lossy(&self.bytes).into_owned().into())
+    }
+
+    /// The JSON, or null where there is none.
+    pub fn value(&self) -> &Value {
+        self.json.as_ref().unwrap_or(&Value::Null)
+    }
+}

@@ -1,0 +1,94 @@
+//! The model's output: findings, one for each cause, and how every rule has fared.
+
+use crate::{Capabilities, Finding, Revision, Rule, Side, Transport};
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+/// Bounds on what a server that fails in endless ways can make the ledger hold.
+const MAX_FINDINGS_PER_RULE: usize = 20;
+const MAX_SUBJECTS: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    NotApplicable,
+    NotExercised,
+    Pass,
+    Inconclusive,
+    Fail,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        ["not-applicable", "not-exercised", "pass", "inconclusive", "fail"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    verdicts: HashMap<&'static Rule, Verdict>,
+    doubts: HashMap<&'static Rule, String>,
+    findings: Vec<Finding>,
+}
+
+impl Ledger {
+    /// Records a verdict unless a worse one stands.
+    pub(crate) fn raise(&mut self, rule: &'static Rule, verdict: Verdict) {
+        let standing = self.verdicts.entry(rule).or_insert(verdict);
+        *standing = verdict.max(*standing);
+    }
+
+    pub(crate) fn doubt(&mut self, rule: &'static Rule, why: String) {
+        self.raise(rule, Verdict::Inconclusive);
+        self.doubts.entry(rule).or_insert(why);
+    }
+
+    pub(crate) fn record(&mut self, finding: Finding) {
+        // A finding below its rule's level does not prove the clause broken.
+        match finding.side {
+            Side::Server if finding.rule.level(finding.revision) == Some(finding.level) => {
+                self.raise(finding.rule, Verdict::Fail);
+            }
+            Side::Server => self.doubt(finding.rule, finding.message.clone()),
+            Side::Client => {}
+        }
+        if let Some(known) = self.findings.iter_mut().find(|known| known.has_same_cause(&finding)) {
+            let room = MAX_SUBJECTS.saturating_sub(known.subjects.len());
+            known.subjects.extend(finding.subjects.into_iter().take(room));
+        } else if self.findings.iter().filter(|known| known.rule == finding.rule).count() < MAX_FINDINGS_PER_RULE {
+            self.findings.push(finding);
+        }
+    }
+
+    /// In the order in which they were first seen.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    pub fn was_exercised(&self, rule: &'static Rule) -> bool {
+        self.verdicts.contains_key(rule)
+    }
+
+    pub fn exercised(&self) -> usize {
+        self.verdicts.len()
+    }
+
+    /// The rule's verdict, with the reason where it is neither a pass nor a failure.
+    pub fn verdict(
+        &self,
+        rule: &'static Rule,
+        revision: Revision,
+        transport: Transport,
+        offers: Option<Capabilities>,
+    ) -> (Verdict, Option<String>) {
+        let unoffered = rule.need.capability().zip(offers).is_some_and(|(needed, offers)| !offers.has(needed));
+        match self.verdicts.get(rule) {
+            Some(Verdict::Inconclusive) => (Verdict::Inconclusive, self.doubts.get(rule).cloned()),
+            Some(Verdict::Fail) => (Verdict::Fail, None),
+            _ if rule.level_on(revision, transport).is_none() => (Verdict::NotApplicable, None),
+            Some(&verdict) => (verdict, None),
+            None if unoffered => (Verdict::NotApplicable, None),
+            None => (Verdict::NotExercised, Some(rule.need.advice())),
+        }
+    }
+}

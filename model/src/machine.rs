@@ -1,0 +1,110 @@
+//! The step function: one event in, the state changed, findings out.
+
+use crate::{
+    Connection, ConnectionId, Event, Ledger, State, Subject, What, intake,
+    judge::Judge,
+    rules::{self, robustness},
+    schema::Schemas,
+    wire::RequestId,
+};
+
+#[derive(Debug, Default)]
+pub struct Model {
+    state: State,
+    schemas: Schemas,
+    ledger: Ledger,
+    correlation: Correlation,
+}
+
+/// Which requests the latest event began and ended. A client needs this, since the model alone can say which
+/// request a response with a wrong id, or none, belongs to.
+#[derive(Debug, Default)]
+pub struct Correlation {
+    pub begun: Vec<RequestId>,
+    /// Each with the index of its response in the frame, if it had one.
+    pub ended: Vec<(RequestId, Option<usize>)>,
+    /// What a notification in it made stale.
+    pub stale: Vec<Subject>,
+}
+
+impl Model {
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub fn schemas(&self) -> &Schemas {
+        &self.schemas
+    }
+
+    pub fn correlation(&self) -> &Correlation {
+        &self.correlation
+    }
+
+    /// Continues from another state, as an explorer of many histories does, and returns the one it was in.
+    pub fn swap_state(&mut self, state: State) -> State {
+        std::mem::replace(&mut self.state, state)
+    }
+
+    /// Tells the model what another run has shown: whether the server accepts `initialize`.
+    pub fn assume_legacy(&mut self, is_spoken: bool) {
+        self.state.server.speaks_legacy = Some(is_spoken);
+    }
+
+    /// Ends the run. What is still undecided becomes inconclusive.
+    pub fn conclude(&mut self) {
+        rules::mutation::conclude(&self.state.server, &mut self.ledger);
+    }
+
+    pub fn step(&mut self, event: &Event) {
+        self.correlation.begun.clear();
+        self.correlation.ended.clear();
+        self.correlation.stale.clear();
+        let State { connections, processes, server } = &mut self.state;
+        if let What::Opened(link) = &event.what {
+            connections.insert(event.connection, Connection::new(link.clone()));
+            processes.entry(link.process).or_default();
+        }
+        let Some(connection) = connections.get_mut(&event.connection) else { return };
+        let Some(process) = processes.get_mut(&connection.link.process) else { return };
+        let judge = &mut Judge {
+            id: event.connection,
+            provocation: connection.latest.clone(),
+            connection,
+            process,
+            server,
+            schemas: &mut self.schemas,
+            ledger: &mut self.ledger,
+            correlation: &mut self.correlation,
+            mark: event.mark,
+            now: event.at,
+        };
+        if !judge.process.is_lost {
+            match &event.what {
+                What::Opened(_) => rules::history::on_company(judge),
+                What::Sent(frame, http) => intake::sent(judge, frame, http.as_deref()),
+                What::Head(stream, status, headers) => rules::streams::on_head(judge, *stream, *status, headers),
+                What::Received(frame, via) => intake::received(judge, frame, via.as_ref()),
+                What::StreamEnded(stream, end) => intake::stream_ended(judge, *stream, end),
+                What::GaveUp(id) => intake::gave_up(judge, id),
+                What::Closing => rules::on_closing(judge),
+                What::Exited(how) => robustness::on_exit(judge, how),
+                What::Lingered => rules::stdio::on_lingering(judge),
+                What::Stopped => judge.process.is_lost = true,
+                What::Closed => intake::closed(judge),
+            }
+        }
+        if matches!(event.what, What::Closed) {
+            self.forget(event.connection);
+        }
+    }
+
+    fn forget(&mut self, id: ConnectionId) {
+        let State { connections, processes, .. } = &mut self.state;
+        connections.remove(&id);
+        processes.retain(|id, process| !process.is_lost || connections.values().any(|open| open.link.process == *id));
+    }
+}

@@ -1,0 +1,113 @@
+//! The HTTP headers of the protocol, and those that mirror parts of a stateless request's body.
+
+use crate::{Method, wire};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use serde_json::Value;
+
+pub const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
+pub const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+pub const METHOD: HeaderName = HeaderName::from_static("mcp-method");
+pub const NAME: HeaderName = HeaderName::from_static("mcp-name");
+pub const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
+pub const PARAM_PREFIX: &str = "mcp-param-";
+pub const ANNOTATION: &str = "x-mcp-header";
+
+pub const JSON: &str = "application/json";
+pub const EVENT_STREAM: &str = "text/event-stream";
+
+/// A tool argument that travels in a header too.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Param {
+    pub header: HeaderName,
+    /// A JSON pointer into the arguments.
+    pub pointer: String,
+}
+
+/// The parameters that an input schema marks, as far as a chain of `properties` reaches them.
+pub fn params(schema: &Value) -> Vec<Param> {
+    let mut found = Vec::new();
+    for (key, property) in wire::members(&schema["properties"]) {
+        let header = property[ANNOTATION].as_str().and_then(|name| format!("{PARAM_PREFIX}{name}").parse().ok());
+        let here = header.map(|header| Param { header, pointer: String::new() });
+        let inner = here.into_iter().chain(params(property));
+        found.extend(inner.map(|param| Param { pointer: wire::pointer_step(key) + &param.pointer, ..param }));
+    }
+    found
+}
+
+/// The text that each mirrored header has to stand for.
+pub fn expected(message: &Value, marked: &[Param]) -> Vec<(HeaderName, String)> {
+    let (name, params) = (wire::text(&message["method"]), &message["params"]);
+    let method = Method::of(name);
+    let mut headers = vec![(METHOD, name.to_owned())];
+    let subject = method.name_key().filter(|_| method.takes_input()).and_then(|key| params[key].as_str());
+    headers.extend(subject.map(|subject| (NAME, subject.to_owned())));
+    for param in marked {
+        match params["arguments"].pointer(&param.pointer) {
+            Some(Value::String(text)) => headers.push((param.header.clone(), text.clone())),
+            Some(value @ (Value::Bool(_) | Value::Number(_))) => {
+                headers.push((param.header.clone(), value.to_string()))
+            }
+            _ => {}
+        }
+    }
+    headers
+}
+
+/// The header value for a text: plain where that is safe, otherwise in base64.
+pub fn encode(text: &str) -> HeaderValue {
+    let is_plain = is_visible(text.as_bytes()) && text.trim() == text && unwrap(text).is_none();
+    let text = if is_plain { text } else { &wrap(text) };
+    HeaderValue::from_str(text).expect("visible ASCII is a valid header value")
+}
+
+pub fn wrap(text: &str) -> String {
+    format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
+}
+
+/// The base64 inside a wrapped value.
+pub fn unwrap(value: &str) -> Option<&str> {
+    value.strip_prefix("=?base64?")?.strip_suffix("?=")
+}
+
+/// The text that a header value stands for, unless the value is invalid.
+pub fn decode(value: &HeaderValue) -> Option<String> {
+    let value = value.to_str().ok()?;
+    match unwrap(value) {
+        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
+        None => Some(value.to_owned()),
+    }
+}
+
+/// Whether a header's text stands for the body's. Integers are compared as numbers.
+pub fn agrees(header: &str, body: &str) -> bool {
+    header == body || header.strip_suffix(".0").is_some_and(|whole| whole == body && body.parse::<i64>().is_ok())
+}
+
+fn is_visible(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| (0x20..0x7f).contains(byte))
+}
+
+/// A header as text; empty where it is absent or not ASCII.
+pub fn header(headers: &HeaderMap, name: impl http::header::AsHeaderName) -> &str {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+pub fn has_media_type(headers: &HeaderMap, media_type: &str) -> bool {
+    let essence = header(headers, http::header::CONTENT_TYPE).split(';').next().unwrap_or_default();
+    essence.trim().eq_ignore_ascii_case(media_type)
+}
+
+/// One parameter of the `WWW-Authenticate` challenges.
+pub fn challenge_parameter<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get_all(http::header::WWW_AUTHENTICATE).iter().find_map(|challenge| {
+        let challenge = challenge.to_str().ok()?;
+        let lower = challenge.to_ascii_lowercase();
+        let value = lower.match_indices(name).find_map(|(start, _)| {
+            let rest = challenge[start + name.len()..].trim_start().strip_prefix('=')?;
+            challenge[..start].ends_with([' ', ',']).then_some(rest.trim_start())
+        })?;
+        value.strip_prefix('"').map_or_else(|| value.split([',', ' ']).next(), |quoted| quoted.split('"').next())
+    })
+}

@@ -1,0 +1,91 @@
+//! The ways in which a client's message can be out of the ordinary. Each changes what the server owes.
+
+/// A name, URI, cursor or method that holds this text is known not to exist.
+pub const ABSENT: &str = "mcproof-absent";
+
+macro_rules! oddities {
+    ($($variant:ident $name:literal $what:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Oddity { $($variant),* }
+
+        impl Oddity {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name under which it is a finding's trigger.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            /// The message, as the subject of a sentence.
+            pub fn describe(self) -> &'static str {
+                match self { $(Self::$variant => $what),* }
+            }
+        }
+    };
+}
+
+// The order matters: the methods below name ranges of it.
+oddities! {
+    InvalidUtf8 "invalid-utf8" "a message that is not UTF-8",
+    InvalidJson "invalid-json" "a message that is not JSON",
+    InvalidEnvelope "invalid-envelope" "JSON that is not a JSON-RPC message",
+    EmptyBatch "empty-batch" "an empty batch",
+    UnsupportedBatch "unsupported-batch" "a batch, which this revision does not have",
+    BeyondLimits "beyond-limits" "a legal message that is beyond common limits",
+    Several "several-faults" "a request that is wrong in several ways",
+    StrayResponse "stray-response" "a response to nothing",
+    UnknownNotification "unknown-notification" "a notification that does not exist",
+    InvalidCancellation "invalid-cancellation" "a cancellation that names no request in flight",
+    BeforeInitialize "before-initialize" "a request before `initialize`",
+    SecondInitialize "second-initialize" "a second `initialize`",
+    ReusedId "reused-id" "a request with an id that was already used",
+    OtherEra "other-era" "a request of the other protocol era",
+    InvalidParams "invalid-params" "a request with malformed params",
+    InvalidLogLevel "invalid-log-level" "a log level that does not exist",
+    UnknownMethod "unknown-method" "a request for a method that does not exist",
+    MissingMeta "missing-meta" "a request without a required `_meta` field",
+    UnsupportedVersion "unsupported-version" "a request in a protocol version that does not exist",
+    Unadvertised "unadvertised-method" "a request for a feature that the server does not advertise",
+    InvalidCursor "invalid-cursor" "a made-up cursor",
+    UnknownTool "unknown-tool" "a call of a tool that does not exist",
+    UnlistedTool "unlisted-tool" "a call of a tool that is not in the list",
+    InvalidArguments "invalid-arguments" "a call with arguments that break the tool's inputSchema",
+    UnknownResource "unknown-resource" "a request for a resource that does not exist",
+    UnknownPrompt "unknown-prompt" "a request for a prompt that does not exist",
+    MissingArgument "missing-argument" "a request for a prompt without a required argument",
+    ForeignOrigin "foreign-origin" "a request from a foreign Origin",
+    NoCredentials "no-credentials" "a request with no token",
+    InvalidCredentials "invalid-credentials" "a request with a made-up token",
+    InvalidMediaType "invalid-media-type" "a request with a wrong Accept or Content-Type",
+    UnknownVerb "unknown-verb" "an HTTP method that the transport does not use",
+    MissingSession "missing-session" "a request without its session id",
+    EndedSession "ended-session" "a request in a session that was deleted",
+    LostSession "lost-session" "a request in a session from before a restart",
+    UnknownSession "unknown-session" "a request with a made-up session id",
+    ForeignSession "foreign-session" "a request in another caller's session",
+    MissingVersionHeader "missing-version-header" "a request without MCP-Protocol-Version",
+    WrongVersionHeader "wrong-version-header" "a request with a wrong MCP-Protocol-Version",
+    MissingMethodHeader "missing-method-header" "a request without Mcp-Method",
+    WrongMethodHeader "wrong-method-header" "a request whose Mcp-Method differs from its body",
+    MissingNameHeader "missing-name-header" "a request without Mcp-Name",
+    WrongNameHeader "wrong-name-header" "a request whose Mcp-Name differs from its body",
+    MissingParamHeader "missing-param-header" "a call without the Mcp-Param header of an argument",
+    WrongParamHeader "wrong-param-header" "a call whose Mcp-Param header differs from its argument",
+    InvalidHeader "invalid-header" "a mirrored header with characters outside visible ASCII",
+}
+
+impl Oddity {
+    /// Whether a server might say nothing, so that a client does well not to wait.
+    pub fn may_go_unanswered(self) -> bool {
+        self <= Self::InvalidLogLevel
+    }
+
+    /// Whether it breaks the protocol itself, and not merely names the wrong thing.
+    pub fn is_malformed(self) -> bool {
+        self <= Self::UnsupportedVersion || self.is_http()
+    }
+
+    pub fn is_http(self) -> bool {
+        self >= Self::ForeignOrigin
+    }
+}

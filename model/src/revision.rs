@@ -1,0 +1,114 @@
+//! Protocol revisions, their two eras, and ranges of them.
+
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+
+/// A published revision, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "&str", try_from = "String")]
+pub enum Revision {
+    /// 2024-11-05
+    R1,
+    /// 2025-03-26
+    R2,
+    /// 2025-06-18
+    R3,
+    /// 2025-11-25
+    R4,
+    /// 2026-07-28
+    R5,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Era {
+    /// A session that opens with `initialize`.
+    Legacy,
+    /// Stateless requests that each carry their version and capabilities.
+    Modern,
+}
+
+impl Revision {
+    pub const ALL: [Self; 5] = [Self::R1, Self::R2, Self::R3, Self::R4, Self::R5];
+    pub const NEWEST: Self = Self::R5;
+    pub const NEWEST_LEGACY: Self = Self::R4;
+
+    pub const fn date(self) -> &'static str {
+        ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"][self as usize]
+    }
+
+    pub fn of(date: &str) -> Option<Self> {
+        Self::ALL.into_iter().rfind(|revision| revision.date() == date)
+    }
+
+    pub fn era(self) -> Era {
+        if self.is_modern() { Era::Modern } else { Era::Legacy }
+    }
+
+    pub fn is_modern(self) -> bool {
+        self > Self::NEWEST_LEGACY
+    }
+
+    pub fn has_batches(self) -> bool {
+        self == Self::R2
+    }
+}
+
+impl fmt::Display for Revision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.date())
+    }
+}
+
+impl FromStr for Revision {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::of(text).ok_or_else(|| format!("the revisions are {}", Self::ALL.map(Self::date).join(", ")))
+    }
+}
+
+impl From<Revision> for &'static str {
+    fn from(revision: Revision) -> Self {
+        revision.date()
+    }
+}
+
+impl TryFrom<String> for Revision {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// An inclusive range of revisions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span(pub Revision, pub Revision);
+
+impl Span {
+    pub const ALL: Self = Self::since(Revision::R1);
+    pub const LEGACY: Self = Self(Revision::R1, Revision::NEWEST_LEGACY);
+    pub const MODERN: Self = Self::since(Revision::R5);
+
+    pub const fn since(first: Revision) -> Self {
+        Self(first, Revision::NEWEST)
+    }
+
+    pub const fn only(revision: Revision) -> Self {
+        Self(revision, revision)
+    }
+
+    pub fn has(self, revision: Revision) -> bool {
+        (self.0..=self.1).contains(&revision)
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self(first, Revision::NEWEST) => write!(f, "{first}.."),
+            Self(first, last) if first == last => write!(f, "{first}"),
+            Self(first, last) => write!(f, "{first}..{last}"),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The declaration of a rule: the one source of `rules`, `explain`, the docs and every report.
+
+use crate::{Capability, Revision, Span, Transport};
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+
+/// Most serious first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// The server crashed or stopped answering.
+    Robustness,
+    Must,
+    /// Not a clause, but hosts rely on it.
+    Invariant,
+    Should,
+    Advice,
+}
+
+impl Level {
+    pub const ALL: [Self; 5] = [Self::Robustness, Self::Must, Self::Invariant, Self::Should, Self::Advice];
+    /// The levels that fail a run unless the user says otherwise.
+    pub const GATE: [Self; 3] = [Self::Must, Self::Invariant, Self::Robustness];
+
+    pub fn name(self) -> &'static str {
+        ["robustness", "must", "invariant", "should", "advice"][self as usize]
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Level {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let level = Self::ALL.into_iter().find(|level| level.name() == text);
+        level.ok_or_else(|| format!("the levels are {}", Self::ALL.map(Self::name).join(", ")))
+    }
+}
+
+/// What it takes for a rule to meet traffic that could break it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// The built-in suite, run to its end.
+    Suite,
+    /// The server advertises this.
+    Offer(Capability),
+    /// The server does not advertise everything.
+    Gap,
+    /// Leave to call tools.
+    Call,
+    /// Leave to call a tool of this description.
+    Tool(&'static str),
+    /// Something that only some servers do.
+    Sight(&'static str),
+    /// A bearer token.
+    Token,
+    /// A second identity.
+    OtherCaller,
+}
+
+impl Need {
+    /// What to do about it, for a user whose run left the rule unexercised.
+    pub fn advice(self) -> String {
+        match self {
+            Self::Suite | Self::Offer(_) => "needs a full `check`, and something in the server's lists".into(),
+            Self::Gap => "needs a server that lacks the feature".into(),
+            Self::Call => "needs tool calls: allow some with --call".into(),
+            Self::Tool(which) => format!("needs --call with a tool that {which}"),
+            Self::Sight(what) => format!("needs a server that {what}"),
+            Self::Token => "needs a protected server and --header 'Authorization: Bearer …'".into(),
+            Self::OtherCaller => "needs a second identity: --other-header".into(),
+        }
+    }
+
+    /// The capability without which the rule does not apply.
+    pub fn capability(self) -> Option<Capability> {
+        match self {
+            Self::Offer(capability) => Some(capability),
+            Self::Call | Self::Tool(_) => Some(Capability::Tools),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    pub levels: &'static [(Level, Span)],
+    /// Empty for all of them.
+    pub transports: &'static [Transport],
+    /// Page and anchor in the specification. Where the eras differ: the modern one, `|`, the legacy one.
+    pub clause: &'static str,
+    pub need: Need,
+    /// What has to hold, and why it matters.
+    pub summary: &'static str,
+    pub fix: &'static str,
+}
+
+impl Rule {
+    pub fn level(&self, revision: Revision) -> Option<Level> {
+        self.levels.iter().find(|(_, span)| span.has(revision)).map(|(level, _)| *level)
+    }
+
+    pub fn level_on(&self, revision: Revision, transport: Transport) -> Option<Level> {
+        self.level(revision).filter(|_| self.transports.is_empty() || self.transports.contains(&transport))
+    }
+
+    pub fn newest_revision(&self) -> Revision {
+        self.levels.last().map_or(Revision::NEWEST, |(_, span)| span.1)
+    }
+
+    /// The address of the clause. Advice borrowed from a later revision points at that revision.
+    pub fn link(&self, revision: Revision) -> String {
+        let revision = match self.level(revision) {
+            Some(Level::Advice) | None => self.newest_revision(),
+            Some(_) if self.transports == [Transport::Sse] => Revision::R1,
+            Some(_) => revision,
+        };
+        let (modern, legacy) = self.clause.split_once('|').unwrap_or((self.clause, self.clause));
+        let clause = if revision.is_modern() { modern.into() } else { legacy.replace("/patterns/", "/utilities/") };
+        format!("https://modelcontextprotocol.io/specification/{revision}/{clause}")
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Rule {}
+
+impl std::hash::Hash for Rule {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
+/// Declares the rules of one page, and lists them as `RULES`:
+///
+/// ```text
+/// NAME "id" [Level(first, last), …] on [Transport, …] "clause" Need, "summary", "fix";
+/// ```
+macro_rules! rules {
+    ($($name:ident $id:literal [$($level:ident($first:ident, $last:ident)),+] $(on [$($transport:ident),+])?
+        $clause:literal $need:expr, $summary:literal, $fix:literal;)*) => {
+        $(pub static $name: $crate::Rule = $crate::Rule {
+            id: $id,
+            levels: &[$(($crate::Level::$level, $crate::Span($crate::Revision::$first, $crate::Revision::$last))),+],
+            transports: &[$($($crate::Transport::$transport),+)?],
+            clause: $clause,
+            need: {
+                #[allow(unused_imports)]
+                use $crate::{Capability::*, Need::*};
+                $need
+            },
+            summary: $summary,
+            fix: $fix,
+        };)*
+        pub(crate) static RULES: &[&$crate::Rule] = &[$(&$name),*];
+    };
+}
+
+pub(crate) use rules;

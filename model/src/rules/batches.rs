@@ -1,0 +1,67 @@
+//! JSON-RPC batches, which only 2025-03-26 has.
+
+use crate::{
+    Oddity,
+    finding::breach,
+    judge::{Judge, Outcome, Reply},
+    rule::rules,
+    state::Ask,
+    wire,
+};
+use serde_json::Value;
+
+rules! {
+    ACCEPTED "batch/accepted" [Must(R2, R2)] "basic/index#batching" Suite,
+        "A server that agrees to 2025-03-26 processes an array of messages. No other revision has batches.",
+        "Handle each member of an array, or stop agreeing to 2025-03-26.";
+    RESPONSE_PER_REQUEST "batch/response-per-request" [Should(R2, R2)] "basic/index#batching" Sight("accepts batches"),
+        "Every request in a batch gets its response.", "Go on to the rest of the batch after each member, even one that fails.";
+    NO_EMPTY_REPLY "batch/no-empty-reply" [Must(R2, R2)] "basic/index#batching" Sight("answers batches with arrays"),
+        "A batch with nothing to answer gets no reply, and never an empty array.", "Send nothing when there are no responses.";
+    INVALID_GETS_ONE_ERROR "batch/invalid-gets-single-error" [Must(R2, R2)] "basic/index#batching" Sight("answers an empty batch"),
+        "An empty batch is answered with one error object, not with an array.", "Answer `[]` with a plain error -32600.";
+    NOT_SENT "batch/not-sent" [Must(R3, R5)] "basic/index#messages" Suite,
+        "The server never sends an array of messages, which clients of this revision cannot read.", "Send each message by itself.";
+}
+
+pub(crate) fn on_frame(j: &mut Judge, frame: &Value) {
+    let waiting =
+        |oddity| j.connection.asks().map(|(_, ask)| ask).find(|ask| ask.oddity == Some(oddity)).map(|ask| ask.mark);
+    let Some(members) = frame.as_array() else { return j.pass(&NOT_SENT) };
+    let (empty, unsupported) = (waiting(Oddity::EmptyBatch), waiting(Oddity::UnsupportedBatch));
+    // To answer a batch in kind is a courtesy to a client that broke the rule first.
+    if empty.or(unsupported).is_none() {
+        j.fail(&NOT_SENT, breach("The server sent an array of messages."));
+    }
+    if empty.is_some() && members.iter().all(|member| member["id"].is_null()) {
+        j.fail(&INVALID_GETS_ONE_ERROR, breach("The server answered an empty batch with an array.").citing(empty));
+    } else {
+        j.check(&NO_EMPTY_REPLY, !members.is_empty(), || breach("The server sent an empty array."));
+    }
+}
+
+pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
+    if reply.is(Oddity::EmptyBatch) && reply.error().is_some() {
+        j.pass(&INVALID_GETS_ONE_ERROR);
+    }
+    if reply.ask.is_batched && reply.ask.oddity.is_none() {
+        let is_refusal = matches!(reply.outcome, Outcome::Refused)
+            || matches!(reply.code(), Some(wire::INVALID_REQUEST | wire::PARSE_ERROR))
+            || reply.ask.method.is_vital_sign() && reply.error().is_some();
+        if j.check(&ACCEPTED, !is_refusal, || breach(format!("The server refused a batch with {}.", reply.describe())))
+        {
+            j.connection.batch_answered = true;
+            j.pass(&RESPONSE_PER_REQUEST);
+        }
+    }
+}
+
+pub(crate) fn on_silence(j: &mut Judge, ask: &Ask) {
+    if ask.is_batched && ask.oddity.is_none() && ask.cancelled.is_none() {
+        if j.connection.batch_answered {
+            j.fail(&RESPONSE_PER_REQUEST, breach(format!("In a batch, {} got no response.", ask.describe())));
+        } else {
+            j.fail(&ACCEPTED, breach("The server answered none of the requests in a batch."));
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Cancellation. A server may ignore one that it cannot honour, so a failure needs proof that it could.
+
+use super::subscriptions;
+use crate::{
+    Method, Oddity, Rule, Transport,
+    finding::breach,
+    judge::{Judge, Notice, Reply},
+    rule::rules,
+    state::Ask,
+    wire::RequestId,
+};
+use std::time::Duration;
+
+/// A response this long after its cancellation did not merely cross it.
+const CROSSING: Duration = Duration::from_millis(100);
+
+/// Requests that take this long can be cancelled in time.
+pub const SLOW: Duration = Duration::from_millis(200);
+
+rules! {
+    NO_RESPONSE "cancel/no-response" [Should(R1, R5)] "basic/patterns/cancellation#behavior-requirements" Tool("is slow and can be cancelled"),
+        "A request that the server can cancel gets no response once it is cancelled, whatever its id.",
+        "Drop the response of a cancelled request instead of sending an error, and treat the id 0 like any other.";
+    SILENCE_AFTERWARDS "cancel/stdio-silence-afterwards" [Must(R5, R5)] on [Stdio] "basic/transports/stdio#cancellation" Tool("is slow and can be cancelled"),
+        "Once the server has acted on a cancellation, it sends nothing more for that request.", "Drop the response of a cancelled request instead of sending an error.";
+    RACES_TOLERATED "cancel/races-tolerated" [Must(R1, R5)] "basic/patterns/cancellation#timing-considerations" Suite,
+        "A cancellation that crosses its response does no harm, to that request or to another.", "Ignore a cancellation whose request has finished.";
+    INVALID_IGNORED "cancel/invalid-ignored" [Should(R1, R5)] "basic/patterns/cancellation#error-handling" Suite,
+        "A cancellation that is malformed, or names an unknown request, is dropped in silence.", "Return without a response.";
+    ONLY_FOR_LISTEN "cancel/server-only-for-listen" [Must(R5, R5)] "basic/patterns/cancellation#behavior-requirements" Sight("ends a subscription itself"),
+        "A stateless server sends `notifications/cancelled` only to end a subscription.", "Answer any other request with an error instead.";
+    NAMES_OWN_REQUEST "cancel/names-own-live-request" [Must(R1, R4)] "basic/utilities/cancellation#behavior-requirements" Sight("cancels a request of its own"),
+        "A server cancels only requests that it sent itself.", "To give up on a client's request, answer it with an error.";
+}
+
+pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
+    let ask = reply.ask;
+    let says_cancelled =
+        reply.error().is_some() && reply.complaint().is_some_and(|words| words.to_lowercase().contains("cancel"));
+    let Some((at, mark)) = ask.cancelled else {
+        let was_slow = j.now - ask.at >= SLOW;
+        let twins = j.connection.pending.values_mut().filter(|twin| twin.order < ask.order && twin.is_twin_of(ask));
+        twins.filter(|twin| was_slow && twin.cancelled.is_some()).for_each(|twin| twin.is_outlived = true);
+        return;
+    };
+    if ask.is_listen() || reply.status.is_some_and(|status| status >= 300) {
+        return;
+    }
+    if says_cancelled {
+        // Over HTTP, something has to end the response to the POST.
+        if j.transport() != Transport::Http {
+            let rule = if j.applies(&SILENCE_AFTERWARDS) { &SILENCE_AFTERWARDS } else { &NO_RESPONSE };
+            j.fail(
+                rule,
+                breach(format!(
+                    "The server stopped a cancelled request, and still answered it with {}.",
+                    reply.describe()
+                ))
+                .at("/error")
+                .citing([mark]),
+            );
+        }
+    } else if j.now - at >= CROSSING {
+        j.connection.ignored_cancellation = Some((Box::new(ask.clone()), reply.id.clone(), j.mark));
+    }
+}
+
+/// A cancelled request has stayed unanswered to the end.
+pub(crate) fn on_silence(j: &mut Judge, ask: &Ask) {
+    if !ask.is_outlived || j.modern() && j.transport() == Transport::Http {
+        return;
+    }
+    j.pass(&NO_RESPONSE);
+    j.pass(&SILENCE_AFTERWARDS);
+    if let Some((twin, id, answer)) = j.connection.ignored_cancellation.take_if(|(twin, ..)| twin.is_twin_of(ask)) {
+        let marks =
+            [Some(twin.mark), twin.cancelled.map(|(_, mark)| mark), ask.cancelled.map(|(_, mark)| mark), Some(answer)];
+        let text =
+            format!("Of two identical cancelled calls, the one with the id {id} was answered and the other was not.");
+        j.fail(&NO_RESPONSE, breach(text).citing(marks.into_iter().flatten()));
+    }
+}
+
+/// The rule that asks for no reaction to a notification with this trigger.
+pub(crate) fn rule_for(trigger: &str) -> Option<&'static Rule> {
+    let rules = [(Method::Cancelled.name(), &RACES_TOLERATED), (Oddity::InvalidCancellation.name(), &INVALID_IGNORED)];
+    rules.into_iter().find(|(name, _)| *name == trigger).map(|(_, rule)| rule)
+}
+
+pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
+    let Some(id) = RequestId::of(&notice.params["requestId"]).filter(|_| notice.method == Method::Cancelled) else {
+        return;
+    };
+    let (rule, holds) = match j.modern() {
+        true => (&ONLY_FOR_LISTEN, j.connection.subscriptions.contains_key(&id)),
+        false => (&NAMES_OWN_REQUEST, j.connection.served.contains_key(&id)),
+    };
+    j.check(rule, holds, || {
+        breach(format!("The server cancelled the request {id}, which is not its to cancel.")).at("/params/requestId")
+    });
+    if j.modern() {
+        subscriptions::end(j, &id);
+    }
+}

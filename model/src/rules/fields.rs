@@ -1,0 +1,186 @@
+//! Holds a message to its shape, and judges the fields that may occur anywhere in one.
+
+use super::{jsonrpc::MESSAGE_VALID, lifecycle, prompts, resources, tools};
+use crate::{
+    Capability, Method, Rule,
+    finding::breach,
+    judge::Judge,
+    rule::rules,
+    shapes::{self, Flaw, Note, Path, Problem, Shape, Visitor},
+    wire::{self, brief, text},
+};
+use base64::{
+    Engine, alphabet,
+    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
+};
+use iri_string::{template::UriTemplateStr, types::IriStr};
+use serde_json::Value;
+
+rules! {
+    META_PREFIX "meta/prefix-format" [Must(R3, R5)] "basic/index#meta" Sight("sends a prefixed `_meta` key"),
+        "The prefix of a `_meta` key is labels joined by dots. Each starts with a letter, ends with a letter or digit, and may hold hyphens.",
+        "Use a reversed domain name, such as `com.example/`.";
+    META_NAME "meta/name-format" [Must(R3, R5)] "basic/index#meta" Sight("sends `_meta`"),
+        "The name in a `_meta` key starts and ends with a letter or digit, and holds only those, hyphens, underscores and dots.",
+        "Rename the key.";
+    EXTENSION_ID "extensions/id-format" [Must(R5, R5)] "basic/versioning#extension-negotiation" Sight("advertises an extension"),
+        "An extension's identifier is a `_meta` key with a prefix.", "Name it like `com.example/feature`.";
+    ICON_SCHEME "icons/src-safe-scheme" [Should(R4, R5)] "basic/index#icons" Sight("has icons"),
+        "An icon's source is an https or data URI, since clients refuse any other.", "Serve the icon over https, or inline it.";
+    ICON_SIZES "icons/sizes-format" [Should(R4, R5)] "basic/index#icons" Sight("has icons with sizes"),
+        "Each icon size reads like `48x48`, or is `any`.", "Give one size in each string.";
+    TIMESTAMP "content/last-modified-iso8601" [Should(R3, R5)] "server/resources#annotations" Sight("annotates with `lastModified`"),
+        "`lastModified` is an ISO 8601 timestamp.", "Format it like `2025-01-12T15:00:58Z`.";
+    MEDIA_BASE64 "content/media-base64" [Should(R1, R5)] "server/tools#image-content" Tool("returns an image or audio"),
+        "The `data` of an image or of audio is base64.", "Encode the bytes in standard base64, with no `data:` prefix.";
+}
+
+pub(crate) fn judge(j: &mut Judge, shape: &Shape, value: &Value, root: &str, method: Method) {
+    j.pass(&MESSAGE_VALID);
+    shapes::walk(shape, value, j.revision(), &Path::Root(root), &mut Inspector { j, method, value });
+}
+
+struct Inspector<'a, 'b> {
+    j: &'a mut Judge<'b>,
+    method: Method,
+    value: &'a Value,
+}
+
+impl Visitor for Inspector<'_, '_> {
+    fn problem(&mut self, problem: Problem) {
+        let mut steps = problem.pointer.split('/').skip(3);
+        let item = self
+            .method
+            .list()
+            .and_then(|kind| self.value[kind.member()][steps.next()?.parse::<usize>().ok()?][kind.key()].as_str());
+        if let Flaw::OtherRevision(variant) = &problem.flaw {
+            return lifecycle::on_other_revision(
+                self.j,
+                format!("The server sent {variant:?} content"),
+                &problem.pointer,
+            );
+        }
+        let of = item.map(|item| format!(" ({:?})", wire::clip(item, 60))).unwrap_or_default();
+        let mut found =
+            breach(format!("In `{}`, {}{of}.", self.method.name(), problem.describe())).at(&problem.pointer);
+        if problem.rule.is_none() {
+            found = found.facet(self.method.name().to_owned() + &problem.pointer.replace(char::is_numeric, ""));
+        }
+        found.subject = item.map(Into::into);
+        self.j.fail(problem.rule.unwrap_or(&MESSAGE_VALID), found);
+    }
+
+    fn satisfied(&mut self, rule: &'static Rule) {
+        self.j.pass(rule);
+    }
+
+    fn note(&mut self, note: Note, value: &Value, path: &Path) {
+        let in_prompt = self.method == Method::GetPrompt;
+        let is_echo = note == Note::Uri && self.j.provocation.subject == text(value);
+        let j = &mut *self.j;
+        let mut check = |rule, holds, key: &str, complaint: &str| {
+            j.check(rule, holds, || {
+                let (place, value) =
+                    if key.is_empty() { (path.pointer(), value) } else { (path.child(key), &value[key]) };
+                let shown =
+                    if matches!(note, Note::Meta | Note::Extensions) { format!("{key:?}") } else { brief(value) };
+                breach(format!("{shown} {complaint}.")).at(place)
+            });
+        };
+        match note {
+            Note::Meta => wire::members(value).for_each(|(key, _)| {
+                let (prefix, name) =
+                    key.split_once('/').map_or((None, key.as_str()), |(prefix, name)| (Some(prefix), name));
+                if let Some(prefix) = prefix {
+                    check(&META_PREFIX, is_prefix(prefix), key, "has a prefix that `_meta` does not allow");
+                }
+                check(&META_NAME, is_name(name), key, "is not a name that `_meta` allows");
+            }),
+            Note::Extensions => wire::members(value).for_each(|(key, _)| {
+                let is_valid = key.split_once('/').is_some_and(|(prefix, name)| is_prefix(prefix) && is_name(name));
+                check(&EXTENSION_ID, is_valid, key, "is not a prefixed identifier");
+            }),
+            Note::Icon => {
+                let scheme = text(&value["src"]).split(':').next().unwrap_or_default().to_ascii_lowercase();
+                check(&ICON_SCHEME, matches!(scheme.as_str(), "https" | "data"), "src", "is not an https or data URI");
+                if let Some(sizes) = value["sizes"].as_array() {
+                    check(&ICON_SIZES, sizes.iter().all(|size| is_size(text(size))), "sizes", "holds a malformed size");
+                }
+            }
+            Note::Timestamp => check(&TIMESTAMP, is_timestamp(text(value)), "", "is not an ISO 8601 timestamp"),
+            Note::Media if value["data"].is_string() => {
+                let rule = match (in_prompt, value["type"] == "audio") {
+                    (false, _) => &MEDIA_BASE64,
+                    (true, false) => &prompts::IMAGE_ENCODED,
+                    (true, true) => &prompts::AUDIO_ENCODED,
+                };
+                check(rule, is_base64(text(&value["data"])), "data", "is not base64");
+                if let Some(media_type) = value["mimeType"].as_str().filter(|_| in_prompt) {
+                    let is_valid =
+                        media_type.split_once('/').is_some_and(|(kind, sub)| !kind.is_empty() && !sub.is_empty());
+                    check(rule, is_valid, "mimeType", "is not a MIME type");
+                }
+            }
+            Note::Contents if value["blob"].is_string() => {
+                check(&resources::BINARY_ENCODED, is_base64(text(&value["blob"])), "blob", "is not base64");
+            }
+            Note::Embedded if in_prompt => {
+                let is_typed = value["resource"].get("mimeType").is_some();
+                check(&prompts::EMBEDDED_COMPLETE, is_typed, "resource", "is embedded with no `mimeType`");
+            }
+            Note::Embedded if self.method == Method::CallTool => {
+                let is_offered = j.offers(Capability::Resources) != Some(false);
+                j.check(&tools::EMBEDDED_IMPLIES_RESOURCES, is_offered, || {
+                    breach("A tool embeds a resource, but the server does not advertise resources.").at(path.pointer())
+                });
+            }
+            // A URI that the client sent is not the server's to answer for.
+            Note::Uri if !is_echo => {
+                check(&resources::URI_SYNTAX, IriStr::new(text(value)).is_ok(), "", "is not a URI");
+            }
+            Note::Template => {
+                check(
+                    &resources::TEMPLATE_SYNTAX,
+                    UriTemplateStr::new(text(value)).is_ok(),
+                    "",
+                    "is not a URI template",
+                );
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_word(word: &str, inner: &str) -> bool {
+    let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
+    word.starts_with(is_alphanumeric)
+        && word.ends_with(is_alphanumeric)
+        && word.chars().all(|c| is_alphanumeric(c) || inner.contains(c))
+}
+
+fn is_prefix(prefix: &str) -> bool {
+    prefix.split('.').all(|label| is_word(label, "-") && label.starts_with(char::is_alphabetic))
+}
+
+fn is_name(name: &str) -> bool {
+    name.is_empty() || is_word(name, "-_.")
+}
+
+fn is_size(size: &str) -> bool {
+    size == "any"
+        || size.split_once(['x', 'X']).is_some_and(|(w, h)| w.parse::<u32>().is_ok() && h.parse::<u32>().is_ok())
+}
+
+/// ISO 8601 has many forms. All that a timestamp may take begin with a calendar date.
+fn is_timestamp(text: &str) -> bool {
+    let form = text.replace(|c: char| c.is_ascii_digit(), "0");
+    let rest = form.strip_prefix("0000-00-00").or(form.strip_prefix("00000000"));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("T00") && rest.chars().all(|c| "T0:.,+-Z".contains(c)))
+}
+
+/// Decoders commonly allow line breaks and missing padding, so this does too.
+fn is_base64(text: &str) -> bool {
+    let config = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
+    let engine = GeneralPurpose::new(&alphabet::STANDARD, config.with_decode_allow_trailing_bits(true));
+    engine.decode(text.replace(['\r', '\n'], "")).is_ok()
+}

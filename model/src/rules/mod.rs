@@ -1,0 +1,151 @@
+//! The rules, a file for each page of the specification, and the order in which an event is put to them.
+
+pub mod authorization;
+pub mod batches;
+pub mod caching;
+pub mod cancellation;
+pub mod changes;
+pub mod completion;
+pub mod connections;
+pub mod fields;
+pub mod headers;
+pub(crate) mod history;
+pub mod jsonrpc;
+pub mod lifecycle;
+pub mod listing;
+pub mod logging;
+pub mod mutation;
+pub mod progress;
+pub mod prompts;
+pub mod resources;
+pub mod results;
+pub mod robustness;
+pub mod sessions;
+pub mod stdio;
+pub mod streams;
+pub mod subscriptions;
+pub mod tools;
+pub mod versioning;
+
+use crate::{
+    Method, Rule,
+    judge::{Judge, Notice, Reply},
+    state::Ask,
+    wire::{self, RequestId},
+};
+use serde_json::Value;
+
+/// Every rule, by topic.
+pub static TOPICS: &[(&str, &[&Rule])] = &[
+    ("Robustness", robustness::RULES),
+    ("JSON-RPC", jsonrpc::RULES),
+    ("Batches", batches::RULES),
+    ("Results and error codes", results::RULES),
+    ("Fields of any message", fields::RULES),
+    ("Lifecycle", lifecycle::RULES),
+    ("Stateless versioning", versioning::RULES),
+    ("Lists and pages", listing::RULES),
+    ("Tools", tools::RULES),
+    ("Resources", resources::RULES),
+    ("Prompts", prompts::RULES),
+    ("Completion", completion::RULES),
+    ("Logging", logging::RULES),
+    ("Progress", progress::RULES),
+    ("Cancellation", cancellation::RULES),
+    ("Subscriptions", subscriptions::RULES),
+    ("Change notifications", changes::RULES),
+    ("Caching", caching::RULES),
+    ("Connections and callers", connections::RULES),
+    ("Side effects", mutation::RULES),
+    ("stdio", stdio::RULES),
+    ("HTTP streams", streams::RULES),
+    ("HTTP sessions and origins", sessions::RULES),
+    ("HTTP headers", headers::RULES),
+    ("Authorization", authorization::RULES),
+];
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    TOPICS.iter().flat_map(|(_, rules)| rules.iter().copied())
+}
+
+pub fn find(id: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.id == id)
+}
+
+pub(crate) fn on_request(j: &mut Judge, id: &RequestId, ask: &Ask, params: &Value) {
+    lifecycle::on_request(j, ask, params);
+    logging::on_request(j, ask);
+    tools::on_request(j, ask);
+    subscriptions::on_request(j, id, ask, params);
+}
+
+pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
+    // The revision that a handshake settles on is the one that judges it.
+    lifecycle::on_reply(j, reply);
+    jsonrpc::on_reply(j, reply);
+    results::on_reply(j, reply);
+    cancellation::on_reply(j, reply);
+    progress::on_reply(j, reply);
+    // A cancelled request may end in any way, and one that was turned away at the door says nothing of its method.
+    let is_turned_away = reply.status.is_some_and(streams::is_turned_away);
+    if reply.ask.cancelled.is_some() || is_turned_away {
+        return;
+    }
+    headers::on_reply(j, reply);
+    if matches!(reply.code(), Some(wire::MISSING_CAPABILITY | wire::HEADER_MISMATCH))
+        && reply.ask.oddity.is_none_or(|oddity| !oddity.is_malformed())
+    {
+        return;
+    }
+    jsonrpc::on_odd_reply(j, reply);
+    batches::on_reply(j, reply);
+    versioning::on_reply(j, reply);
+    listing::on_reply(j, reply);
+    tools::on_reply(j, reply);
+    resources::on_reply(j, reply);
+    prompts::on_reply(j, reply);
+    completion::on_reply(j, reply);
+    logging::on_reply(j, reply);
+    subscriptions::on_reply(j, reply);
+    history::on_reply(j, reply);
+    caching::on_reply(j, reply);
+}
+
+pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
+    lifecycle::on_notice(j, notice);
+    streams::on_notice(j, notice);
+    progress::on_notice(j, notice);
+    logging::on_notice(j, notice);
+    cancellation::on_notice(j, notice);
+    subscriptions::on_notice(j, notice);
+    changes::on_notice(j, notice);
+}
+
+pub(crate) fn on_server_request(j: &mut Judge, id: &Value, method: Method) {
+    jsonrpc::on_server_request(j, id);
+    lifecycle::on_server_request(j, method);
+    results::on_server_request(j);
+}
+
+/// A request has ended with no response, and nobody waited out a time-out for it.
+pub(crate) fn on_silence(j: &mut Judge, ask: &Ask) {
+    jsonrpc::on_silence(j, ask);
+    batches::on_silence(j, ask);
+    cancellation::on_silence(j, ask);
+}
+
+/// A request has timed out on a server that answers others.
+pub(crate) fn on_timeout(j: &mut Judge, id: &RequestId, ask: &Ask) {
+    if ask.is_listen() {
+        subscriptions::on_timeout(j, id);
+    } else if ask.is_awaited() {
+        jsonrpc::on_timeout(j, id, ask);
+    } else {
+        on_silence(j, ask);
+    }
+}
+
+pub(crate) fn on_closing(j: &mut Judge) {
+    j.connection.closing = Some(j.mark);
+    robustness::on_closing(j);
+}

@@ -1,0 +1,69 @@
+//! Progress notifications.
+
+use crate::{
+    Method, Revision, Transport,
+    finding::breach,
+    judge::{Judge, Notice, Reply},
+    rule::rules,
+    wire::{self, RequestId},
+};
+
+rules! {
+    INCREASES "progress/increases" [Must(R1, R5)] "basic/patterns/progress#progress-flow" Tool("reports progress twice"),
+        "Each progress value is greater than the one before.", "Send a running total, and skip a notification when it has not moved.";
+    LIVE_TOKEN "progress/token-from-live-request" [Must(R1, R5)] "basic/patterns/progress#behavior-requirements" Tool("reports progress"),
+        "Progress names exactly the token that a request supplied, and is sent only if there was one.",
+        "Use `_meta.progressToken` as it came, not the request id, and send nothing without it.";
+    STOPS "progress/stops-on-completion" [Must(R1, R5)] "basic/patterns/progress#implementation-notes" Tool("reports progress"),
+        "No progress follows the response.", "Await each notification, and stop any timer, before answering.";
+}
+
+pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
+    if reply.ask.progress.is_some() {
+        j.pass(&STOPS);
+    }
+}
+
+pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
+    let Some(token) = RequestId::of(&notice.params["progressToken"]).filter(|_| notice.method == Method::Progress)
+    else {
+        return;
+    };
+    let (place, value) = ("/params/progressToken", notice.params["progress"].as_f64());
+    if let Some(ask) = j.connection.pending.values_mut().find(|ask| ask.token.as_ref() == Some(&token)) {
+        j.provocation = ask.provocation();
+        let earlier = value.and_then(|value| ask.progress.replace((value.to_bits(), j.mark)));
+        // Two HTTP streams have no order between them.
+        let is_ordered = notice.stream == ask.stream || j.connection.link.transport == Transport::Sse;
+        j.pass(&LIVE_TOKEN);
+        if let Some(((bits, mark), value)) = earlier.zip(value).filter(|_| is_ordered) {
+            let earlier = f64::from_bits(bits);
+            j.check(&INCREASES, value > earlier, || {
+                breach(format!("Progress went from {earlier} to {value}.")).at("/params/progress").citing([mark])
+            });
+        }
+        return;
+    }
+    match j
+        .connection
+        .finished
+        .values()
+        .filter(|ended| ended.token.as_ref() == Some(&token))
+        .max_by_key(|ended| ended.at)
+    {
+        // A task goes on reporting after its request is answered.
+        Some(ended) if ended.is_task && j.revision() == Revision::R4 => {}
+        Some(ended) if ended.answer.is_none() || ended.stream != notice.stream && j.transport() == Transport::Http => {}
+        Some(ended) => {
+            let answer = ended.answer;
+            j.provocation = ended.provocation.clone();
+            j.fail(&STOPS, breach("Progress was reported after the response.").at(place).citing(answer));
+        }
+        None if j.connection.has_forgotten && j.connection.has_abandoned_call => {}
+        None => j.fail(
+            &LIVE_TOKEN,
+            breach(format!("Progress names the token {}, which no request supplied.", wire::brief(&token.to_value())))
+                .at(place),
+        ),
+    }
+}

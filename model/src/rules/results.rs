@@ -1,0 +1,143 @@
+//! What every result and error has in common, and the rules that 2026-07-28 adds to them.
+
+use super::{fields, jsonrpc};
+use crate::{
+    Method, Oddity,
+    finding::breach,
+    judge::{Judge, Reply},
+    rule::rules,
+    shapes,
+    wire::{self, brief},
+};
+use serde_json::Value;
+
+rules! {
+    TYPE_PRESENT "result/type-present" [Must(R5, R5)] "basic/index#result-responses" Suite,
+        "Every result has a `resultType`, which tells the client how to read the rest.", "Add `\"resultType\": \"complete\"`.";
+    TYPE_KNOWN "result/type-known" [Must(R5, R5)] "basic/index#resulttype" Suite,
+        "`resultType` is `complete` or `input_required`, unless an extension that both sides declare adds another.",
+        "Use `complete` for a finished result, also for a tool that failed.";
+    SERVER_INFO "meta/server-info-present" [Should(R5, R5)] "basic/index#meta" Suite,
+        "Each result names the server in `_meta`, since there is no handshake in which to do so.",
+        "Add `io.modelcontextprotocol/serverInfo` to the `_meta` of every result.";
+    LEGACY_RANGE "errors/legacy-range-avoided" [Should(R5, R5)] "basic/index#error-codes" Suite,
+        "The codes from -32019 to -32000 are left to old implementations.", "Use a standard code, or one above -32000.";
+    NO_UNDEFINED_CODES "errors/no-undefined-mcp-codes" [Must(R5, R5)] "basic/index#error-codes" Suite,
+        "The codes from -32099 to -32020 belong to the specification, which defines three of them.", "Use a code above -32000.";
+    CODES_KEEP_MEANING "errors/mcp-codes-keep-meaning" [Must(R5, R5)] "basic/index#error-codes" Suite,
+        "-32020, -32021 and -32022 mean a header mismatch, a missing capability and an unsupported version. Clients retry on them.",
+        "Use another code for any other failure, and name what is missing in `data.requiredCapabilities` of -32021.";
+    RETIRED_CODES "errors/retired-codes-not-emitted" [Must(R5, R5)] "basic/index#error-codes" Suite,
+        "-32002 and -32042 belong to earlier revisions.", "Use -32602 for a missing resource, and `input_required` to ask for input.";
+    CUSTOM_CODES "errors/custom-codes-outside-reserved" [Should(R5, R5)] "basic/index#error-codes" Suite,
+        "The application's own codes lie outside the range that JSON-RPC reserves.", "Use a code above -32000.";
+    NO_SERVER_REQUESTS "direction/no-server-requests" [Must(R5, R5)] "basic/transports/index#messages" Call,
+        "A stateless server never sends a request. Its clients do not answer any.", "Return an `input_required` result instead.";
+    INPUT_METHODS "mrtr/only-supported-methods" [Must(R5, R5)] "basic/patterns/mrtr#supported-requests" Suite,
+        "Only `tools/call`, `prompts/get` and `resources/read` may be answered with `input_required`.",
+        "Answer other methods at once, with a result or an error.";
+    INPUT_OR_STATE "mrtr/requests-or-state-present" [Must(R5, R5)] "basic/patterns/mrtr#server-requirements-basic-workflow" Tool("asks for input"),
+        "An `input_required` result has `inputRequests` or `requestState`, or the retry could be no different.", "Include at least one of them.";
+    INPUT_DECLARED "mrtr/only-declared-capabilities" [Must(R5, R5)] "basic/patterns/mrtr#server-requirements-basic-workflow" Tool("asks for input"),
+        "The server asks only for the kinds of input that this request's client capabilities declare.",
+        "Check the request's capabilities, and answer -32021 when one is missing.";
+}
+
+pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
+    if let Some(code) = reply.code().filter(|_| j.modern()) {
+        on_code(j, reply, code);
+    }
+    let ask = reply.ask;
+    // What a server makes of a malformed request has no shape to hold it to.
+    let is_judged = ask.oddity.is_none_or(|oddity| !oddity.is_malformed() && oddity != Oddity::Unadvertised);
+    let Some(result) = reply.result().filter(|_| is_judged && !ask.is_task) else { return };
+    match result["resultType"].as_str().filter(|_| j.modern()) {
+        Some("input_required") => on_input_required(j, reply, result),
+        None | Some("complete") => {
+            fields::judge(j, shapes::result(ask.method), result, "/result", ask.method);
+            j.pass(&TYPE_KNOWN);
+            if !ask.method.takes_input() {
+                j.pass(&INPUT_METHODS);
+            }
+        }
+        Some(_) if ask.client.has(crate::Capability::Extensions) => {}
+        Some(other) => {
+            j.fail(&TYPE_KNOWN, breach(format!("{other:?} is not a `resultType`.")).at("/result/resultType"))
+        }
+    }
+    if j.modern() && !ask.is_listen() {
+        j.check(&SERVER_INFO, result["_meta"].get(wire::SERVER_INFO).is_some(), || {
+            breach(format!("The result of `{}` does not name the server.", ask.method.name())).at("/result/_meta")
+        });
+        if ask.method == Method::CallTool && ask.oddity.is_none() {
+            j.pass(&NO_SERVER_REQUESTS);
+        }
+    }
+}
+
+fn on_code(j: &mut Judge, reply: &Reply, code: i64) {
+    // Such a request may have been taken for one of the legacy era, and answered in its terms.
+    if reply.ask.oddity.is_some_and(|oddity| oddity.is_malformed() && oddity != Oddity::UnknownMethod) {
+        return;
+    }
+    let is_retired = matches!(code, wire::RESOURCE_NOT_FOUND | wire::URL_ELICITATION_REQUIRED);
+    let is_missing_resource = reply.is(Oddity::UnknownResource) && reply.ask.method == Method::ReadResource;
+    let has_its_meaning = match code {
+        wire::MISSING_CAPABILITY => {
+            reply.error().is_some_and(|error| error["data"]["requiredCapabilities"].is_object())
+        }
+        wire::UNSUPPORTED_VERSION => false,
+        // On HTTP, the rules for headers say whether there was a mismatch.
+        wire::HEADER_MISMATCH => reply.status.is_some(),
+        _ => true,
+    };
+    for (rule, holds, complaint) in [
+        (&RETIRED_CODES, !is_retired || is_missing_resource && code == wire::RESOURCE_NOT_FOUND, "is retired"),
+        (&LEGACY_RANGE, is_retired || !(-32019..=-32000).contains(&code), "is in the legacy range"),
+        (&NO_UNDEFINED_CODES, is_retired || !(-32099..=-32023).contains(&code), "is reserved for the specification"),
+        (&CUSTOM_CODES, !jsonrpc::is_reserved(code), "is reserved by JSON-RPC"),
+        (&CODES_KEEP_MEANING, has_its_meaning, "means something else, or lacks its data"),
+    ] {
+        // -32002 for a missing resource is one fault, which the rule for missing resources reports.
+        if is_retired && holds {
+            continue;
+        }
+        j.check(rule, holds, || {
+            breach(format!(
+                "The server answered {} with {}, a code that {complaint}.",
+                reply.ask.describe(),
+                reply.describe()
+            ))
+            .at("/error/code")
+        });
+    }
+}
+
+fn on_input_required(j: &mut Judge, reply: &Reply, result: &Value) {
+    let method = reply.ask.method;
+    if !method.takes_input() {
+        return j.fail(
+            &INPUT_METHODS,
+            breach(format!("`{}` was answered with `input_required`.", method.name())).at("/result/resultType"),
+        );
+    }
+    fields::judge(j, shapes::input_required(), result, "/result", method);
+    j.check(&INPUT_OR_STATE, result.get("inputRequests").or(result.get("requestState")).is_some(), || {
+        breach("An `input_required` result has neither `inputRequests` nor `requestState`.").at("/result")
+    });
+    for (key, request) in wire::members(&result["inputRequests"]) {
+        if let Some(capability) = Method::of(wire::text(&request["method"])).capability() {
+            j.check(&INPUT_DECLARED, reply.ask.client.has(capability), || {
+                breach(format!(
+                    "The server asked for {}, which the request did not declare.",
+                    brief(&request["method"])
+                ))
+                .at(format!("/result/inputRequests{}/method", wire::pointer_step(key)))
+            });
+        }
+    }
+}
+
+pub(crate) fn on_server_request(j: &mut Judge) {
+    j.fail(&NO_SERVER_REQUESTS, breach("The server sent a request of its own.").at("/method"));
+}

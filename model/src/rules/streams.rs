@@ -1,0 +1,350 @@
+//! HTTP responses and event streams: statuses, media types, and which message may travel where.
+
+use super::{authorization, headers, sessions, stdio};
+use crate::{
+    Digest, End, Frame, HttpRequest, HttpTarget, Method, Oddity, StreamId, Transport, Unreadable, Via,
+    finding::breach,
+    judge::{Judge, Notice},
+    mirror,
+    rule::rules,
+    state::{Purpose, Quirks, Stream},
+    wire::{self, RequestId},
+};
+use http::HeaderMap;
+use std::time::Duration;
+
+const MAX_EVENT_IDS: usize = 2048;
+const MAX_RECENT: usize = 8;
+
+/// How long a stream may stay open after its response.
+pub const LINGER: Duration = Duration::from_millis(500);
+
+rules! {
+    ENDPOINT_POST "http/endpoint-post" [Must(R2, R5)] on [Http] "basic/transports/streamable-http#sending-messages|basic/transports#streamable-http" Suite,
+        "One path takes every message by POST.", "Route all POSTs to the MCP handler, whatever their method or headers.";
+    CONTENT_TYPE "http/request-content-type" [Must(R2, R5)] on [Http] "basic/transports/streamable-http#sending-messages|basic/transports#sending-messages-to-the-server" Suite,
+        "A request is answered as `application/json` or `text/event-stream`, with a body of that type.", "Set Content-Type, and put nothing but JSON-RPC in the body.";
+    NOTIFICATION_202 "http/notification-accepted-202" [Must(R2, R5)] on [Http] "basic/transports/streamable-http#sending-messages|basic/transports#sending-messages-to-the-server" Suite,
+        "A notification that is accepted gets status 202 and no body.", "Answer 202, not 200 or 204, and write nothing.";
+    RESPONSE_202 "http/response-accepted-202" [Must(R2, R4)] on [Http] "basic/transports#sending-messages-to-the-server" Sight("sends a request to its client"),
+        "A client's response that is accepted gets status 202 and no body.", "Answer 202, not 200 or 204, and write nothing.";
+    REFUSED_STATUS "http/notification-refused-error-status" [Must(R2, R5)] on [Http] "basic/transports/streamable-http#sending-messages|basic/transports#sending-messages-to-the-server" Sight("refuses a notification"),
+        "A notification that is refused gets an HTTP error status.", "Answer 400 instead of putting an error in a 200.";
+    INCLUDES_RESPONSE "http/stream-includes-response" [Should(R2, R4), Must(R5, R5)] on [Http] "basic/transports/streamable-http#receiving-messages|basic/transports#sending-messages-to-the-server" Suite,
+        "The HTTP response to a request holds its JSON-RPC response, whole.", "Keep the stream open until the response is written.";
+    NOT_CLOSED_EARLY "http/stream-not-closed-early" [Should(R2, R3)] on [Http] "basic/transports#sending-messages-to-the-server" Sight("answers with event streams"),
+        "A stream stays open until its response is out. Clients of this revision do not poll.", "Close early only in sessions of 2025-11-25.";
+    RETRY_BEFORE_DISCONNECT "http/retry-before-disconnect" [Should(R4, R4)] on [Http] "basic/transports#sending-messages-to-the-server" Sight("closes a stream for the client to resume"),
+        "Before it drops an unfinished stream, the server says with `retry` when to come back.", "Send a `retry` field first.";
+    PRIMING_EVENT "http/priming-event" [Should(R4, R4)] on [Http] "basic/transports#sending-messages-to-the-server" Sight("answers with event streams"),
+        "A stream opens with an event that has an id and no data, so that the client can resume it from the start.", "Give the transport an event store, or answer in plain JSON.";
+    ENDS_AFTER_RESPONSE "http/stream-ends-after-response" [Should(R2, R5)] on [Http] "basic/transports/streamable-http#receiving-messages|basic/transports#sending-messages-to-the-server" Sight("answers with event streams"),
+        "A stream ends once its response is out. Each one left open holds a connection.", "End the HTTP response after the JSON-RPC response.";
+    NO_BUFFERING "http/no-buffering-header" [Should(R5, R5)] on [Http] "basic/transports/streamable-http#receiving-messages" Sight("answers with event streams"),
+        "An event stream has `X-Accel-Buffering: no`, or proxies hold its events back.", "Add the header.";
+    MESSAGES_RELATED "http/stream-messages-related" [Should(R2, R4), Must(R5, R5)] on [Http] "basic/transports/streamable-http#receiving-messages|basic/transports#sending-messages-to-the-server" Tool("reports progress"),
+        "Progress on a request's stream is that request's own.", "Send through the request's own context, not the latest stream.";
+    GET_OR_405 "http/get-stream-or-405" [Must(R2, R4)] on [Http] "basic/transports#listening-for-messages-from-the-server" Suite,
+        "GET opens an event stream or gets status 405. Clients take anything else for a failure.", "Answer 405 if you have no stream to offer.";
+    GET_NO_RESPONSES "http/get-carries-no-responses" [Must(R2, R4)] on [Http] "basic/transports#listening-for-messages-from-the-server" Sight("offers a GET stream"),
+        "A response travels on a GET stream only when that resumes another.", "Write each response to the POST that asked.";
+    GET_UNRELATED "http/get-messages-unrelated" [Should(R2, R4)] on [Http] "basic/transports#listening-for-messages-from-the-server" Tool("reports progress"),
+        "Progress travels on its request's own stream, not on the GET stream, which a client need not open.", "Pass the related request id when you send it.";
+    NO_BROADCAST "http/no-broadcast" [Must(R2, R4)] on [Http] "basic/transports#multiple-connections" Tool("reports progress"),
+        "Each message goes out on one stream only.", "Pick one stream for each message.";
+    EVENT_IDS_UNIQUE "http/event-ids-unique" [Must(R2, R4)] on [Http] "basic/transports#resumability-and-redelivery" Sight("gives its events ids"),
+        "An event id is unique in its session, since it is all that a resuming client sends.", "Put the stream's id in the event's id.";
+    REPLAY_SAME_STREAM "http/replay-same-stream-only" [Must(R2, R4)] on [Http] "basic/transports#resumability-and-redelivery" Sight("resumes streams"),
+        "A resumed stream replays nothing that belonged to another.", "Filter the event store by the stream that `Last-Event-ID` names.";
+    SSE_TWO_ENDPOINTS "sse/two-endpoints" [Must(R1, R4)] on [Sse] "basic/transports#http-with-sse" Suite,
+        "The address in the `endpoint` event takes the client's messages by POST.", "Route it, and mind any path prefix that a proxy adds.";
+    SSE_ENDPOINT_EVENT "sse/endpoint-event" [Must(R1, R4)] on [Sse] "basic/transports#http-with-sse" Suite,
+        "A new stream begins with an `endpoint` event that holds a URI.", "Send it first, with the bare URI as its data.";
+    SSE_MESSAGE_EVENTS "sse/message-events" [Should(R1, R4)] on [Sse] "basic/transports#http-with-sse" Suite,
+        "Messages arrive as JSON in events named `message`. Clients ignore other events.", "Name the event `message`.";
+}
+
+/// Whether the status turns a request away for reasons that have nothing to do with MCP.
+pub(crate) fn is_turned_away(status: u16) -> bool {
+    matches!(status, 300..=399 | 401 | 403 | 408 | 413 | 429 | 431 | 502..=504)
+}
+
+pub(crate) fn on_request(
+    j: &mut Judge,
+    request: &HttpRequest,
+    purpose: Option<Purpose>,
+    oddity: Option<Oddity>,
+    quirks: Quirks,
+) {
+    let streams = &mut j.connection.streams;
+    let resumed =
+        request.headers.get(mirror::LAST_EVENT_ID).map(|id| streams.event_ids.get(&Digest::of(id.as_bytes())));
+    let purpose = purpose.unwrap_or(match (&request.verb, resumed) {
+        (&http::Method::GET, _) if request.target != HttpTarget::Endpoint => Purpose::Other,
+        (&http::Method::GET, None) => Purpose::Get,
+        (&http::Method::GET, Some(Some((origin, _)))) => Purpose::Resume(*origin),
+        (&http::Method::DELETE, _) => Purpose::Delete,
+        _ => Purpose::Other,
+    });
+    let stream = Stream {
+        provocation: j.provocation.clone(),
+        purpose,
+        target: request.target.clone(),
+        oddity,
+        session: request.headers.get(mirror::SESSION).map(|id| Digest::of(id.as_bytes())),
+        asks: j.correlation.begun.clone(),
+        quirks,
+        status: None,
+        head: None,
+        is_event_stream: false,
+        has_body: false,
+        has_event_id: false,
+        has_retry: false,
+        answered: None,
+    };
+    streams.open.insert(request.stream, stream);
+}
+
+pub(crate) fn on_head(j: &mut Judge, id: StreamId, status: u16, headers: &HeaderMap) {
+    let Some(stream) = j.connection.streams.open.get_mut(&id) else { return };
+    (stream.status, stream.head) = (Some(status), Some((j.mark, j.now)));
+    stream.is_event_stream = status == 200 && mirror::has_media_type(headers, mirror::EVENT_STREAM);
+    let stream = stream.clone();
+    j.provocation = stream.provocation.clone();
+    if matches!(status, 429 | 503) {
+        return;
+    }
+    authorization::on_head(j, &stream, status, headers);
+    sessions::on_head(j, &stream, status, headers);
+    headers::on_head(j, &stream, status);
+    if stream.oddity.is_some() || is_turned_away(status) || sessions::is_expiry(&stream) {
+        return;
+    }
+    let wrong = |what: &str, expected: &str| breach(format!("{what} got HTTP {status}, not {expected}.")).at("status");
+    let is_ordinary =
+        stream.asks.iter().all(|id| j.connection.ask(id).is_some_and(|ask| ask.oddity.is_none() && !ask.is_batched));
+    match stream.purpose {
+        Purpose::Requests if j.transport() == Transport::Sse => {
+            drop(j.check(&SSE_TWO_ENDPOINTS, !matches!(status, 404 | 405), || wrong("A POST to the endpoint", "2xx")))
+        }
+        Purpose::Requests if is_ordinary && status >= 300 => {
+            drop(j.check(&ENDPOINT_POST, status != 405, || wrong("A POST", "a response")))
+        }
+        Purpose::Requests if is_ordinary => {
+            j.pass(&ENDPOINT_POST);
+            j.check(&CONTENT_TYPE, stream.is_event_stream || mirror::has_media_type(headers, mirror::JSON), || {
+                let found = mirror::header(headers, http::header::CONTENT_TYPE);
+                breach(format!("A request got HTTP {status} with the Content-Type {found:?}.")).at("content-type")
+            });
+        }
+        Purpose::Notification if status >= 400 => j.pass(&REFUSED_STATUS),
+        Purpose::Get if !j.modern() => {
+            drop(j.check(&GET_OR_405, stream.is_event_stream || matches!(status, 405 | 409), || {
+                wrong("GET", "an event stream or 405")
+            }))
+        }
+        _ => {}
+    }
+    if stream.is_event_stream {
+        let is_unbuffered = mirror::header(headers, "x-accel-buffering").eq_ignore_ascii_case("no");
+        j.check(&NO_BUFFERING, is_unbuffered, || breach("An event stream lacks `X-Accel-Buffering: no`.").about(""));
+    }
+}
+
+/// Says whether the frame is to be read as messages.
+pub(crate) fn on_frame(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
+    let Some(stream) = j.connection.streams.open.get_mut(&via.stream) else { return false };
+    let is_blank = frame.json == Err(Unreadable::Blank);
+    let is_first = !stream.has_body && !stream.has_event_id;
+    let is_response = !is_blank
+        && wire::messages(frame.value()).iter().any(|message| message.get("result").or(message.get("error")).is_some());
+    stream.has_body |= !is_blank;
+    stream.has_event_id |= via.id.is_some();
+    stream.has_retry |= via.retry.is_some();
+    stream.answered = stream.answered.or(is_response.then_some(j.now));
+    let stream = stream.clone();
+    j.provocation = stream.provocation.clone();
+    if !matches!(stream.target, HttpTarget::Endpoint | HttpTarget::Messages(_)) {
+        authorization::on_metadata(j, &stream, frame.value());
+        return false;
+    }
+    if stream.is_refused() {
+        return !stream.asks.is_empty() && frame.value()["jsonrpc"] == "2.0" && frame.value()["error"].is_object();
+    }
+    if j.transport() == Transport::Sse {
+        return stream.purpose == Purpose::Get && stream.oddity.is_none() && on_legacy_event(j, via, frame);
+    }
+    if stream.is_event_stream && stream.purpose == Purpose::Requests && is_first && (via.id.is_some() || !is_blank) {
+        j.check(&PRIMING_EVENT, is_blank, || {
+            breach("An event stream did not open with an event that has an id and no data.").about("")
+        });
+    }
+    let is_new = via.id.as_deref().filter(|id| !id.is_empty()).is_none_or(|id| on_event_id(j, &stream, via.stream, id));
+    if is_blank || !is_new || via.name.as_deref().is_some_and(|name| name != "message") {
+        return false;
+    }
+    match stream.purpose {
+        Purpose::Notification if frame.value().get("error").is_some() && stream.oddity.is_none() => {
+            j.fail(
+                &REFUSED_STATUS,
+                breach("A notification was refused with a JSON-RPC error under a success status.")
+                    .citing(stream.head.map(|(mark, _)| mark)),
+            );
+            j.connection.streams.open.entry(via.stream).and_modify(|stream| stream.purpose = Purpose::Other);
+            return false;
+        }
+        Purpose::Notification | Purpose::Response | Purpose::Delete | Purpose::Other => return false,
+        Purpose::Get if j.modern() => return false,
+        Purpose::Get => {
+            drop(j.check(&GET_NO_RESPONSES, !is_response, || breach("A response was sent on the GET stream.")))
+        }
+        _ => {}
+    }
+    if frame.json == Err(Unreadable::NotJson) && stream.purpose != Purpose::Junk && stream.oddity.is_none() {
+        j.fail(&CONTENT_TYPE, breach("The body of a response is not JSON."));
+    }
+    stdio::on_encoding(j, frame);
+    is_response || on_delivery(j, via.stream, frame)
+}
+
+/// Says whether the event is a new one, and not a replay.
+fn on_event_id(j: &mut Judge, stream: &Stream, id: StreamId, event_id: &str) -> bool {
+    let (event_ids, digest) = (&mut j.connection.streams.event_ids, Digest::of(event_id.as_bytes()));
+    if event_ids.len() >= MAX_EVENT_IDS {
+        event_ids.retain(|_, (origin, _)| origin.0 + MAX_EVENT_IDS as u64 / 8 > id.0);
+        event_ids.pop_first();
+    }
+    let earlier = event_ids.get(&digest).copied();
+    let origin = if let Purpose::Resume(origin) = stream.purpose { origin } else { id };
+    event_ids.entry(digest).or_insert((origin, j.mark));
+    let cited = earlier.map(|(_, mark)| mark);
+    if origin != id {
+        let is_own = earlier.is_none_or(|(first, _)| first == origin);
+        j.check(&REPLAY_SAME_STREAM, is_own, || {
+            breach(format!("A resumed stream replayed the event {event_id:?} of another stream.")).citing(cited)
+        });
+        return earlier.is_none();
+    }
+    j.check(&EVENT_IDS_UNIQUE, earlier.is_none(), || {
+        breach(format!("The event id {event_id:?} was used twice.")).citing(cited).about("")
+    });
+    true
+}
+
+/// Says whether the message is new. Only one with an id or a progress value can be told from a true repeat.
+fn on_delivery(j: &mut Judge, id: StreamId, frame: &Frame) -> bool {
+    let message = frame.value();
+    if message["method"] != Method::Progress.name() && message.get("id").is_none() {
+        return true;
+    }
+    let (recent, digest) = (&mut j.connection.streams.recent, Digest::of(message));
+    let twin = recent.iter().find(|(seen, stream, _)| *seen == digest && *stream != id).copied();
+    let twin = twin.filter(|(_, stream, _)| j.connection.streams.open.contains_key(stream)).map(|(.., mark)| mark);
+    let recent = &mut j.connection.streams.recent;
+    recent.drain(..recent.len().saturating_sub(MAX_RECENT));
+    recent.push((digest, id, j.mark));
+    j.check(&NO_BROADCAST, twin.is_none(), || breach("The same message was sent on two streams.").citing(twin))
+        || j.modern()
+}
+
+fn on_legacy_event(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
+    let name = via.name.as_deref().unwrap_or("message");
+    if name == "endpoint" {
+        j.connection.streams.has_endpoint = true;
+        let is_uri =
+            std::str::from_utf8(&frame.bytes).is_ok_and(|uri| iri_string::types::IriReferenceStr::new(uri).is_ok());
+        j.check(&SSE_ENDPOINT_EVENT, is_uri, || breach("The `endpoint` event does not hold a URI."));
+    }
+    let is_message = frame.value().get("jsonrpc").is_some();
+    if is_message && !j.connection.streams.has_endpoint {
+        j.fail(&SSE_ENDPOINT_EVENT, breach("A message came before the `endpoint` event."));
+    } else if is_message || name == "message" && frame.json != Err(Unreadable::Blank) {
+        j.check(&SSE_MESSAGE_EVENTS, is_message && name == "message", || {
+            breach(format!("An event named {name:?} does not agree with its data."))
+        });
+    }
+    is_message || name == "message" && matches!(frame.json, Err(Unreadable::Exotic(..)))
+}
+
+pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
+    let token = RequestId::of(&notice.params["progressToken"]).filter(|_| notice.method == Method::Progress);
+    let Some((owner, mark)) = j
+        .connection
+        .asks()
+        .find(|(_, ask)| token.is_some() && ask.token == token)
+        .map(|(_, ask)| (ask.stream, ask.mark))
+    else {
+        return;
+    };
+    let is_own = owner == notice.stream;
+    let is_on_listen = notice.carrier.as_ref().is_some_and(|id| j.connection.subscriptions.contains_key(id));
+    // A request that is answered in plain JSON has no stream of its own to use.
+    let had_stream =
+        owner.and_then(|owner| j.connection.streams.open.get(&owner)).is_some_and(|stream| stream.is_event_stream);
+    if is_own || notice.carrier.is_some() && !is_on_listen {
+        j.check(&MESSAGES_RELATED, is_own, || {
+            breach("Progress for one request was sent on the stream of another.").citing([mark])
+        });
+    }
+    if is_own || notice.carrier.is_none() && had_stream {
+        j.check(&GET_UNRELATED, is_own, || breach("Progress for a request was sent on the GET stream.").citing([mark]));
+    }
+}
+
+/// Says whether the client should resume the stream to get what it still awaits.
+pub(crate) fn on_end(j: &mut Judge, stream: &Stream, how: &End, is_awaited: bool) -> bool {
+    let head = stream.head.map(|(mark, _)| mark);
+    if stream.is_refused() || j.transport() != Transport::Http {
+        return false;
+    }
+    if let (Purpose::Notification | Purpose::Response, Some(status), None) =
+        (stream.purpose, stream.status, stream.oddity)
+    {
+        let (rule, what) = if stream.purpose == Purpose::Response {
+            (&RESPONSE_202, "response")
+        } else {
+            (&NOTIFICATION_202, "notification")
+        };
+        j.check(rule, status == 202 && !stream.has_body, || {
+            let body = if stream.has_body { "a body" } else { "no body" };
+            breach(format!("A {what} got HTTP {status} and {body}, not 202 and no body.")).citing(head)
+        });
+    }
+    if stream.purpose != Purpose::Requests || *how == End::Dropped {
+        on_left_open(j, stream);
+        return false;
+    }
+    let may_resume = is_awaited && stream.has_event_id && !j.modern();
+    if may_resume {
+        j.fail(&NOT_CLOSED_EARLY, breach("The server closed a stream before its response.").citing(head));
+        j.check(&RETRY_BEFORE_DISCONNECT, stream.has_retry, || {
+            breach("The server closed a stream before its response, with no `retry`.").citing(head)
+        });
+    } else if is_awaited && stream.oddity.is_none() {
+        let how = if let End::Broken(why) = how { format!("broke off ({why})") } else { "ended".into() };
+        j.fail(
+            &INCLUDES_RESPONSE,
+            breach(format!("The HTTP response to a request {how} without its JSON-RPC response.")).citing(head),
+        );
+    } else if stream.answered.is_some() {
+        j.pass(&INCLUDES_RESPONSE);
+        if stream.is_event_stream {
+            j.pass(&NOT_CLOSED_EARLY);
+            j.pass(&ENDS_AFTER_RESPONSE);
+        }
+    }
+    may_resume
+}
+
+fn on_left_open(j: &mut Judge, stream: &Stream) {
+    if stream.purpose == Purpose::Requests
+        && stream.asks.len() == 1
+        && stream.answered.is_some_and(|at| at + LINGER <= j.now)
+    {
+        j.provocation = stream.provocation.clone();
+        j.fail(
+            &ENDS_AFTER_RESPONSE,
+            breach("A stream stayed open after its response.").citing(stream.head.map(|(mark, _)| mark)).about(""),
+        );
+    }
+}

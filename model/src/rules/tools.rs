@@ -1,0 +1,297 @@
+//! Tools: their definitions, their calls, and the promise that the list says what can be called.
+
+use super::listing;
+use crate::{
+    Digest, ListKind, Method, Oddity, Revision,
+    finding::breach,
+    judge::{Judge, Reply, says_absent},
+    mirror,
+    rule::rules,
+    schema::Fit,
+    state::{Ask, Item},
+    wire::{self, text},
+};
+use serde_json::Value;
+
+rules! {
+    DECLARED "tools/capability-declared" [Must(R1, R5)] "server/tools#capabilities" Offer(Tools),
+        "A server that has tools advertises `tools`. Hosts never list them otherwise.", "Add `tools: {}` to the capabilities.";
+    LIST_ANSWERED "tools/list-answered" [Should(R1, R4), Must(R5, R5)] "server/tools#capabilities" Offer(Tools),
+        "A server that advertises `tools` answers `tools/list`.", "Return a list, even an empty one, or drop the capability.";
+    NAME_UNIQUE "tools/name-unique" [Should(R1, R5)] "server/tools#tool" Sight("has two tools"),
+        "No two tools share a name, since a call names nothing else.", "Rename one of them.";
+    NAME_LENGTH "tools/name-length" [Should(R4, R5)] "server/tools#tool-names" Offer(Tools),
+        "A tool's name has 1 to 128 characters.", "Shorten the name, and put the rest in `title`.";
+    NAME_CHARACTERS "tools/name-characters" [Should(R4, R5)] "server/tools#tool-names" Offer(Tools),
+        "A tool's name holds only ASCII letters, digits, `_`, `-` and `.`. Model APIs refuse other names.", "Rename it, and put the readable name in `title`.";
+    ORDER_STABLE "tools/list-order-stable" [Should(R5, R5)] "server/tools#capabilities" Sight("has two tools"),
+        "The same tools are always listed in the same order, which keeps prompt caches warm.", "Sort the list, or keep it in order of registration.";
+    INPUT_SCHEMA_VALID "tools/input-schema-valid" [Should(R1, R3), Must(R4, R5)] "server/tools#tool" Offer(Tools),
+        "`inputSchema` is valid JSON Schema, in 2020-12 unless `$schema` names another dialect. Hosts refuse the tool, or the whole server, otherwise.",
+        "Correct the marked keyword, or declare the dialect that it is written in.";
+    OUTPUT_SCHEMA_VALID "jsonschema/valid-in-dialect" [Advice(R3, R3), Must(R4, R5)] "basic/index#schema-validation" Sight("has a tool with an outputSchema"),
+        "`outputSchema` is valid JSON Schema in its dialect.", "Correct the marked keyword, or declare the dialect that it is written in.";
+    HEADER_TOKEN "tools/header-name-is-token" [Must(R5, R5)] "server/tools#x-mcp-header" Sight("uses `x-mcp-header`"),
+        "An `x-mcp-header` value is a valid HTTP header name. Clients drop the tool otherwise.", "Use letters, digits and hyphens.";
+    HEADER_UNIQUE "tools/header-name-unique" [Must(R5, R5)] "server/tools#x-mcp-header" Sight("uses `x-mcp-header`"),
+        "The `x-mcp-header` values of one tool differ by more than letter case.", "Give each parameter a header of its own.";
+    HEADER_PRIMITIVE "tools/header-on-primitive" [Must(R5, R5)] "server/tools#x-mcp-header" Sight("uses `x-mcp-header`"),
+        "`x-mcp-header` marks only strings, integers and booleans.", "Remove it from numbers, arrays and objects.";
+    HEADER_REACHABLE "tools/header-statically-reachable" [Must(R5, R5)] "server/tools#x-mcp-header" Sight("uses `x-mcp-header`"),
+        "`x-mcp-header` stands only where a chain of `properties` leads from the root.", "Move it out of `items`, unions and `$defs`.";
+    MATCHES_OUTPUT_SCHEMA "tools/structured-matches-output-schema" [Must(R3, R5)] "server/tools#output-schema" Tool("has an outputSchema"),
+        "A tool with an `outputSchema` returns `structuredContent` that satisfies it. Clients validate, and turn the call into an error.",
+        "Validate the output as it will be serialized, and return `isError` when it cannot be represented.";
+    STRUCTURED_AS_TEXT "tools/structured-also-as-text" [Should(R3, R5)] "server/tools#structured-content" Tool("returns structured content"),
+        "Structured output is also given as text, for clients that read only `content`.", "Add a text block with the serialized JSON.";
+    EMBEDDED_IMPLIES_RESOURCES "tools/embedded-implies-resources" [Should(R3, R5)] "server/tools#embedded-resources" Tool("embeds a resource"),
+        "A server whose tools embed resources also offers resources.", "Advertise `resources`, or return plain content.";
+    UNKNOWN_IS_ERROR "tools/unknown-is-protocol-error" [Should(R1, R5)] "server/tools#error-handling" Offer(Tools),
+        "A call of a tool that does not exist draws error -32602, by which a client knows to list again.", "Look the name up first, and raise a protocol error.";
+    MALFORMED_CALL "tools/malformed-call-protocol-error" [Should(R4, R5)] "server/tools#error-handling" Offer(Tools),
+        "A `tools/call` that is malformed as a request draws a JSON-RPC error, not a result.", "Validate `name` and `arguments` before dispatching.";
+    INPUTS_VALIDATED "tools/inputs-validated" [Must(R1, R5)] "server/tools#security-considerations" Tool("has a required or typed argument"),
+        "A tool refuses arguments that break its `inputSchema`. Models do send them.", "Validate the arguments against the schema before running the tool.";
+    INVALID_ARGUMENTS_IN_RESULT "tools/invalid-arguments-execution-error" [Advice(R1, R3), Should(R4, R5)] "server/tools#error-handling" Tool("has a required or typed argument"),
+        "Invalid arguments draw a result with `isError`, which the model sees and can correct.", "Return the validation message as a tool error.";
+    ERRORS_IN_RESULT "tools/execution-errors-in-result" [Should(R1, R5)] "server/tools#error-handling" Tool("fails"),
+        "A tool that fails says so with `isError: true`. Without it, hosts take the failure for a success.", "Set `isError` on every failure.";
+    LISTED_BEFORE_CALLED "invariant/listed-before-called" [Invariant(R1, R5)] "server/tools#message-flow" Call,
+        "The list says what can be called: a tool that has left it no longer runs, and one that is on it is not unknown.",
+        "Serve `tools/list` and `tools/call` from one registry, and apply the same filter to both.";
+}
+
+pub(crate) fn on_listed(j: &mut Judge, name: &str, tool: &Value, place: &dyn Fn() -> String) -> Item {
+    let named = |complaint: &str| {
+        breach(format!("The tool name {:?} {complaint}.", wire::clip(name, 60))).at(place() + "/name").about(name)
+    };
+    j.check(&NAME_LENGTH, (1..=128).contains(&name.chars().count()), || named("is empty or too long"));
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    j.check(&NAME_CHARACTERS, is_plain, || named("holds special characters"));
+    let [input_schema, output_schema] = [("inputSchema", &INPUT_SCHEMA_VALID), ("outputSchema", &OUTPUT_SCHEMA_VALID)]
+        .map(|(key, rule)| {
+            let source = tool.get(key).filter(|source| source.is_object() && j.applies(rule))?;
+            let (digest, schema) = j.schemas.keep(source, j.revision());
+            match schema.defect() {
+                Some(defect) => j.fail(
+                    rule,
+                    breach(format!("The {key} of {name:?} is not valid JSON Schema: {}.", defect.message))
+                        .at(format!("{}/{key}{}", place(), defect.pointer))
+                        .about(name),
+                ),
+                None if schema.has_known_dialect() => j.pass(rule),
+                None => j.doubt(rule, format!("The {key} of {name:?} is in a dialect that is not known.")),
+            }
+            Some(digest)
+        });
+    let mut headers = Vec::new();
+    if j.modern() {
+        on_headers(j, name, &tool["inputSchema"], &mut Vec::new(), &mut Vec::new(), place);
+        headers = mirror::params(&tool["inputSchema"]);
+    }
+    let hint = |key| tool["annotations"][key] == true;
+    Item {
+        input_schema,
+        output_schema,
+        is_read_only: hint("readOnlyHint"),
+        is_idempotent: hint("idempotentHint"),
+        headers,
+        required: Vec::new(),
+    }
+}
+
+fn on_headers<'a>(
+    j: &mut Judge,
+    tool: &str,
+    schema: &'a Value,
+    path: &mut Vec<&'a str>,
+    seen: &mut Vec<String>,
+    place: &dyn Fn() -> String,
+) {
+    let is_map_of_names = path.len() % 2 == 1 && path.last() == Some(&"properties");
+    if let Some(header) = schema.get(mirror::ANNOTATION).filter(|_| !is_map_of_names) {
+        let types = wire::messages(&schema["type"]);
+        let name = text(header).to_ascii_lowercase();
+        for (rule, holds, complaint) in [
+            (&HEADER_TOKEN, name.parse::<http::HeaderName>().is_ok(), "is not a header name"),
+            (&HEADER_UNIQUE, !seen.contains(&name), "is used twice"),
+            (
+                &HEADER_PRIMITIVE,
+                !types.iter().any(|kind| matches!(text(kind), "number" | "array" | "object")),
+                "marks a value that is not a string, integer or boolean",
+            ),
+            (
+                &HEADER_REACHABLE,
+                !path.is_empty() && path.iter().step_by(2).all(|key| *key == "properties"),
+                "is not on a plain property",
+            ),
+        ] {
+            j.check(rule, holds, || {
+                let inner: String =
+                    path.iter().filter(|key| !key.is_empty()).map(|key| wire::pointer_step(key)).collect();
+                breach(format!("In {tool:?}, the x-mcp-header {} {complaint}.", wire::brief(header)))
+                    .at(format!("{}/inputSchema{inner}", place()))
+                    .about(tool)
+            });
+        }
+        seen.push(name);
+    }
+    let members = wire::members(schema).map(|(key, value)| (key.as_str(), value));
+    let is_data = |key: &str| !is_map_of_names && matches!(key, "default" | "examples" | "const" | "enum");
+    for (key, inner) in
+        members.filter(|(key, _)| !is_data(key)).chain(wire::items(schema).iter().map(|item| ("", item)))
+    {
+        path.push(key);
+        on_headers(j, tool, inner, path, seen, place);
+        path.pop();
+    }
+}
+
+/// The client's half of two invariants.
+pub(crate) fn on_request(j: &mut Judge, ask: &Ask) {
+    if ask.method != Method::CallTool {
+        return;
+    }
+    if matches!(ask.oddity, Some(Oddity::UnlistedTool | Oddity::UnknownTool)) {
+        j.fail(
+            &LISTED_BEFORE_CALLED,
+            breach(format!("The client called {:?}, which it has not seen listed.", ask.name))
+                .by_client()
+                .facet(ask.trigger()),
+        );
+    } else if ask.oddity.is_none_or(|oddity| !oddity.is_malformed() && oddity != Oddity::Unadvertised)
+        && !j.connection.knows(ListKind::Tools)
+    {
+        j.fail(
+            &super::changes::RELIST,
+            breach("The client called a tool without listing again after a change.").by_client(),
+        );
+    }
+}
+
+pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
+    let ask = reply.ask;
+    if ask.method != Method::CallTool {
+        return;
+    }
+    // Two refusals are the same if they differ only by the tool's name.
+    let refusal = reply
+        .complaint()
+        .map(|complaint| (complaint, Digest::of((reply.code(), complaint.replace(ask.name.as_str(), "")))));
+    let success = reply.complete().filter(|_| refusal.is_none());
+    match ask.oddity {
+        Some(Oddity::UnknownTool) => {
+            j.server.unknown_tool = refusal.filter(|(complaint, _)| says_absent(complaint)).map(|(_, digest)| digest);
+            j.expect_code(&UNKNOWN_IS_ERROR, reply, wire::INVALID_PARAMS);
+        }
+        Some(Oddity::InvalidParams) => {
+            drop(j.check(&MALFORMED_CALL, reply.result().is_none(), || reply.instead_of("a JSON-RPC error")))
+        }
+        Some(Oddity::UnlistedTool)
+            if j.connection.catalog.departed.contains(&ask.name) && j.connection.is_usual(ask) =>
+        {
+            match success {
+                Some(result) if !sounds_like_failure(result) => {
+                    let message =
+                        format!("{:?} has left the list of tools, but a call of it still succeeded.", ask.name);
+                    listing::accuse(j, &LISTED_BEFORE_CALLED, ListKind::Tools, false, message);
+                }
+                _ => j.pass(&LISTED_BEFORE_CALLED),
+            }
+        }
+        Some(Oddity::InvalidArguments) if ask.fit == Fit::Invalid => on_invalid_arguments(j, reply, success),
+        None if refusal.is_some_and(|(_, digest)| Some(digest) == j.server.unknown_tool)
+            && j.connection.is_usual(ask) =>
+        {
+            let message = format!(
+                "{:?} is listed, but is refused just as a tool that does not exist: {}.",
+                ask.name,
+                reply.describe()
+            );
+            listing::accuse(j, &LISTED_BEFORE_CALLED, ListKind::Tools, true, message);
+        }
+        None if reply.result().is_some() => {
+            j.pass(&LISTED_BEFORE_CALLED);
+            if refusal.is_some() {
+                j.pass(&ERRORS_IN_RESULT);
+            }
+        }
+        _ => {}
+    }
+    if let Some(result) =
+        success.filter(|_| matches!(ask.oddity, None | Some(Oddity::InvalidArguments)) && j.revision() >= Revision::R3)
+    {
+        on_output(j, ask, result);
+    }
+}
+
+/// Whether a result that lacks `isError` is nonetheless a report of failure.
+fn sounds_like_failure(result: &Value) -> bool {
+    let opening: String = text(&result["content"][0]["text"]).chars().take(120).flat_map(char::to_lowercase).collect();
+    let words =
+        ["error", "invalid", "required", "missing", "failed", "must be", "disabled", "not available", "not allowed"];
+    words.iter().any(|word| opening.contains(word)) || says_absent(&opening)
+}
+
+fn on_invalid_arguments(j: &mut Judge, reply: &Reply, success: Option<&Value>) {
+    let name = &reply.ask.name;
+    match success {
+        Some(result) if sounds_like_failure(result) => {
+            j.fail(
+                &ERRORS_IN_RESULT,
+                breach(format!("{name:?} refused invalid arguments in words, but without `isError`."))
+                    .at("/result/content/0/text"),
+            );
+        }
+        Some(_) => j.fail(
+            &INPUTS_VALIDATED,
+            breach(format!("{name:?} succeeded with arguments that break its inputSchema.")).at("/result"),
+        ),
+        None if reply.complaint().is_some() => {
+            j.pass(&INPUTS_VALIDATED);
+            // The prose asks for `isError` and schema.ts for -32602, so either will do.
+            let is_accepted = reply.result().is_some()
+                || reply.code() == Some(wire::INVALID_PARAMS)
+                || reply.code() == Some(wire::METHOD_NOT_FOUND);
+            j.check(&INVALID_ARGUMENTS_IN_RESULT, is_accepted, || reply.instead_of("a result with `isError`"));
+        }
+        None => {}
+    }
+}
+
+fn on_output(j: &mut Judge, ask: &Ask, result: &Value) {
+    let (name, structured) = (&ask.name, result.get("structuredContent"));
+    if structured.is_some() {
+        // SDKs wrap a plain value in an object and give the value alone as text, which serves the purpose.
+        let has_text = wire::items(&result["content"]).iter().any(|block| block["type"] == "text");
+        let is_empty = wire::members(&result["structuredContent"])
+            .all(|(_, value)| value.is_null() || value.as_array().is_some_and(Vec::is_empty));
+        if has_text || !is_empty {
+            j.check(&STRUCTURED_AS_TEXT, has_text, || {
+                breach(format!("{name:?} returned structured content with no text block.")).at("/result/content")
+            });
+        }
+    }
+    let is_current = j.connection.knows(ListKind::Tools) && j.connection.is_usual(ask);
+    let current = j.connection.catalog.item(ListKind::Tools, name).and_then(|tool| tool.output_schema);
+    let Some(schema) = ask
+        .output_schema
+        .filter(|digest| is_current && current == Some(*digest))
+        .and_then(|digest| j.schemas.get(digest))
+    else {
+        return;
+    };
+    let place = "/result/structuredContent";
+    let found = match structured.map(|structured| schema.check(structured)) {
+        Some(Some(Ok(()))) => return j.pass(&MATCHES_OUTPUT_SCHEMA),
+        Some(None) => {
+            return j.doubt(&MATCHES_OUTPUT_SCHEMA, format!("The outputSchema of {name:?} could not be compiled."));
+        }
+        Some(Some(Err(mismatch))) => {
+            breach(format!("The output of {name:?} breaks its outputSchema: {}.", mismatch.message))
+                .at(place.to_owned() + &mismatch.pointer)
+        }
+        None => breach(format!("{name:?} has an outputSchema, but returned no `structuredContent`.")).at(place),
+    };
+    j.fail(&MATCHES_OUTPUT_SCHEMA, found.facet(name));
+}

@@ -1,0 +1,150 @@
+//! JSON Schema, as tools use it. This is the only module that knows the validator. Nothing is ever fetched.
+
+use crate::{Digest, Revision, wire};
+use foldhash::HashMap;
+use jsonschema::{Draft, ValidationError, Validator, error::ValidationErrorKind as Kind};
+use serde_json::Value;
+use std::sync::{Arc, OnceLock};
+
+/// A server that keeps inventing schemas empties the store at this size. Each listing fills it again.
+const MAX_SCHEMAS: usize = 20_000;
+
+/// Where a value breaks a schema, and how.
+#[derive(Clone, Debug)]
+pub struct Mismatch {
+    pub pointer: String,
+    pub message: String,
+}
+
+impl From<&ValidationError<'_>> for Mismatch {
+    fn from(error: &ValidationError<'_>) -> Self {
+        Self { pointer: error.instance_path().to_string(), message: wire::clip(&error.to_string(), 160) }
+    }
+}
+
+/// How arguments stand to a tool's input schema, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Fit {
+    Valid,
+    /// The schema cannot be compiled.
+    Unknown,
+    /// Invalid in a way that validators commonly repair: `"5"` for `5`, an extra member, a value to clamp.
+    Repairable,
+    /// A required member is missing, or a value is of a type that nothing converts.
+    Invalid,
+}
+
+#[derive(Debug)]
+pub struct Schema {
+    source: Value,
+    revision: Revision,
+    validator: OnceLock<Option<Validator>>,
+    defect: OnceLock<Option<Mismatch>>,
+}
+
+impl Schema {
+    pub fn new(source: Value, revision: Revision) -> Self {
+        Self { source, revision, validator: OnceLock::new(), defect: OnceLock::new() }
+    }
+
+    pub fn source(&self) -> &Value {
+        &self.source
+    }
+
+    /// The dialects that it may be written in. Before 2025-11-25 there is no default.
+    fn dialects(&self) -> Vec<Draft> {
+        match self.source["$schema"].as_str() {
+            Some(_) => {
+                Some(Draft::default().detect(&self.source)).filter(|d| *d != Draft::Unknown).into_iter().collect()
+            }
+            None if self.revision >= Revision::R4 => vec![Draft::Draft202012],
+            None => vec![Draft::Draft202012, Draft::Draft7, Draft::Draft4],
+        }
+    }
+
+    pub fn has_known_dialect(&self) -> bool {
+        !self.dialects().is_empty()
+    }
+
+    fn defect_in(&self, dialect: Draft) -> Option<Mismatch> {
+        let checked = match dialect {
+            Draft::Draft4 => jsonschema::draft4::meta::validate(&self.source),
+            Draft::Draft6 => jsonschema::draft6::meta::validate(&self.source),
+            Draft::Draft7 => jsonschema::draft7::meta::validate(&self.source),
+            Draft::Draft201909 => jsonschema::draft201909::meta::validate(&self.source),
+            _ => jsonschema::draft202012::meta::validate(&self.source),
+        };
+        // A pattern that this validator cannot read may be fine in ECMAScript.
+        checked.err().filter(|error| !matches!(error.kind(), Kind::Format { .. })).as_ref().map(Mismatch::from)
+    }
+
+    /// Why it is not a schema in any dialect that it may be written in.
+    pub fn defect(&self) -> Option<&Mismatch> {
+        let find = || {
+            let defects: Option<Vec<_>> = self.dialects().into_iter().map(|dialect| self.defect_in(dialect)).collect();
+            defects?.into_iter().next()
+        };
+        self.defect.get_or_init(find).as_ref()
+    }
+
+    fn validator(&self) -> Option<&Validator> {
+        let build = |draft| {
+            jsonschema::options().offline().with_draft(draft).should_validate_formats(false).build(&self.source).ok()
+        };
+        self.validator.get_or_init(|| self.dialects().into_iter().find_map(build)).as_ref()
+    }
+
+    /// `None` where the schema cannot be compiled.
+    pub fn check(&self, value: &Value) -> Option<Result<(), Mismatch>> {
+        let validator = self.validator()?;
+        if validator.is_valid(value) {
+            return Some(Ok(()));
+        }
+        Some(validator.validate(value).map_err(|error| Mismatch::from(&error)))
+    }
+
+    pub fn fit(&self, arguments: &Value) -> Fit {
+        match self.validator() {
+            None => Fit::Unknown,
+            Some(validator) if validator.is_valid(arguments) => Fit::Valid,
+            Some(validator) if validator.iter_errors(arguments).any(|error| self.is_gross(&error)) => Fit::Invalid,
+            Some(_) => Fit::Repairable,
+        }
+    }
+
+    /// Only the top level counts: below it, a server may rightly never look at a value.
+    fn is_gross(&self, error: &ValidationError<'_>) -> bool {
+        let path = error.instance_path().as_str();
+        let property = |name: &str| &self.source["properties"][name];
+        match error.kind() {
+            Kind::Required { property: name } if path.is_empty() => {
+                let property = property(wire::text(name));
+                property.get("default").is_none() && property["type"].is_string()
+            }
+            Kind::Type { .. } if path.matches('/').count() == 1 => {
+                let is_scalar =
+                    ["string", "number", "integer", "boolean"].iter().any(|t| property(&path[1..])["type"] == *t);
+                is_scalar && error.instance().is_object()
+            }
+            _ => false,
+        }
+    }
+}
+
+/// The schemas that a server has listed, by digest. They stay outside the model's state.
+#[derive(Debug, Default)]
+pub struct Schemas(HashMap<Digest, Arc<Schema>>);
+
+impl Schemas {
+    pub fn keep(&mut self, source: &Value, revision: Revision) -> (Digest, Arc<Schema>) {
+        if self.0.len() > MAX_SCHEMAS {
+            self.0.clear();
+        }
+        let digest = Digest::of((source, revision));
+        (digest, self.0.entry(digest).or_insert_with(|| Arc::new(Schema::new(source.clone(), revision))).clone())
+    }
+
+    pub fn get(&self, digest: Digest) -> Option<&Arc<Schema>> {
+        self.0.get(&digest)
+    }
+}

@@ -1,0 +1,114 @@
+//! The shapes of what servers ask of clients: sampling, elicitation and roots.
+
+use super::{META, OBJECT, Shape, Shape::*, TEXTS, content::*, optional, required};
+use crate::{Revision::*, Span};
+
+static TOOL_USE: Shape = Object(&[required("id", &Text), required("name", &Text), required("input", &OBJECT)]);
+
+static SAMPLED: Shape = Tagged(
+    "type",
+    &[
+        ("text", Span::ALL, &TEXT),
+        ("image", Span::ALL, &MEDIA),
+        ("audio", Span::since(R2), &MEDIA),
+        ("tool_use", Span::since(R4), &TOOL_USE),
+        ("tool_result", Span::since(R4), &All(&[&TOOL_RESULT, &Object(&[required("toolUseId", &Text)])])),
+    ],
+);
+
+static MESSAGE: Shape = Object(&[
+    required("role", &ROLE),
+    required("content", &SAMPLED).during(Span(R1, R3)),
+    required("content", &Either(&[&SAMPLED, &List(&SAMPLED)])).since(R4),
+    optional("_meta", &META).since(R4),
+]);
+
+static PREFERENCES: Shape = Object(&[
+    optional("hints", &List(&Object(&[optional("name", &Text)]))),
+    optional("costPriority", &Fraction),
+    optional("speedPriority", &Fraction),
+    optional("intelligencePriority", &Fraction),
+]);
+
+pub static CREATE_MESSAGE: Shape = Object(&[
+    required("messages", &List(&MESSAGE)),
+    required("maxTokens", &Integer),
+    optional("modelPreferences", &PREFERENCES),
+    optional("systemPrompt", &Text),
+    optional("includeContext", &OneOf(&["none", "thisServer", "allServers"])),
+    optional("temperature", &Number),
+    optional("stopSequences", &TEXTS),
+    optional("metadata", &OBJECT),
+    optional("tools", &List(&TOOL)).since(R4),
+    optional("toolChoice", &Object(&[optional("mode", &OneOf(&["auto", "required", "none"]))])).since(R4),
+]);
+
+static TITLED_CHOICES: Shape = List(&Object(&[required("const", &Text), required("title", &Text)]));
+
+static TEXT_FIELD: Shape = Object(&[
+    optional("minLength", &Integer),
+    optional("maxLength", &Integer),
+    optional("format", &OneOf(&["email", "uri", "date", "date-time"])),
+    optional("enum", &TEXTS),
+    optional("enumNames", &TEXTS),
+    optional("oneOf", &TITLED_CHOICES).since(R4),
+    optional("default", &Text).since(R4),
+]);
+
+static NUMBER_FIELD: Shape =
+    Object(&[optional("minimum", &Number), optional("maximum", &Number), optional("default", &Number).since(R4)]);
+
+static CHOICES: Shape = Either(&[
+    &Object(&[required("type", &OneOf(&["string"])), required("enum", &TEXTS)]),
+    &Object(&[required("anyOf", &TITLED_CHOICES)]),
+]);
+
+static LIST_FIELD: Shape = Object(&[
+    required("items", &CHOICES),
+    optional("minItems", &Integer),
+    optional("maxItems", &Integer),
+    optional("default", &TEXTS),
+]);
+
+static FIELD: Shape = All(&[
+    &Object(&[optional("title", &Text), optional("description", &Text)]),
+    &Tagged(
+        "type",
+        &[
+            ("string", Span::ALL, &TEXT_FIELD),
+            ("number", Span::ALL, &NUMBER_FIELD),
+            ("integer", Span::ALL, &NUMBER_FIELD),
+            ("boolean", Span::ALL, &Object(&[optional("default", &Bool)])),
+            ("array", Span::since(R4), &LIST_FIELD),
+        ],
+    ),
+]);
+
+static FORM_SCHEMA: Shape = Object(&[
+    required("type", &OneOf(&["object"])),
+    required("properties", &Map(&FIELD)),
+    optional("required", &TEXTS),
+]);
+
+static FORM: Shape = Object(&[
+    optional("mode", &OneOf(&["form"])).since(R4),
+    required("message", &Text),
+    required("requestedSchema", &FORM_SCHEMA),
+]);
+
+static URL_FIELDS: Shape = Object(&[
+    required("message", &Text),
+    required("url", &Text),
+    required("elicitationId", &Text).during(Span::only(R4)),
+]);
+
+pub static ELICIT: Shape = Either(&[&FORM, &Tagged("mode", &[("url", Span::since(R4), &URL_FIELDS)])]);
+
+pub static INPUT_REQUEST: Shape = Tagged(
+    "method",
+    &[
+        ("sampling/createMessage", Span::ALL, &Object(&[required("params", &CREATE_MESSAGE)])),
+        ("elicitation/create", Span::ALL, &Object(&[required("params", &ELICIT)])),
+        ("roots/list", Span::ALL, &Object(&[optional("params", &OBJECT)])),
+    ],
+);

@@ -1,0 +1,156 @@
+//! The shapes of each method's params and result.
+
+use super::{META, Note, OBJECT, Shape, Shape::*, TEXTS, client_features::*, content::*, optional, required};
+use crate::{
+    LogLevel, Method,
+    Revision::*,
+    Span,
+    rules::{caching, lifecycle, results, subscriptions},
+    wire,
+};
+
+static LEVEL: Shape = OneOf(LogLevel::NAMES);
+static LIST_CHANGED: Shape = Object(&[optional("listChanged", &Bool)]);
+
+static COMMON_CAPABILITIES: Shape = Object(&[
+    optional("experimental", &Map(&OBJECT)),
+    optional("extensions", &Noted(Note::Extensions, &Map(&OBJECT))).since(R5),
+    optional("tasks", &OBJECT).during(Span::only(R4)),
+]);
+
+static SERVER_CAPABILITIES: Shape = All(&[
+    &COMMON_CAPABILITIES,
+    &Object(&[
+        optional("logging", &OBJECT),
+        optional("completions", &OBJECT).since(R2),
+        optional("tools", &LIST_CHANGED),
+        optional("prompts", &LIST_CHANGED),
+        optional("resources", &All(&[&LIST_CHANGED, &Object(&[optional("subscribe", &Bool)])])),
+    ]),
+]);
+
+static CLIENT_CAPABILITIES: Shape = All(&[
+    &COMMON_CAPABILITIES,
+    &Object(&[
+        optional("roots", &LIST_CHANGED).during(Span::LEGACY),
+        optional("roots", &OBJECT).since(R5),
+        optional("sampling", &OBJECT),
+        optional("elicitation", &OBJECT).since(R3),
+    ]),
+]);
+
+static REQUEST_META: Shape = Object(&[
+    optional("progressToken", &Id),
+    required(wire::PROTOCOL_VERSION, &Text).since(R5),
+    required(wire::CLIENT_CAPABILITIES, &CLIENT_CAPABILITIES).since(R5),
+    optional(wire::CLIENT_INFO, &IMPLEMENTATION).since(R5),
+    optional(wire::LOG_LEVEL, &LEVEL).since(R5),
+]);
+static REQUEST: Shape =
+    Object(&[optional("_meta", &REQUEST_META).during(Span::LEGACY), required("_meta", &REQUEST_META).since(R5)]);
+static RETRY: Shape =
+    Object(&[optional("inputResponses", &Map(&OBJECT)).since(R5), optional("requestState", &Text).since(R5)]);
+
+static NOTIFICATION_META: Shape = All(&[&META, &Object(&[optional(wire::SUBSCRIPTION_ID, &Id).since(R5)])]);
+static NOTIFICATION: Shape = Object(&[optional("_meta", &NOTIFICATION_META)]);
+
+static RESULT_META: Shape = All(&[&META, &Object(&[optional(wire::SERVER_INFO, &IMPLEMENTATION).since(R5)])]);
+static RESULT: Shape =
+    Object(&[optional("_meta", &RESULT_META), required("resultType", &Text).since(R5).under(&results::TYPE_PRESENT)]);
+static CACHEABLE: Shape = Object(&[
+    required("ttlMs", &Integer).since(R5).under(&caching::HINTS_PRESENT),
+    required("cacheScope", &OneOf(&["public", "private"])).since(R5).under(&caching::HINTS_PRESENT),
+]);
+static PAGE: Shape = All(&[&CACHEABLE, &Object(&[optional("nextCursor", &Text)])]);
+
+static FILTER: Shape = Object(&[
+    optional("toolsListChanged", &Bool),
+    optional("promptsListChanged", &Bool),
+    optional("resourcesListChanged", &Bool),
+    optional("resourceSubscriptions", &TEXTS),
+]);
+
+static WITH_URI: Shape = Object(&[required("uri", &Text)]);
+static REFERENCE: Shape = Tagged("type", &[("ref/prompt", Span::ALL, &NAMED), ("ref/resource", Span::ALL, &WITH_URI)]);
+
+/// An object with these fields, on top of the shapes before the semicolon.
+macro_rules! shape {
+    ($($base:ident),*; $($field:expr),* $(,)?) => {{
+        static SHAPE: Shape = All(&[$(&$base,)* &Object(&[$($field),*])]);
+        &SHAPE
+    }};
+}
+
+/// The shape of a request's or notification's params. Absent params count as an empty object.
+pub fn params(method: Method) -> &'static Shape {
+    use Method::*;
+    match method {
+        Initialize => shape!(REQUEST;
+            required("protocolVersion", &Text),
+            required("capabilities", &CLIENT_CAPABILITIES),
+            required("clientInfo", &IMPLEMENTATION)),
+        Ping | Discover => &REQUEST,
+        ListTools | ListResources | ListTemplates | ListPrompts => shape!(REQUEST; optional("cursor", &Text)),
+        CallTool => shape!(REQUEST, RETRY; required("name", &Text), optional("arguments", &OBJECT)),
+        GetPrompt => shape!(REQUEST, RETRY; required("name", &Text), optional("arguments", &Map(&Text))),
+        ReadResource => shape!(REQUEST, RETRY, WITH_URI;),
+        SubscribeResource | UnsubscribeResource => shape!(REQUEST, WITH_URI;),
+        Listen => shape!(REQUEST; required("notifications", &FILTER)),
+        Complete => shape!(REQUEST;
+            required("ref", &REFERENCE),
+            required("argument", &Object(&[required("name", &Text), required("value", &Text)])),
+            optional("context", &Object(&[optional("arguments", &Map(&Text))])).since(R3)),
+        SetLevel => shape!(REQUEST; required("level", &LEVEL)),
+        CreateMessage => &CREATE_MESSAGE,
+        Elicit => &ELICIT,
+        ListRoots | Other => &OBJECT,
+        Initialized | ToolsChanged | ResourcesChanged | PromptsChanged | RootsChanged => &NOTIFICATION,
+        Cancelled => shape!(NOTIFICATION; required("requestId", &Id), optional("reason", &Text)),
+        Progress => shape!(NOTIFICATION;
+            required("progressToken", &Id),
+            required("progress", &Number),
+            optional("total", &Number),
+            optional("message", &Text).since(R2)),
+        Log => shape!(NOTIFICATION; required("level", &LEVEL), required("data", &Any), optional("logger", &Text)),
+        Acknowledged => shape!(NOTIFICATION; required("notifications", &FILTER)),
+        ResourceUpdated => shape!(NOTIFICATION, WITH_URI;),
+        ElicitationComplete => shape!(; required("elicitationId", &Text)),
+    }
+}
+
+/// The shape of a server's complete result.
+pub fn result(method: Method) -> &'static Shape {
+    use Method::*;
+    match method {
+        Initialize => shape!(RESULT;
+            required("protocolVersion", &Text).under(&lifecycle::INITIALIZE_ANSWERED),
+            required("capabilities", &SERVER_CAPABILITIES).under(&lifecycle::INITIALIZE_ANSWERED),
+            required("serverInfo", &IMPLEMENTATION).under(&lifecycle::INITIALIZE_ANSWERED),
+            optional("instructions", &Text)),
+        Discover => shape!(RESULT, CACHEABLE;
+            required("supportedVersions", &TEXTS),
+            required("capabilities", &SERVER_CAPABILITIES),
+            optional("instructions", &Text)),
+        ListTools => shape!(RESULT, PAGE; required("tools", &List(&TOOL))),
+        ListResources => shape!(RESULT, PAGE; required("resources", &List(&RESOURCE))),
+        ListTemplates => shape!(RESULT, PAGE; required("resourceTemplates", &List(&TEMPLATE))),
+        ListPrompts => shape!(RESULT, PAGE; required("prompts", &List(&PROMPT))),
+        CallTool => shape!(RESULT, TOOL_RESULT;),
+        ReadResource => shape!(RESULT, CACHEABLE; required("contents", &List(&CONTENTS))),
+        GetPrompt => shape!(RESULT;
+            optional("description", &Text),
+            required("messages", &List(&Object(&[required("role", &ROLE), required("content", &BLOCK)])))),
+        Complete => shape!(RESULT; required(
+            "completion",
+            &Object(&[required("values", &TEXTS), optional("total", &Integer), optional("hasMore", &Bool)]))),
+        Listen => shape!(RESULT; required(
+            "_meta",
+            &Object(&[required(wire::SUBSCRIPTION_ID, &Id).under(&subscriptions::CLOSE_RESULT_TAGGED)]))
+            .under(&subscriptions::CLOSE_RESULT_TAGGED)),
+        _ => &RESULT,
+    }
+}
+
+pub fn input_required() -> &'static Shape {
+    shape!(RESULT; optional("inputRequests", &Map(&INPUT_REQUEST)), optional("requestState", &Text))
+}

@@ -1,0 +1,88 @@
+//! The shape of every message, written once with the revisions in which each part exists.
+//!
+//! Unknown members are legal everywhere, so a field outside its revisions is simply not looked at.
+
+mod client_features;
+mod content;
+mod messages;
+mod walk;
+
+pub use messages::{input_required, params, result};
+pub use walk::{Flaw, Path, Problem, Visitor, problems, walk};
+
+use crate::{Revision, Rule, Span};
+
+#[derive(Debug)]
+pub enum Shape {
+    Any,
+    Bool,
+    Integer,
+    Number,
+    /// A number from 0 to 1.
+    Fraction,
+    Text,
+    /// A string or an integer.
+    Id,
+    OneOf(&'static [&'static str]),
+    List(&'static Shape),
+    Map(&'static Shape),
+    Object(&'static [Field]),
+    /// All of these at once.
+    All(&'static [&'static Shape]),
+    /// One of these. Where none fits, the first that is of the right JSON type is blamed.
+    Either(&'static [&'static Shape]),
+    /// An object whose member of this name says which variant it is.
+    Tagged(&'static str, &'static [(&'static str, Span, &'static Shape)]),
+    /// A shape of which a rule wants to know more than its form.
+    Noted(Note, &'static Shape),
+}
+
+/// Parts that rules look at wherever they occur.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Note {
+    Meta,
+    Icon,
+    Timestamp,
+    Media,
+    Contents,
+    Embedded,
+    Uri,
+    Template,
+    Extensions,
+}
+
+#[derive(Debug)]
+pub struct Field {
+    name: &'static str,
+    shape: &'static Shape,
+    is_required: bool,
+    span: Span,
+    /// A rule more specific than `schema/message-valid` that demands the field.
+    rule: Option<&'static Rule>,
+}
+
+const fn required(name: &'static str, shape: &'static Shape) -> Field {
+    Field { name, shape, is_required: true, span: Span::ALL, rule: None }
+}
+
+const fn optional(name: &'static str, shape: &'static Shape) -> Field {
+    Field { is_required: false, ..required(name, shape) }
+}
+
+impl Field {
+    const fn during(self, span: Span) -> Self {
+        Self { span, ..self }
+    }
+
+    const fn since(self, first: Revision) -> Self {
+        self.during(Span::since(first))
+    }
+
+    const fn under(self, rule: &'static Rule) -> Self {
+        Self { rule: Some(rule), ..self }
+    }
+}
+
+static OBJECT: Shape = Shape::Object(&[]);
+static TEXTS: Shape = Shape::List(&Shape::Text);
+static META: Shape = Shape::Noted(Note::Meta, &OBJECT);

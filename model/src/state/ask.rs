@@ -1,0 +1,101 @@
+//! What the model remembers of a client's request.
+
+use super::Stamp;
+use crate::{
+    Capabilities, Digest, LogLevel, Mark, Method, Oddity, StreamId, judge::Provocation, schema::Fit, wire,
+    wire::RequestId,
+};
+use compact_str::CompactString;
+use std::time::Duration;
+
+/// A request, or anything else that the server may answer.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Ask {
+    pub mark: Mark,
+    pub at: Duration,
+    /// Its place among the messages sent to its process.
+    pub order: u32,
+    pub method: Method,
+    pub oddity: Option<Oddity>,
+    /// What it is about: a tool, prompt, URI, version, level or unknown method.
+    pub name: CompactString,
+    pub arguments: Digest,
+    pub fit: Fit,
+    pub output_schema: Option<Digest>,
+    pub cursor: Option<Digest>,
+    pub client: Capabilities,
+    /// The digest of the client capabilities in force.
+    pub context: Digest,
+    pub token: Option<RequestId>,
+    /// The bits of the latest progress value.
+    pub progress: Option<(u64, Mark)>,
+    pub log_level: Option<LogLevel>,
+    pub cancelled: Option<(Duration, Mark)>,
+    /// An identical request, sent later and not cancelled, has been answered.
+    pub is_outlived: bool,
+    pub stream: Option<StreamId>,
+    /// False where the id could not be read, and the model made one up.
+    pub has_id: bool,
+    /// A stateless request whose `_meta` names no version.
+    pub lacks_version: bool,
+    pub is_batched: bool,
+    pub is_task: bool,
+    /// It carries `inputResponses` or `requestState`.
+    pub is_retry: bool,
+    pub(crate) stamp: Stamp,
+}
+
+impl Ask {
+    pub fn trigger(&self) -> &'static str {
+        match self.oddity {
+            Some(oddity) => oddity.name(),
+            None if self.is_batched => "batch",
+            None => self.method.name(),
+        }
+    }
+
+    /// Whether silence breaks no more than a SHOULD, or is the rule among real servers.
+    pub fn may_go_unanswered(&self) -> bool {
+        self.is_batched || self.oddity.is_some_and(Oddity::may_go_unanswered)
+    }
+
+    /// Whether a response is owed, so that a client would wait for it.
+    pub fn is_awaited(&self) -> bool {
+        self.cancelled.is_none() && !self.may_go_unanswered() && !self.is_listen()
+    }
+
+    pub fn is_listen(&self) -> bool {
+        self.method == Method::Listen && self.oddity.is_none()
+    }
+
+    pub(crate) fn is_twin_of(&self, other: &Self) -> bool {
+        (self.method, &self.name, self.arguments) == (other.method, &other.name, other.arguments)
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        match self.oddity {
+            Some(oddity) => oddity.describe().into(),
+            None if self.name.is_empty() => format!("`{}`", self.method.name()),
+            None => format!("`{}` of {:?}", self.method.name(), wire::clip(&self.name, 60)),
+        }
+    }
+
+    pub(crate) fn provocation(&self) -> Provocation {
+        let subject = if self.method.name_key().is_some() { self.name.clone() } else { CompactString::default() };
+        Provocation { trigger: self.trigger(), mark: Some(self.mark), subject }
+    }
+}
+
+/// What is kept of a request that is no longer in flight.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Finished {
+    pub provocation: Provocation,
+    pub at: Duration,
+    /// `None` where the client stopped waiting, so that a response may still come.
+    pub answer: Option<Mark>,
+    pub token: Option<RequestId>,
+    pub log_level: Option<LogLevel>,
+    pub stream: Option<StreamId>,
+    pub was_cancelled: bool,
+    pub is_task: bool,
+}

@@ -1,0 +1,207 @@
+//! One stdio pipe, HTTP session, or stateless HTTP client.
+
+use super::{Ask, Catalog, Filter, Finished, Heard, Streams, Subject, Subscription, View};
+use crate::{
+    Capabilities, Capability, Digest, Link, ListKind, LogLevel, Mark, Method, Revision, Transport,
+    judge::Provocation,
+    rules::changes::{GRACE, LAG},
+    wire::RequestId,
+};
+use compact_str::CompactString;
+use std::{collections::BTreeMap, time::Duration};
+
+/// Finished requests that are remembered, so that a late or second response is known for what it is.
+const MAX_FINISHED: usize = 512;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Phase {
+    New,
+    Initializing,
+    /// `initialize` is answered; `notifications/initialized` is not yet sent.
+    Negotiated,
+    Ready,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Connection {
+    pub link: Link,
+    /// The revision by which it is judged.
+    pub revision: Revision,
+    pub phase: Phase,
+    pub offers: Option<Capabilities>,
+    /// Legacy: what `initialize` declared.
+    pub(crate) client: Capabilities,
+    /// The client capabilities of its first request. Lists may rightly differ under others.
+    pub(crate) context: Option<Digest>,
+    /// The first request under other client capabilities.
+    pub(crate) mixed: Option<Mark>,
+    /// The latest tool call.
+    pub(crate) called: Option<Mark>,
+    pub(crate) pending: BTreeMap<RequestId, Box<Ask>>,
+    pub(crate) finished: BTreeMap<RequestId, Finished>,
+    pub(crate) highest_id: Option<i64>,
+    pub(crate) has_forgotten: bool,
+    /// A tool call was given up on, and may still be running.
+    pub(crate) has_abandoned_call: bool,
+    /// The latest notification from the client, with its order, until later requests have overtaken it.
+    pub(crate) notified: Option<(Provocation, u32)>,
+    /// The latest message from the client that was more than a check for life.
+    pub(crate) latest: Provocation,
+    /// A request that was answered well after its cancellation, with its id and that answer.
+    pub(crate) ignored_cancellation: Option<(Box<Ask>, RequestId, Mark)>,
+    /// Whether any request of the latest batch was answered.
+    pub(crate) batch_answered: bool,
+    /// The server's requests, and whether each is still open.
+    pub(crate) served: BTreeMap<RequestId, (bool, Mark)>,
+    pub catalog: Catalog,
+    pub(crate) views: BTreeMap<Subject, View>,
+    pub(crate) heard: BTreeMap<Subject, Heard>,
+    pub(crate) subscriptions: BTreeMap<RequestId, Subscription>,
+    /// Legacy: the URIs subscribed to.
+    pub(crate) watched: BTreeMap<CompactString, Watch>,
+    /// Legacy: the level set, and when.
+    pub(crate) log_floor: Option<(LogLevel, u32, Mark)>,
+    pub(crate) streams: Streams,
+    pub(crate) closing: Option<Mark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Watch {
+    Requested,
+    Since(Duration),
+    /// Unsubscribed, with the order of the last message sent by then.
+    Ended(Duration, u32, Mark),
+}
+
+impl Connection {
+    pub(crate) fn new(link: Link) -> Self {
+        Self {
+            revision: link.revision,
+            phase: if link.revision.is_modern() { Phase::Ready } else { Phase::New },
+            link,
+            offers: None,
+            client: Capabilities::default(),
+            context: None,
+            mixed: None,
+            called: None,
+            pending: BTreeMap::new(),
+            finished: BTreeMap::new(),
+            highest_id: None,
+            has_forgotten: false,
+            has_abandoned_call: false,
+            notified: None,
+            latest: Provocation { trigger: "start-up", ..Provocation::default() },
+            ignored_cancellation: None,
+            batch_answered: false,
+            served: BTreeMap::new(),
+            catalog: Catalog::default(),
+            views: BTreeMap::new(),
+            heard: BTreeMap::new(),
+            subscriptions: BTreeMap::new(),
+            watched: BTreeMap::new(),
+            log_floor: None,
+            streams: Streams::default(),
+            closing: None,
+        }
+    }
+
+    pub fn ask(&self, id: &RequestId) -> Option<&Ask> {
+        self.pending.get(id).map(Box::as_ref)
+    }
+
+    pub fn asks(&self) -> impl Iterator<Item = (&RequestId, &Ask)> {
+        self.pending.iter().map(|(id, ask)| (id, ask.as_ref()))
+    }
+
+    pub fn advertises(&self, capability: Capability) -> bool {
+        self.offers.is_some_and(|offers| offers.has(capability))
+    }
+
+    /// Whether the server has acknowledged this `subscriptions/listen` request.
+    pub fn is_acknowledged(&self, id: &RequestId) -> bool {
+        self.subscriptions.get(id).is_some_and(|subscription| subscription.granted.is_some())
+    }
+
+    /// Whether the list has been fetched whole, and no notification has made it stale since.
+    pub fn knows(&self, kind: ListKind) -> bool {
+        self.catalog.listed[kind as usize] == Some(self.notices(&Subject::List(kind)))
+    }
+
+    pub fn has_seen(&self, subject: &Subject) -> bool {
+        self.views.contains_key(subject)
+    }
+
+    /// What a client has to look at again before every open question is decided, and the earliest time at which
+    /// that is of use. With no subject, any request that checks for life will do.
+    pub fn open_questions(&self) -> impl Iterator<Item = (Option<Subject>, Duration)> {
+        let views = self.views.iter().filter_map(|(subject, view)| {
+            let debt = view.debt.as_ref().filter(|debt| debt.notices == self.notices(subject));
+            let due = debt.map(|debt| debt.since + GRACE).or(view.unconfirmed.map(|(_, since)| since + LAG))?;
+            Some((Some(subject.clone()), due))
+        });
+        let accused =
+            self.catalog.accusations.iter().map(|accusation| (Some(Subject::List(accusation.kind)), Duration::ZERO));
+        let missed =
+            self.subscriptions.values().filter_map(|open| open.missed).map(|(_, since, _)| (None, since + GRACE));
+        views.chain(accused).chain(missed)
+    }
+
+    /// How many change notifications about the subject have arrived.
+    pub(crate) fn notices(&self, subject: &Subject) -> u32 {
+        self.heard.get(subject).map_or(0, |heard| heard.count)
+    }
+
+    pub(crate) fn is_usual(&self, ask: &Ask) -> bool {
+        self.context == Some(ask.context)
+    }
+
+    /// Since when the server has owed a notification for every change of the subject.
+    pub(crate) fn listening_since(&self, subject: &Subject) -> Option<Duration> {
+        let (method, uri) = subject.notification()?;
+        if !self.advertises(method.capability()?) || self.phase != Phase::Ready {
+            return None;
+        }
+        if self.revision.is_modern() {
+            let live = self.subscriptions.values().filter(|subscription| subscription.ended.is_none());
+            let granted = live.filter_map(|subscription| subscription.granted.as_ref());
+            return granted.filter(|(filter, _)| filter.names(method, uri)).map(|(_, since)| *since).min();
+        }
+        let channel = if self.link.transport == Transport::Http { self.streams.get_since()? } else { Duration::ZERO };
+        match self.watched.get(uri) {
+            Some(Watch::Since(since)) => Some(channel.max(*since)),
+            _ => (method != Method::ResourceUpdated).then_some(channel),
+        }
+    }
+
+    /// Every URI that is or was watched, in either era.
+    pub(crate) fn watched_uris(&self) -> impl Iterator<Item = &CompactString> {
+        let filters = self.subscriptions.values().map(|subscription| &subscription.requested);
+        self.watched.keys().chain(filters.flat_map(|filter: &Filter| &filter.uris))
+    }
+
+    /// Whether the id is one of a request so old that it has been forgotten.
+    pub(crate) fn may_have_forgotten(&self, id: &RequestId) -> bool {
+        self.has_forgotten && !matches!((id, self.highest_id), (RequestId::Number(id), Some(highest)) if *id > highest)
+    }
+
+    pub(crate) fn finish(&mut self, id: RequestId, ask: &Ask, answer: Option<Mark>, at: Duration) {
+        if self.finished.len() >= MAX_FINISHED {
+            let mut times: Vec<_> = self.finished.values().map(|finished| finished.at).collect();
+            let median = *times.select_nth_unstable(MAX_FINISHED / 2).1;
+            self.finished.retain(|_, finished| finished.at > median);
+            self.has_forgotten = true;
+        }
+        self.has_abandoned_call |= ask.method == Method::CallTool && answer.is_none() && !ask.may_go_unanswered();
+        let finished = Finished {
+            provocation: ask.provocation(),
+            at,
+            answer,
+            token: ask.token.clone(),
+            log_level: ask.log_level,
+            stream: ask.stream,
+            was_cancelled: ask.cancelled.is_some(),
+            is_task: ask.is_task,
+        };
+        self.finished.insert(id, finished);
+    }
+}

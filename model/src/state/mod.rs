@@ -1,0 +1,104 @@
+//! The model's state. It is bounded and `Clone + Eq + Hash`: payloads appear in it only as digests.
+
+mod ask;
+mod cache;
+mod catalog;
+mod connection;
+mod history;
+mod process;
+mod streams;
+mod subscription;
+
+pub use ask::*;
+pub use cache::*;
+pub use catalog::*;
+pub use connection::*;
+pub use history::*;
+pub(crate) use process::*;
+pub(crate) use streams::*;
+pub use subscription::*;
+
+use crate::{Caller, ConnectionId, Digest, Mark, Oddity, ProcessId};
+use compact_str::CompactString;
+use std::{collections::BTreeMap, time::Duration};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct State {
+    pub(crate) connections: BTreeMap<ConnectionId, Connection>,
+    pub(crate) processes: BTreeMap<ProcessId, Process>,
+    pub(crate) server: Server,
+}
+
+/// What is known of the server as a program, across its processes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Server {
+    /// The answer to each version that `initialize` has offered.
+    pub negotiations: BTreeMap<CompactString, (CompactString, [Mark; 2])>,
+    pub speaks_legacy: Option<bool>,
+    /// The `supportedVersions` of `server/discover`.
+    pub versions: Vec<CompactString>,
+    pub has_logged: bool,
+    /// Whether any tool has been called, so that processes may differ by what they stored.
+    pub is_touched: bool,
+    /// How a tool that does not exist is refused, with its name taken out.
+    pub unknown_tool: Option<Digest>,
+    /// The latest sightings of each subject, by the client capabilities under which they were made.
+    pub samples: BTreeMap<(Subject, Digest), Vec<Sample>>,
+    pub lists_differ: bool,
+    pub has_other_caller: bool,
+    pub inquiries: BTreeMap<Subject, Inquiry>,
+    pub sessions: BTreeMap<Digest, Session>,
+    pub auth: Auth,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Session {
+    pub process: ProcessId,
+    pub caller: Caller,
+    pub issued: Mark,
+    /// The digest of all but the end of its id.
+    pub stem: Digest,
+    pub deleted: Option<Mark>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Auth {
+    /// The first request that was refused for want of a valid token.
+    pub refused: Option<(Oddity, Mark)>,
+    /// The latest 401, and whether it named the metadata.
+    pub challenge: Option<(Mark, bool)>,
+}
+
+impl State {
+    pub fn connection(&self, id: ConnectionId) -> Option<&Connection> {
+        self.connections.get(&id)
+    }
+
+    /// The digest of the result that a client who follows the caching rules would be served without asking.
+    pub fn cached(&self, id: ConnectionId, key: &CacheKey, now: Duration) -> Option<Digest> {
+        let link = &self.connection(id)?.link;
+        Some(self.processes.get(&link.process)?.cache.fresh(key, link.caller, now)?.result)
+    }
+
+    /// Changes that nothing explains yet, each of which wants a control experiment.
+    pub fn open_inquiries(&self) -> impl Iterator<Item = (&Subject, &Inquiry)> {
+        self.server.inquiries.iter().filter(|(_, inquiry)| inquiry.standing == Standing::Open)
+    }
+
+    /// Whether two connections have shown different lists where they should not.
+    pub fn lists_differ(&self) -> bool {
+        self.server.lists_differ
+    }
+
+    /// Whether the server accepts `initialize`; `None` until it has been tried.
+    pub fn speaks_legacy(&self) -> Option<bool> {
+        self.server.speaks_legacy
+    }
+
+    /// Versions that the server has offered but has not yet been asked for.
+    pub fn untried_version(&self) -> Option<&str> {
+        let negotiations = &self.server.negotiations;
+        let mut offered = negotiations.values().map(|(offered, _)| offered.as_str());
+        offered.find(|offered| !negotiations.contains_key(*offered))
+    }
+}

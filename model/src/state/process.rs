@@ -1,0 +1,43 @@
+//! One run of the server's program, which all its connections share.
+
+use super::{Activity, Cache};
+use crate::judge::Provocation;
+use std::time::Duration;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Process {
+    /// How many messages it has been sent.
+    pub sent: u32,
+    /// The orders of the two latest-sent requests that it has answered, the latest first.
+    pub answered: [u32; 2],
+    pub first_answer: Option<Duration>,
+    /// The message to blame if the process dies now, with its order.
+    pub suspect: Option<(Provocation, u32, Danger)>,
+    /// It has crashed or hung. Nothing that follows is a finding of its own.
+    pub is_lost: bool,
+    pub activity: Activity,
+    pub cache: Cache,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Danger {
+    Race,
+    Malformed,
+}
+
+impl Process {
+    /// Whether two later requests have been answered. One is not enough: many crashes show only at the next message.
+    pub fn has_survived(&self, order: u32) -> bool {
+        self.answered[1] > order
+    }
+
+    pub fn note_answer(&mut self, order: u32, now: Duration) {
+        let [latest, second] = self.answered;
+        self.answered = [latest.max(order), second.max(latest.min(order))];
+        self.first_answer.get_or_insert(now);
+    }
+
+    pub fn age(&self, at: Duration) -> Duration {
+        at.saturating_sub(self.first_answer.unwrap_or(at))
+    }
+}

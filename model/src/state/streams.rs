@@ -1,0 +1,74 @@
+//! The HTTP exchanges that are open on a connection.
+
+use crate::{Digest, HttpTarget, Mark, Oddity, StreamId, judge::Provocation, wire::RequestId};
+use std::{collections::BTreeMap, time::Duration};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Streams {
+    pub open: BTreeMap<StreamId, Stream>,
+    pub session: Option<Digest>,
+    /// Recent event ids, each with the stream that first bore it.
+    pub event_ids: BTreeMap<Digest, (StreamId, Mark)>,
+    /// The latest messages that were not responses, with their streams.
+    pub recent: Vec<(Digest, StreamId, Mark)>,
+    /// HTTP+SSE: the `endpoint` event has come.
+    pub has_endpoint: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Purpose {
+    Requests,
+    Notification,
+    Response,
+    /// A body that is none of those.
+    Junk,
+    Get,
+    /// A GET with the id of an event of this stream.
+    Resume(StreamId),
+    Delete,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Stream {
+    pub provocation: Provocation,
+    pub purpose: Purpose,
+    pub target: HttpTarget,
+    pub oddity: Option<Oddity>,
+    pub session: Option<Digest>,
+    pub asks: Vec<RequestId>,
+    pub quirks: Quirks,
+    pub status: Option<u16>,
+    pub head: Option<(Mark, Duration)>,
+    pub is_event_stream: bool,
+    pub has_body: bool,
+    pub has_event_id: bool,
+    pub has_retry: bool,
+    /// When its last response came.
+    pub answered: Option<Duration>,
+}
+
+/// Legal features of a request's headers that a server might stumble on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Quirks {
+    pub base64: bool,
+    pub omits_param: bool,
+    pub decimal_point: bool,
+    /// Stateless requests only: headers left over from the legacy era.
+    pub session: bool,
+    pub last_event_id: bool,
+}
+
+impl Stream {
+    pub fn is_refused(&self) -> bool {
+        self.status.is_some_and(|status| status >= 300)
+    }
+}
+
+impl Streams {
+    /// Since when a GET stream has been open.
+    pub fn get_since(&self) -> Option<Duration> {
+        let gets = self.open.values().filter(|stream| stream.purpose == Purpose::Get && stream.is_event_stream);
+        gets.filter_map(|stream| stream.head.map(|(_, at)| at)).min()
+    }
+}

@@ -1,0 +1,154 @@
+//! What a run found, as plain data. Every format is made from this, and its JSON form is the JSON report.
+
+use mcproof_model::{Level, Revision, Transport, Verdict};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The version of the JSON report's format.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    /// The version of mcproof that made it.
+    pub version: String,
+    /// `check`, `fuzz` or `replay`.
+    pub command: String,
+    /// The server's command or URL, as the user would type it.
+    pub target: String,
+    /// The levels at which a finding fails the run.
+    pub fail_on: Vec<Level>,
+    pub requests: u64,
+    pub seconds: f64,
+    /// The run was cut short by Ctrl-C or SIGTERM.
+    pub interrupted: bool,
+    pub runs: Vec<Run>,
+    pub findings: Vec<Finding>,
+    /// The scenarios that the user named.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scenarios: Vec<ScenarioResult>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fuzz: Option<Fuzz>,
+    /// Things that the user should know and that are not findings, each a sentence.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+/// One revision on one transport.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub revision: Revision,
+    pub transport: Transport,
+    /// The name and version that the server gave.
+    pub server: Option<String>,
+    /// By rule id.
+    pub verdicts: BTreeMap<String, Verdict>,
+    /// Why a rule is inconclusive, or what would exercise it.
+    pub reasons: BTreeMap<String, String>,
+    /// The tools that were called, by name.
+    pub tools: BTreeMap<String, ToolCalls>,
+    /// Listed tools that `--call` did not allow.
+    pub tools_left_out: Vec<String>,
+    /// Resources and prompts whose names say that they write, which wait for `--call all`.
+    pub reads_left_out: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCalls {
+    /// Calls with valid arguments.
+    pub calls: u64,
+    pub successes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub level: Level,
+    pub revision: Revision,
+    pub message: String,
+    pub trigger: String,
+    /// The tools, resources or prompts on which it was seen.
+    pub subjects: Vec<String>,
+    /// The few events that prove it, oldest first.
+    pub exchange: Vec<Exchange>,
+    /// The end of the server's stderr, after a crash or a hang.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<String>,
+    /// The path of a scenario that shows it again, and the command that runs that.
+    pub reproducer: Option<String>,
+    pub repeat: Option<String>,
+    /// Where the reproducer was tried on fresh servers: how often it showed the finding.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmed: Option<Confirmation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Confirmation {
+    pub shown: u32,
+    pub tries: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exchange {
+    pub direction: Direction,
+    /// Milliseconds since the run began.
+    pub at: f64,
+    pub connection: u32,
+    /// An HTTP request line or status line, and the headers that matter.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub head: Vec<String>,
+    /// The message as JSON, with long parts that are not at fault cut; other bytes as text; or a remark.
+    pub text: String,
+    /// What is wrong in it: a JSON pointer, which may name a missing member; a header's name; or `status`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    Sent,
+    Received,
+    /// Something that happened and is not a message, such as the process's exit.
+    Remark,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ScenarioResult {
+    pub name: String,
+    pub file: String,
+    pub revision: Revision,
+    pub outcome: Outcome,
+    /// Why it failed or was skipped, beginning with the file and line of the step. May have several lines.
+    pub detail: Option<String>,
+    /// What the steps that use the cache were served, a sentence each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub log: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Passed,
+    /// One of its own expectations did not hold.
+    Failed,
+    /// The server lacks something that it requires.
+    Skipped,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fuzz {
+    pub seed: u64,
+    pub sequences: u64,
+    pub steps: u64,
+    /// How often each of the model's transitions was taken: a trigger, then how the server reacted.
+    pub transitions: BTreeMap<String, BTreeMap<String, u64>>,
+}
+
+impl Report {
+    /// Whether the run fails the gate, so that the exit status is 1.
+    pub fn fails(&self) -> bool {
+        self.findings.iter().any(|finding| self.fail_on.contains(&finding.level))
+            || self.scenarios.iter().any(|scenario| scenario.outcome == Outcome::Failed)
+    }
+}
