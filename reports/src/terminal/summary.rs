@@ -1,0 +1,177 @@
+//! The summary: how each run fared, what was left untested, and the result.
+
+use super::{
+    coverage,
+    findings::Group,
+    page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING, paint},
+};
+use crate::{
+    Outcome, Report, Run,
+    text::{self, count, inert, some_of},
+};
+use mcproof_model::Verdict;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// How many ways to exercise more rules are spelled out.
+const REMEDIES: usize = 4;
+
+pub fn write(page: &mut Page, report: &Report, groups: &[Group]) {
+    page.heading("Summary");
+    for run in &report.runs {
+        counts(page, run);
+    }
+    inconclusive(page, report);
+    // A replay exercises only what its files ask for.
+    if report.command != "replay" {
+        not_exercised(page, report);
+        left_out(page, report);
+    }
+    scenarios(page, report);
+    if let Some(fuzz) = &report.fuzz {
+        coverage::write(page, report, fuzz);
+    }
+    if !report.notes.is_empty() {
+        page.heading("Notes");
+    }
+    for note in &report.notes {
+        page.paragraph(2, PLAIN, note);
+    }
+    result(page, report, groups);
+}
+
+fn counts(page: &mut Page, run: &Run) {
+    let kinds = [
+        (Verdict::Pass, "passed", GOOD),
+        (Verdict::Fail, "failed", BAD),
+        (Verdict::Inconclusive, "inconclusive", WARNING),
+        (Verdict::NotExercised, "not exercised", PLAIN),
+        (Verdict::NotApplicable, "not applicable", DIM),
+    ];
+    let counts = kinds.into_iter().filter_map(|(verdict, word, style)| {
+        let number = run.verdicts.values().filter(|own| **own == verdict).count();
+        (number > 0).then(|| paint(style, format_args!("{number} {word}")))
+    });
+    let server = run.server.as_deref().map_or("An unnamed server".into(), |name| text::head(&inert(name), 60));
+    page.line(format_args!("  {server}, revision {} over {}", run.revision, run.transport.name()));
+    page.line(format_args!("    rules: {}", counts.collect::<Vec<_>>().join(", ")));
+}
+
+/// Each rule that has this verdict in some run, with the first reason given.
+fn reasons(report: &Report, verdict: Verdict) -> BTreeMap<&str, &str> {
+    let mut found = BTreeMap::new();
+    for run in &report.runs {
+        for (id, _) in run.verdicts.iter().filter(|(_, own)| **own == verdict) {
+            found.entry(id.as_str()).or_insert(run.reasons.get(id).map_or("no reason was given", String::as_str));
+        }
+    }
+    found
+}
+
+fn inconclusive(page: &mut Page, report: &Report) {
+    let doubts = reasons(report, Verdict::Inconclusive);
+    if !doubts.is_empty() {
+        page.heading("Inconclusive");
+    }
+    for (id, reason) in doubts {
+        page.paragraph(2, WARNING, id);
+        page.paragraph(4, PLAIN, &text::head(reason, 400));
+    }
+}
+
+fn not_exercised(page: &mut Page, report: &Report) {
+    let unexercised = reasons(report, Verdict::NotExercised);
+    if unexercised.is_empty() {
+        return;
+    }
+    let mut remedies: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (&id, &reason) in unexercised.iter().filter(|(_, reason)| !reason.starts_with("needs a server that")) {
+        let is_about_tool = reason.starts_with("needs --call with a tool that");
+        let remedy = if is_about_tool { "needs --call with a tool of a certain kind" } else { reason };
+        remedies.entry(remedy).or_default().push(id);
+    }
+    let rare = unexercised.len() - remedies.values().map(Vec::len).sum::<usize>();
+    let mut remedies: Vec<_> = remedies.into_iter().collect();
+    remedies.sort_by_key(|(_, ids)| std::cmp::Reverse(ids.len()));
+    page.heading("Not exercised (`mcproof explain RULE` says what one needs)");
+    let mut row =
+        |number: usize, body: &str| page.line(format_args!("  {number:>3}  {}", text::head(body, text::WIDTH - 7)));
+    for (remedy, ids) in remedies.iter().take(REMEDIES) {
+        let line = |most| format!("{} ({})", inert(remedy), some_of(ids, most));
+        let fitting = (1..=3).rev().map(line).find(|line| text::width(line) <= text::WIDTH - 7);
+        row(ids.len(), &fitting.unwrap_or_else(|| inert(remedy)));
+    }
+    if remedies.len() > REMEDIES {
+        row(
+            remedies[REMEDIES..].iter().map(|(_, ids)| ids.len()).sum(),
+            "needs something else, given in the JSON report",
+        );
+    }
+    if rare > 0 {
+        row(rare, "needs behaviour that this server did not show");
+    }
+}
+
+fn left_out(page: &mut Page, report: &Report) {
+    let tools: BTreeSet<_> = report.runs.iter().flat_map(|run| &run.tools_left_out).collect();
+    let reads: BTreeSet<_> = report.runs.iter().flat_map(|run| &run.reads_left_out).collect();
+    if !tools.is_empty() || !reads.is_empty() {
+        page.heading("Left out for safety");
+    }
+    if !tools.is_empty() {
+        page.paragraph(2, PLAIN, &format!("{} not called: {}", count(tools.len(), "tool"), some_of(&tools, 5)));
+        page.paragraph(4, DIM, "Allow tools with --call read-only, --call NAME or --call all.");
+    }
+    if !reads.is_empty() {
+        let (number, names) = (count(reads.len(), "read"), some_of(&reads, 5));
+        page.paragraph(2, PLAIN, &format!("{number} skipped, where the name suggests a write: {names}"));
+        page.paragraph(4, DIM, "Include these resources and prompts with --call all.");
+    }
+}
+
+fn scenarios(page: &mut Page, report: &Report) {
+    if !report.scenarios.is_empty() {
+        page.heading("Scenarios");
+    }
+    for scenario in &report.scenarios {
+        let outcome = match scenario.outcome {
+            Outcome::Passed => paint(GOOD, "passed "),
+            Outcome::Failed => paint(BAD, "FAILED "),
+            Outcome::Skipped => paint(WARNING, "skipped"),
+        };
+        let origin = paint(DIM, format_args!("({}, {})", inert(&scenario.file), scenario.revision));
+        page.line(format_args!("  {outcome} {} {origin}", inert(&scenario.name)));
+        for entry in &scenario.log {
+            page.field("", entry);
+        }
+        if let Some(detail) = &scenario.detail {
+            page.verbatim("", detail);
+        }
+    }
+}
+
+fn result(page: &mut Page, report: &Report, groups: &[Group]) {
+    let failures = groups.iter().filter(|group| group.fails).count();
+    let scenarios = report.scenarios.iter().filter(|scenario| scenario.outcome == Outcome::Failed).count();
+    let mut parts = Vec::new();
+    if failures > 0 {
+        parts.push(format!("{} to fix", count(failures, "finding")));
+    }
+    if scenarios > 0 {
+        parts.push(format!("{} failed", count(scenarios, "scenario")));
+    }
+    if groups.len() > failures {
+        parts.push(count(groups.len() - failures, "lesser finding"));
+    }
+    if parts.is_empty() {
+        parts.push("no findings".into());
+    }
+    let verdict = match (report.fails(), report.interrupted) {
+        (true, false) => paint(BAD, "FAILED"),
+        (true, true) => paint(BAD, "FAILED, and interrupted"),
+        (false, true) => paint(WARNING, "INTERRUPTED"),
+        (false, false) => paint(GOOD, "PASSED"),
+    };
+    page.gap();
+    let effort = format!("({} in {:.1} s)", count(report.requests, "request"), report.seconds);
+    page.line(format_args!("{verdict}: {} {}", paint(BOLD, parts.join(", ")), paint(DIM, effort)));
+}
