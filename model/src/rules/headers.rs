@@ -146,8 +146,8 @@ pub(crate) fn on_head(j: &mut Judge, stream: &Stream, status: u16) {
         .at("status")
     };
     match stream.oddity.filter(|_| !super::streams::is_turned_away(status)) {
-        Some(Oddity::WrongVersionHeader) => drop(j.check(&BAD_VERSION_400, status == 400, || wrong("400"))),
-        Some(Oddity::MissingVersionHeader) => drop(j.check(&VERSION_DEFAULT, status < 300, || wrong("a result"))),
+        Some(Oddity::WrongVersionHeader) => _ = j.check(&BAD_VERSION_400, status == 400, || wrong("400")),
+        Some(Oddity::MissingVersionHeader) => _ = j.check(&VERSION_DEFAULT, status < 300, || wrong("a result")),
         _ => {}
     }
 }

@@ -107,7 +107,7 @@ fn on_initialized(j: &mut Judge, reply: &Reply) {
 /// Any version that the server has ever answered with is one that it supports.
 fn compare_negotiations(j: &mut Judge) {
     let negotiations = j.server.negotiations.clone();
-    for (asked, (offered, marks)) in negotiations.iter().filter(|(asked, (offered, _))| asked != &offered) {
+    for (asked, (offered, marks)) in negotiations.iter().filter(|(asked, (offered, _))| *asked != offered) {
         for (supported, proof) in negotiations.values().filter(|(supported, _)| Revision::of(supported).is_some()) {
             let cite = |text: String| breach(text).citing(marks.iter().chain(proof).copied());
             if supported == asked {

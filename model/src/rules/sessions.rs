@@ -73,11 +73,11 @@ pub(crate) fn on_head(j: &mut Judge, stream: &Stream, status: u16, headers: &Hea
     let is_served = status < 300;
     match stream.oddity {
         Some(Oddity::ForeignOrigin) => on_foreign_origin(j, status, wrong("403")),
-        Some(Oddity::MissingSession) if !is_served => drop(j.check(&MISSING_400, status == 400, || wrong("400"))),
-        Some(Oddity::EndedSession) => drop(j.check(&ENDED_404, status == 404, || wrong("404"))),
+        Some(Oddity::MissingSession) if !is_served => _ = j.check(&MISSING_400, status == 400, || wrong("400")),
+        Some(Oddity::EndedSession) => _ = j.check(&ENDED_404, status == 404, || wrong("404")),
         // A session may outlive a restart.
-        Some(Oddity::LostSession) if !is_served => drop(j.check(&ENDED_404, status == 404, || wrong("404"))),
-        Some(Oddity::ForeignSession) => drop(j.check(&BOUND_TO_CALLER, !is_served, || wrong("a refusal"))),
+        Some(Oddity::LostSession) if !is_served => _ = j.check(&ENDED_404, status == 404, || wrong("404")),
+        Some(Oddity::ForeignSession) => _ = j.check(&BOUND_TO_CALLER, !is_served, || wrong("a refusal")),
         None if j.modern() && j.server.speaks_legacy == Some(false) && !super::streams::is_turned_away(status) => {
             if matches!(stream.purpose, Purpose::Get | Purpose::Delete) {
                 j.check(&GET_DELETE_405, status == 405, || wrong("405"));

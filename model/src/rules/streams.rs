@@ -125,10 +125,10 @@ pub(crate) fn on_head(j: &mut Judge, id: StreamId, status: u16, headers: &Header
         stream.asks.iter().all(|id| j.connection.ask(id).is_some_and(|ask| ask.oddity.is_none() && !ask.is_batched));
     match stream.purpose {
         Purpose::Requests if j.transport() == Transport::Sse => {
-            drop(j.check(&SSE_TWO_ENDPOINTS, !matches!(status, 404 | 405), || wrong("A POST to the endpoint", "2xx")))
+            j.check(&SSE_TWO_ENDPOINTS, !matches!(status, 404 | 405), || wrong("A POST to the endpoint", "2xx"));
         }
         Purpose::Requests if is_ordinary && status >= 300 => {
-            drop(j.check(&ENDPOINT_POST, status != 405, || wrong("A POST", "a response")))
+            j.check(&ENDPOINT_POST, status != 405, || wrong("A POST", "a response"));
         }
         Purpose::Requests if is_ordinary => {
             j.pass(&ENDPOINT_POST);
@@ -139,9 +139,9 @@ pub(crate) fn on_head(j: &mut Judge, id: StreamId, status: u16, headers: &Header
         }
         Purpose::Notification if status >= 400 => j.pass(&REFUSED_STATUS),
         Purpose::Get if !j.modern() => {
-            drop(j.check(&GET_OR_405, stream.is_event_stream || matches!(status, 405 | 409), || {
+            j.check(&GET_OR_405, stream.is_event_stream || matches!(status, 405 | 409), || {
                 wrong("GET", "an event stream or 405")
-            }))
+            });
         }
         _ => {}
     }
@@ -196,7 +196,7 @@ pub(crate) fn on_frame(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
         Purpose::Notification | Purpose::Response | Purpose::Delete | Purpose::Other => return false,
         Purpose::Get if j.modern() => return false,
         Purpose::Get => {
-            drop(j.check(&GET_NO_RESPONSES, !is_response, || breach("A response was sent on the GET stream.")))
+            j.check(&GET_NO_RESPONSES, !is_response, || breach("A response was sent on the GET stream."));
         }
         _ => {}
     }

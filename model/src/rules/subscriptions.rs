@@ -172,9 +172,11 @@ pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
     let tag = RequestId::of(&notice.params["_meta"][wire::SUBSCRIPTION_ID]);
     let carrier = notice.carrier.clone().filter(|id| j.connection.subscriptions.contains_key(id));
     match notice.method {
-        Method::Progress => drop(j.check(&NO_REQUEST_SCOPED, tag.is_none() && carrier.is_none(), || {
-            breach("Progress was sent on a subscription.")
-        })),
+        Method::Progress => {
+            _ = j.check(&NO_REQUEST_SCOPED, tag.is_none() && carrier.is_none(), || {
+                breach("Progress was sent on a subscription.")
+            })
+        }
         Method::Acknowledged
         | Method::ToolsChanged
         | Method::ResourcesChanged

@@ -185,7 +185,7 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
             j.expect_code(&UNKNOWN_IS_ERROR, reply, wire::INVALID_PARAMS);
         }
         Some(Oddity::InvalidParams) => {
-            drop(j.check(&MALFORMED_CALL, reply.result().is_none(), || reply.instead_of("a JSON-RPC error")))
+            j.check(&MALFORMED_CALL, reply.result().is_none(), || reply.instead_of("a JSON-RPC error"));
         }
         Some(Oddity::UnlistedTool)
             if j.connection.catalog.departed.contains(&ask.name) && j.connection.is_usual(ask) =>

@@ -74,6 +74,13 @@ impl State {
         self.connections.get(&id)
     }
 
+    /// Whether the connection's process has crashed, hung or been stopped.
+    pub fn is_lost(&self, id: ConnectionId) -> bool {
+        self.connection(id)
+            .and_then(|open| self.processes.get(&open.link.process))
+            .is_none_or(|process| process.is_lost)
+    }
+
     /// The digest of the result that a client who follows the caching rules would be served without asking.
     pub fn cached(&self, id: ConnectionId, key: &CacheKey, now: Duration) -> Option<Digest> {
         let link = &self.connection(id)?.link;
