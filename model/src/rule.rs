@@ -123,6 +123,14 @@ impl Rule {
         };
         let (modern, legacy) = self.clause.split_once('|').unwrap_or((self.clause, self.clause));
         let clause = if revision.is_modern() { modern.into() } else { legacy.replace("/patterns/", "/utilities/") };
+        // The first revision has a page of its own for messages.
+        let clause = match (revision, clause.strip_prefix("basic/index")) {
+            (Revision::R1, Some("#messages")) => "basic/messages".into(),
+            (Revision::R1, Some(anchor @ ("#requests" | "#responses" | "#notifications"))) => {
+                format!("basic/messages{anchor}")
+            }
+            _ => clause,
+        };
         format!("https://modelcontextprotocol.io/specification/{revision}/{clause}")
     }
 }

@@ -1,9 +1,16 @@
 //! The shapes of what servers ask of clients: sampling, elicitation and roots.
 
-use super::{META, OBJECT, Shape, Shape::*, TEXTS, content::*, optional, required};
+use super::{META, OBJECT, Shape, Shape::*, TASK, TEXTS, content::*, optional, required};
 use crate::{Revision::*, Span};
 
-static TOOL_USE: Shape = Object(&[required("id", &Text), required("name", &Text), required("input", &OBJECT)]);
+static PROGRESS_META: Shape = Object(&[optional("progressToken", &Id)]);
+
+/// What any request of a server may carry.
+pub static SERVER_REQUEST: Shape =
+    Object(&[optional("_meta", &PROGRESS_META).during(Span::LEGACY), optional("_meta", &OBJECT).since(R5)]);
+
+static TOOL_USE: Shape =
+    Object(&[required("id", &Text), required("name", &Text), required("input", &OBJECT), optional("_meta", &META)]);
 
 static SAMPLED: Shape = Tagged(
     "type",
@@ -12,7 +19,11 @@ static SAMPLED: Shape = Tagged(
         ("image", Span::ALL, &MEDIA),
         ("audio", Span::since(R2), &MEDIA),
         ("tool_use", Span::since(R4), &TOOL_USE),
-        ("tool_result", Span::since(R4), &All(&[&TOOL_RESULT, &Object(&[required("toolUseId", &Text)])])),
+        (
+            "tool_result",
+            Span::since(R4),
+            &All(&[&TOOL_RESULT, &Object(&[required("toolUseId", &Text), optional("_meta", &META)])]),
+        ),
     ],
 );
 
@@ -33,6 +44,8 @@ static PREFERENCES: Shape = Object(&[
 pub static CREATE_MESSAGE: Shape = Object(&[
     required("messages", &List(&MESSAGE)),
     required("maxTokens", &Integer),
+    optional("_meta", &PROGRESS_META).during(Span::LEGACY),
+    optional("task", &TASK).during(Span::only(R4)),
     optional("modelPreferences", &PREFERENCES),
     optional("systemPrompt", &Text),
     optional("includeContext", &OneOf(&["none", "thisServer", "allServers"])),
@@ -88,6 +101,7 @@ static FORM_SCHEMA: Shape = Object(&[
     required("type", &OneOf(&["object"])),
     required("properties", &Map(&FIELD)),
     optional("required", &TEXTS),
+    optional("$schema", &Text).since(R4),
 ]);
 
 static FORM: Shape = Object(&[
@@ -102,13 +116,16 @@ static URL_FIELDS: Shape = Object(&[
     required("elicitationId", &Text).during(Span::only(R4)),
 ]);
 
-pub static ELICIT: Shape = Either(&[&FORM, &Tagged("mode", &[("url", Span::since(R4), &URL_FIELDS)])]);
+pub static ELICIT: Shape = All(&[
+    &Object(&[optional("_meta", &PROGRESS_META).during(Span::LEGACY), optional("task", &TASK).during(Span::only(R4))]),
+    &Either(&[&FORM, &Tagged("mode", &[("url", Span::since(R4), &URL_FIELDS)])]),
+]);
 
 pub static INPUT_REQUEST: Shape = Tagged(
     "method",
     &[
         ("sampling/createMessage", Span::ALL, &Object(&[required("params", &CREATE_MESSAGE)])),
         ("elicitation/create", Span::ALL, &Object(&[required("params", &ELICIT)])),
-        ("roots/list", Span::ALL, &Object(&[optional("params", &OBJECT)])),
+        ("roots/list", Span::ALL, &Object(&[optional("params", &SERVER_REQUEST)])),
     ],
 );

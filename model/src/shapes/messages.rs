@@ -1,6 +1,6 @@
 //! The shapes of each method's params and result.
 
-use super::{META, Note, OBJECT, Shape, Shape::*, TEXTS, client_features::*, content::*, optional, required};
+use super::{META, Note, OBJECT, Shape, Shape::*, TASK, TEXTS, client_features::*, content::*, optional, required};
 use crate::{
     LogLevel, Method,
     Revision::*,
@@ -12,10 +12,18 @@ use crate::{
 static LEVEL: Shape = OneOf(LogLevel::NAMES);
 static LIST_CHANGED: Shape = Object(&[optional("listChanged", &Bool)]);
 
+static TASK_REQUESTS: Shape = Object(&[
+    optional("tools", &Object(&[optional("call", &OBJECT)])),
+    optional("sampling", &Object(&[optional("createMessage", &OBJECT)])),
+    optional("elicitation", &Object(&[optional("create", &OBJECT)])),
+]);
+static TASKS: Shape =
+    Object(&[optional("list", &OBJECT), optional("cancel", &OBJECT), optional("requests", &TASK_REQUESTS)]);
+
 static COMMON_CAPABILITIES: Shape = Object(&[
     optional("experimental", &Map(&OBJECT)),
     optional("extensions", &Noted(Note::Extensions, &Map(&OBJECT))).since(R5),
-    optional("tasks", &OBJECT).during(Span::only(R4)),
+    optional("tasks", &TASKS).during(Span::only(R4)),
 ]);
 
 static SERVER_CAPABILITIES: Shape = All(&[
@@ -34,8 +42,9 @@ static CLIENT_CAPABILITIES: Shape = All(&[
     &Object(&[
         optional("roots", &LIST_CHANGED).during(Span::LEGACY),
         optional("roots", &OBJECT).since(R5),
-        optional("sampling", &OBJECT),
-        optional("elicitation", &OBJECT).since(R3),
+        optional("sampling", &Object(&[optional("context", &OBJECT).since(R4), optional("tools", &OBJECT).since(R4)])),
+        optional("elicitation", &Object(&[optional("form", &OBJECT).since(R4), optional("url", &OBJECT).since(R4)]))
+            .since(R3),
     ]),
 ]);
 
@@ -91,7 +100,10 @@ pub fn params(method: Method) -> &'static Shape {
             required("clientInfo", &IMPLEMENTATION)),
         Ping | Discover => &REQUEST,
         ListTools | ListResources | ListTemplates | ListPrompts => shape!(REQUEST; optional("cursor", &Text)),
-        CallTool => shape!(REQUEST, RETRY; required("name", &Text), optional("arguments", &OBJECT)),
+        CallTool => shape!(REQUEST, RETRY;
+            required("name", &Text),
+            optional("arguments", &OBJECT),
+            optional("task", &TASK).during(Span::only(R4))),
         GetPrompt => shape!(REQUEST, RETRY; required("name", &Text), optional("arguments", &Map(&Text))),
         ReadResource => shape!(REQUEST, RETRY, WITH_URI;),
         SubscribeResource | UnsubscribeResource => shape!(REQUEST, WITH_URI;),
@@ -103,7 +115,8 @@ pub fn params(method: Method) -> &'static Shape {
         SetLevel => shape!(REQUEST; required("level", &LEVEL)),
         CreateMessage => &CREATE_MESSAGE,
         Elicit => &ELICIT,
-        ListRoots | Other => &OBJECT,
+        ListRoots => &SERVER_REQUEST,
+        Other => &OBJECT,
         Initialized | ToolsChanged | ResourcesChanged | PromptsChanged | RootsChanged => &NOTIFICATION,
         Cancelled => shape!(NOTIFICATION; required("requestId", &Id), optional("reason", &Text)),
         Progress => shape!(NOTIFICATION;

@@ -85,4 +85,5 @@ impl Field {
 
 static OBJECT: Shape = Shape::Object(&[]);
 static TEXTS: Shape = Shape::List(&Shape::Text);
+static TASK: Shape = Shape::Object(&[optional("ttl", &Shape::Integer)]);
 static META: Shape = Shape::Noted(Note::Meta, &OBJECT);
