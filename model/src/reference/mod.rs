@@ -1,1 +1,22 @@
-//! Reference.
+//! The reference server: the protocol run forwards. It is correct unless a named [`Fault`] is switched on.
+//!
+//! Like the model it has no I/O and no clock. [`Server`] takes messages and returns messages, and [`HttpServer`]
+//! wraps it in both HTTP transports. Each takes the time as an argument, and says when it next wants a `tick`.
+
+mod changes;
+mod content;
+mod dispatch;
+mod faults;
+mod lists;
+mod output;
+mod server;
+mod setup;
+mod tools;
+mod tweak;
+mod world;
+
+pub use faults::{Fault, LegalOddity, Stage, faults, oddities};
+pub use output::Output;
+pub use server::{Health, Server};
+pub use setup::Options;
+pub use world::Size;

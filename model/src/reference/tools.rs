@@ -1,0 +1,177 @@
+//! Tool calls, with the progress, logs and requests for input that travel with them.
+
+use super::{
+    Health,
+    changes::Write,
+    content::{self, text},
+    output::Occasion,
+    server::{Call, Job, Turn},
+    tweak::Switch,
+    world::Presence,
+};
+use crate::{Capability, ConnectionId, ListKind, LogLevel, Method, Oddity, Revision, wire};
+use serde_json::{Value, json};
+use std::time::Duration;
+
+const STEPS: u8 = 3;
+const STEP: Duration = Duration::from_millis(100);
+
+/// The steps that a call has done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Progress(u8);
+
+fn say(words: impl Into<String>) -> Value {
+    wire::object([("content", vec![text(words)].into())])
+}
+
+fn failure(words: impl Into<String>) -> Value {
+    json!({"content": [text(words)], "isError": true})
+}
+
+fn structured(call: &Call, value: Value) -> Value {
+    let mut result = say(value.to_string());
+    if call.revision >= Revision::R3 {
+        result["structuredContent"] = value;
+    }
+    result
+}
+
+fn count_roots(response: &Value) -> Value {
+    match response["roots"].as_array() {
+        Some(roots) => say(format!("Roots: {}", roots.len())),
+        None => failure("The client did not list its roots."),
+    }
+}
+
+impl Turn<'_> {
+    pub fn call_tool(&mut self, call: Call) {
+        let name = call.subject();
+        let entry = match self.has(Switch::RunsDepartedTools) {
+            true => self.setup.world.find(ListKind::Tools, name),
+            false => self.entry(&call, ListKind::Tools, name),
+        };
+        let Some(entry) = entry.filter(|entry| entry.role != "echo" || !self.has(Switch::ForgetsEcho)) else {
+            let complaint = format!("Unknown tool: {}", wire::clip(name, 200));
+            return self.refuse(&call, Oddity::UnknownTool, wire::INVALID_PARAMS, &complaint);
+        };
+        let none = json!({});
+        let arguments = call.params.get("arguments").unwrap_or(&none);
+        if let Some(Err(mismatch)) = entry.input_schema().check(arguments) {
+            let result = failure(format!("Invalid arguments: {}", mismatch.message));
+            return self.answer_odd(&call, Some(Oddity::InvalidArguments), result);
+        }
+        self.earn(&call, Presence::AfterCall);
+        let result = match entry.role {
+            "slow" => return self.continue_slow(call, Progress(0)),
+            "list_roots" => return self.list_roots(call),
+            role => self.run(&call, role, arguments),
+        };
+        self.answer(&call, result);
+    }
+
+    fn run(&mut self, call: &Call, role: &str, arguments: &Value) -> Value {
+        let number = |name| wire::integer(&arguments[name]).unwrap_or_default();
+        let write = match role {
+            "add" => return structured(call, json!({"sum": number("a").saturating_add(number("b"))})),
+            "echo" => return say(wire::text(&arguments["text"])),
+            "fail" => return failure("It failed, as it always does."),
+            "increment" => return self.increment(call),
+            "media" => {
+                let revision = call.revision;
+                let blocks = [content::image(), content::audio(revision), content::embedded(), content::link(revision)];
+                return json!({"content": blocks});
+            }
+            "report" => {
+                for (step, level) in (1..).zip(["debug", "info", "error"]) {
+                    self.report(call, Progress(step));
+                    self.log(call, level, format!("Step {step} is done."));
+                }
+                return say("Reported.");
+            }
+            "route" => {
+                if self.has(Switch::CrashesOnEmptyLabel) && arguments["parcel"]["label"] == "" {
+                    self.state.health = Health::Crashed;
+                }
+                return say(format!("To {}, with priority {}.", arguments["region"], number("priority")));
+            }
+            "set_note" => Write::Note(wire::text(&arguments["text"]).into()),
+            "add_extras" => Write::Extras(true),
+            "remove_extras" => Write::Extras(false),
+            "toggle_extras" => Write::Extras(!self.state.data.has_extras),
+            _ => return say("Here for now."),
+        };
+        self.write(&write);
+        say("Done.")
+    }
+
+    fn increment(&mut self, call: &Call) -> Value {
+        let (note, extras) = (Write::Note("".into()), Write::Extras(true));
+        let is_broken = self.state.residue.latest_writes == [&note, &extras, &note].map(std::mem::discriminant);
+        self.write(&Write::Increment);
+        structured(call, json!({"count": (!is_broken).then_some(self.state.data.count)}))
+    }
+
+    pub fn continue_slow(&mut self, call: Call, Progress(done): Progress) {
+        if done == STEPS {
+            return self.answer(&call, say("Finished."));
+        }
+        self.report(&call, Progress(done));
+        self.schedule(STEP, Job::Continue(call, Progress(done + 1)));
+    }
+
+    fn report(&mut self, call: &Call, Progress(done): Progress) {
+        if let Some(token) = call.params["_meta"].get("progressToken") {
+            self.notify(call, Method::Progress, json!({"progressToken": token, "progress": done, "total": STEPS}));
+        }
+    }
+
+    fn log(&mut self, call: &Call, level: &str, words: String) {
+        let floor = match call.revision.is_modern() {
+            true => LogLevel::of(wire::text(&call.params["_meta"][wire::LOG_LEVEL])),
+            false => self.peer(call.connection).log_level.or(LogLevel::of("info")),
+        };
+        let is_wanted = match floor {
+            Some(_) => LogLevel::of(level) >= floor || self.has(Switch::IgnoresLogLevel),
+            None => self.has(Switch::LogsUnasked),
+        };
+        if is_wanted {
+            self.notify(call, Method::Log, json!({"level": level, "logger": "report", "data": words}));
+        }
+    }
+
+    fn list_roots(&mut self, call: Call) {
+        let may_ask = call.client.has(Capability::Roots) || self.has(Switch::AssumesRoots);
+        let complaint = "This tool needs a client with roots.";
+        match (call.revision.is_modern(), may_ask) {
+            (false, false) => self.answer(&call, failure(complaint)),
+            (false, true) => {
+                let id = self.request_roots(&call);
+                self.peer(call.connection).waiting.insert(id, call);
+            }
+            (true, false) => {
+                let data = json!({"requiredCapabilities": {"roots": {}}});
+                self.refuse_with(&call, None, wire::MISSING_CAPABILITY, complaint, data);
+            }
+            (true, true) => {
+                let requests = json!({"roots": {"method": Method::ListRoots.name()}});
+                let interim = || json!({"resultType": "input_required", "inputRequests": requests});
+                self.answer(&call, call.params["inputResponses"].get("roots").map_or_else(interim, count_roots));
+            }
+        }
+    }
+
+    /// Returns the id of the request.
+    pub fn request_roots(&mut self, call: &Call) -> i64 {
+        let peer = self.peer(call.connection);
+        peer.requests_sent += 1;
+        let (id, method) = (peer.requests_sent, Method::ListRoots);
+        self.emit(call, Occasion::Sent(method), wire::request(id.into(), method.name(), Value::Null));
+        id
+    }
+
+    pub fn on_response(&mut self, connection: ConnectionId, response: &Value) {
+        if let Some(call) = wire::integer(&response["id"]).and_then(|id| self.peer(connection).waiting.remove(&id)) {
+            self.answer(&call, count_roots(&response["result"]));
+        }
+    }
+}
