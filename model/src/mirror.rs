@@ -1,6 +1,6 @@
 //! The HTTP headers of the protocol, and those that mirror parts of a stateless request's body.
 
-use crate::{Method, wire};
+use crate::{Method, Oddity, wire};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
@@ -53,6 +53,15 @@ pub fn expected(message: &Value, marked: &[Param]) -> Vec<(HeaderName, String)> 
         }
     }
     headers
+}
+
+/// What is odd about a request that lacks this mirrored header, and about one in which it differs from the body.
+pub(crate) fn oddities(name: &HeaderName) -> (Oddity, Oddity) {
+    match name {
+        _ if name == METHOD => (Oddity::MissingMethodHeader, Oddity::WrongMethodHeader),
+        _ if name == NAME => (Oddity::MissingNameHeader, Oddity::WrongNameHeader),
+        _ => (Oddity::MissingParamHeader, Oddity::WrongParamHeader),
+    }
 }
 
 /// The header value for a text: plain where that is safe, otherwise in base64.

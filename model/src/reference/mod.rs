@@ -7,6 +7,7 @@ mod changes;
 mod content;
 mod dispatch;
 mod faults;
+mod http;
 mod lists;
 mod output;
 mod server;
@@ -16,6 +17,7 @@ mod tweak;
 mod world;
 
 pub use faults::{Fault, LegalOddity, Stage, faults, oddities};
+pub use http::{Arrival, HttpOutput, HttpServer};
 pub use output::Output;
 pub use server::{Health, Server};
 pub use setup::Options;

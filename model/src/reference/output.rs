@@ -34,6 +34,17 @@ pub(super) enum Manner {
     Proper,
     Indented,
     Latin1,
+    AsPlainText,
+    /// In an event that is not named `message`.
+    Misnamed,
+    OnGet,
+    AlsoOnGet,
+    /// On the stream of another request, if there is one.
+    Astray,
+    /// Only to a client that resumes the stream.
+    Postponed,
+    /// On a stream that then stays open.
+    LeftOpen,
 }
 
 impl Output {
@@ -79,6 +90,7 @@ impl On {
                 lists.chain([Method::ResourceUpdated]).any(|method| occasion == Occasion::Sent(method))
             }
             Self::Heard(method) => occasion == Occasion::Heard && call.method == method,
+            Self::Bare(_) => false,
         }
     }
 }

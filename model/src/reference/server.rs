@@ -167,6 +167,18 @@ impl Server {
         self.turn(now, |_| {})
     }
 
+    /// Whether there is more to come for the request.
+    pub(super) fn is_in_flight(&self, connection: ConnectionId, id: &RequestId) -> bool {
+        let is_held =
+            |peer: &Peer| peer.listeners.contains_key(id) || peer.waiting.values().any(|call| call.is(connection, id));
+        self.state.peers.get(&connection).is_some_and(is_held)
+            || self.state.timers.iter().any(|(_, job)| match job {
+                Job::Send(output) => output.connection == connection && output.request.as_ref() == Some(id),
+                Job::Continue(call, _) => call.is(connection, id),
+                Job::Commit(_) | Job::Background => false,
+            })
+    }
+
     fn hear(&mut self, connection: ConnectionId, now: Duration, act: impl FnOnce(&mut Turn)) -> Vec<Output> {
         if self.state.peers.contains_key(&connection) { self.turn(now, act) } else { Vec::new() }
     }

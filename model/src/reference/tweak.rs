@@ -21,6 +21,12 @@ pub(super) enum Tweak {
     Withhold(Capability),
     /// Answers with this HTTP status.
     Status(On, u16),
+    /// Serves an HTTP request that is odd in this way.
+    Overlook(Oddity),
+    /// Edits this header of any HTTP response that has it. An empty value removes it.
+    Header(&'static str, fn(&str) -> String),
+    /// Edits the protected resource metadata.
+    Metadata(Patch),
     Switch(Switch),
 }
 
@@ -50,6 +56,16 @@ pub(super) enum On {
     Change,
     /// The reaction to a client's notification, which is null unless a patch makes it something.
     Heard(Method),
+    /// An HTTP exchange that bears no message from the server. Only its status can be changed.
+    Bare(Exchange),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Exchange {
+    Notification,
+    Response,
+    Get,
+    Metadata,
 }
 
 #[derive(Debug)]
@@ -125,6 +141,20 @@ pub(super) enum Switch {
     NotifiesOneListener,
     ClosesSubscriptions,
     GrantsInPart,
+
+    DoesNotPrime,
+    NumbersEventsByStream,
+    ReplaysEverything,
+    OmitsRetry,
+    SpaceInEndpoint,
+    CountsSessions,
+    SpaceInSessionId,
+    EchoesSession,
+    RefusesLastEventId,
+    DemandsVersionHeader,
+    DemandsEveryParam,
+    ComparesIntegersAsText,
+    DoesNotDecode,
 }
 
 impl Patch {

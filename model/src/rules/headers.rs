@@ -102,7 +102,7 @@ pub(crate) fn classify(j: &Judge, request: &HttpRequest, body: &Value) -> (Optio
     (found.into_iter().flatten().reduce(|_, _| Oddity::Several), quirks)
 }
 
-fn is_loopback(origin: &str) -> bool {
+pub(crate) fn is_loopback(origin: &str) -> bool {
     origin.parse::<http::Uri>().is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
 }
 
@@ -117,11 +117,7 @@ fn classify_mirrored(
     let expected = mirror::expected(body, marked);
     quirks.omits_param = marked.iter().any(|param| expected.iter().all(|(name, _)| *name != param.header));
     for (name, text) in expected {
-        let (missing, wrong) = match name {
-            _ if name == mirror::METHOD => (Oddity::MissingMethodHeader, Oddity::WrongMethodHeader),
-            _ if name == mirror::NAME => (Oddity::MissingNameHeader, Oddity::WrongNameHeader),
-            _ => (Oddity::MissingParamHeader, Oddity::WrongParamHeader),
-        };
+        let (missing, wrong) = mirror::oddities(&name);
         let is_wrapped = mirror::unwrap(mirror::header(headers, &name)).is_some();
         quirks.base64 |= is_wrapped;
         found.push(match headers.get(&name).map(mirror::decode) {

@@ -1,11 +1,11 @@
 //! Faults in what any message has: envelopes, error codes, common fields, the handshake and stdio framing.
 
 use super::{table, vocabulary::*};
-use crate::Revision;
+use crate::{Revision, reference::tweak::On};
 use serde_json::{Value, json};
 
-const TEMPLATES: super::super::tweak::On = Reply(Method::ListTemplates);
-const NULL_ID_ERROR: &str =
+const TEMPLATES: On = Reply(Method::ListTemplates);
+pub(super) const NULL_ID_ERROR: &str =
     r#"{"jsonrpc": "2.0", "id": null, "error": {"code": -32601, "message": "Unknown method."}}"#;
 const PING: &str = r#"{"jsonrpc": "2.0", "id": "ping", "method": "ping"}"#;
 const ROOTS: &str = r#"{"jsonrpc": "2.0", "id": "roots", "method": "roots/list"}"#;

@@ -2,6 +2,7 @@
 
 mod features;
 mod history;
+mod http;
 mod legal;
 mod messages;
 
@@ -81,7 +82,7 @@ pub struct LegalOddity {
 }
 
 pub fn faults() -> impl Iterator<Item = &'static Fault> {
-    [messages::FAULTS, features::FAULTS, history::FAULTS].into_iter().flatten()
+    [messages::FAULTS, features::FAULTS, history::FAULTS, http::FAULTS].into_iter().flatten()
 }
 
 pub fn oddities() -> impl Iterator<Item = &'static LegalOddity> {
@@ -97,7 +98,7 @@ mod vocabulary {
         reference::{
             changes::Write,
             output::Manner,
-            tweak::{Act::*, On::*, Patch::*, Switch::*, Tweak::*},
+            tweak::{Act::*, Exchange, On::*, Patch::*, Switch::*, Tweak::*},
             world::*,
         },
         wire::*,

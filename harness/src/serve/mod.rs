@@ -1,0 +1,89 @@
+//! `mcproof serve`: the reference server, on stdio or on a loopback port.
+
+mod http;
+mod names;
+mod stdio;
+
+use mcproof_model::{
+    Revision,
+    reference::{Fault, HttpServer, LegalOddity, Options, Server, Size},
+};
+use std::{
+    hash::{BuildHasher, RandomState},
+    io::Write,
+    process::ExitCode,
+    time::{Duration, SystemTime},
+};
+use tokio::time::Instant;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Break a rule on purpose (repeatable)
+    #[arg(long = "fault", value_name = "NAME", value_parser = names::fault)]
+    faults: Vec<&'static Fault>,
+    /// Behave oddly, but within the rules (repeatable)
+    #[arg(long = "oddity", value_name = "NAME", value_parser = names::oddity)]
+    oddities: Vec<&'static LegalOddity>,
+    /// List the faults and oddities, and exit
+    #[arg(long)]
+    list_faults: bool,
+    /// Serve at http://127.0.0.1:PORT/mcp (and /sse) instead of on stdio; 0 picks a free port
+    #[arg(long, value_name = "PORT")]
+    http: Option<u16>,
+    /// Speak only this revision [default: all]
+    #[arg(long, value_name = "R")]
+    revision: Option<Revision>,
+    /// Demand this bearer token; give a second one for a second caller
+    #[arg(long = "token", value_name = "TOKEN", requires = "http")]
+    tokens: Vec<String>,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, String> {
+    if args.list_faults {
+        return finish(std::io::stdout().write_all(names::listing().as_bytes()));
+    }
+    let [high, low] = [0, 1].map(|half| u128::from(RandomState::new().hash_one(half)));
+    let Args { faults, oddities, revision, .. } = args;
+    let options = Options { size: Size::Full, revision, faults, oddities, seed: high << 64 | low };
+    match args.http {
+        Some(port) => http::serve(HttpServer::new(&options, args.tokens), port).await,
+        None => stdio::serve(Server::new(&options)).await,
+    }
+}
+
+/// A reader that has gone away is an ordinary end.
+fn finish(written: std::io::Result<()>) -> Result<ExitCode, String> {
+    match written {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(format!("cannot write to stdout: {error}")),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn crash() -> Result<ExitCode, String> {
+    eprintln!("mcproof serve: crashing, as --fault asks");
+    Ok(ExitCode::FAILURE)
+}
+
+/// The time since 1970, which never runs backwards.
+struct Clock {
+    started: Instant,
+    at_start: Duration,
+}
+
+impl Clock {
+    fn start() -> Self {
+        Self { started: Instant::now(), at_start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() }
+    }
+
+    fn now(&self) -> Duration {
+        self.at_start + self.started.elapsed()
+    }
+
+    /// With no deadline, it waits for ever.
+    async fn wait_for(&self, deadline: Option<Duration>) {
+        match deadline {
+            Some(deadline) => tokio::time::sleep_until(self.started + deadline.saturating_sub(self.at_start)).await,
+            None => std::future::pending().await,
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Who may come in: the Origin check, bearer tokens, and the metadata that says where to get one.
+
+use super::{Admission, Arrival, Denial, HttpServer};
+use crate::{
+    Caller, Oddity, mirror,
+    reference::tweak::{Exchange, On, Tweak},
+    rules::headers::is_loopback,
+};
+use http::{HeaderMap, header};
+use serde_json::{Value, json};
+
+pub(super) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+const SCOPE: &str = "reference";
+
+fn origin(headers: &HeaderMap) -> String {
+    format!("http://{}", mirror::header(headers, header::HOST))
+}
+
+pub(super) fn challenge(headers: &HeaderMap) -> String {
+    format!(r#"Bearer resource_metadata="{}{METADATA_PATH}/mcp", scope="{SCOPE}""#, origin(headers))
+}
+
+impl HttpServer {
+    /// Turns the request away unless the condition holds, or a fault overlooks that it does not.
+    pub(super) fn check(&self, holds: bool, oddity: Oddity, status: u16) -> Admission {
+        let overlooks = |tweak: &&Tweak| matches!(tweak, Tweak::Overlook(overlooked) if *overlooked == oddity);
+        if holds || self.server.setup.tweaks.iter().any(overlooks) { Ok(()) } else { Err(Denial { oddity, status }) }
+    }
+
+    pub(super) fn admit(&self, headers: &HeaderMap) -> Admission<Caller> {
+        let is_local = !headers.contains_key(header::ORIGIN) || is_loopback(mirror::header(headers, header::ORIGIN));
+        self.check(is_local, Oddity::ForeignOrigin, 403)?;
+        if self.tokens.is_empty() {
+            return Ok(Caller::First);
+        }
+        self.check(headers.contains_key(header::AUTHORIZATION), Oddity::NoCredentials, 401)?;
+        let (scheme, token) = mirror::header(headers, header::AUTHORIZATION).split_once(' ').unwrap_or_default();
+        let place = self.tokens.iter().position(|known| scheme.eq_ignore_ascii_case("bearer") && known == token);
+        self.check(place.is_some(), Oddity::InvalidCredentials, 401)?;
+        Ok(if place.is_some_and(|place| place > 0) { Caller::Other } else { Caller::First })
+    }
+
+    pub(super) fn serve_metadata(&mut self, arrival: &Arrival) {
+        let mut metadata = json!({
+            "resource": format!("{}/mcp", origin(arrival.request.headers())),
+            "authorization_servers": ["https://auth.invalid"],
+            "scopes_supported": [SCOPE],
+        });
+        for tweak in &self.server.setup.tweaks {
+            if let Tweak::Metadata(patch) = tweak {
+                patch.apply(&mut metadata, &Value::Null);
+            }
+        }
+        self.reply_json(arrival.stream, self.status(On::Bare(Exchange::Metadata), 200), HeaderMap::new(), &metadata);
+    }
+}
