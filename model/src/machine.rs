@@ -1,7 +1,7 @@
 //! The step function: one event in, the state changed, findings out.
 
 use crate::{
-    Connection, ConnectionId, Event, Ledger, State, Subject, What, intake,
+    Connection, ConnectionId, Event, Ledger, State, Subject, Transport, What, intake,
     judge::Judge,
     rules::{self, robustness},
     schema::Schemas,
@@ -54,6 +54,15 @@ impl Model {
         self.state.server.speaks_legacy = Some(is_spoken);
     }
 
+    /// The trigger and subject that a message would have if it were sent. Changes nothing.
+    pub fn foresee(&mut self, event: &Event) -> Option<(&'static str, String)> {
+        let (state, ledger) = (self.state.clone(), std::mem::take(&mut self.ledger));
+        self.step(event);
+        self.ledger = ledger;
+        let latest = self.swap_state(state).connections.remove(&event.connection)?.latest;
+        (latest.mark?.0 == event.mark.0).then(|| (latest.trigger, latest.subject.into()))
+    }
+
     /// Ends the run. What is still undecided becomes inconclusive.
     pub fn conclude(&mut self) {
         rules::mutation::conclude(&self.state.server, &mut self.ledger);
@@ -104,7 +113,9 @@ impl Model {
 
     fn forget(&mut self, id: ConnectionId) {
         let State { connections, processes, .. } = &mut self.state;
-        connections.remove(&id);
+        if let Some(closed) = connections.remove(&id).filter(|closed| closed.link.transport == Transport::Stdio) {
+            processes.remove(&closed.link.process);
+        }
         processes.retain(|id, process| !process.is_lost || connections.values().any(|open| open.link.process == *id));
     }
 }

@@ -5,6 +5,7 @@ pub mod rulebook;
 pub mod terminal;
 pub mod text;
 
+mod merge;
 mod pointer;
 mod report;
 

@@ -1,1 +1,18 @@
+//! The scenario format: YAML that reads like the exchange, and the built-in suite written in it.
 
+mod error;
+mod grammar;
+mod parse;
+mod requirement;
+mod scenario;
+pub mod suite;
+mod tree;
+pub mod variables;
+mod write;
+
+pub use error::Error;
+pub use grammar::{Key, Pick, Verb};
+pub use parse::{MAX_BYTES, parse};
+pub use requirement::Requirement;
+pub use scenario::{FORMAT, Scenario, Step};
+pub use write::write;

@@ -154,7 +154,7 @@ fn on_quiet(j: &mut Judge, inquiry: &mut Inquiry, interval: &Interval, view: &Vi
         inquiry.series.get_mut(&j.connection.link.process).filter(|series| series.values.len() < SERIES)
     {
         series.values.push(after.digest);
-        series.changed = series.changed.or(has_changed.then_some(j.process.age(after.at)));
+        series.changed = series.changed.or((has_changed && gap < CONTROL).then_some(j.process.age(after.at)));
         is_series_over = series.values.len() == SERIES;
     }
     // What a tool returns may hold a request number, which is no change to the server's data.

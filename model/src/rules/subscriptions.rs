@@ -63,7 +63,7 @@ pub(crate) fn on_request(j: &mut Judge, id: &RequestId, ask: &Ask, params: &Valu
         }
         // Until it is answered, either is as likely to be in force as not.
         Method::SubscribeResource | Method::UnsubscribeResource => {
-            drop(connection.watched.insert(ask.name.clone(), Watch::Requested))
+            connection.watched.insert(ask.name.clone(), Watch::Requested);
         }
         _ => {}
     }

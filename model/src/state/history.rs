@@ -205,7 +205,7 @@ pub struct Inquiry {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Series {
     pub values: Vec<Digest>,
-    /// The age of the process at the first look, and at the first change.
+    /// The age of the process at the first look, and at the first change that no wait came before.
     pub began: Duration,
     pub changed: Option<Duration>,
 }

@@ -1,0 +1,253 @@
+//! Opening and closing connections, and starting and stopping the processes behind them.
+
+use super::{
+    Client, Overrides, Site,
+    peer::{Peer, Session, Wire},
+};
+use crate::transport::{Dialer, Pipe, Pool, Process, Scratch, free_port};
+use mcproof_model::{Access, Caller, ConnectionId, Link, ProcessId, Transport, What, rules::stdio::EXIT_ON_EOF, wire};
+use serde_json::{Value, json};
+use std::{
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+/// How long a server has to exit once its stdin is closed, and how long once that has been judged.
+const EXIT_PATIENCE: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(1)];
+/// Silence counts only once a message has had this long to be answered.
+const SILENCE: Duration = Duration::from_millis(200);
+/// Ids below this are left to scenarios.
+const FIRST_ID: i64 = 1001;
+
+#[derive(Clone, Debug)]
+pub struct Opening {
+    pub caller: Caller,
+    pub capabilities: Value,
+}
+
+impl Default for Opening {
+    fn default() -> Self {
+        Self { caller: Caller::First, capabilities: json!({"roots": {}, "sampling": {}, "elicitation": {}}) }
+    }
+}
+
+pub(super) fn client_info() -> Value {
+    json!({"name": "mcproof", "version": env!("CARGO_PKG_VERSION")})
+}
+
+impl Client {
+    /// Opens a connection and says nothing on it. On stdio that starts a process.
+    pub async fn open(&mut self, opening: Opening) -> Result<ConnectionId, String> {
+        self.serial += 1;
+        let id = ConnectionId(self.serial);
+        let (wire, process, scratch, access) = if self.transport == Transport::Stdio {
+            let (scratch, mut pipe) = (Rc::new(Scratch::new()?), None);
+            let (port, outbox) = (self.port()?, self.outbox.clone());
+            let mut attach = |input, output| {
+                let (attached, reader) = Pipe::attach(input, output, id, outbox.clone());
+                pipe = Some(attached);
+                reader
+            };
+            let process = Process::start(
+                &self.config,
+                ProcessId(id.0),
+                &|text| scratch.expand(text, port),
+                outbox.clone(),
+                Some(&mut attach),
+            )?;
+            (Wire::Stdio { pipe, process }, ProcessId(id.0), scratch, Access::Local)
+        } else {
+            let site = match self.site.take() {
+                Some(site) => site,
+                None => self.launch().await?,
+            };
+            let site = self.site.insert(site);
+            let pool = Pool::new(site.dialer.clone());
+            let session = Session {
+                pool,
+                id: None,
+                endpoint: None,
+                streams: Default::default(),
+                early_event: None,
+                is_deleted: false,
+            };
+            (Wire::Http(session), site.id, site.scratch.clone(), self.config.access(site.dialer.is_loopback()))
+        };
+        let Opening { caller, mut capabilities } = opening;
+        if !self.revision.is_modern() && capabilities["roots"] == json!({}) {
+            capabilities["roots"]["listChanged"] = true.into();
+        }
+        let mut meta = wire::request_meta(self.revision, capabilities.clone());
+        meta[wire::CLIENT_INFO] = client_info();
+        let link = Link {
+            transport: self.transport,
+            process,
+            caller,
+            revision: self.revision,
+            access,
+            scratch: Some(scratch.path.clone()),
+        };
+        let peer = Peer {
+            wire,
+            process,
+            scratch,
+            caller,
+            capabilities,
+            meta,
+            next_id: FIRST_ID,
+            sent: 0,
+            opened: Instant::now(),
+            has_answered: false,
+            has_ended: false,
+            was_stopped: false,
+            lists: Default::default(),
+            notices: Default::default(),
+            relisting: Default::default(),
+            relists: 0,
+        };
+        self.peers.insert(id, peer);
+        self.loss = None;
+        self.emit(id, What::Opened(link), false);
+        Ok(id)
+    }
+
+    fn port(&self) -> Result<u16, String> {
+        let mut words =
+            self.config.command.iter().chain(&self.config.url).chain(self.config.env.iter().map(|(_, value)| value));
+        if words.any(|word| word.contains("{port}")) { free_port() } else { Ok(0) }
+    }
+
+    /// Starts the HTTP server if it is ours to start, and waits until it listens.
+    async fn launch(&mut self) -> Result<Site, String> {
+        let (scratch, port) = (Rc::new(Scratch::new()?), self.port()?);
+        let expand = |text: &str| scratch.expand(text, port);
+        let dialer = Rc::new(Dialer::new(&self.config, &expand(self.config.url.as_deref().unwrap_or_default()))?);
+        if !self.config.is_launched() {
+            dialer.dial().await?;
+            self.serial += 1;
+            return Ok(Site { id: ProcessId(self.serial), dialer, process: None, scratch });
+        }
+        if port == 0 && dialer.dial().await.is_ok() {
+            return Err(format!(
+                "something already answers at {}; stop it, or use {{port}} in the URL and the command",
+                dialer.url
+            ));
+        }
+        self.serial += 1;
+        let (id, began) = (ProcessId(self.serial), Instant::now());
+        let process = Process::start(&self.config, id, &expand, self.outbox.clone(), None)?;
+        self.site = Some(Site { id, dialer: dialer.clone(), process: Some(process), scratch: scratch.clone() });
+        self.loss = None;
+        while let Err(why) = dialer.dial().await {
+            self.pause(Duration::from_millis(10)).await;
+            if let Some((how, stderr)) = self.loss.take() {
+                return Err(with_stderr(format!("the server {how} before it listened"), &stderr));
+            } else if began.elapsed() > self.config.startup_timeout || why.contains("TLS") {
+                let stderr = self.site.take().and_then(|site| site.process).map(|process| process.stderr());
+                return Err(with_stderr(
+                    format!("the server was started, but mcproof {why}"),
+                    &stderr.unwrap_or_default(),
+                ));
+            }
+        }
+        self.site.take().ok_or_else(|| "the server exited as soon as it listened".into())
+    }
+
+    /// Closes a connection in the way that the specification describes, judging what is left to judge.
+    pub async fn close(&mut self, id: ConnectionId) {
+        self.drain(id).await;
+        let silent = self.view(id).into_iter().flat_map(|view| view.asks()).filter(|(_, ask)| ask.may_go_unanswered());
+        if let Some(latest) =
+            silent.map(|(_, ask)| ask.at).max().filter(|_| self.peer(id).is_some_and(|peer| peer.has_answered))
+        {
+            let is_answered =
+                |client: &Self| client.view(id).is_none_or(|view| view.asks().all(|(_, ask)| !ask.may_go_unanswered()));
+            self.until((latest + SILENCE).saturating_sub(self.now()), |client| {
+                client.is_lost(id) || is_answered(client)
+            })
+            .await;
+        }
+        self.await_stream_ends(id).await;
+        let Some(peer) = self.peers.get_mut(&id) else { return };
+        // A process that has only shaken hands has nothing left to show, so its exit is not waited for.
+        let is_worth_waiting = peer.sent > 3 || !self.model.ledger().was_exercised(&EXIT_ON_EOF);
+        if let Wire::Stdio { pipe, .. } = &mut peer.wire {
+            *pipe = None;
+        }
+        self.emit(id, What::Closing, false);
+        if self.transport == Transport::Stdio && is_worth_waiting && !self.is_lost(id) {
+            let is_judged = self.model.ledger().was_exercised(&EXIT_ON_EOF);
+            if !self.until(EXIT_PATIENCE[usize::from(is_judged)], |client| client.is_lost(id)).await && !is_judged {
+                self.emit(id, What::Lingered, false);
+            }
+        }
+        self.discard(id).await;
+    }
+
+    /// Closes a connection without waiting for anything but the end of its session or process.
+    pub async fn discard(&mut self, id: ConnectionId) {
+        self.drop_streams(id, |_| true);
+        let has_session =
+            self.peer(id).and_then(Peer::session).is_some_and(|session| session.id.is_some() && !session.is_deleted);
+        if has_session && !self.is_lost(id) {
+            let ticket = self.fetch(id, http::Method::DELETE, None, &Overrides::default());
+            self.until(Duration::from_secs(2), |client| !client.errands.contains_key(&ticket)).await;
+        }
+        self.observe(id, What::Closed);
+        self.errands.retain(|_, errand| errand.connection != id);
+        self.flights.retain(|(connection, _), _| *connection != id);
+        if let Some(Peer { wire: Wire::Stdio { mut process, .. }, .. }) = self.peers.remove(&id) {
+            process.stop().await;
+        }
+    }
+
+    /// Stops the HTTP server, so that the next connection starts a new one. Open connections are lost with it.
+    pub async fn stop_site(&mut self) {
+        let Some(site) = self.site.take_if(|site| site.process.is_some()) else { return };
+        if let Some(id) = self.peers.iter().find(|(_, peer)| peer.process == site.id).map(|(id, _)| *id) {
+            let was_running = !self.model.state().is_lost(id);
+            self.peers.values_mut().for_each(|peer| peer.was_stopped |= was_running);
+            self.emit(id, What::Stopped, false);
+        }
+        if let Some(mut process) = site.process {
+            process.stop().await;
+        }
+    }
+
+    /// Leaves nothing open or running.
+    pub async fn shut_down(&mut self) {
+        for id in self.peers.keys().copied().collect::<Vec<_>>() {
+            if self.transport == Transport::Stdio {
+                self.emit(id, What::Stopped, false);
+            }
+            self.discard(id).await;
+        }
+        self.stop_site().await;
+    }
+
+    pub(super) fn stderr(&self, id: ConnectionId) -> String {
+        match self.peer(id).map(|peer| &peer.wire) {
+            Some(Wire::Stdio { process, .. }) => process.stderr(),
+            _ => self.site.iter().filter_map(|site| site.process.as_ref()).map(Process::stderr).collect(),
+        }
+    }
+
+    /// The process has ended, or can no longer be reached.
+    pub(super) fn on_exit(&mut self, process: ProcessId, how: String) {
+        let is_its = |id: &ConnectionId| self.peers.get(id).is_some_and(|peer| peer.process == process);
+        let connection = self.last_used.filter(is_its).or_else(|| self.peers.keys().copied().find(is_its));
+        if connection.is_none() && self.site.as_ref().is_none_or(|site| site.id != process) {
+            return;
+        }
+        self.loss = Some((how.clone(), self.stderr(connection.unwrap_or(ConnectionId(0)))));
+        if let Some(id) = connection {
+            self.emit(id, What::Exited(how), false);
+        }
+        self.peers.values_mut().filter(|peer| peer.process == process).for_each(|peer| peer.has_ended = true);
+        self.site.take_if(|site| site.id == process);
+    }
+}
+
+pub(super) fn with_stderr(message: String, stderr: &str) -> String {
+    if stderr.is_empty() { message } else { format!("{message}\n\nThe end of its stderr:\n{stderr}") }
+}

@@ -1,0 +1,196 @@
+//! An MCP client that can send anything, and shows all that it sends and hears to the model.
+
+mod connect;
+mod evidence;
+mod handshake;
+mod http;
+mod journal;
+mod peer;
+mod reflex;
+mod request;
+mod wait;
+
+pub use connect::Opening;
+pub use evidence::Caught;
+pub use handshake::Refusal;
+pub use http::Overrides;
+pub use peer::Peer;
+pub use reflex::json_of;
+pub use request::{Outgoing, Reply, Ticket};
+
+use crate::{
+    config::Config,
+    transport::{Dialer, Inbound, Outbox, Process, Scratch},
+};
+use foldhash::HashMap;
+use journal::Journal;
+use mcproof_model::{
+    Connection, ConnectionId, Digest, Event, Mark, Model, ProcessId, Revision, Transport, What, wire::RequestId,
+};
+use request::{Errand, Flight};
+use serde_json::Value;
+use std::{
+    collections::BTreeMap,
+    rc::Rc,
+    time::{Duration, Instant},
+};
+use tokio::sync::mpsc;
+
+/// The server of an HTTP run, which its connections share.
+struct Site {
+    id: ProcessId,
+    dialer: Rc<Dialer>,
+    process: Option<Process>,
+    scratch: Rc<Scratch>,
+}
+
+/// What became of a request.
+pub struct Completion {
+    pub request: Rc<Event>,
+    pub trigger: &'static str,
+    /// `result`, `tool-error`, `error` or `none`.
+    pub reaction: &'static str,
+    /// It was the only request in flight, or a later one was answered first.
+    pub was_overtaken: bool,
+    /// The event, and the index of the response in it.
+    pub response: Option<(Rc<Event>, usize)>,
+}
+
+/// One run: one revision on one transport, with any number of connections and restarts.
+pub struct Client {
+    pub config: Rc<Config>,
+    pub revision: Revision,
+    pub transport: Transport,
+    pub model: Model,
+    pub requests: u64,
+    /// The name and version that the server gave.
+    pub server_name: Option<String>,
+    /// The findings against the server so far, each with its evidence.
+    pub caught: Vec<Caught>,
+    /// Requests that have ended since the owner last took them.
+    pub completions: Vec<Completion>,
+    /// The owner's number for what it is doing, by which evidence is traced back to a step.
+    pub position: usize,
+    /// Whether change notifications are followed up.
+    pub relists: bool,
+    /// Cacheable results by digest, where the owner wants them kept.
+    pub payloads: Option<HashMap<Digest, Value>>,
+    /// The longest that the server has taken to start.
+    pub startup: Option<Duration>,
+    /// The triggers and subjects of crashes and hangs, which are not sent again.
+    pub hazards: Vec<(&'static str, String)>,
+    began: Instant,
+    /// How far the model's clock is ahead.
+    skew: Duration,
+    journal: Journal,
+    findings_seen: usize,
+    inbox: mpsc::Receiver<Inbound>,
+    outbox: Outbox,
+    peers: BTreeMap<ConnectionId, Peer>,
+    site: Option<Site>,
+    /// Numbers connections and processes.
+    serial: u32,
+    last_used: Option<ConnectionId>,
+    tickets: u64,
+    /// The latest-sent request that has been answered.
+    latest_answered: u64,
+    errands: HashMap<Ticket, Errand>,
+    flights: HashMap<(ConnectionId, RequestId), Flight>,
+    replies: HashMap<Ticket, Reply>,
+    /// Time-outs count from here: the latest sign that the server is working through its requests.
+    progress: Instant,
+    /// Why the latest process or connection was lost, with the end of its stderr.
+    loss: Option<(String, String)>,
+}
+
+impl Client {
+    pub fn new(config: Rc<Config>, revision: Revision, transport: Transport) -> Self {
+        let (outbox, inbox) = mpsc::channel(64);
+        Self {
+            config,
+            revision,
+            transport,
+            model: Model::default(),
+            requests: 0,
+            server_name: None,
+            caught: Vec::new(),
+            completions: Vec::new(),
+            position: 0,
+            relists: true,
+            payloads: None,
+            startup: None,
+            hazards: Vec::new(),
+            began: Instant::now(),
+            skew: Duration::ZERO,
+            journal: Journal::default(),
+            findings_seen: 0,
+            inbox,
+            outbox,
+            peers: BTreeMap::new(),
+            site: None,
+            serial: 0,
+            last_used: None,
+            tickets: 0,
+            latest_answered: 0,
+            errands: HashMap::default(),
+            flights: HashMap::default(),
+            replies: HashMap::default(),
+            progress: Instant::now(),
+            loss: None,
+        }
+    }
+
+    /// The time on the model's clock.
+    pub fn now(&self) -> Duration {
+        self.began.elapsed() + self.skew
+    }
+
+    pub fn advance(&mut self, time: Duration) {
+        self.skew += time;
+    }
+
+    pub fn peer(&self, id: ConnectionId) -> Option<&Peer> {
+        self.peers.get(&id)
+    }
+
+    /// What the model knows of a connection.
+    pub fn view(&self, id: ConnectionId) -> Option<&Connection> {
+        self.model.state().connection(id)
+    }
+
+    /// Whether the connection can no longer be used: its server is gone, or has ended its session.
+    pub fn is_lost(&self, id: ConnectionId) -> bool {
+        self.model.state().is_lost(id) || self.peer(id).is_none_or(|peer| peer.has_ended)
+    }
+
+    /// Whether the connection was lost to a crash or a hang.
+    pub fn has_failed(&self, id: ConnectionId) -> bool {
+        self.model.state().is_lost(id) && self.peer(id).is_some_and(|peer| !peer.was_stopped)
+    }
+
+    /// The position of the owner at the time of an event, while the journal still has it.
+    pub fn position_of(&self, mark: Mark) -> Option<usize> {
+        self.journal.get(mark).map(|entry| entry.position)
+    }
+
+    fn event(&self, connection: ConnectionId, what: What) -> Event {
+        Event { mark: self.journal.next_mark(), at: self.now(), connection, what }
+    }
+
+    /// Shows an event to the model. `is_own` marks a message that the owner's step asked for.
+    fn emit(&mut self, connection: ConnectionId, what: What, is_own: bool) -> Rc<Event> {
+        let event = Rc::new(self.event(connection, what));
+        self.journal.push(event.clone(), self.position, is_own);
+        self.model.step(&event);
+        if self.model.ledger().findings().len() > self.findings_seen {
+            self.catch();
+        }
+        event
+    }
+
+    /// Shows the model something that the client did not send, and reacts to it.
+    fn observe(&mut self, connection: ConnectionId, what: What) {
+        let event = self.emit(connection, what, false);
+        self.react(&event);
+    }
+}

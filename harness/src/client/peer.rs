@@ -1,0 +1,102 @@
+//! The client's end of one connection.
+
+use crate::transport::{Pipe, Pool, Process, Scratch};
+use foldhash::HashMap;
+use http::HeaderValue;
+use mcproof_model::{Caller, ListKind, ProcessId, StreamId, Subject, wire::RequestId};
+use serde_json::Value;
+use std::{
+    collections::VecDeque,
+    rc::Rc,
+    time::{Duration, Instant},
+};
+use tokio::task::JoinHandle;
+
+pub struct Peer {
+    pub(super) wire: Wire,
+    pub process: ProcessId,
+    pub scratch: Rc<Scratch>,
+    pub(super) caller: Caller,
+    pub(super) capabilities: Value,
+    /// The `_meta` of its stateless requests.
+    pub(super) meta: Value,
+    pub(super) next_id: i64,
+    pub(super) sent: u64,
+    pub(super) opened: Instant,
+    pub(super) has_answered: bool,
+    pub(super) has_ended: bool,
+    /// Its server was stopped on purpose.
+    pub(super) was_stopped: bool,
+    pub(super) lists: [Listing; 4],
+    /// Notifications that no `await` has taken yet, the oldest first.
+    pub(super) notices: VecDeque<Value>,
+    /// Subjects being fetched after a notification, and whether another has come since.
+    pub(super) relisting: HashMap<Subject, bool>,
+    /// Fetches after notifications since the owner last sent something. A server may notify on every list.
+    pub(super) relists: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct Listing {
+    pub items: Rc<Vec<Value>>,
+    pub second_page: Option<String>,
+    pub is_fetched: bool,
+}
+
+pub(super) enum Wire {
+    Stdio { pipe: Option<Pipe>, process: Process },
+    Http(Session),
+}
+
+pub(super) struct Session {
+    pub pool: Rc<Pool>,
+    pub id: Option<HeaderValue>,
+    /// HTTP+SSE: where messages are posted.
+    pub endpoint: Option<String>,
+    pub streams: HashMap<StreamId, Stream>,
+    /// The first event id on the response to a request in the session, from which to try resuming.
+    pub early_event: Option<String>,
+    pub is_deleted: bool,
+}
+
+pub(super) struct Stream {
+    pub task: JoinHandle<()>,
+    pub asks: Vec<RequestId>,
+    pub last_event: Option<String>,
+    pub retry: Duration,
+    pub resumptions: u32,
+    pub answered: Option<Instant>,
+    /// It names the connection's own session, in an ordinary request.
+    pub is_ordinary: bool,
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Peer {
+    /// The latest whole listing.
+    pub fn list(&self, kind: ListKind) -> &Listing {
+        &self.lists[kind as usize]
+    }
+
+    pub fn session_id(&self) -> Option<&HeaderValue> {
+        self.session()?.id.as_ref()
+    }
+
+    pub(super) fn session(&self) -> Option<&Session> {
+        match &self.wire {
+            Wire::Http(session) => Some(session),
+            Wire::Stdio { .. } => None,
+        }
+    }
+
+    pub(super) fn session_mut(&mut self) -> Option<&mut Session> {
+        match &mut self.wire {
+            Wire::Http(session) => Some(session),
+            Wire::Stdio { .. } => None,
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! What any client does unasked: follow pages, answer the server's requests, and fetch again what has changed.
+
+use super::{
+    Client, Completion, Outgoing, Reply,
+    peer::Listing,
+    request::{Flight, Sequel},
+};
+use mcproof_model::{
+    ConnectionId, Digest, Event, Method, Subject, Transport, What,
+    wire::{self, RequestId},
+};
+use serde_json::{Value, json};
+use std::{rc::Rc, time::Instant};
+
+const MAX_INPUT_ROUNDS: u32 = 4;
+const MAX_RELISTS: u32 = 32;
+const MAX_NOTICES: usize = 256;
+
+/// The frame of a `Sent` or `Received` event, as JSON.
+pub fn json_of(event: &Event) -> &Value {
+    match &event.what {
+        What::Sent(frame, _) | What::Received(frame, _) => frame.value(),
+        _ => &Value::Null,
+    }
+}
+
+impl Client {
+    pub(super) fn react(&mut self, event: &Rc<Event>) {
+        let connection = event.connection;
+        let (ended, stale) = (self.model.correlation().ended.clone(), self.model.correlation().stale.clone());
+        for (id, index) in ended {
+            if let Some(flight) = self.flights.remove(&(connection, id)) {
+                self.land(connection, flight, index.map(|index| (event.clone(), index)));
+            }
+        }
+        if self.transport != Transport::Stdio {
+            self.track_http(event);
+        }
+        if matches!(event.what, What::Received(..)) {
+            let calls = wire::messages(json_of(event)).iter().filter(|message| message["method"].is_string());
+            calls.for_each(|message| self.on_call(connection, message));
+        }
+        if self.relists {
+            stale.into_iter().for_each(|subject| self.relist(connection, subject));
+        }
+    }
+
+    fn on_call(&mut self, connection: ConnectionId, message: &Value) {
+        let method = Method::of(wire::text(&message["method"]));
+        // A program that echoes its input is not a server that asks.
+        let is_request = !method.is_notification() && (!method.is_for_server() || method == Method::Ping);
+        if let Some(id) = RequestId::of(&message["id"]).filter(|_| is_request) {
+            let response = match self.answer(connection, method) {
+                Some(result) => wire::result(id.to_value(), result),
+                None => wire::error(id.to_value(), wire::METHOD_NOT_FOUND, "Method not found"),
+            };
+            self.send(connection, Outgoing::message(response).by_reflex());
+            return;
+        }
+        if method == Method::Acknowledged {
+            let view = self.model.state().connection(connection);
+            let listens = self.flights.iter_mut().filter(|((of, id), flight)| {
+                *of == connection && flight.is_awaited && view.is_some_and(|view| view.is_acknowledged(id))
+            });
+            for (_, flight) in listens {
+                flight.is_awaited = false;
+                self.errands.remove(&flight.ticket);
+            }
+        }
+        if let Some(peer) = self.peers.get_mut(&connection) {
+            peer.notices.drain(..peer.notices.len().saturating_sub(MAX_NOTICES));
+            peer.notices.push_back(message.clone());
+        }
+    }
+
+    /// Offers the scratch folder as the only root, and declines to enter or confirm anything.
+    fn answer(&self, connection: ConnectionId, method: Method) -> Option<Value> {
+        let peer = self.peer(connection)?;
+        let is_declared =
+            method.capability().is_none_or(|capability| peer.capabilities.get(capability.path()).is_some());
+        Some(match method {
+            _ if !is_declared && !self.revision.is_modern() => return None,
+            Method::Ping => json!({}),
+            Method::ListRoots => {
+                json!({"roots": [{"uri": url::Url::from_file_path(&peer.scratch.path).ok()?.as_str(), "name": "scratch"}]})
+            }
+            Method::CreateMessage => {
+                json!({"role": "assistant", "content": {"type": "text", "text": "hello"}, "model": "mcproof", "stopReason": "endTurn"})
+            }
+            Method::Elicit => json!({"action": "decline"}),
+            _ => return None,
+        })
+    }
+
+    pub fn notices(&self, connection: ConnectionId) -> impl Iterator<Item = &Value> {
+        self.peer(connection).into_iter().flat_map(|peer| &peer.notices)
+    }
+
+    /// Takes the oldest notification that passes the test.
+    pub fn take_notice(&mut self, connection: ConnectionId, fits: impl Fn(&Value) -> bool) -> Option<Value> {
+        let notices = &mut self.peers.get_mut(&connection)?.notices;
+        notices.remove(notices.iter().position(fits)?)
+    }
+
+    fn land(&mut self, connection: ConnectionId, flight: Flight, response: Option<(Rc<Event>, usize)>) {
+        let Flight { ticket, request, trigger, is_awaited, is_vital, mut sequel } = flight;
+        let message = response.as_ref().map_or(&Value::Null, |(event, index)| &wire::messages(json_of(event))[*index]);
+        if !is_vital {
+            self.progress = Instant::now();
+        }
+        if let Some(peer) = self.peers.get_mut(&connection).filter(|peer| !peer.has_answered && response.is_some()) {
+            peer.has_answered = true;
+            self.startup = self.startup.max(Some(peer.opened.elapsed()));
+        }
+        let (asked, result) = (json_of(&request), &message["result"]);
+        if let Some(payloads) = self.payloads.as_mut().filter(|_| result.get("ttlMs").is_some()) {
+            payloads.insert(Digest::of(result), result.clone());
+        }
+        // A request that was cancelled has no errand, and is not followed up.
+        let is_wanted = self.errands.contains_key(&ticket);
+        if let Some(params) = self.sequel_params(connection, asked, result, &mut sequel).filter(|_| is_wanted) {
+            let next = self.request(connection, wire::text(&asked["method"]), params, None, &Value::Null);
+            self.errands.remove(&ticket);
+            self.send(connection, Outgoing { sequel, ticket: Some(ticket), ..Outgoing::message(next).by_reflex() });
+            return;
+        }
+        let items = sequel.items.filter(|_| result.is_object()).zip(Method::of(wire::text(&asked["method"])).list());
+        if sequel.is_kept {
+            let mut message = message.clone();
+            items.iter().for_each(|(items, kind)| message["result"][kind.member()] = items.clone().into());
+            self.replies.insert(ticket, Reply { message });
+        }
+        if let Some(peer) = self.peers.get_mut(&connection) {
+            let is_usual =
+                !self.revision.is_modern() || asked["params"]["_meta"][wire::CLIENT_CAPABILITIES] == peer.capabilities;
+            if let Some((items, kind)) = items.filter(|_| is_usual) {
+                peer.lists[kind as usize] =
+                    Listing { items: Rc::new(items), second_page: sequel.second_page, is_fetched: true };
+            }
+            if let Some(subject) = sequel.relisting.filter(|subject| peer.relisting.remove(subject) == Some(true)) {
+                self.relist(connection, subject);
+            }
+        }
+        if is_awaited {
+            self.update_errand(ticket, |errand| errand.responses = errand.responses.saturating_sub(1));
+        }
+        let reaction = match message.get("error") {
+            Some(_) => "error",
+            None if result["isError"] == true => "tool-error",
+            None if response.is_some() => "result",
+            None => "none",
+        };
+        let was_overtaken = self.errands.is_empty() || self.latest_answered > request.mark.0;
+        self.latest_answered = self.latest_answered.max(request.mark.0);
+        self.completions.push(Completion { request, trigger, reaction, was_overtaken, response });
+    }
+
+    /// The params of the request that has to follow: the next page, or a retry with the input asked for.
+    fn sequel_params(
+        &self,
+        connection: ConnectionId,
+        asked: &Value,
+        result: &Value,
+        sequel: &mut Sequel,
+    ) -> Option<Value> {
+        let params = || Some(asked["params"].clone()).filter(Value::is_object).unwrap_or_else(|| json!({}));
+        if let Some(items) = &mut sequel.items {
+            let kind = Method::of(wire::text(&asked["method"])).list()?;
+            items.extend_from_slice(wire::items(&result[kind.member()]));
+            let cursor = result["nextCursor"]
+                .as_str()
+                .filter(|_| self.view(connection).is_some_and(|view| view.catalog.is_paging(kind)))?;
+            sequel.second_page.get_or_insert_with(|| cursor.into());
+            let mut params = params();
+            params["cursor"] = cursor.into();
+            return Some(params);
+        }
+        if !self.revision.is_modern() || result["resultType"] != "input_required" || sequel.rounds >= MAX_INPUT_ROUNDS {
+            return None;
+        }
+        sequel.rounds += 1;
+        let answer = |(key, request): (&String, &Value)| {
+            Some((key.clone(), self.answer(connection, Method::of(wire::text(&request["method"])))?))
+        };
+        let mut params = params();
+        let members = params.as_object_mut()?;
+        members.remove("requestState");
+        members.extend(result.get("requestState").map(|state| ("requestState".into(), state.clone())));
+        members.insert("inputResponses".into(), wire::members(&result["inputRequests"]).filter_map(answer).collect());
+        Some(params)
+    }
+
+    /// Asks again, at once, for something that has been seen and is now stale.
+    fn relist(&mut self, connection: ConnectionId, subject: Subject) {
+        let has_seen = self.view(connection).is_some_and(|view| view.has_seen(&subject));
+        let Some(peer) = self.peers.get_mut(&connection).filter(|peer| has_seen && peer.relists < MAX_RELISTS) else {
+            return;
+        };
+        if let Some(is_dirty) = peer.relisting.get_mut(&subject) {
+            *is_dirty = true;
+            return;
+        }
+        peer.relists += 1;
+        peer.relisting.insert(subject.clone(), false);
+        if let Some(mut outgoing) = self.look(connection, &subject) {
+            outgoing.sequel.relisting = Some(subject);
+            self.send(connection, outgoing);
+        }
+    }
+
+    /// The request that shows a list or a resource.
+    pub fn look(&mut self, connection: ConnectionId, subject: &Subject) -> Option<Outgoing> {
+        let (method, params) = match subject {
+            Subject::List(kind) => (kind.method(), Value::Null),
+            Subject::Resource(uri) => (Method::ReadResource, json!({"uri": uri})),
+            Subject::Output(..) => return None,
+        };
+        let outgoing =
+            Outgoing::message(self.request(connection, method.name(), params, None, &Value::Null)).by_reflex();
+        Some(if method.list().is_some() { outgoing.with_pages() } else { outgoing })
+    }
+}

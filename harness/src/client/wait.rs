@@ -1,0 +1,170 @@
+//! Waiting: for a response, for everything in flight, or for time to pass. Events are handled meanwhile.
+
+use super::{Client, Ticket, peer::Wire};
+use crate::transport::Inbound;
+use mcproof_model::{ConnectionId, End, Method, Phase, Transport, What};
+use std::time::{Duration, Instant};
+
+/// After this much silence the client checks for life, and again each time that the silence doubles. That tells a
+/// slow request from a hung server, and many a dead server exits only when it reads its next line.
+const NUDGE: Duration = Duration::from_millis(250);
+
+impl Client {
+    fn handle(&mut self, inbound: Inbound) {
+        match inbound {
+            Inbound::Events(connection, events) => events.into_iter().for_each(|what| self.observe(connection, what)),
+            Inbound::Exited(process, how) => self.on_exit(process, how),
+            Inbound::Unreachable(connection, why) => {
+                if let Some(process) = self.peer(connection).map(|peer| peer.process) {
+                    self.on_exit(process, format!("could no longer be reached ({why})"));
+                }
+            }
+            Inbound::Throttled(pause) => self.progress = self.progress.max(Instant::now() + pause),
+        }
+    }
+
+    /// Handles events until the condition holds or the time is up, and says whether it holds.
+    pub async fn until(&mut self, limit: Duration, is_done: impl Fn(&Self) -> bool) -> bool {
+        if is_done(self) {
+            return true;
+        }
+        let mut timer = std::pin::pin!(tokio::time::sleep(limit));
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut timer => return false,
+                Some(inbound) = self.inbox.recv() => self.handle(inbound),
+            }
+            if is_done(self) {
+                return true;
+            }
+        }
+    }
+
+    pub async fn pause(&mut self, time: Duration) {
+        // Timers count in milliseconds, and a race is often narrower than that.
+        if time < Duration::from_millis(1) {
+            let began = Instant::now();
+            while began.elapsed() < time {
+                tokio::task::yield_now().await;
+            }
+        } else {
+            self.until(time, |_| false).await;
+        }
+    }
+
+    pub async fn wait(&mut self, ticket: Ticket) {
+        if let Some(connection) = self.errands.get(&ticket).map(|errand| errand.connection) {
+            self.attend(connection, &|known| known == ticket, &|client| !client.errands.contains_key(&ticket)).await;
+        }
+    }
+
+    /// Waits for everything that the connection is owed.
+    pub async fn drain(&mut self, connection: ConnectionId) {
+        self.attend(connection, &|_| true, &|client| {
+            client.errands.values().all(|errand| errand.connection != connection)
+        })
+        .await;
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.errands.len()
+    }
+
+    /// Waits until no more than this many requests are in flight.
+    pub async fn thin_out(&mut self, connection: ConnectionId, most: usize) {
+        self.attend(connection, &|_| true, &|client| client.errands.len() <= most).await;
+    }
+
+    /// Cancels the tool calls that are still in flight, and returns their tools. A slow tool is no fault.
+    pub fn abandon(&mut self, connection: ConnectionId) -> Vec<String> {
+        let mut tools = Vec::new();
+        for ticket in self.tickets_of(connection) {
+            let Some(id) = self.id_of(ticket).cloned() else { continue };
+            if let Some(ask) =
+                self.view(connection).and_then(|view| view.ask(&id)).filter(|ask| ask.method == Method::CallTool)
+            {
+                tools.push(ask.name.to_string());
+                self.cancel(connection, ticket, id.to_value(), false);
+            }
+        }
+        tools
+    }
+
+    fn tickets_of(&self, connection: ConnectionId) -> Vec<Ticket> {
+        let mut tickets: Vec<_> = self
+            .errands
+            .iter()
+            .filter(|(_, errand)| errand.connection == connection)
+            .map(|(ticket, _)| *ticket)
+            .collect();
+        tickets.sort_by_key(|ticket| ticket.0);
+        tickets
+    }
+
+    fn patience(&self, connection: ConnectionId) -> Duration {
+        let is_starting =
+            self.peer(connection).is_some_and(|peer| !peer.has_answered && matches!(peer.wire, Wire::Stdio { .. }));
+        match self.startup {
+            _ if !is_starting => self.config.timeout,
+            Some(known) => self.config.timeout + known * 3,
+            None => self.config.startup_timeout,
+        }
+    }
+
+    async fn attend(
+        &mut self,
+        connection: ConnectionId,
+        is_wanted: &dyn Fn(Ticket) -> bool,
+        is_done: &dyn Fn(&Self) -> bool,
+    ) {
+        let began = Instant::now();
+        let mut nudge = NUDGE;
+        let is_over = |client: &Self| is_done(client) || client.is_lost(connection);
+        loop {
+            let (patience, silence) = (self.patience(connection), self.progress.max(began).elapsed());
+            if self.until(nudge.min(patience).saturating_sub(silence), is_over).await {
+                break;
+            }
+            let silence = self.progress.max(began).elapsed();
+            if silence >= patience {
+                self.give_up(connection, is_wanted).await;
+                break;
+            }
+            // A client that has only sent `initialize` has to wait for the answer.
+            let may_speak =
+                self.view(connection).is_some_and(|view| view.phase == Phase::Ready || view.asks().count() > 1);
+            if silence >= nudge {
+                nudge *= 2;
+                if may_speak {
+                    let ticket = self.ping(connection);
+                    self.errands.remove(&ticket);
+                }
+            }
+        }
+        if self.is_lost(connection) {
+            self.errands.retain(|_, errand| errand.connection != connection);
+        }
+    }
+
+    async fn give_up(&mut self, connection: ConnectionId, is_wanted: &dyn Fn(Ticket) -> bool) {
+        for ticket in self.tickets_of(connection).into_iter().filter(|ticket| is_wanted(*ticket)) {
+            let (id, errand) = (self.id_of(ticket).cloned(), self.errands.remove(&ticket));
+            let ask = id.as_ref().and_then(|id| self.view(connection)?.ask(id));
+            let stream = ask.and_then(|ask| ask.stream).or(errand.and_then(|errand| errand.stream));
+            let is_cancellable = ask.is_some_and(|ask| ask.oddity.is_none() && ask.method.takes_input());
+            if let Some(id) = id {
+                self.observe(connection, What::GaveUp(id.clone()));
+                if is_cancellable {
+                    self.cancel(connection, ticket, id.to_value(), false);
+                }
+            }
+            if let Some(stream) = stream.filter(|_| self.transport == Transport::Http) {
+                self.end_stream(connection, stream, End::Dropped, false);
+            }
+        }
+        if self.model.state().is_lost(connection) {
+            self.stop_site().await;
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! `mcproof check`: the built-in suite, in each revision that is wanted.
+
+use super::{Watch, begin, finish};
+use crate::{
+    config::Config,
+    run::{Budget, Dialects, Findings, Halt, Runner},
+};
+use mcproof_reports::Report;
+use mcproof_scenarios::suite::{self, BuiltIn};
+use std::{
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+/// What one run may spend on making its reproducers short, and on one of them.
+const SHRINKING: Duration = Duration::from_secs(25);
+const TRIES: u32 = 14;
+
+/// Runs the built-in scenarios that the filter picks.
+pub async fn check(config: Config, watch: &Watch, is_picked: &dyn Fn(&BuiltIn) -> bool) -> Result<Report, String> {
+    let (config, began) = (Rc::new(config), Instant::now());
+    let mut report = begin("check", &config);
+    // Runs that start nothing and change nothing cannot disturb each other, so they overlap.
+    let may_overlap = !config.is_launched() && config.permit.is_empty() && config.rate.is_none();
+    let mut dialects = Dialects::new(config.clone(), config.revisions);
+    let (mut waiting, mut done) = (Vec::new(), Vec::new());
+    watch.say("connecting".into());
+    while let Some(runner) = watch.guard(dialects.next()).await.transpose()?.flatten() {
+        if may_overlap {
+            waiting.push(examine(runner, watch, is_picked));
+        } else {
+            done.push(examine(runner, watch, is_picked).await);
+        }
+    }
+    done.extend(futures_util::future::join_all(waiting).await);
+    for (runner, findings, trouble) in done {
+        report.notes.extend(trouble.map(|why| format!("The run in {} ended early: {why}", runner.client.revision)));
+        runner.conclude(findings, &mut report).await;
+    }
+    report.notes.extend(dialects.notes());
+    finish(report, &config, watch, began)
+}
+
+async fn examine(
+    mut runner: Runner,
+    watch: &Watch,
+    is_picked: &dyn Fn(&BuiltIn) -> bool,
+) -> (Runner, Findings, Option<String>) {
+    let mut findings = Findings::default();
+    let mut trouble = None;
+    let revision = runner.client.revision;
+    let work = async {
+        for stage in suite::STAGES {
+            for scenario in stage.iter().filter(|built_in| is_picked(built_in)).map(BuiltIn::scenario) {
+                watch.say(format!("{revision}: {}", scenario.name));
+                if let Err(Halt::Trouble(why)) = runner.run(&scenario).await {
+                    trouble = Some(why);
+                    break;
+                }
+            }
+            runner.close_all().await;
+        }
+        watch.say(format!("{revision}: control experiments"));
+        _ = runner.investigate().await;
+        runner.close_all().await;
+        watch.say(format!("{revision}: shortening reproducers"));
+        let deadline = Instant::now() + SHRINKING;
+        // A server that is not ours cannot be made fresh, and is not made to fail again.
+        while let Some(index) =
+            runner.unshrunk(&findings, |_, is_uncertain| is_uncertain && runner.client.config.is_launched())
+        {
+            let share = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
+            runner.shrink(&mut findings, index, Budget { tries: TRIES, deadline: share }).await;
+        }
+    };
+    watch.guard(work).await;
+    runner.client.shut_down().await;
+    (runner, findings, trouble)
+}

@@ -1,0 +1,247 @@
+//! `mcproof fuzz`: generated sequences in each revision that is wanted, with each failure shrunk to a scenario.
+
+use super::{Watch, begin, block_on, finish, replay::play};
+use crate::{
+    config::Config,
+    files,
+    generate::Generator,
+    run::{Author, Budget, Dialect, Dialects, Findings, Halt, MAIN, Runner},
+};
+use mcproof_model::{ListKind, Transport};
+use mcproof_reports::{Fuzz, Report};
+use serde_json::Value;
+use std::{
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+/// Tries at shrinking one finding.
+const TRIES: u32 = 200;
+/// A run that is bounded by steps alone may spend this long on one finding.
+const SHRINKING: Duration = Duration::from_secs(20);
+/// A stdio server is replaced after about this many requests for each millisecond that it takes to start, so that
+/// its state stays small and restarts stay a small part of the run.
+const REQUESTS_PER_STARTUP_MS: u64 = 1500;
+/// How long a sequence waits for its slow calls before it cancels them.
+const STRAGGLERS: Duration = Duration::from_millis(40);
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub seed: u64,
+    pub time: Option<Duration>,
+    pub steps: Option<u64>,
+    pub jobs: usize,
+    pub examples: Vec<(String, Value)>,
+}
+
+/// One server's share of the run.
+#[derive(Clone, Copy)]
+struct Share {
+    seed: u64,
+    deadline: Option<Instant>,
+    steps: u64,
+}
+
+pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, String> {
+    if plan.jobs > 1 && config.url.as_ref().is_some_and(|url| !url.contains("{port}") || !config.is_launched()) {
+        return Err("--jobs needs a server of its own for each job: give a command, and {port} in --url".into());
+    }
+    let (config, began) = (Rc::new(config), Instant::now());
+    let mut report = Report { fuzz: Some(Fuzz { seed: plan.seed, ..Fuzz::default() }), ..begin("fuzz", &config) };
+    // The time is shared out, so all revisions have to be known first.
+    let (mut dialects, mut spoken) = (Dialects::new(config.clone(), config.revisions), Vec::new());
+    watch.say("connecting".into());
+    while let Some(mut runner) = watch.guard(dialects.next()).await.transpose()?.flatten() {
+        runner.client.shut_down().await;
+        spoken.push((runner.dialect(), runner.client.server_name));
+    }
+    for (index, (dialect, name)) in spoken.iter().enumerate() {
+        let left = (spoken.len() - index) as u32;
+        let deadline = plan.time.map(|time| Instant::now() + time.saturating_sub(began.elapsed()) / left);
+        let steps = plan.steps.map_or(u64::MAX, |steps| steps.div_ceil((spoken.len() * plan.jobs) as u64));
+        let share = |job: usize| Share { seed: plan.seed.wrapping_add((job as u64) << 32), deadline, steps };
+        let helpers = (1..plan.jobs).map(|job| {
+            let (config, plan, watch, dialect, share) =
+                ((*config).clone(), plan.clone(), watch.clone(), *dialect, share(job));
+            let name = name.clone();
+            tokio::task::spawn_blocking(move || {
+                block_on(campaign(Rc::new(config), dialect, name, &plan, share, &watch, false))
+            })
+        });
+        let helpers: Vec<_> = helpers.collect();
+        report.absorb(campaign(config.clone(), *dialect, name.clone(), plan, share(0), watch, true).await);
+        for helper in helpers {
+            report.absorb(helper.await.map_err(|error| format!("a job failed: {error}"))??);
+        }
+    }
+    report.notes.extend(dialects.notes());
+    finish(report, &config, watch, began)
+}
+
+/// Fuzzes one server in one revision.
+async fn campaign(
+    config: Rc<Config>,
+    dialect: Dialect,
+    name: Option<String>,
+    plan: &Plan,
+    share: Share,
+    watch: &Watch,
+    is_first: bool,
+) -> Report {
+    fastrand::seed(share.seed);
+    let mut campaign = Campaign {
+        runner: Runner::new(config, dialect, Author::Mcproof),
+        generator: Generator::new(share.seed, plan.examples.clone()),
+        findings: Findings::default(),
+        tally: Fuzz::default(),
+        share,
+        began: Instant::now(),
+        waited: Duration::ZERO,
+    };
+    campaign.runner.client.server_name = name;
+    let mut report = Report::default();
+    let limit = share.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+    if let Some(Ok(Err(Halt::Trouble(why)))) =
+        watch.guard(tokio::time::timeout(limit, campaign.run(watch, is_first))).await
+    {
+        report.notes.push(format!("The run in {} ended early: {why}", dialect.revision));
+    }
+    let Campaign { runner, findings, mut tally, .. } = campaign;
+    for ((trigger, reaction), count) in &runner.transitions {
+        tally.transitions.entry((*trigger).into()).or_default().insert((*reaction).into(), *count);
+    }
+    report.fuzz = Some(tally);
+    runner.conclude(findings, &mut report).await;
+    report
+}
+
+struct Campaign {
+    runner: Runner,
+    generator: Generator,
+    findings: Findings,
+    tally: Fuzz,
+    share: Share,
+    began: Instant,
+    waited: Duration,
+}
+
+impl Campaign {
+    fn time_left(&self) -> Duration {
+        self.share.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// What has to be left for closing, for controls, and for confirming the findings that do not fail the gate.
+    fn reserve(&self) -> Duration {
+        let startup = self.runner.client.startup.unwrap_or_default();
+        let controls = if self.runner.client.model.state().open_inquiries().next().is_some() {
+            startup * 4 + Duration::from_secs(1)
+        } else {
+            Duration::ZERO
+        };
+        let confirming = (startup * 2 + Duration::from_millis(250)) * self.runner.unshrunk_count(&self.findings) as u32;
+        (Duration::from_millis(250) + startup + controls + confirming)
+            .min((self.began.elapsed().saturating_add(self.time_left())) / 4)
+    }
+
+    async fn run(&mut self, watch: &Watch, replays: bool) -> Result<(), Halt> {
+        let (config, revision) = (self.runner.client.config.clone(), self.runner.client.revision);
+        let saved = files::scenarios(&[config.out.join("reproducers")]).unwrap_or_default();
+        for (file, scenario) in saved.iter().filter(|(_, scenario)| replays && scenario.revision == Some(revision)) {
+            if self.began.elapsed() < self.time_left() {
+                watch.say(format!("{revision}: replaying saved reproducers"));
+                _ = play(&mut self.runner, file, scenario, false).await;
+            }
+        }
+        let mut opened_at = None;
+        while self.tally.steps < self.share.steps && self.time_left() > self.reserve() {
+            let requests = self.runner.client.requests;
+            let span = match self.runner.client.transport {
+                Transport::Stdio => {
+                    REQUESTS_PER_STARTUP_MS
+                        * self.runner.client.startup.unwrap_or_default().as_millis().next_power_of_two().max(4) as u64
+                }
+                _ => 2000,
+            };
+            // The first connections are short, to try more ways of opening.
+            let is_spent = opened_at.is_none_or(|at: u64| requests - at > span.min(at * 8 + 3000));
+            opened_at = if is_spent { Some(requests) } else { opened_at };
+            self.sequence(is_spent).await?;
+            if self.tally.sequences.is_multiple_of(4) {
+                let (rate, ledger) =
+                    (requests as f64 / self.began.elapsed().as_secs_f64(), self.runner.client.model.ledger());
+                watch.say(format!(
+                    "{revision}: {requests} requests, {rate:.0}/s, {} rules exercised, {} findings",
+                    ledger.exercised(),
+                    self.runner.client.caught.len()
+                ));
+            }
+            if self.shrink(watch, true).await {
+                opened_at = None;
+            }
+        }
+        self.runner.investigate().await?;
+        self.runner.close_all().await;
+        self.shrink(watch, false).await;
+        Ok(())
+    }
+
+    /// Says whether there was anything to shrink. What fails the gate is shrunk at once, and the rest at the end.
+    async fn shrink(&mut self, watch: &Watch, is_gate_only: bool) -> bool {
+        let (config, mut has_shrunk) = (self.runner.client.config.clone(), false);
+        while let Some(index) =
+            self.runner.unshrunk(&self.findings, |finding, _| !is_gate_only || config.fail_on.contains(&finding.level))
+        {
+            watch.say(format!("shrinking {}", self.runner.client.caught[index].finding.rule.id));
+            let time = (self.time_left() / 2).min(SHRINKING);
+            let tries = if config.is_launched() { TRIES } else { 3 };
+            self.runner.shrink(&mut self.findings, index, Budget { tries, deadline: Instant::now() + time }).await;
+            has_shrunk = true;
+        }
+        has_shrunk
+    }
+
+    async fn sequence(&mut self, reconnects: bool) -> Result<(), Halt> {
+        let Self { runner, generator, tally, share, waited, began: started, .. } = self;
+        runner.begin_scenario();
+        for step in if reconnects { generator.opening(runner) } else { Vec::new() } {
+            runner.step(step).await?;
+        }
+        let id = match runner.connection(MAIN).await {
+            Err(Halt::Lost(_)) => return Ok(()),
+            id => id?,
+        };
+        for kind in ListKind::ALL {
+            runner.know(id, kind).await;
+        }
+        let sequence = generator.sequence(runner);
+        let (known, began) = (runner.client.caught.len(), Instant::now());
+        let outer = sequence.mix.is_concurrent.then(|| runner.begin_group());
+        for (index, seed) in sequence.seeds.into_iter().enumerate() {
+            // A finding ends its sequence, which keeps the reproducer short. So does a server that is slow.
+            let is_late = index % 64 == 63 && share.deadline.is_some() && began.elapsed() > Duration::from_millis(500);
+            if runner.client.caught.len() > known || runner.client.is_lost(id) || tally.steps >= share.steps || is_late
+            {
+                break;
+            }
+            for step in generator.decode(seed, &sequence.mix, runner) {
+                tally.steps += 1;
+                runner.step(step).await?;
+            }
+        }
+        runner.cancel_stragglers(STRAGGLERS).await;
+        if let Some(outer) = outer {
+            runner.end_group(outer).await;
+        }
+        // Waiting for notifications that do not come may take a small part of the run.
+        let may_wait = *waited <= Duration::from_secs(2) + started.elapsed() / 20;
+        runner.long_waits = u32::from(may_wait);
+        let settling = Instant::now();
+        runner.end_scenario(may_wait && !sequence.mix.is_concurrent).await;
+        *waited += settling.elapsed();
+        for step in generator.closing().into_iter().filter(|_| !runner.client.is_lost(id)).collect::<Vec<_>>() {
+            runner.step(step).await?;
+        }
+        tally.sequences += 1;
+        Ok(())
+    }
+}

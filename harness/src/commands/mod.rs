@@ -1,0 +1,72 @@
+//! The commands that test a server. Each fills in a report, or says why the server could not be tested.
+
+mod check;
+mod fuzz;
+mod replay;
+mod watch;
+
+pub use check::check;
+pub use fuzz::{Plan as FuzzPlan, fuzz};
+pub use replay::replay;
+pub use watch::Watch;
+
+use crate::config::Config;
+use mcproof_reports::{FORMAT, Report};
+use std::{future::Future, time::Instant};
+
+/// Runs a command to its end on a runtime of its own. When it returns, every process that it started is gone.
+pub fn block_on<T>(command: impl Future<Output = T>) -> Result<T, String> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| format!("could not start: {error}"))?;
+    let tasks = tokio::task::LocalSet::new();
+    let output = tasks.block_on(&runtime, command);
+    let entered = runtime.enter();
+    drop((tasks, entered));
+    runtime.shutdown_background();
+    Ok(output)
+}
+
+fn begin(command: &str, config: &Config) -> Report {
+    let (command, version) = (command.into(), env!("CARGO_PKG_VERSION").into());
+    Report {
+        format: FORMAT,
+        version,
+        command,
+        target: config.target(),
+        fail_on: config.fail_on.clone(),
+        ..Report::default()
+    }
+}
+
+/// Masks the secrets in whatever text the report holds, so that no format can leak one.
+fn finish(mut report: Report, config: &Config, watch: &Watch, began: Instant) -> Result<Report, String> {
+    (report.seconds, report.interrupted) = (began.elapsed().as_secs_f64(), watch.is_interrupted());
+    report.runs.sort_by_key(|run| run.revision);
+    report.notes.sort();
+    report.notes.dedup();
+    let mask = |text: &mut String| *text = config.secrets.mask(text);
+    for finding in &mut report.findings {
+        let exchange = finding
+            .exchange
+            .iter_mut()
+            .flat_map(|exchange| exchange.head.iter_mut().chain([&mut exchange.text]).chain(&mut exchange.place));
+        exchange
+            .chain(&mut finding.subjects)
+            .chain(&mut finding.stderr)
+            .chain(&mut finding.repeat)
+            .chain([&mut finding.message])
+            .for_each(mask);
+    }
+    for run in &mut report.runs {
+        run.reasons
+            .values_mut()
+            .chain(&mut run.server)
+            .chain(&mut run.reads_left_out)
+            .chain(&mut run.tools_left_out)
+            .for_each(mask);
+    }
+    let scenarios =
+        report.scenarios.iter_mut().flat_map(|scenario| scenario.log.iter_mut().chain(&mut scenario.detail));
+    scenarios.chain(&mut report.notes).chain([&mut report.target]).for_each(mask);
+    Ok(report)
+}

@@ -1,0 +1,63 @@
+//! The person at the terminal: shows them progress, and hears when they press Ctrl-C.
+
+use indicatif::{ProgressBar, ProgressStyle};
+use std::{future::Future, time::Duration};
+use tokio::sync::watch;
+
+/// The default shows nothing and is never interrupted.
+#[derive(Clone)]
+pub struct Watch {
+    bar: ProgressBar,
+    interrupted: watch::Sender<bool>,
+}
+
+impl Default for Watch {
+    fn default() -> Self {
+        Self { bar: ProgressBar::hidden(), interrupted: watch::Sender::new(false) }
+    }
+}
+
+impl Watch {
+    /// Draws on stderr if that is a terminal. Has to be called on a runtime, on which it listens for signals.
+    pub fn terminal() -> Self {
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}").expect("the template is valid");
+        let watch = Self { bar: ProgressBar::new_spinner().with_style(style), ..Self::default() };
+        if !watch.bar.is_hidden() {
+            watch.bar.enable_steady_tick(Duration::from_millis(100));
+        }
+        #[cfg(unix)]
+        let signals = {
+            use tokio::signal::unix::{SignalKind, signal};
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
+        };
+        #[cfg(windows)]
+        let signals = [tokio::signal::windows::ctrl_c()];
+        for mut signal in signals.into_iter().flatten() {
+            let interrupted = watch.interrupted.clone();
+            tokio::spawn(async move { signal.recv().await.map(|()| interrupted.send_replace(true)) });
+        }
+        watch
+    }
+
+    pub fn say(&self, message: String) {
+        self.bar.set_message(message);
+    }
+
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        *self.interrupted.borrow()
+    }
+
+    /// Runs the work until it is done or the user interrupts.
+    pub async fn guard<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let mut interrupted = self.interrupted.subscribe();
+        tokio::select! {
+            biased;
+            _ = interrupted.wait_for(|is_interrupted| *is_interrupted) => None,
+            output = work => Some(output),
+        }
+    }
+}

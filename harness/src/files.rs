@@ -1,0 +1,60 @@
+//! Reading scenario files, and writing any file so that it is either whole or unchanged.
+
+use mcproof_reports::text::inert_lines;
+use mcproof_scenarios::{MAX_BYTES, Scenario};
+use std::{
+    fs,
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+pub fn write(path: &Path, text: &str) -> Result<(), String> {
+    let write = || -> io::Result<()> {
+        // A device or a pipe cannot be replaced.
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return fs::write(path, text);
+        }
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        file.write_all(text.as_bytes())?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    write().map_err(|error| format!("could not write {}: {error}", path.display()))
+}
+
+/// The scenarios in these files and folders, in order of name, each with its path.
+pub fn scenarios(paths: &[PathBuf]) -> Result<Vec<(String, Scenario)>, String> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let pattern = Path::new(&glob::Pattern::escape(&path.to_string_lossy())).join("**/*.y*ml");
+        let before = files.len();
+        files.extend(glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten());
+        if files.len() == before {
+            return Err(format!("{} holds no .yaml files", path.display()));
+        }
+    }
+    files.iter().map(|path| Ok((path.display().to_string(), scenario(path)?))).collect()
+}
+
+pub fn scenario(path: &Path) -> Result<Scenario, String> {
+    let (name, mut source) = (path.display().to_string(), String::new());
+    fs::File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_string(&mut source)).map_err(
+        |error| match error.kind() {
+            io::ErrorKind::InvalidData => format!("{name} is not UTF-8 text; save it as UTF-8"),
+            _ => format!("could not read {name}: {error}"),
+        },
+    )?;
+    if source.len() > MAX_BYTES {
+        return Err(format!("{name} is larger than the {} MiB that a scenario may be", MAX_BYTES >> 20));
+    }
+    let mut scenario = mcproof_scenarios::parse(&source).map_err(|error| inert_lines(&error.render(&name, &source)))?;
+    if scenario.name.is_empty() {
+        scenario.name = path.file_stem().unwrap_or_default().to_string_lossy().into();
+    }
+    Ok(scenario)
+}

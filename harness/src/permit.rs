@@ -1,0 +1,112 @@
+//! What mcproof may call and read on its own. By default that is no tool, and nothing that says it writes.
+
+use glob::Pattern;
+use mcproof_model::wire;
+use serde_json::Value;
+use std::str::FromStr;
+
+const WRITING_WORDS: &[&str] = &[
+    "delete",
+    "remove",
+    "reset",
+    "clear",
+    "drop",
+    "purge",
+    "destroy",
+    "wipe",
+    "erase",
+    "truncate",
+    "kill",
+    "shutdown",
+    "restart",
+    "reboot",
+    "revoke",
+    "create",
+    "update",
+    "write",
+    "insert",
+    "increment",
+    "toggle",
+    "send",
+    "execute",
+    "exec",
+    "deploy",
+    "flush",
+    "logout",
+    "consume",
+    "dequeue",
+    "删除",
+    "重置",
+    "清空",
+];
+
+/// One value of `--call`.
+#[derive(Clone, Debug)]
+pub enum Allowance {
+    All,
+    ReadOnly,
+    Named(Pattern),
+}
+
+impl FromStr for Allowance {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Ok(match text {
+            "all" => Self::All,
+            "read-only" => Self::ReadOnly,
+            _ => Self::Named(Pattern::new(text).map_err(|error| format!("not a name or a glob: {}", error.msg))?),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Permit(pub Vec<Allowance>);
+
+impl Permit {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn allows_tool(&self, tool: &Value) -> bool {
+        let hints = &tool["annotations"];
+        self.0.iter().any(|allowance| match allowance {
+            Allowance::All => true,
+            Allowance::ReadOnly => hints["readOnlyHint"] == true && hints["openWorldHint"] == false,
+            Allowance::Named(pattern) => pattern.matches(wire::text(&tool["name"])),
+        })
+    }
+
+    /// Whether a listed resource, template or prompt may be read.
+    pub fn allows_reading(&self, item: &Value) -> bool {
+        let says_it_writes = |key| words(wire::text(&item[key])).any(|word| is_writing_word(&word));
+        self.0.iter().any(|allowance| matches!(allowance, Allowance::All))
+            || !["name", "uri", "uriTemplate"].into_iter().any(says_it_writes)
+    }
+
+    /// The names and globs that match none of these tools, which is most often a typing mistake.
+    pub fn unmatched<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter_map(|allowance| match allowance {
+            Allowance::Named(pattern) if !names.iter().any(|name| pattern.matches(name)) => Some(pattern.as_str()),
+            _ => None,
+        })
+    }
+}
+
+fn is_writing_word(word: &str) -> bool {
+    WRITING_WORDS.iter().any(|writing| if writing.is_ascii() { word == *writing } else { word.contains(writing) })
+}
+
+/// The words of a name in any of the usual cases, in lower case.
+pub fn words(name: &str) -> impl Iterator<Item = String> {
+    let mut spaced = String::new();
+    let mut was_lower = false;
+    for c in name.chars() {
+        if c.is_uppercase() && was_lower || !c.is_alphabetic() {
+            spaced.push(' ');
+        }
+        spaced.extend(c.to_lowercase().filter(|_| c.is_alphabetic()));
+        was_lower = c.is_lowercase();
+    }
+    spaced.split_whitespace().map(String::from).collect::<Vec<_>>().into_iter()
+}

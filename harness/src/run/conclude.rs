@@ -1,0 +1,136 @@
+//! From a runner to its part of the report: verdicts, and findings with their reproducers on disk.
+
+use super::{
+    Author, Budget, Runner,
+    reproduce::assemble,
+    shrink::{Shrinker, Shrunk},
+};
+use crate::{config::quote, files};
+use mcproof_model::{Digest, Finding, rules};
+use mcproof_reports as report;
+use mcproof_scenarios::{Scenario, variables};
+use std::{collections::BTreeMap, path::PathBuf};
+
+/// Reproducers that have been shrunk, by the index of their finding among those caught.
+#[derive(Default)]
+pub struct Findings(BTreeMap<usize, Shrunk>);
+
+impl Runner {
+    /// The next finding that has not been shrunk and that the filter picks, given whether its lead is uncertain.
+    pub fn unshrunk(&self, findings: &Findings, is_picked: impl Fn(&Finding, bool) -> bool) -> Option<usize> {
+        let open = (0..self.leads.len()).filter(|index| !findings.0.contains_key(index));
+        let picked =
+            open.filter(|index| is_picked(&self.client.caught[*index].finding, self.leads[*index].is_uncertain));
+        picked.min_by_key(|index| self.client.caught[*index].finding.level)
+    }
+
+    pub fn unshrunk_count(&self, findings: &Findings) -> usize {
+        self.leads.len() - findings.0.len()
+    }
+
+    /// Shrinks one finding on fresh servers. The runner's own are stopped first, since two might clash.
+    pub async fn shrink(&mut self, findings: &mut Findings, index: usize, budget: Budget) {
+        self.connections.clear();
+        self.client.shut_down().await;
+        let (config, finding) = (self.client.config.clone(), &self.client.caught[index].finding);
+        let mut shrinker = Shrinker {
+            config: &config,
+            dialect: self.dialect(),
+            author: self.author,
+            finding,
+            budget,
+            requests: 0,
+            caught: None,
+            repeats: 1,
+        };
+        findings.0.insert(index, shrinker.shrink(&self.leads[index]).await);
+        self.client.requests += shrinker.requests;
+    }
+
+    /// Stops what is still running, writes the reproducers, and adds the run to the report.
+    pub async fn conclude(mut self, mut findings: Findings, report: &mut report::Report) {
+        self.client.shut_down().await;
+        self.review();
+        self.client.model.conclude();
+        let (client, config) = (&self.client, &self.client.config);
+        for (index, caught) in client.caught.iter().enumerate() {
+            let unshrunk =
+                || Shrunk { steps: assemble(&self.leads[index].candidates[0]), caught: None, confirmed: None };
+            let Shrunk { steps, caught: again, confirmed } = findings.0.remove(&index).unwrap_or_else(unshrunk);
+            let (shown, finding) = (again.as_ref().unwrap_or(caught), &client.model.ledger().findings()[caught.index]);
+            let mut scenario = Scenario {
+                name: config.secrets.mask(&shown.finding.message),
+                revision: Some(client.revision),
+                requires: Vec::new(),
+                steps,
+            };
+            scenario
+                .steps
+                .iter_mut()
+                .for_each(|step| variables::each_text_in(step, &mut |text| config.secrets.mask_text(text)));
+            let path = reproducer_path(config.out.join("reproducers"), finding, client);
+            let saved = files::write(
+                &path,
+                &mcproof_scenarios::write(
+                    &scenario,
+                    &format!("{}\n{}", finding.rule.id, finding.rule.link(finding.revision)),
+                ),
+            );
+            report.notes.extend(saved.as_ref().err().map(|why| format!("A reproducer was not saved: {why}.")));
+            let reproducer = saved.ok().map(|()| path.to_string_lossy().into_owned());
+            report.findings.push(report::Finding {
+                rule: finding.rule.id.into(),
+                level: finding.level,
+                revision: finding.revision,
+                message: shown.finding.message.clone(),
+                trigger: shown.finding.trigger.into(),
+                subjects: finding.subjects.iter().cloned().collect(),
+                exchange: shown.exchange.clone(),
+                stderr: shown.stderr.clone(),
+                repeat: reproducer
+                    .as_ref()
+                    .map(|path| format!("mcproof replay {} {}", quote(&[path]), config.invocation)),
+                reproducer,
+                confirmed,
+            });
+        }
+        let judged = rules::all().map(|rule| {
+            (rule.id.to_owned(), client.model.ledger().verdict(rule, client.revision, client.transport, self.offers))
+        });
+        let judged: Vec<_> = judged.collect();
+        let mut tools: BTreeMap<_, _> =
+            self.inventory.records.iter().map(|(name, record)| (name.clone(), record.calls)).collect();
+        if self.author == Author::Mcproof {
+            self.inventory.allowed.keys().for_each(|name| _ = tools.entry(name.clone()).or_default());
+            let listed: Vec<_> =
+                self.inventory.allowed.keys().chain(&self.inventory.tools_left_out).map(String::as_str).collect();
+            report.notes.extend(
+                config
+                    .permit
+                    .unmatched(&listed)
+                    .map(|name| format!("--call {name} matches no tool that the server lists.")),
+            );
+        }
+        let left_out = |names: &std::collections::BTreeSet<String>| {
+            names.iter().filter(|_| self.author == Author::Mcproof).cloned().collect()
+        };
+        report.requests += client.requests;
+        report.runs.push(report::Run {
+            revision: client.revision,
+            transport: client.transport,
+            server: client.server_name.clone(),
+            verdicts: judged.iter().map(|(id, (verdict, _))| (id.clone(), *verdict)).collect(),
+            reasons: judged.into_iter().filter_map(|(id, (_, reason))| Some((id, reason?))).collect(),
+            tools,
+            tools_left_out: left_out(&self.inventory.tools_left_out),
+            reads_left_out: left_out(&self.inventory.reads_left_out),
+        });
+    }
+}
+
+/// The same cause gets the same name in every run, and nothing of the server's choosing is in it.
+fn reproducer_path(folder: PathBuf, finding: &Finding, client: &crate::client::Client) -> PathBuf {
+    let facet = Digest::of((&finding.facet, finding.level, finding.revision, client.transport, &client.server_name)).0
+        & 0xff_ffff;
+    folder.join(format!("{}-{}-{facet:06x}.yaml", finding.rule.id.replace('/', "-"), client.revision))
+}

@@ -1,0 +1,132 @@
+//! Named connections, and the requirements that depend on them.
+
+use super::{Author, Halt, Runner};
+use crate::client::{Opening, Refusal};
+use mcproof_model::{Access, Caller, ConnectionId, Level, ListKind, Revision, Transport};
+use mcproof_scenarios::{Key, Requirement, Step, Verb};
+use std::rc::Rc;
+
+/// A server that has been lost this often in one run is left alone.
+const MAX_RESTARTS: u32 = 25;
+
+impl Runner {
+    /// Carries out a `connect` step, and returns the revision that the server will speak.
+    pub(super) async fn connect(&mut self, step: &Step) -> Result<Revision, Refusal> {
+        let name: Rc<str> = step.name().into();
+        self.close(&name).await;
+        let mut opening = Opening::default();
+        opening.capabilities = step.get(Key::Capabilities).cloned().unwrap_or(opening.capabilities);
+        if step.text(Key::Caller) == Some("other") {
+            opening.caller = Caller::Other;
+        }
+        let id = self.client.open(opening.clone()).await?;
+        self.connections.insert(name.clone(), (id, opening));
+        let group = self.group.take();
+        self.record(step.clone(), name, id);
+        self.group = group;
+        if self.client.transport == Transport::Sse {
+            self.client.open_event_stream(id).await?;
+        }
+        if step.get(Key::Handshake).is_some_and(|handshake| *handshake == false) {
+            return Ok(self.client.revision);
+        }
+        let revision = self.client.handshake(id).await?;
+        self.offers = self.offers.or(self.client.view(id).and_then(|view| view.offers));
+        Ok(revision)
+    }
+
+    /// The same, where the server has been seen to work, so that a failure is either a finding or trouble.
+    pub(super) async fn reconnect(&mut self, step: &Step) -> Result<(), Halt> {
+        let losses = |runner: &Self| {
+            runner.client.caught.iter().filter(|caught| caught.finding.level == Level::Robustness).count()
+        };
+        let before = losses(self);
+        match self.connect(step).await {
+            Ok(_) => Ok(()),
+            Err(_) if losses(self) > before => Err(Halt::Lost(step.line)),
+            Err(refusal) => Err(Halt::Trouble(refusal.message)),
+        }
+    }
+
+    /// The connection of this name, opened or opened again if need be.
+    pub async fn connection(&mut self, name: &str) -> Result<ConnectionId, Halt> {
+        let mut step = Step::new(Verb::Connect, name);
+        match self.connections.get(name) {
+            Some((id, _)) if !self.client.is_lost(*id) => return Ok(*id),
+            Some((id, opening)) => {
+                self.restarts += u32::from(self.client.has_failed(*id));
+                if opening.capabilities != Opening::default().capabilities {
+                    step = step.with(Key::Capabilities, opening.capabilities.clone());
+                }
+                if opening.caller == Caller::Other {
+                    step = step.with(Key::Caller, "other");
+                }
+            }
+            None => {}
+        }
+        if self.restarts > MAX_RESTARTS {
+            return Err(Halt::Trouble(format!("the server was lost {MAX_RESTARTS} times")));
+        }
+        self.reconnect(&step).await?;
+        Ok(self.connections[name].0)
+    }
+
+    pub(super) async fn close(&mut self, name: &str) {
+        if let Some((id, _)) = self.connections.remove(name) {
+            self.client.close(id).await;
+            self.review();
+            if self.author == Author::Mcproof {
+                self.client.note_hazards();
+            }
+        }
+    }
+
+    /// Closes every connection, so that the next scenario begins with a new one.
+    pub async fn close_all(&mut self) {
+        while let Some(name) = self.connections.keys().next().cloned() {
+            self.close(&name).await;
+        }
+    }
+
+    /// The same, and stops an HTTP server that is ours, so that the next scenario meets a new one.
+    pub async fn start_afresh(&mut self) {
+        self.close_all().await;
+        self.client.stop_site().await;
+    }
+
+    pub(super) async fn holds(&mut self, requirement: &Requirement, on: &str) -> Result<bool, Halt> {
+        let (config, transport) = (self.client.config.clone(), self.client.transport);
+        Ok(match requirement {
+            Requirement::Not(inner) => !Box::pin(self.holds(inner, on)).await?,
+            Requirement::Offers(capability) => {
+                let id = self.connection(on).await?;
+                self.client
+                    .view(id)
+                    .and_then(|view| view.offers)
+                    .or(self.offers)
+                    .is_some_and(|offers| offers.has(*capability))
+            }
+            Requirement::Revisions(span) => span.has(self.client.revision),
+            Requirement::Stdio => transport == Transport::Stdio,
+            Requirement::Http => transport != Transport::Stdio,
+            Requirement::Streamable => transport == Transport::Http,
+            Requirement::Session if transport != Transport::Http || self.client.revision.is_modern() => false,
+            Requirement::Session => {
+                let id = self.connection(on).await?;
+                self.client.peer(id).is_some_and(|peer| peer.session_id().is_some())
+            }
+            Requirement::Launched => config.is_launched(),
+            Requirement::Token => config.access(false) == Access::Bearer,
+            Requirement::OtherCaller => config.has_other_caller(),
+            Requirement::Calls if config.permit.is_empty() => false,
+            Requirement::Calls => {
+                let id = self.connection(on).await?;
+                self.know(id, ListKind::Tools).await;
+                !self.inventory.tools.is_empty()
+            }
+            Requirement::ModernOnly => self.client.model.state().speaks_legacy() == Some(false),
+            Requirement::Comparison => transport != Transport::Stdio || self.client.model.state().lists_differ(),
+            Requirement::UntriedVersion => self.client.model.state().untried_version().is_some(),
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! Finds out which revisions a server speaks, and on which transport.
+
+use super::{Author, MAIN, Runner};
+use crate::{
+    client::Refusal,
+    config::{Config, Revisions},
+};
+use mcproof_model::{Revision, Transport};
+use mcproof_scenarios::{Step, Verb};
+use std::{rc::Rc, time::Duration};
+
+/// What a run speaks, and what earlier runs have shown of the server.
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    pub revision: Revision,
+    pub transport: Transport,
+    pub speaks_legacy: Option<bool>,
+    pub startup: Option<Duration>,
+}
+
+impl Runner {
+    pub fn dialect(&self) -> Dialect {
+        Dialect {
+            speaks_legacy: self.client.model.state().speaks_legacy(),
+            startup: self.client.startup,
+            ..self.dialect
+        }
+    }
+}
+
+/// Gives a connected runner for each revision that is wanted and spoken. Each has a process of its own, since
+/// some servers keep to the era of their first request.
+pub struct Dialects {
+    config: Rc<Config>,
+    wanted: Revisions,
+    untried: std::vec::IntoIter<Revision>,
+    known: Dialect,
+    refusals: Vec<(Revision, String)>,
+    has_given: bool,
+}
+
+impl Dialects {
+    pub fn new(config: Rc<Config>, wanted: Revisions) -> Self {
+        let transport = if config.url.is_some() { Transport::Http } else { Transport::Stdio };
+        let untried = match wanted {
+            Revisions::Only(revision) if !revision.is_modern() => vec![revision],
+            Revisions::All => Revision::ALL.to_vec(),
+            // What a stateless server owes depends on whether it has a legacy side, so that is always tried.
+            _ => vec![Revision::NEWEST_LEGACY, Revision::NEWEST],
+        };
+        let known = Dialect { revision: Revision::NEWEST, transport, speaks_legacy: None, startup: None };
+        Self { config, wanted, untried: untried.into_iter(), known, refusals: Vec::new(), has_given: false }
+    }
+
+    /// An error if the server speaks none of them.
+    pub async fn next(&mut self) -> Result<Option<Runner>, String> {
+        while let Some(revision) = self.untried.next() {
+            if revision.is_modern() && self.known.transport == Transport::Sse {
+                continue;
+            }
+            match self.reach(revision).await {
+                Ok(mut runner) => {
+                    self.known = runner.dialect();
+                    let spoken = self.known.revision;
+                    if self.wanted == Revisions::Newest
+                        || spoken == revision && [Revisions::All, Revisions::Only(spoken)].contains(&self.wanted)
+                    {
+                        self.has_given = true;
+                        return Ok(Some(runner));
+                    }
+                    runner.client.shut_down().await;
+                    self.refusals.extend(
+                        (spoken != revision).then(|| (revision, format!("the server answered with {spoken} instead"))),
+                    );
+                }
+                Err(refusal) if refusal.is_final && !self.has_given => return Err(refusal.message),
+                Err(refusal) => {
+                    // A server that has been silent for a whole start-up is not given another.
+                    self.known.startup = self.known.startup.or((!refusal.is_explicit).then_some(Duration::ZERO));
+                    self.known.speaks_legacy = self.known.speaks_legacy.or((!revision.is_modern()).then_some(false));
+                    self.refusals.push((revision, refusal.message));
+                }
+            }
+        }
+        let asked = self.refusals.iter().find(|(revision, _)| self.wanted == Revisions::Only(*revision));
+        match (asked, self.refusals.first()) {
+            _ if self.has_given => Ok(None),
+            (Some((revision, why)), _) => Err(format!("could not speak {revision}: {why}")),
+            (None, Some((_, why))) => Err(why.clone()),
+            (None, None) => Err("the server has only the HTTP+SSE transport, which that revision lacks".into()),
+        }
+    }
+
+    /// Falls back from Streamable HTTP to HTTP+SSE, as the specification describes.
+    async fn reach(&self, revision: Revision) -> Result<Runner, Refusal> {
+        let dialect = Dialect { revision, ..self.known };
+        let may_fall_back =
+            dialect.transport == Transport::Http && !revision.is_modern() && dialect.speaks_legacy.is_none();
+        match self.greet(dialect).await {
+            Err(refusal) if may_fall_back && refusal.is_explicit && !refusal.is_final => {
+                let fallback = self.greet(Dialect { transport: Transport::Sse, ..dialect }).await;
+                fallback.map_err(|second| if second.is_final { second } else { refusal })
+            }
+            greeted => greeted,
+        }
+    }
+
+    /// A legacy run takes on the revision that the server answers with.
+    async fn greet(&self, dialect: Dialect) -> Result<Runner, Refusal> {
+        let mut runner = Runner::new(self.config.clone(), dialect, Author::Mcproof);
+        match runner.connect(&Step::new(Verb::Connect, MAIN)).await {
+            Ok(revision) => {
+                (runner.dialect.revision, runner.client.revision) = (revision, revision);
+                Ok(runner)
+            }
+            Err(refusal) => {
+                runner.client.shut_down().await;
+                Err(refusal)
+            }
+        }
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let refusals = self.refusals.iter().filter(|_| self.wanted == Revisions::All);
+        refusals.map(|(revision, _)| format!("The server does not speak {revision}.")).collect()
+    }
+}

@@ -1,0 +1,126 @@
+//! A scenario's own expectations, and the values that it saves.
+
+use super::{Author, Halt, Runner};
+use mcproof_model::{ConnectionId, wire};
+use mcproof_scenarios::{Key, Step};
+use serde_json::{Value, json};
+
+impl Runner {
+    /// Holds a response to the step's `expect` or `expect-error`, and saves what the step asks for.
+    pub(super) fn expect(&mut self, step: &Step, id: ConnectionId, response: &Value) -> Result<(), Halt> {
+        let failed = |message: String| Halt::Failed(step.line, message);
+        let came = match response.get("error") {
+            _ if response.is_null() => "no response came".into(),
+            Some(error) => format!("the server answered with the error {}", wire::clip(&error.to_string(), 300)),
+            None => format!("the server answered with the result {}", wire::clip(&response["result"].to_string(), 300)),
+        };
+        if let Some(expected) = step.get(Key::ExpectError) {
+            let expected = Some(self.resolve(expected, id))
+                .filter(|expected| *expected != true && !expected.is_null())
+                .unwrap_or(json!({}));
+            let expected = if expected.is_number() { json!({"code": expected}) } else { expected };
+            let error = response.get("error").ok_or_else(|| failed(format!("expected an error, but {came}")))?;
+            compare(&expected, error, "error").map_err(failed)?;
+            return self.save(step, error);
+        }
+        match response.get("result") {
+            Some(result) => self.expect_value(step, id, result, "result"),
+            // In a reproducer, a value that is not there is no reason to stop.
+            None if step.get(Key::Expect).is_none()
+                && (step.get(Key::Save).is_none() || self.author == Author::Mcproof) =>
+            {
+                Ok(())
+            }
+            None => Err(failed(format!("expected a result, but {came}"))),
+        }
+    }
+
+    pub(super) fn expect_value(
+        &mut self,
+        step: &Step,
+        id: ConnectionId,
+        value: &Value,
+        name: &str,
+    ) -> Result<(), Halt> {
+        if let Some(expected) = step.get(Key::Expect) {
+            compare(&self.resolve(expected, id), value, name).map_err(|message| Halt::Failed(step.line, message))?;
+        }
+        self.save(step, value)
+    }
+
+    fn save(&mut self, step: &Step, value: &Value) -> Result<(), Halt> {
+        for (name, pointer) in wire::members(step.get(Key::Save).unwrap_or(&Value::Null)) {
+            let missing = || {
+                Halt::Failed(
+                    step.line,
+                    format!("there is nothing at {} in {}", wire::text(pointer), wire::clip(&value.to_string(), 300)),
+                )
+            };
+            self.variables.insert(name.clone(), follow(value, wire::text(pointer)).ok_or_else(missing)?);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn await_notice(&mut self, step: &Step, id: ConnectionId) -> Result<(), Halt> {
+        let expected = step.get(Key::Expect).map(|expected| self.resolve(expected, id));
+        let fits = |notice: &Value| {
+            notice["method"] == step.name()
+                && expected.as_ref().is_none_or(|expected| compare(expected, &notice["params"], "").is_ok())
+        };
+        let timeout = self.client.config.timeout;
+        self.client.until(timeout, |client| client.notices(id).any(fits) || client.is_lost(id)).await;
+        match self.client.take_notice(id, fits) {
+            Some(notice) => self.save(step, &notice["params"]),
+            None if self.client.has_failed(id) => Err(Halt::Lost(step.line)),
+            None => {
+                let like = if expected.is_some() { " like the one expected" } else { "" };
+                Err(Halt::Failed(
+                    step.line,
+                    format!("no `{}`{like} came in {}", step.name(), humantime::format_duration(timeout)),
+                ))
+            }
+        }
+    }
+}
+
+/// Follows a JSON pointer, also into text that holds JSON, which is how many tools return data.
+fn follow(value: &Value, pointer: &str) -> Option<Value> {
+    let through_text =
+        |(end, _)| follow(&serde_json::from_str(value.pointer(&pointer[..end])?.as_str()?).ok()?, &pointer[end..]);
+    value.pointer(pointer).cloned().or_else(|| pointer.match_indices('/').skip(1).find_map(through_text))
+}
+
+/// An object may have more members than expected, and an array more items, as long as the order is kept.
+fn compare(expected: &Value, found: &Value, path: &str) -> Result<(), String> {
+    match (expected, found) {
+        (Value::Object(members), Value::Object(_)) => {
+            members.iter().try_for_each(|(key, member)| match found.get(key) {
+                Some(inner) => compare(member, inner, &format!("{path}.{key}")),
+                None if member.is_null() => Ok(()),
+                None => Err(format!("expected {path}.{key} to be {}, but it is missing", wire::brief(member))),
+            })
+        }
+        (Value::Array(wanted), Value::Array(items)) if wanted.len() == items.len() => wanted
+            .iter()
+            .zip(items)
+            .enumerate()
+            .try_for_each(|(index, (wanted, item))| compare(wanted, item, &format!("{path}.{index}"))),
+        (Value::Array(wanted), Value::Array(items)) if !wanted.is_empty() => {
+            let mut rest = items.iter();
+            let lacking = wanted.iter().find(|wanted| !rest.any(|item| compare(wanted, item, "").is_ok()));
+            lacking.map_or(Ok(()), |lacking| {
+                Err(format!(
+                    "expected {path} to hold {}, but it is {}",
+                    wire::brief(lacking),
+                    wire::clip(&found.to_string(), 300)
+                ))
+            })
+        }
+        _ if expected == found || expected.is_number() && expected.as_f64() == found.as_f64() => Ok(()),
+        _ => Err(format!(
+            "expected {path} to be {}, but it is {}",
+            wire::clip(&expected.to_string(), 300),
+            wire::clip(&found.to_string(), 300)
+        )),
+    }
+}

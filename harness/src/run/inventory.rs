@@ -1,0 +1,254 @@
+//! What the server offers that mcproof may use, and what calling it has shown.
+
+use crate::{
+    client::{Client, Completion, json_of},
+    values::{
+        Arguments, Pool,
+        safety::{HOST, SCRATCH},
+    },
+};
+use iri_string::{
+    spec::UriSpec,
+    template::{UriTemplateStr, simple_context::SimpleContext},
+};
+use mcproof_model::{ConnectionId, ListKind, Method, Revision, rules::cancellation::SLOW, wire};
+use mcproof_reports::ToolCalls;
+use mcproof_scenarios::variables::{each_text, escape};
+use serde_json::{Value, json};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    time::Duration,
+};
+
+/// Results of one tool that are read for values before only one in this many is.
+const LEARNING: u64 = 32;
+
+/// A tool, prompt or template.
+pub struct Offer {
+    pub name: String,
+    pub is_read_only: bool,
+    kind: ListKind,
+    item: Value,
+    revision: Revision,
+    arguments: OnceCell<Arguments>,
+    invalid: OnceCell<Vec<Value>>,
+}
+
+impl Offer {
+    /// Its name, as a step has to spell it.
+    pub fn subject(&self) -> String {
+        escape(&self.name)
+    }
+
+    pub fn arguments(&self) -> &Arguments {
+        self.arguments.get_or_init(|| match self.kind {
+            ListKind::Tools => Arguments::new(&self.item["inputSchema"], self.revision),
+            ListKind::Prompts => {
+                let arguments = wire::items(&self.item["arguments"]).iter();
+                Arguments::of_strings(arguments.map(|argument| {
+                    (wire::text(&argument["name"]), &argument["description"], argument["required"] == true)
+                }))
+            }
+            _ => {
+                let variables = UriTemplateStr::new(&self.name).into_iter().flat_map(UriTemplateStr::variables);
+                Arguments::of_strings(variables.map(|variable| (variable.as_str(), &Value::Null, true)))
+            }
+        })
+    }
+
+    /// Arguments that are each invalid in one way, the grossest first.
+    pub fn invalid_arguments(&self, inventory: &Inventory) -> &[Value] {
+        self.invalid.get_or_init(|| {
+            inventory.likely_arguments(self).map(|valid| self.arguments().invalid(&valid)).unwrap_or_default()
+        })
+    }
+
+    /// How a completion request names a prompt or a template.
+    pub fn reference(&self) -> Value {
+        match self.kind {
+            ListKind::Prompts => json!({"type": "ref/prompt", "name": self.subject()}),
+            _ => json!({"type": "ref/resource", "uri": self.subject()}),
+        }
+    }
+
+    /// A template's URI for these values. The scratch folder stays a variable.
+    pub fn expand(&self, values: &Value) -> Option<String> {
+        const MARKER: &str = "mcproof-scratch";
+        let mut context = SimpleContext::new();
+        for (name, value) in wire::members(values) {
+            context.insert(name, wire::text(value).replace(SCRATCH, MARKER));
+        }
+        let uri = UriTemplateStr::new(&self.name).ok()?.expand::<UriSpec, _>(&context).ok()?.to_string();
+        let uri = escape(&uri).replace(MARKER, SCRATCH);
+        // The values are safe, but together with the template they must not spell a place elsewhere.
+        let is_elsewhere =
+            ["file:", "http:", "https:", "ftp:"].iter().any(|scheme| uri.to_ascii_lowercase().starts_with(scheme));
+        (!is_elsewhere || uri.contains(SCRATCH) || uri.contains(HOST)).then_some(uri)
+    }
+}
+
+/// What calls of one tool have shown.
+#[derive(Default)]
+pub struct Record {
+    pub calls: ToolCalls,
+    /// The first arguments with which it succeeded, and how long that took.
+    proven: Option<(Value, Duration)>,
+    /// Its calls that took long, or were given up on.
+    slow: u64,
+}
+
+#[derive(Default)]
+pub struct Inventory {
+    pub tools: Vec<Rc<Offer>>,
+    pub prompts: Vec<Rc<Offer>>,
+    pub templates: Vec<Rc<Offer>>,
+    /// Their URIs, as a step has to spell them.
+    pub resources: Vec<Value>,
+    /// Every tool that has been listed and allowed, even if it has left the list.
+    pub allowed: BTreeMap<String, Rc<Offer>>,
+    pub records: BTreeMap<String, Record>,
+    pub tools_left_out: BTreeSet<String>,
+    pub reads_left_out: BTreeSet<String>,
+    pub pool: Pool,
+    /// Lists that a connection has failed to give, which are not asked for before every step.
+    pub unlistable: Vec<(ConnectionId, ListKind)>,
+    sources: [Rc<Vec<Value>>; 4],
+    seeded: Option<String>,
+}
+
+impl Inventory {
+    pub fn is_current(&self, client: &Client, id: ConnectionId, kind: ListKind) -> bool {
+        client.peer(id).is_none_or(|peer| Rc::ptr_eq(&peer.list(kind).items, &self.sources[kind as usize]))
+    }
+
+    /// Takes over the connection's latest lists.
+    pub fn refresh(&mut self, client: &Client, id: ConnectionId) {
+        let Some(peer) = client.peer(id) else { return };
+        for kind in ListKind::ALL {
+            let items = &peer.list(kind).items;
+            let earlier = std::mem::replace(&mut self.sources[kind as usize], items.clone());
+            if !Rc::ptr_eq(&earlier, items) && earlier != *items {
+                self.take(client, kind, items, &peer.scratch.path);
+            }
+        }
+        if !self.tools.is_empty() && self.seeded.as_ref() != Some(&peer.scratch.path) && peer.scratch.seed().is_ok() {
+            self.seeded = Some(peer.scratch.path.clone());
+        }
+    }
+
+    fn take(&mut self, client: &Client, kind: ListKind, items: &[Value], scratch: &str) {
+        let (permit, mut offers, mut resources) = (&client.config.permit, Vec::new(), Vec::new());
+        for (name, item) in items.iter().filter_map(|item| Some((item[kind.key()].as_str()?, item))) {
+            if kind == ListKind::Tools && !permit.allows_tool(item) {
+                // A tool that has changed its annotations may no longer be one that is allowed.
+                self.allowed.remove(name);
+                self.tools_left_out.insert(name.into());
+            } else if kind != ListKind::Tools && !permit.allows_reading(item) {
+                self.reads_left_out.insert(name.into());
+            } else if kind == ListKind::Resources {
+                resources.push(escape(name).replace(scratch, SCRATCH).into());
+            } else {
+                let known = self.allowed.get(name).filter(|known| known.kind == kind && known.item == *item).cloned();
+                let is_read_only = item["annotations"]["readOnlyHint"] == true;
+                let fresh = || {
+                    Rc::new(Offer {
+                        name: name.into(),
+                        is_read_only,
+                        kind,
+                        item: item.clone(),
+                        revision: client.revision,
+                        arguments: OnceCell::new(),
+                        invalid: OnceCell::new(),
+                    })
+                };
+                offers.push(known.unwrap_or_else(fresh));
+            }
+        }
+        offers.sort_by(|a, b| a.name.cmp(&b.name));
+        match kind {
+            ListKind::Tools => {
+                self.allowed.extend(offers.iter().map(|offer| (offer.name.clone(), offer.clone())));
+                self.tools = offers;
+            }
+            ListKind::Prompts => self.prompts = offers,
+            ListKind::Templates => self.templates = offers,
+            ListKind::Resources => self.resources = resources,
+        }
+    }
+
+    pub fn is_allowed(&self, tool: &str) -> bool {
+        self.allowed.contains_key(tool)
+    }
+
+    /// Up to this many resources, spread evenly over the list.
+    pub fn sample_resources(&self, limit: usize) -> impl Iterator<Item = &Value> {
+        self.resources.iter().step_by(self.resources.len().div_ceil(limit.max(1)).max(1))
+    }
+
+    pub fn proven(&self, tool: &str) -> Option<&Value> {
+        Some(&self.records.get(tool)?.proven.as_ref()?.0)
+    }
+
+    pub fn latency(&self, tool: &str) -> Option<Duration> {
+        Some(self.records.get(tool)?.proven.as_ref()?.1)
+    }
+
+    pub fn is_quick(&self, tool: &str) -> bool {
+        self.latency(tool).is_some_and(|latency| latency < SLOW)
+    }
+
+    /// Whether more than a tenth of its calls have been slow.
+    pub fn is_slow(&self, tool: &str) -> bool {
+        self.records.get(tool).is_some_and(|record| record.slow * 10 > record.calls.calls)
+    }
+
+    pub fn note_slow(&mut self, tool: String) {
+        if self.is_allowed(&tool) {
+            self.records.entry(tool).or_default().slow += 1;
+        }
+    }
+
+    /// Arguments that have worked, or else ordinary ones.
+    pub fn likely_arguments(&self, offer: &Offer) -> Option<Value> {
+        self.proven(&offer.name)
+            .filter(|_| offer.kind == ListKind::Tools)
+            .cloned()
+            .or_else(|| offer.arguments().ordinary(&self.pool))
+    }
+
+    pub(super) fn learn(&mut self, client: &Client, completion: &Completion) {
+        let params = &json_of(&completion.request)["params"];
+        let result = completion
+            .response
+            .as_ref()
+            .map(|(event, index)| (event, &wire::messages(json_of(event))[*index]["result"]));
+        if let Some((_, result)) = result.filter(|_| completion.trigger == Method::Complete.name()) {
+            let values = wire::items(&result["completion"]["values"]).iter().take(8).rev();
+            values.for_each(|value| self.pool.add(wire::text(&params["argument"]["name"]), value, None));
+        }
+        let Some(name) = params["name"].as_str().filter(|_| completion.trigger == Method::CallTool.name()) else {
+            return;
+        };
+        if !self.records.contains_key(name) {
+            self.records.insert(name.into(), Record::default());
+        }
+        let Some(record) = self.records.get_mut(name) else { return };
+        let took = result.map_or(client.now(), |(event, _)| event.at) - completion.request.at;
+        record.calls.calls += 1;
+        // Behind many other requests, any call is slow.
+        record.slow += u64::from(took >= SLOW && completion.was_overtaken);
+        let Some((_, result)) = result.filter(|_| completion.reaction == "result") else { return };
+        record.calls.successes += 1;
+        let Some(scratch) = client.peer(completion.request.connection).map(|peer| &peer.scratch.path) else { return };
+        record.proven.get_or_insert_with(|| {
+            let mut arguments = params.get("arguments").cloned().unwrap_or_else(|| wire::object([]));
+            each_text(&mut arguments, &mut |text| *text = escape(wire::text(text)).replace(scratch, SCRATCH).into());
+            (arguments, took)
+        });
+        if record.calls.successes < LEARNING || record.calls.successes.is_multiple_of(LEARNING) {
+            self.pool.learn(result, &params["arguments"], client.position_of(completion.request.mark), scratch);
+        }
+    }
+}

@@ -1,0 +1,312 @@
+//! Steps that put something on the wire: what each intent means in each era and on each transport.
+
+use super::{Author, Halt, Named, Runner};
+use crate::client::{Outgoing, Overrides, Ticket};
+use http::HeaderValue;
+use mcproof_model::{
+    ABSENT, Capability, ConnectionId, Credentials, Filter, Frame, ListKind, Method, Phase, Subject, Transport, mirror,
+    wire,
+};
+use mcproof_scenarios::{Key, Step, Verb};
+use serde_json::{Value, json};
+use std::rc::Rc;
+
+/// How many resources a `subscribe` with no filter watches.
+const WATCHED: usize = 12;
+
+impl Runner {
+    /// Lists again if the list is not known or is stale, as a client has to before it relies on one.
+    pub async fn know(&mut self, id: ConnectionId, kind: ListKind) {
+        let is_known =
+            |runner: &Self| runner.client.view(id).is_none_or(|view| view.knows(kind) || view.phase != Phase::Ready);
+        let has_failed = |runner: &Self| runner.inventory.unlistable.contains(&(id, kind));
+        for _ in 0..3 {
+            if is_known(self) || has_failed(self) || !self.offered_lists(id).contains(&kind) {
+                break;
+            }
+            if let Some(look) = self.client.look(id, &Subject::List(kind)) {
+                let ticket = self.client.send(id, look);
+                self.client.wait(ticket).await;
+            }
+            if !self.client.view(id).is_some_and(|view| view.has_seen(&Subject::List(kind))) {
+                self.inventory.unlistable.push((id, kind));
+            }
+        }
+        self.inventory.refresh(&self.client, id);
+    }
+
+    /// The request or notification that a step stands for.
+    pub(super) fn compose(&mut self, step: &Step, id: ConnectionId) -> Value {
+        let subject = self.resolve(&step.subject, id);
+        let option = |key| step.get(key).map(|value| self.resolve(value, id));
+        let named = |name: Value| match option(Key::Arguments) {
+            Some(arguments) => wire::object([("arguments", arguments), ("name", name)]),
+            None => wire::object([("name", name)]),
+        };
+        let mut meta = option(Key::Meta).unwrap_or_default();
+        let modern = self.client.revision.is_modern();
+        let custom = subject.as_str().filter(|_| matches!(step.verb, Verb::Request | Verb::Notify)).map(str::to_owned);
+        let (method, params) = match step.verb {
+            Verb::Initialize if !modern => (Method::Initialize, self.client.initialize_params(id, &subject)),
+            Verb::List => {
+                let kind = ListKind::ALL.into_iter().find(|kind| subject == kind.name()).unwrap_or(ListKind::Tools);
+                (kind.method(), option(Key::Cursor).map_or(Value::Null, |cursor| json!({"cursor": cursor})))
+            }
+            Verb::Call => (Method::CallTool, named(subject)),
+            Verb::Prompt => (Method::GetPrompt, named(subject)),
+            Verb::Read => (Method::ReadResource, wire::object([("uri", subject)])),
+            Verb::Complete => (Method::Complete, subject),
+            Verb::SetLevel if !modern => (Method::SetLevel, json!({"level": subject})),
+            // The stateless era has no such request: each request may name a level.
+            Verb::SetLevel => {
+                meta[wire::LOG_LEVEL] = subject;
+                (Method::Discover, Value::Null)
+            }
+            Verb::Request | Verb::Notify => (Method::Other, option(Key::Params).unwrap_or_default()),
+            Verb::Subscribe => (Method::Listen, json!({"notifications": subject})),
+            Verb::Send => return subject,
+            _ => (self.client.vital_sign(), Value::Null),
+        };
+        let method = custom.as_deref().unwrap_or(method.name());
+        if step.verb == Verb::Notify {
+            return wire::notification(method, params);
+        }
+        if let Some(level) = option(Key::LogLevel).filter(|_| modern) {
+            meta[wire::LOG_LEVEL] = level;
+        }
+        match option(Key::Progress) {
+            Some(Value::Bool(true)) => meta["progressToken"] = format!("progress-{}", self.client.requests).into(),
+            Some(Value::Bool(false)) | None => {}
+            Some(token) => meta["progressToken"] = token,
+        }
+        let request_id = option(Key::Id);
+        self.client.request(id, method, params, request_id, &meta)
+    }
+
+    fn overrides(&self, step: &Step, id: ConnectionId) -> Overrides {
+        let mut overrides = Overrides::default();
+        for (name, value) in
+            wire::members(&step.get(Key::Headers).map_or(Value::Null, |headers| self.resolve(headers, id)))
+        {
+            let value = value.as_str().and_then(|text| HeaderValue::from_bytes(text.as_bytes()).ok());
+            overrides.headers.extend(name.parse().ok().map(|name| (name, value)));
+        }
+        let owner = step.text(Key::Session).and_then(|name| self.client.peer(self.connections.get(name)?.0));
+        overrides.headers.extend(owner.map(|owner| (mirror::SESSION, owner.session_id().cloned())));
+        overrides.credentials = match step.text(Key::Auth) {
+            Some("none") => Credentials::Absent,
+            Some(_) => Credentials::Invalid,
+            None => Credentials::Own,
+        };
+        overrides
+    }
+
+    /// Whatever route a step of mcproof's own takes, it calls no tool that the user has not allowed.
+    fn is_permitted(&self, frame: &Frame) -> bool {
+        let calls = wire::messages(frame.value()).iter().filter(|message| message["method"] == Method::CallTool.name());
+        let mut names = calls.filter_map(|call| call["params"]["name"].as_str());
+        self.author == Author::User || names.all(|name| name.contains(ABSENT) || self.inventory.is_allowed(name))
+    }
+
+    pub(super) async fn request(&mut self, step: Step, on: Rc<str>, id: ConnectionId) -> Result<(), Halt> {
+        let needed: &[ListKind] = match step.verb {
+            Verb::Call => &[ListKind::Tools],
+            Verb::Prompt => &[ListKind::Prompts],
+            Verb::Read if step.name().contains("absent") => &[ListKind::Resources, ListKind::Templates],
+            Verb::Read => &[ListKind::Resources],
+            _ => &[],
+        };
+        for &kind in needed {
+            // Only a call relies on its list being current.
+            let is_fetched =
+                kind != ListKind::Tools && self.client.peer(id).is_some_and(|peer| peer.list(kind).is_fetched);
+            if !is_fetched
+                && (!self.client.view(id).is_some_and(|view| view.knows(kind))
+                    || !self.inventory.is_current(&self.client, id, kind))
+            {
+                Box::pin(self.know(id, kind)).await;
+            }
+        }
+        let is_opening = step.verb == Verb::Initialize && !self.client.revision.is_modern();
+        if is_opening
+            && self.author == Author::Mcproof
+            && self.client.view(id).is_some_and(|view| view.phase != Phase::New)
+        {
+            return Ok(());
+        }
+        if step.is_set(Key::Cached) {
+            return Box::pin(self.through_cache(step, on, id)).await;
+        }
+        let message = self.compose(&step, id);
+        let mut outgoing = Outgoing::message(message);
+        if step.verb == Verb::List && step.get(Key::Cursor).is_none() {
+            outgoing = outgoing.with_pages();
+        }
+        self.dispatch(step, on, id, outgoing).await?;
+        if is_opening && self.client.view(id).is_some_and(|view| view.phase == Phase::Negotiated) {
+            Box::pin(self.client.complete_initialize(id)).await;
+        }
+        Ok(())
+    }
+
+    /// Sends a step's frame, and waits for the response unless the step leaves it in flight.
+    async fn dispatch(
+        &mut self,
+        step: Step,
+        on: Rc<str>,
+        id: ConnectionId,
+        mut outgoing: Outgoing,
+    ) -> Result<(), Halt> {
+        if !self.is_permitted(&outgoing.frame) {
+            return Ok(());
+        }
+        let expectations = [Key::Expect, Key::ExpectError, Key::Save]
+            .into_iter()
+            .any(|key| step.get(key).is_some())
+            .then(|| step.clone());
+        let name = step.text(Key::As).map(|name| (name.to_owned(), outgoing.frame.value()["id"].clone()));
+        outgoing.overrides = self.overrides(&step, id);
+        if expectations.is_some() || name.is_some() && self.author == Author::User {
+            outgoing = outgoing.kept();
+        }
+        let is_probe = !step.verb.is_request() || step.verb == Verb::Request;
+        let is_subscription = step.verb == Verb::Subscribe;
+        self.record(step, on, id);
+        let ticket = self.client.send(id, outgoing);
+        let is_deferred = name.is_some() && !is_subscription || self.group.is_some() && expectations.is_none();
+        if let Some((name, request_id)) = name {
+            self.requests
+                .insert(name, Named { connection: id, ticket: Some(ticket), id: request_id, uris: Vec::new() });
+        }
+        if !is_deferred {
+            Box::pin(self.follow(id, ticket, is_probe)).await;
+        }
+        match expectations.filter(|_| !self.client.has_failed(id)) {
+            Some(step) => {
+                let reply = self.client.take_reply(ticket);
+                self.expect(&step, id, &reply.message)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// After anything malformed, checks for life: that is how silence is told from death without a time-out.
+    async fn follow(&mut self, id: ConnectionId, ticket: Ticket, is_probe: bool) {
+        let is_malformed = self.client.view(id).is_some_and(|view| {
+            self.client
+                .model
+                .correlation()
+                .begun
+                .iter()
+                .filter_map(|id| view.ask(id))
+                .any(|ask| ask.oddity.is_some_and(|oddity| oddity.is_malformed()))
+        });
+        self.client.wait(ticket).await;
+        if (is_probe || is_malformed) && self.client.view(id).is_some_and(|view| view.phase == Phase::Ready) {
+            // On HTTP the status has shown that the server read it. On stdio, many crashes show only at the next line.
+            for _ in 0..if self.client.transport == Transport::Http && is_malformed { 1 } else { 2 } {
+                let ticket = self.client.ping(id);
+                self.client.wait(ticket).await;
+            }
+        }
+    }
+
+    pub(super) async fn message(&mut self, step: Step, on: Rc<str>, id: ConnectionId) -> Result<(), Halt> {
+        let text = || wire::text(&self.resolve(&step.subject, id)).to_owned();
+        let frame = match step.verb {
+            Verb::Notify | Verb::Send => Frame::of(self.compose(&step, id)),
+            Verb::Raw => Frame::read(text().into()),
+            Verb::Bytes => Frame::read(percent_encoding::percent_decode_str(&text()).collect::<Vec<_>>().into()),
+            Verb::Batch => Frame::of(step.steps.iter().map(|inner| self.compose(inner, id)).collect()),
+            Verb::Subscribe => return self.subscribe(step, on, id).await,
+            _ => {
+                self.record(step.clone(), on, id);
+                return self.act(&step, id).await;
+            }
+        };
+        self.dispatch(step, on, id, Outgoing::frame(frame)).await
+    }
+
+    async fn act(&mut self, step: &Step, id: ConnectionId) -> Result<(), Halt> {
+        let named = self.requests.get(step.name()).cloned();
+        match (step.verb, named) {
+            (Verb::Wait, _) => self.client.pause(step.duration()).await,
+            (Verb::Advance, _) => self.client.advance(step.duration()),
+            (Verb::Metadata, _) => self.client.discover_authorization(id).await,
+            (Verb::Http, _) => self.http(step, id).await,
+            (Verb::Cancel | Verb::Unsubscribe, Some(named)) => {
+                for uri in named.uris {
+                    self.subscription_request(named.connection, Method::UnsubscribeResource, uri).await;
+                }
+                if let Some(ticket) = named.ticket {
+                    self.client.cancel(named.connection, ticket, named.id, true);
+                }
+            }
+            (Verb::Await, Some(Named { ticket: Some(ticket), connection, .. })) => {
+                self.client.wait(ticket).await;
+                let reply = self.client.take_reply(ticket);
+                return self.expect(step, connection, &reply.message);
+            }
+            (Verb::Await, _) if step.name().contains('/') => return self.await_notice(step, id).await,
+            // The request that it names was left out by its conditions.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    async fn http(&mut self, step: &Step, id: ConnectionId) {
+        let mut overrides = self.overrides(step, id);
+        if step.is_set(Key::Resume) {
+            let Some(resumption) = self.client.resumption(id) else { return };
+            overrides.headers.extend(resumption.headers);
+        }
+        let Ok(verb) = step.name().to_ascii_uppercase().parse::<http::Method>() else { return };
+        let is_stream = verb == http::Method::GET;
+        let ticket = self.client.probe(id, verb, &overrides);
+        if is_stream {
+            self.client.await_head(ticket).await;
+            // A round trip gives whatever the stream replays the time to come.
+            let ping = self.client.ping(id);
+            self.client.wait(ping).await;
+            self.client.hang_up(id, ticket);
+        }
+        self.client.wait(ticket).await;
+    }
+
+    async fn subscription_request(&mut self, id: ConnectionId, method: Method, uri: Value) {
+        let message = self.client.request(id, method.name(), json!({"uri": uri}), None, &Value::Null);
+        let ticket = self.client.send(id, Outgoing::message(message));
+        self.client.wait(ticket).await;
+    }
+
+    async fn subscribe(&mut self, mut step: Step, on: Rc<str>, id: ConnectionId) -> Result<(), Halt> {
+        let can_watch = self.client.view(id).is_some_and(|view| view.advertises(Capability::Subscribe));
+        if step.subject.is_null() {
+            self.know(id, ListKind::Resources).await;
+            step.subject = Filter::LISTS.iter().map(|(key, _)| (*key, true)).collect();
+            step.subject[Filter::URIS] = self.inventory.sample_resources(WATCHED).cloned().collect();
+        }
+        if self.client.revision.is_modern() {
+            let outgoing = Outgoing::message(self.compose(&step, id));
+            let group = self.group.take();
+            let outcome = self.dispatch(step, on, id, outgoing).await;
+            self.group = group;
+            return outcome;
+        }
+        // In a session, list notifications come unasked.
+        let uris = wire::items(&self.resolve(&step.subject[Filter::URIS], id))
+            .iter()
+            .filter(|_| can_watch)
+            .cloned()
+            .collect::<Vec<_>>();
+        self.requests
+            .extend(step.text(Key::As).map(|name| {
+                (name.into(), Named { connection: id, ticket: None, id: Value::Null, uris: uris.clone() })
+            }));
+        self.record(step, on, id);
+        for uri in uris {
+            self.subscription_request(id, Method::SubscribeResource, uri).await;
+        }
+        Ok(())
+    }
+}

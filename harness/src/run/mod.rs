@@ -1,0 +1,216 @@
+//! Runs steps against a server. Steps only provoke: the model, inside the client, does all the judging.
+
+mod cache;
+mod conclude;
+mod connections;
+mod controls;
+mod dialects;
+mod expect;
+mod inventory;
+mod messages;
+mod picks;
+mod reproduce;
+mod shrink;
+mod steps;
+
+pub use conclude::Findings;
+pub use dialects::{Dialect, Dialects};
+pub use inventory::{Inventory, Offer};
+pub use shrink::Budget;
+
+use crate::{
+    client::{Client, Opening, Ticket},
+    config::Config,
+};
+use foldhash::HashMap;
+use mcproof_model::{ABSENT, Capabilities, ConnectionId, ProcessId};
+use mcproof_scenarios::{Requirement, Scenario, Step};
+use serde_json::Value;
+use std::{
+    collections::{BTreeMap, VecDeque},
+    rc::Rc,
+};
+
+/// The connection that steps use until a scenario names another.
+pub const MAIN: &str = "main";
+
+/// Steps that are kept, from which a reproducer can be cut.
+const MAX_RECORDS: usize = 3000;
+
+/// Why a scenario did not reach its end.
+#[derive(Clone, Debug)]
+pub enum Halt {
+    /// It requires this, which does not hold.
+    Skipped(Requirement),
+    /// One of its own expectations failed, at this line.
+    Failed(u32, String),
+    /// The server crashed or hung during the step at this line.
+    Lost(u32),
+    /// The server could not be started or reached.
+    Trouble(String),
+}
+
+/// Whose steps are being run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    /// They may call what they name, and the scenario ends when the server is lost.
+    User,
+    /// They call only what `--call` allows, and the scenario goes on with a new server.
+    Mcproof,
+}
+
+/// A step that has been run, with what was picked for it filled in.
+#[derive(Clone, Debug)]
+struct Record {
+    step: Step,
+    connection: Rc<str>,
+    process: ProcessId,
+    scenario: u32,
+    /// Steps of one group were in flight together.
+    group: Option<u32>,
+}
+
+/// A request that a step has named with `as`.
+#[derive(Clone)]
+struct Named {
+    connection: ConnectionId,
+    ticket: Option<Ticket>,
+    id: Value,
+    /// Legacy subscriptions: the URIs to unsubscribe from.
+    uris: Vec<Value>,
+}
+
+pub struct Runner {
+    pub client: Client,
+    pub inventory: Inventory,
+    pub author: Author,
+    /// What the server advertised to the first connection.
+    pub offers: Option<Capabilities>,
+    /// What the cached steps of the latest scenario were served.
+    pub log: Vec<String>,
+    /// How many more times `settle` may wait out a notification's deadline.
+    pub long_waits: u32,
+    pub restarts: u32,
+    /// How often each trigger has met each reaction.
+    pub transitions: HashMap<(&'static str, &'static str), u64>,
+    dialect: Dialect,
+    connections: BTreeMap<Rc<str>, (ConnectionId, Opening)>,
+    current: Rc<str>,
+    requests: HashMap<String, Named>,
+    variables: HashMap<String, Value>,
+    records: VecDeque<Record>,
+    /// The position of the first record that is still kept.
+    first_record: usize,
+    /// Inside `repeat`, which is recorded whole.
+    is_repeating: bool,
+    scenario: u32,
+    groups: u32,
+    group: Option<u32>,
+    suspicions: Vec<controls::Suspicion>,
+    /// For each finding that has been caught, the scenarios that may show it again, the shortest first.
+    leads: Vec<reproduce::Lead>,
+}
+
+impl Runner {
+    pub fn new(config: Rc<Config>, dialect: Dialect, author: Author) -> Self {
+        let mut client = Client::new(config, dialect.revision, dialect.transport);
+        dialect.speaks_legacy.into_iter().for_each(|is_spoken| client.model.assume_legacy(is_spoken));
+        client.startup = dialect.startup;
+        Self {
+            client,
+            inventory: Inventory::default(),
+            author,
+            offers: None,
+            log: Vec::new(),
+            long_waits: 0,
+            restarts: 0,
+            transitions: HashMap::default(),
+            dialect,
+            connections: BTreeMap::new(),
+            current: MAIN.into(),
+            requests: HashMap::default(),
+            variables: [("absent".to_owned(), format!("{ABSENT}-{:06x}", fastrand::u32(..1 << 24)).into())]
+                .into_iter()
+                .collect(),
+            records: VecDeque::new(),
+            first_record: 0,
+            is_repeating: false,
+            scenario: 0,
+            groups: 0,
+            group: None,
+            suspicions: Vec::new(),
+            leads: Vec::new(),
+        }
+    }
+
+    /// Runs a scenario, and leaves the main connection open for the next.
+    pub async fn run(&mut self, scenario: &Scenario) -> Result<(), Halt> {
+        self.begin_scenario();
+        self.long_waits = 3;
+        let uses_cache =
+            scenario.steps.iter().any(|step| step.any(&|step| step.is_set(mcproof_scenarios::Key::Cached)));
+        self.client.payloads = uses_cache.then(HashMap::default);
+        for requirement in &scenario.requires {
+            if !self.holds(requirement, MAIN).await? {
+                return Err(Halt::Skipped(requirement.clone()));
+            }
+        }
+        let outcome = self.steps(&scenario.steps).await;
+        self.end_scenario(true).await;
+        outcome
+    }
+
+    pub fn begin_scenario(&mut self) {
+        self.scenario += 1;
+        self.current = MAIN.into();
+        self.requests.clear();
+        self.log.clear();
+    }
+
+    /// Closes all connections but the main one, having first decided what is open on them if there is time.
+    pub async fn end_scenario(&mut self, settles: bool) {
+        for (name, (id, _)) in self.connections.clone() {
+            if settles {
+                self.settle(id).await;
+            }
+            self.review();
+            if &*name != MAIN {
+                self.close(&name).await;
+            }
+        }
+    }
+
+    fn position(&self) -> usize {
+        self.first_record + self.records.len()
+    }
+
+    fn record(&mut self, step: Step, connection: Rc<str>, id: ConnectionId) {
+        if self.is_repeating {
+            return;
+        }
+        if self.records.len() >= MAX_RECORDS {
+            self.review();
+            self.records.pop_front();
+            self.first_record += 1;
+        }
+        self.client.position = self.position();
+        let process = self.client.peer(id).map_or(ProcessId(0), |peer| peer.process);
+        self.records.push_back(Record { step, connection, process, scenario: self.scenario, group: self.group });
+    }
+
+    fn record_at(&self, position: usize) -> Option<&Record> {
+        self.records.get(position.checked_sub(self.first_record)?)
+    }
+
+    /// Takes in what has happened since the last look, while the steps that led to it are still on record.
+    fn review(&mut self) {
+        for completion in std::mem::take(&mut self.client.completions) {
+            *self.transitions.entry((completion.trigger, completion.reaction)).or_default() += 1;
+            self.inventory.learn(&self.client, &completion);
+        }
+        while let Some(caught) = self.client.caught.get(self.leads.len()) {
+            self.leads.push(self.lead(caught));
+        }
+        self.note_suspicions();
+    }
+}

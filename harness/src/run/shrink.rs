@@ -1,0 +1,204 @@
+//! Makes a reproducer short: drops steps, then simplifies values, keeping the same failure on a fresh server.
+
+use super::{
+    Author, Dialect, Runner,
+    reproduce::{Lead, Piece, assemble},
+};
+use crate::{client::Caught, config::Config};
+use mcproof_model::{Finding, Level};
+use mcproof_reports::Confirmation;
+use mcproof_scenarios::{Key, Scenario, Step, Verb};
+use serde_json::Value;
+use std::{rc::Rc, time::Instant};
+
+/// How often a candidate that did not show a race at once is run in one go, and tried in the end.
+const REPEATS: u64 = 100;
+const RACE_TRIES: u32 = 3;
+
+/// Every try starts a server, which costs as much as a thousand requests.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub tries: u32,
+    pub deadline: Instant,
+}
+
+pub struct Shrunk {
+    pub steps: Vec<Step>,
+    /// The finding as the shortest scenario showed it.
+    pub caught: Option<Caught>,
+    pub confirmed: Option<Confirmation>,
+}
+
+pub struct Shrinker<'a> {
+    pub config: &'a Rc<Config>,
+    pub dialect: Dialect,
+    pub author: Author,
+    pub finding: &'a Finding,
+    pub budget: Budget,
+    pub requests: u64,
+    pub caught: Option<Caught>,
+    /// How many times the steps are repeated, for a race.
+    pub repeats: u64,
+}
+
+impl Shrinker<'_> {
+    fn steps(&self, pieces: &[Piece]) -> Vec<Step> {
+        let mut steps = assemble(pieces);
+        let setup = steps.iter().take_while(|step| matches!(step.verb, Verb::Connect | Verb::Initialize)).count();
+        if self.repeats > 1 && setup < steps.len() {
+            let mut body = steps.split_off(setup);
+            // An id can be used only once.
+            body.iter_mut().for_each(forget_ids);
+            steps.push(Step::new(Verb::Repeat, self.repeats).around(body));
+        }
+        steps
+    }
+
+    /// Whether a fresh server shows the same failure. `None` once the budget is spent.
+    async fn shows(&mut self, pieces: &[Piece]) -> Option<bool> {
+        self.budget.tries = self.budget.tries.checked_sub(1).filter(|_| Instant::now() < self.budget.deadline)?;
+        let mut runner = Runner::new(self.config.clone(), self.dialect, self.author);
+        let scenario = Scenario { steps: self.steps(pieces), ..Scenario::default() };
+        let is_same = |caught: &Caught| caught.finding.has_same_cause(self.finding);
+        let replay = async {
+            _ = runner.run(&scenario).await;
+            if !runner.client.caught.iter().any(is_same) && self.finding.level == Level::Invariant {
+                _ = runner.investigate().await;
+            }
+            // Silence, and what is written at exit, are judged only when the connection closes.
+            if !runner.client.caught.iter().any(is_same) && self.finding.level != Level::Robustness {
+                runner.close_all().await;
+            }
+        };
+        let is_complete = tokio::time::timeout_at(self.budget.deadline.into(), replay).await.is_ok();
+        runner.client.shut_down().await;
+        self.requests += runner.client.requests;
+        let found = runner.client.caught.into_iter().find(is_same);
+        let is_shown = found.is_some();
+        self.caught = found.or(self.caught.take());
+        (is_shown || is_complete).then_some(is_shown)
+    }
+
+    pub async fn shrink(&mut self, lead: &Lead) -> Shrunk {
+        let mut confirmed = None;
+        let mut pieces = self.find(lead, &mut confirmed).await;
+        if let Some(pieces) = &mut pieces {
+            self.drop_steps(pieces).await;
+            self.simplify(pieces).await;
+            if self.repeats > 1 || pieces.iter().any(|piece| piece.step.verb == Verb::Repeat) {
+                let mut tally = Confirmation { shown: 1, tries: 1 };
+                while tally.tries < RACE_TRIES
+                    && let Some(is_shown) = self.shows(pieces).await
+                {
+                    tally = Confirmation { shown: tally.shown + u32::from(is_shown), tries: tally.tries + 1 };
+                }
+                confirmed = Some(tally);
+            }
+        }
+        // What no fresh server has shown is saved as the history that was not ruled out.
+        let tried = confirmed.map_or(0, |tally| tally.tries as usize);
+        let unproven = &lead.candidates[tried.min(lead.candidates.len() - 1)];
+        Shrunk { steps: self.steps(pieces.as_ref().unwrap_or(unproven)), caught: self.caught.take(), confirmed }
+    }
+
+    /// The first candidate that shows the failure, if need be by being repeated.
+    async fn find(&mut self, lead: &Lead, confirmed: &mut Option<Confirmation>) -> Option<Vec<Piece>> {
+        let once = lead.candidates.iter().map(|pieces| (pieces, 1));
+        let repeated =
+            lead.candidates.iter().filter(|pieces| pieces.len() < 60).take(2).map(|pieces| (pieces, REPEATS));
+        for (tries, (pieces, repeats)) in (1..).zip(once.chain(repeated)) {
+            self.repeats = if pieces.iter().any(|piece| piece.step.verb == Verb::Repeat) { 1 } else { repeats };
+            let Some(is_shown) = self.shows(pieces).await else { break };
+            *confirmed =
+                Some(if is_shown { Confirmation { shown: 1, tries: 1 } } else { Confirmation { shown: 0, tries } });
+            if is_shown {
+                return Some(pieces.clone());
+            }
+        }
+        self.repeats = 1;
+        None
+    }
+
+    async fn drop_steps(&mut self, pieces: &mut Vec<Piece>) -> Option<()> {
+        let length = |pieces: &[Piece]| assemble(pieces).iter().map(|step| step.steps.len().max(1)).sum::<usize>();
+        let mut size = pieces.len().div_ceil(2);
+        while length(pieces) > 1 {
+            let mut start = 0;
+            while start < pieces.len() {
+                let mut fewer = pieces.clone();
+                fewer.drain(start..pieces.len().min(start + size));
+                if !fewer.is_empty() && length(&fewer) < length(pieces) && self.shows(&fewer).await? {
+                    *pieces = fewer;
+                } else {
+                    start += size;
+                }
+            }
+            if size == 1 {
+                break;
+            }
+            size = size.min(pieces.len()).div_ceil(2);
+        }
+        Some(())
+    }
+
+    async fn simplify(&mut self, pieces: &mut Vec<Piece>) -> Option<()> {
+        for index in 0..pieces.len() {
+            let mut tried = 0;
+            while let Some(step) = simpler(&pieces[index].step).into_iter().nth(tried) {
+                let mut candidate = pieces.clone();
+                candidate[index].step = step;
+                if self.shows(&candidate).await? {
+                    *pieces = candidate;
+                } else {
+                    tried += 1;
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+fn forget_ids(step: &mut Step) {
+    step.remove(Key::Id);
+    step.steps.iter_mut().for_each(forget_ids);
+}
+
+/// The step with one option less, or one argument simpler.
+fn simpler(step: &Step) -> Vec<Step> {
+    let optional = [Key::Progress, Key::LogLevel, Key::Id, Key::Meta, Key::Capabilities]
+        .into_iter()
+        .filter(|key| step.get(*key).is_some());
+    let without = optional.map(|key| {
+        let mut step = step.clone();
+        step.remove(key);
+        step
+    });
+    let arguments = step.get(Key::Arguments).map(smaller).unwrap_or_default();
+    without.chain(arguments.into_iter().map(|arguments| step.clone().with(Key::Arguments, arguments))).collect()
+}
+
+/// Only ever less of what was there, so that what was safe stays safe.
+fn smaller(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Object(members) => {
+            let replace = |key: &String, inner: Option<Value>| {
+                let mut members = members.clone();
+                members.remove(key);
+                members.extend(inner.map(|inner| (key.clone(), inner)));
+                Value::Object(members)
+            };
+            members
+                .iter()
+                .flat_map(|(key, inner)| {
+                    [None].into_iter().chain(smaller(inner).into_iter().map(Some)).map(|inner| replace(key, inner))
+                })
+                .collect()
+        }
+        Value::Array(items) if items.len() > 1 => {
+            vec![items[..items.len() / 2].into(), items[items.len() / 2..].into()]
+        }
+        Value::Array(items) => items.iter().flat_map(smaller).map(|item| vec![item].into()).collect(),
+        Value::String(text) if text.len() > 12 && text.chars().all(char::is_alphanumeric) => vec!["a".into()],
+        _ => Vec::new(),
+    }
+}

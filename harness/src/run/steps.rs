@@ -1,0 +1,251 @@
+//! Carries out each kind of step, and the blocks that hold others.
+
+use super::{Author, Halt, Runner};
+use mcproof_model::{ConnectionId, ListKind, Subject};
+use mcproof_scenarios::{Key, Step, Verb, variables};
+use serde_json::Value;
+use std::{rc::Rc, time::Duration};
+
+/// The most requests that `together` keeps in flight, and the number at which it sends more.
+const WINDOW: [usize; 2] = [128, 64];
+const SURVEY_LIMIT: usize = 60;
+const SURVEYED_TOOLS: usize = 6;
+/// Looks that one `settle` makes at most, since a server can raise new questions for ever.
+const MAX_LOOKS: usize = 12;
+
+impl Runner {
+    pub(super) async fn steps(&mut self, steps: &[Step]) -> Result<(), Halt> {
+        for step in steps {
+            self.step(step.clone()).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn step(&mut self, step: Step) -> Result<(), Halt> {
+        let outcome = self.attempt(step).await;
+        if self.group.is_none() {
+            self.review();
+        }
+        match outcome {
+            Err(Halt::Lost(_)) if self.author == Author::Mcproof && !self.is_repeating => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    async fn attempt(&mut self, mut step: Step) -> Result<(), Halt> {
+        let on: Rc<str> = step.text(Key::On).map_or_else(|| self.current.clone(), Into::into);
+        if step.get(Key::When).is_some() {
+            for condition in step.conditions().collect::<Vec<_>>() {
+                if !Box::pin(self.holds(&condition, &on)).await? {
+                    return Ok(());
+                }
+            }
+        }
+        step.options.retain(|(key, _)| !matches!(key, Key::When | Key::On));
+        let id = match self.connections.get(&on) {
+            _ if matches!(step.verb, Verb::Connect | Verb::Close | Verb::Restart) => {
+                return Box::pin(self.manage(step, on)).await;
+            }
+            Some((id, _)) if !self.client.is_lost(*id) => *id,
+            _ => Box::pin(self.connection(&on)).await?,
+        };
+        let line = step.line;
+        if step.verb.is_request() && step.verb != Verb::Subscribe {
+            self.request(step, on, id).await?;
+        } else {
+            Box::pin(self.other(step, on, id)).await?;
+        }
+        if self.group.is_some() && self.client.in_flight() >= WINDOW[0] {
+            Box::pin(self.client.thin_out(id, WINDOW[1])).await;
+            self.review();
+        }
+        if self.client.has_failed(id) { Err(Halt::Lost(line)) } else { Ok(()) }
+    }
+
+    async fn manage(&mut self, step: Step, on: Rc<str>) -> Result<(), Halt> {
+        if step.verb == Verb::Connect {
+            self.current = step.name().into();
+            return self.reconnect(&step).await;
+        }
+        let known = self.connections.get(&on).map_or(ConnectionId(0), |(id, _)| *id);
+        let verb = step.verb;
+        self.record(step, on.clone(), known);
+        match verb {
+            // The connections stay known, so that a step can still name their sessions.
+            Verb::Restart if self.client.config.url.is_some() => self.client.stop_site().await,
+            Verb::Restart => self.close_all().await,
+            _ => self.close(&on).await,
+        }
+        Ok(())
+    }
+
+    async fn other(&mut self, step: Step, on: Rc<str>, id: ConnectionId) -> Result<(), Halt> {
+        let outer = std::mem::replace(&mut self.current, on.clone());
+        let outcome = match step.verb {
+            Verb::Each => self.each(&step, id).await,
+            Verb::Together => self.together(&step.steps).await,
+            Verb::Survey => self.survey(&step, id).await,
+            Verb::Repeat => self.repeat(step, on.clone(), id).await,
+            Verb::Settle => {
+                self.record(step, on.clone(), id);
+                self.settle(id).await;
+                Ok(())
+            }
+            _ => self.message(step, on.clone(), id).await,
+        };
+        if self.current == on {
+            self.current = outer;
+        }
+        outcome
+    }
+
+    async fn each(&mut self, step: &Step, id: ConnectionId) -> Result<(), Halt> {
+        let limit = step.get(Key::Limit).and_then(Value::as_u64).map_or(usize::MAX, |limit| limit as usize);
+        for row in self.pick(&step.subject, id).await.into_iter().take(limit) {
+            for mut inner in step.steps.iter().cloned() {
+                bind(&mut inner, &row);
+                self.step(inner).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn repeat(&mut self, step: Step, on: Rc<str>, id: ConnectionId) -> Result<(), Halt> {
+        let (times, steps) = (self.resolve(&step.subject, id).as_u64().unwrap_or(1), step.steps.clone());
+        self.record(step, on, id);
+        let was_repeating = std::mem::replace(&mut self.is_repeating, true);
+        let (mut outcome, began) = (Ok(()), self.client.now());
+        for _ in 0..times {
+            outcome = self.steps(&steps).await;
+            // A built-in race against a slow server gets fewer tries rather than minutes.
+            if outcome.is_err()
+                || self.author == Author::Mcproof && self.client.now() > began + self.client.config.timeout
+            {
+                break;
+            }
+        }
+        self.is_repeating = was_repeating;
+        outcome
+    }
+
+    /// From here until `end_group`, requests are not waited for one by one.
+    pub fn begin_group(&mut self) -> Option<u32> {
+        self.groups += 1;
+        self.group.replace(self.group.unwrap_or(self.groups))
+    }
+
+    pub async fn end_group(&mut self, outer: Option<u32>) {
+        self.group = outer;
+        for id in self.connections.values().map(|(id, _)| *id).filter(|_| outer.is_none()).collect::<Vec<_>>() {
+            self.client.drain(id).await;
+        }
+        self.review();
+    }
+
+    /// Checks that the server still answers, then cancels the tool calls that have not ended soon after.
+    pub async fn cancel_stragglers(&mut self, patience: Duration) {
+        for id in self.connections.values().map(|(id, _)| *id).collect::<Vec<_>>() {
+            let ping = self.client.ping(id);
+            self.client.wait(ping).await;
+            let mut before = usize::MAX;
+            while std::mem::replace(&mut before, self.client.in_flight()) > self.client.in_flight() {
+                self.client.until(patience, |client| client.in_flight() == 0).await;
+            }
+            for tool in self.client.abandon(id) {
+                self.inventory.note_slow(tool);
+            }
+        }
+    }
+
+    async fn together(&mut self, steps: &[Step]) -> Result<(), Halt> {
+        let outer = self.begin_group();
+        let outcome = self.steps(steps).await;
+        self.end_group(outer).await;
+        outcome
+    }
+
+    /// Looks at everything that can be seen without changing anything: lists, resources and read-only tools.
+    async fn survey(&mut self, step: &Step, id: ConnectionId) -> Result<(), Halt> {
+        let lists: Vec<_> = self.offered_lists(id).into_iter().map(|kind| Step::new(Verb::List, kind.name())).collect();
+        self.together(&lists).await?;
+        self.inventory.refresh(&self.client, id);
+        let limit = step.get(Key::Limit).and_then(Value::as_u64).map_or(SURVEY_LIMIT, |limit| limit as usize);
+        let mut looks: Vec<_> =
+            self.inventory.sample_resources(limit).map(|uri| Step::new(Verb::Read, uri.clone())).collect();
+        // Until a scenario has called a tool, it has not asked for any to be called.
+        let observers =
+            self.inventory.tools.iter().filter(|tool| tool.is_read_only && self.inventory.is_quick(&tool.name));
+        let observers = observers.filter_map(|tool| {
+            Some(Step::new(Verb::Call, tool.subject()).with(Key::Arguments, self.inventory.proven(&tool.name)?.clone()))
+        });
+        looks.extend(observers.take(SURVEYED_TOOLS));
+        if step.is_set(Key::Reverse) {
+            looks.reverse();
+        }
+        self.together(&looks).await
+    }
+
+    pub(super) fn offered_lists(&self, id: ConnectionId) -> Vec<ListKind> {
+        let offers = self.client.view(id).and_then(|view| view.offers).or(self.offers).unwrap_or_default();
+        ListKind::ALL.into_iter().filter(|kind| offers.has(kind.capability())).collect()
+    }
+
+    /// Waits for what the server owes, and looks again at whatever the model still has a question about.
+    pub async fn settle(&mut self, id: ConnectionId) {
+        self.client.drain(id).await;
+        let mut looked: Vec<Option<Subject>> = Vec::new();
+        while looked.len() < MAX_LOOKS && !self.client.is_lost(id) {
+            let questions = self.client.view(id).into_iter().flat_map(|view| view.open_questions());
+            let is_fresh = |subject: &Option<Subject>| looked.iter().filter(|earlier| *earlier == subject).count() < 3;
+            let Some((subject, due)) = questions.filter(|(subject, _)| is_fresh(subject)).min_by_key(|(_, due)| *due)
+            else {
+                return;
+            };
+            let wait = due.saturating_sub(self.client.now());
+            if wait > Duration::from_secs(1) && self.long_waits == 0 {
+                return;
+            }
+            let is_answered = |client: &crate::client::Client| {
+                client.view(id).is_none_or(|view| view.open_questions().all(|(open, at)| open != subject || at != due))
+            };
+            if !self.client.until(wait, is_answered).await {
+                self.long_waits -= u32::from(wait > Duration::from_secs(1));
+                match subject.as_ref().and_then(|subject| self.client.look(id, subject)) {
+                    Some(look) => self.client.send(id, look),
+                    None => self.client.ping(id),
+                };
+            }
+            self.client.drain(id).await;
+            looked.push(subject);
+        }
+    }
+
+    /// A value of a step, with its variables put in.
+    pub(super) fn resolve(&self, value: &Value, id: ConnectionId) -> Value {
+        variables::resolve(value, &|name| match name {
+            "tmp" => self.client.peer(id).map(|peer| peer.scratch.path.as_str().into()),
+            "revision" => Some(self.client.revision.date().into()),
+            "offered" => {
+                Some(self.client.model.state().untried_version().unwrap_or(self.client.revision.date()).into())
+            }
+            _ => match name.strip_prefix(variables::ENVIRONMENT) {
+                Some(name) => {
+                    let given =
+                        self.client.config.env.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.clone());
+                    given.or_else(|| std::env::var(name).ok()).map(Value::from)
+                }
+                None => self.variables.get(name).cloned(),
+            },
+        })
+    }
+}
+
+/// Puts one pick into a step. An `each` inside it has its own variables, which come later.
+fn bind(step: &mut Step, row: &[(&'static str, Value)]) {
+    let inner = std::mem::take(&mut step.steps);
+    variables::bind(step, &|name| row.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone()));
+    let own = mcproof_scenarios::Pick::of(step.name()).map_or(&["item"][..], |pick| pick.variables());
+    let row: Vec<_> = row.iter().filter(|(name, _)| step.verb != Verb::Each || !own.contains(name)).cloned().collect();
+    step.steps = inner;
+    step.steps.iter_mut().for_each(|inner| bind(inner, &row));
+}

@@ -1,0 +1,85 @@
+//! Keeps header values and secret-looking environment values out of everything that is written.
+
+use crate::permit::words;
+use mcproof_scenarios::variables;
+use serde_json::Value;
+
+/// A shorter value is too common to be a secret, and masking it would garble all text.
+const MIN_LENGTH: usize = 6;
+const SECRET_WORDS: &[&str] = &[
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "pass",
+    "key",
+    "apikey",
+    "credential",
+    "credentials",
+    "auth",
+    "pat",
+    "cookie",
+    "dsn",
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Secrets {
+    /// Each value with what stands for it, the longest first.
+    masks: Vec<(String, String)>,
+}
+
+impl Secrets {
+    /// Adds a value, to be shown as the environment variable that holds it, if one does.
+    pub fn add(&mut self, value: &str, variable: Option<&str>) {
+        let mask = variable.map_or("***".into(), |name| format!("${{{}{name}}}", variables::ENVIRONMENT));
+        let in_json = Value::from(value).to_string();
+        let in_url: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+        for form in [value, &in_json[1..in_json.len() - 1], &in_url] {
+            if value.len() >= MIN_LENGTH && self.masks.iter().all(|(known, _)| known != form) {
+                self.masks.push((form.into(), mask.clone()));
+            }
+        }
+        self.masks.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
+    }
+
+    /// Adds an environment variable if its name, or a password in its URL, says that it is secret.
+    pub fn consider(&mut self, name: &str, value: &str) {
+        if is_secret_name(name) && !std::path::Path::new(value).is_absolute() {
+            self.add(value, Some(name));
+        }
+        self.consider_url(value);
+    }
+
+    pub fn consider_url(&mut self, text: &str) {
+        if let Ok(url) = url::Url::parse(&text.replace("{port}", "1")) {
+            url.password().into_iter().for_each(|password| self.add(password, None));
+            url.query_pairs().filter(|(name, _)| is_secret_name(name)).for_each(|(_, value)| self.add(&value, None));
+        }
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for (value, mask) in &self.masks {
+            if text.contains(value) {
+                text = text.replace(value, mask);
+            }
+            // Text that was cut short may end in the beginning of a secret.
+            let beginnings = value.char_indices().skip(4).map(|(end, _)| &value[..end]).collect::<Vec<_>>();
+            for beginning in beginnings.into_iter().rev().filter(|_| text.contains('…')).collect::<Vec<_>>() {
+                text = text.replace(&format!("{beginning}…"), &format!("{mask}…"));
+            }
+        }
+        text
+    }
+
+    pub fn mask_text(&self, value: &mut Value) {
+        if let Value::String(text) = value {
+            *text = self.mask(text);
+        }
+    }
+}
+
+pub fn is_secret_name(name: &str) -> bool {
+    words(name)
+        .any(|word| SECRET_WORDS.contains(&word.as_str()) || word.ends_with("token") || word.ends_with("password"))
+}

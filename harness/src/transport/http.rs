@@ -1,0 +1,214 @@
+//! One HTTP request and its response, as events. Redirects and rate limits are dealt with here, unseen.
+
+use super::{Dialer, Inbound, Outbox, dial::Sender};
+use bytes::Bytes;
+use futures_util::StreamExt;
+use http::{HeaderMap, Request, Response, header};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
+use mcproof_model::{ConnectionId, End, Frame, StreamId, Via, What, mirror};
+use sse_stream::SseStream;
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    time::{Duration, Instant, SystemTime},
+};
+use tokio::time::sleep;
+use url::{Position, Url};
+
+const MAX_REDIRECTS: usize = 5;
+const MAX_THROTTLES: u32 = 6;
+/// A server that asks for a longer pause is not waited for.
+const MAX_PAUSE: Duration = Duration::from_secs(120);
+/// Servers close idle connections after a few seconds, and a request could cross that.
+const MAX_IDLE: Duration = Duration::from_secs(1);
+/// When a connection fails because its server died, the exit is the better news and should come first.
+const EXIT_NOTICE: Duration = Duration::from_millis(200);
+
+/// The TCP connections of one logical connection. The latest is used first, so requests in turn share one.
+pub struct Pool {
+    pub dialer: Rc<Dialer>,
+    idle: RefCell<Vec<(Sender, Instant)>>,
+    /// Where the endpoint has redirected to.
+    moved: RefCell<Option<Url>>,
+}
+
+pub struct Exchange {
+    pub connection: ConnectionId,
+    pub stream: StreamId,
+    pub verb: http::Method,
+    /// `None` for the endpoint.
+    pub url: Option<Url>,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    /// Whether it may be sent again when a kept-alive connection turns out to be dead.
+    pub is_repeatable: bool,
+}
+
+enum Failure {
+    Unreachable(String),
+    Broken(String),
+}
+
+impl Pool {
+    pub fn new(dialer: Rc<Dialer>) -> Rc<Self> {
+        Rc::new(Self { dialer, idle: RefCell::default(), moved: RefCell::default() })
+    }
+
+    pub async fn perform(self: Rc<Self>, exchange: Exchange, outbox: Outbox) {
+        let (connection, stream) = (exchange.connection, exchange.stream);
+        let tell = async |events| _ = outbox.send(Inbound::Events(connection, events)).await;
+        let outcome = match self.negotiate(&exchange, &outbox).await {
+            Ok((sender, response)) => self.read(stream, sender, response, &tell).await.map_err(Failure::Broken),
+            Err(failure) => Err(failure),
+        };
+        if let Err(failure) = outcome {
+            sleep(EXIT_NOTICE).await;
+            match failure {
+                Failure::Broken(why) => tell(vec![What::StreamEnded(stream, End::Broken(why))]).await,
+                Failure::Unreachable(why) => _ = outbox.send(Inbound::Unreachable(connection, why)).await,
+            }
+        }
+    }
+
+    /// Sends the request until it gets a response that is neither a redirect within the origin nor a pause.
+    async fn negotiate(&self, exchange: &Exchange, outbox: &Outbox) -> Result<(Sender, Response<Incoming>), Failure> {
+        let _slot = self.dialer.slots.acquire().await;
+        let mut url = exchange.url.clone().or_else(|| self.moved.borrow().clone());
+        let (mut redirects, mut throttles) = (0, 0);
+        loop {
+            self.dialer.take_turn().await;
+            let (sender, response) = self.send(exchange, url.as_ref().unwrap_or(&self.dialer.url)).await?;
+            let (status, headers) = (response.status().as_u16(), response.headers());
+            let pause = (status == 429 || status == 503 && headers.contains_key(header::RETRY_AFTER))
+                .then(|| pause(headers, throttles));
+            if let Some(pause) = pause.filter(|pause| *pause <= MAX_PAUSE && throttles < MAX_THROTTLES) {
+                throttles += 1;
+                self.dialer.pause(pause);
+                _ = outbox.send(Inbound::Throttled(pause)).await;
+            } else if matches!(status, 301 | 302 | 307 | 308)
+                && redirects < MAX_REDIRECTS
+                && let Some(location) = self.dialer.resolve(mirror::header(headers, header::LOCATION))
+            {
+                redirects += 1;
+                if exchange.url.is_none() {
+                    self.moved.replace(Some(location.clone()));
+                }
+                url = Some(location);
+            } else {
+                return Ok((sender, response));
+            }
+        }
+    }
+
+    async fn send(&self, exchange: &Exchange, url: &Url) -> Result<(Sender, Response<Incoming>), Failure> {
+        let mut may_reuse = true;
+        loop {
+            let idle = self.idle.borrow_mut().pop().filter(|(_, since)| may_reuse && since.elapsed() < MAX_IDLE);
+            let (mut sender, is_reused) = match idle {
+                Some((sender, _)) => (sender, true),
+                None => (self.dial().await?, false),
+            };
+            let is_ready = sender.ready().await.is_ok();
+            match sender.try_send_request(self.request(exchange, url)?).await {
+                Ok(response) => return Ok((sender, response)),
+                Err(error) if is_reused && (exchange.is_repeatable || !is_ready || error.message().is_some()) => {
+                    may_reuse = false
+                }
+                Err(error) => return Err(Failure::Broken(error.into_error().to_string())),
+            }
+        }
+    }
+
+    async fn dial(&self) -> Result<Sender, Failure> {
+        if let Ok(sender) = self.dialer.dial().await {
+            return Ok(sender);
+        }
+        // One failure may be the network's.
+        sleep(EXIT_NOTICE).await;
+        self.dialer.dial().await.map_err(Failure::Unreachable)
+    }
+
+    fn request(&self, exchange: &Exchange, url: &Url) -> Result<Request<Full<Bytes>>, Failure> {
+        let forwarding = self.dialer.forwarding();
+        let target = &url
+            [if forwarding.is_some() { Position::BeforeScheme } else { Position::BeforePath }..Position::AfterQuery];
+        let request = Request::builder().method(&exchange.verb).uri(target).body(Full::new(exchange.body.clone()));
+        let mut request = request.map_err(|error| Failure::Broken(error.to_string()))?;
+        let headers = request.headers_mut();
+        headers.clone_from(&exchange.headers);
+        headers.entry(header::HOST).or_insert(mirror::encode(&url[Position::BeforeHost..Position::AfterPort]));
+        headers.extend(forwarding.flatten().map(|credentials| (header::PROXY_AUTHORIZATION, credentials.clone())));
+        Ok(request)
+    }
+
+    async fn read(
+        &self,
+        stream: StreamId,
+        sender: Sender,
+        response: Response<Incoming>,
+        tell: &impl AsyncFn(Vec<What>),
+    ) -> Result<(), String> {
+        let (head, body) = response.into_parts();
+        let status = head.status.as_u16();
+        let is_event_stream = mirror::has_media_type(&head.headers, mirror::EVENT_STREAM);
+        let mut events = vec![What::Head(stream, status, Box::new(head.headers))];
+        if is_event_stream {
+            tell(std::mem::take(&mut events)).await;
+            read_events(stream, body, tell).await?;
+        } else {
+            match Limited::new(body, Frame::LIMIT).collect().await {
+                Ok(body) => events.push(What::Received(Frame::read(body.to_bytes()), Some(Via::body(stream)))),
+                Err(error) => {
+                    tell(events).await;
+                    return Err(error.to_string());
+                }
+            }
+        }
+        // A server that refuses a request may close the connection without saying so.
+        if status < 400 {
+            self.idle.borrow_mut().push((sender, Instant::now()));
+        }
+        events.push(What::StreamEnded(stream, End::Complete));
+        tell(events).await;
+        Ok(())
+    }
+}
+
+async fn read_events(stream: StreamId, body: Incoming, tell: &impl AsyncFn(Vec<What>)) -> Result<(), String> {
+    // The parser holds an event until it ends, so one that never does has to be cut off from outside.
+    let unfinished = Rc::new(Cell::new(0));
+    let counted = unfinished.clone();
+    let chunks = body.into_data_stream().map(move |chunk| {
+        let chunk = chunk.map_err(std::io::Error::other)?;
+        counted.set(counted.get() + chunk.len());
+        let is_endless = counted.get() > Frame::LIMIT;
+        if is_endless {
+            Err(std::io::Error::other(format!("an event is longer than {} MiB", Frame::LIMIT >> 20)))
+        } else {
+            Ok(chunk)
+        }
+    });
+    let mut events = std::pin::pin!(SseStream::from_bytes_stream(chunks));
+    while let Some(event) = events.next().await {
+        let event = event.map_err(|error| error.to_string())?;
+        unfinished.set(0);
+        let via = Via { stream, name: event.event, id: event.id, retry: event.retry };
+        tell(vec![What::Received(Frame::read(event.data.unwrap_or_default().into()), Some(via))]).await;
+    }
+    Ok(())
+}
+
+/// What `Retry-After` asks for, or else a pause that doubles.
+fn pause(headers: &HeaderMap, earlier: u32) -> Duration {
+    let asked = mirror::header(headers, header::RETRY_AFTER);
+    let until_date =
+        || httpdate::parse_http_date(asked).ok().map(|date| date.duration_since(SystemTime::now()).unwrap_or_default());
+    asked
+        .parse()
+        .ok()
+        .map(Duration::from_secs)
+        .or_else(until_date)
+        .unwrap_or_default()
+        .max(Duration::from_millis(100 << earlier))
+}

@@ -1,0 +1,30 @@
+//! Moving bytes to and from a server. Nothing here knows what they mean.
+
+mod dial;
+mod http;
+mod process;
+mod stdio;
+
+pub use dial::Dialer;
+pub use http::{Exchange, Pool};
+pub use process::{Process, Scratch, free_port};
+pub use stdio::Pipe;
+
+use mcproof_model::{ConnectionId, ProcessId, What};
+use std::time::Duration;
+use tokio::sync::mpsc;
+
+/// What the tasks that read from a server tell the client.
+#[derive(Debug)]
+pub enum Inbound {
+    Events(ConnectionId, Vec<What>),
+    /// Says how, as the predicate of a sentence.
+    Exited(ProcessId, String),
+    /// No connection could be made. Says why.
+    Unreachable(ConnectionId, String),
+    /// The server has asked for a pause this long, which is no silence of its own.
+    Throttled(Duration),
+}
+
+/// It is bounded, so that a server that floods is slowed down and memory stays flat.
+pub type Outbox = mpsc::Sender<Inbound>;

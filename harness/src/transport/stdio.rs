@@ -1,0 +1,83 @@
+//! The stdio transport: a line for each message.
+
+use super::{Inbound, Outbox};
+use bytes::{Bytes, BytesMut};
+use mcproof_model::{ConnectionId, Frame, What, framing::Framer};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    sync::mpsc,
+    task::{JoinHandle, spawn_local},
+};
+
+const CHUNK: usize = 64 << 10;
+
+/// The writing end. Dropping it closes the server's stdin.
+pub struct Pipe(mpsc::UnboundedSender<Bytes>);
+
+impl Pipe {
+    /// Also returns the task that reads.
+    pub fn attach(
+        input: impl AsyncWrite + Unpin + 'static,
+        output: impl AsyncRead + Unpin + 'static,
+        connection: ConnectionId,
+        outbox: Outbox,
+    ) -> (Self, JoinHandle<()>) {
+        let (sender, lines) = mpsc::unbounded_channel();
+        spawn_local(write(input, lines));
+        (Self(sender), spawn_local(read(output, connection, outbox)))
+    }
+
+    /// Never blocks, so a server that does not read cannot stop the client.
+    pub fn send(&self, line: Bytes) {
+        _ = self.0.send(line);
+    }
+}
+
+/// Everything that is waiting goes out in one write.
+async fn write(mut input: impl AsyncWrite + Unpin, mut lines: mpsc::UnboundedReceiver<Bytes>) {
+    let (mut waiting, mut buffer) = (Vec::new(), Vec::new());
+    while lines.recv_many(&mut waiting, 1024).await > 0 {
+        buffer.clear();
+        for line in waiting.drain(..) {
+            buffer.extend_from_slice(&line);
+            buffer.push(b'\n');
+        }
+        if input.write_all(&buffer).await.is_err() {
+            return;
+        }
+    }
+}
+
+async fn read(mut output: impl AsyncRead + Unpin, connection: ConnectionId, outbox: Outbox) {
+    let (mut buffer, mut framer) = (BytesMut::new(), Framer::default());
+    let (mut searched, mut is_skipping) = (0, false);
+    loop {
+        if buffer.capacity() - buffer.len() < CHUNK / 4 {
+            buffer.reserve(CHUNK);
+        }
+        let is_over = !matches!(output.read_buf(&mut buffer).await, Ok(1..));
+        let mut frames = Vec::new();
+        while let Some(end) = memchr::memchr(b'\n', &buffer[searched..]) {
+            let line = buffer.split_to(searched + end + 1).freeze();
+            if !std::mem::take(&mut is_skipping) {
+                framer.push(line.slice(..line.len() - 1), &mut frames);
+            }
+            searched = 0;
+        }
+        if buffer.len() > Frame::LIMIT || is_skipping {
+            frames.extend((!is_skipping).then(|| Frame::too_large(&buffer)));
+            (buffer, is_skipping) = (BytesMut::new(), true);
+        }
+        searched = buffer.len();
+        if is_over {
+            if !buffer.is_empty() {
+                framer.push(buffer.split().freeze(), &mut frames);
+            }
+            framer.flush(&mut frames);
+        }
+        let events: Vec<_> = frames.into_iter().map(|frame| What::Received(frame, None)).collect();
+        if !events.is_empty() && outbox.send(Inbound::Events(connection, events)).await.is_err() || is_over {
+            return;
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Joins the reports of runs that shared out one job.
+
+use crate::{Finding, Report, Run};
+use mcproof_model::Verdict;
+
+impl Report {
+    /// Adds what the other found. A rule's verdict becomes the worse of the two, and one cause stays one finding.
+    pub fn absorb(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.interrupted |= other.interrupted;
+        self.notes.extend(other.notes);
+        self.scenarios.extend(other.scenarios);
+        for finding in other.findings {
+            if !self.findings.iter().any(|known| known.has_same_cause(&finding)) {
+                self.findings.push(finding);
+            }
+        }
+        for run in other.runs {
+            match self.runs.iter_mut().find(|known| (known.revision, known.transport) == (run.revision, run.transport))
+            {
+                Some(known) => known.absorb(run),
+                None => self.runs.push(run),
+            }
+        }
+        if let Some(theirs) = other.fuzz {
+            let ours = self.fuzz.get_or_insert_with(|| crate::Fuzz { seed: theirs.seed, ..Default::default() });
+            (ours.sequences, ours.steps) = (ours.sequences + theirs.sequences, ours.steps + theirs.steps);
+            for (trigger, reactions) in theirs.transitions {
+                let known = ours.transitions.entry(trigger).or_default();
+                reactions.into_iter().for_each(|(reaction, count)| *known.entry(reaction).or_default() += count);
+            }
+        }
+    }
+}
+
+impl Finding {
+    /// A reproducer's file is named for its cause.
+    fn has_same_cause(&self, other: &Self) -> bool {
+        let name = |finding: &Self| {
+            finding.reproducer.as_ref().and_then(|path| path.rsplit(['/', '\\']).next().map(str::to_owned))
+        };
+        (&self.rule, self.revision, name(self)) == (&other.rule, other.revision, name(other))
+    }
+}
+
+impl Run {
+    fn absorb(&mut self, mut other: Self) {
+        for (rule, verdict) in other.verdicts {
+            if self.verdicts.get(&rule).is_none_or(|known| verdict > *known) {
+                self.reasons.remove(&rule);
+                self.reasons.extend(other.reasons.remove_entry(&rule).filter(|_| verdict != Verdict::Pass));
+                self.verdicts.insert(rule, verdict);
+            }
+        }
+        for (name, theirs) in other.tools {
+            let ours = self.tools.entry(name).or_default();
+            (ours.calls, ours.successes) = (ours.calls + theirs.calls, ours.successes + theirs.successes);
+        }
+        for (ours, theirs) in
+            [(&mut self.tools_left_out, other.tools_left_out), (&mut self.reads_left_out, other.reads_left_out)]
+        {
+            ours.extend(theirs);
+            ours.sort();
+            ours.dedup();
+        }
+        self.server = self.server.take().or(other.server);
+    }
+}

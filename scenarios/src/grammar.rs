@@ -1,0 +1,169 @@
+//! What a step can say: its verbs, their options, and the kind of value that each takes.
+
+/// The kind of a value. Any kind but a name may also be given as a `${variable}`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Nothing,
+    Any,
+    Text,
+    Flag,
+    Count,
+    Map,
+    /// A map, or nothing.
+    MaybeMap,
+    Time,
+    Words(&'static [&'static str]),
+    Level,
+    Steps,
+    Requirements,
+    Pick,
+    /// Names of variables, each with a JSON pointer.
+    Pointers,
+    Headers,
+    NewConnection,
+    Connection,
+    NewRequest,
+    Request,
+    /// A request's name, or the method of a notification.
+    Awaited,
+}
+
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident: $data:ty { $($variant:ident $word:literal $value:expr,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name { $($variant),* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word),* }
+            }
+
+            pub fn of(word: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|known| known.word() == word)
+            }
+
+            pub(crate) fn takes(self) -> $data {
+                match self { $(Self::$variant => $value),* }
+            }
+        }
+    };
+}
+
+words! {
+    /// What a step does.
+    Verb: (Kind, &'static [Key]) {
+        Connect "connect" (Kind::NewConnection, &[Key::Handshake, Key::Capabilities, Key::Caller]),
+        Close "close" (Kind::Nothing, &[]),
+        Restart "restart" (Kind::Nothing, &[]),
+        Initialize "initialize" (Kind::MaybeMap, &[]),
+        Ping "ping" (Kind::Nothing, &[]),
+        List "list" (Kind::Words(&["tools", "resources", "templates", "prompts"]), &[Key::Cursor, Key::Cached]),
+        Call "call" (Kind::Text, &[Key::Arguments]),
+        Read "read" (Kind::Text, &[Key::Cached]),
+        Prompt "prompt" (Kind::Text, &[Key::Arguments]),
+        Complete "complete" (Kind::Map, &[]),
+        SetLevel "set-level" (Kind::Text, &[]),
+        Subscribe "subscribe" (Kind::MaybeMap, &[]),
+        Request "request" (Kind::Text, &[Key::Params]),
+        Notify "notify" (Kind::Text, &[Key::Params]),
+        Send "send" (Kind::Any, &[]),
+        Raw "raw" (Kind::Text, &[]),
+        Bytes "bytes" (Kind::Text, &[]),
+        Batch "batch" (Kind::Steps, &[]),
+        Http "http" (Kind::Text, &[Key::Resume]),
+        Metadata "metadata" (Kind::Nothing, &[]),
+        Cancel "cancel" (Kind::Request, &[]),
+        Unsubscribe "unsubscribe" (Kind::Request, &[]),
+        Await "await" (Kind::Awaited, &[Key::Expect, Key::ExpectError, Key::Save]),
+        Wait "wait" (Kind::Time, &[]),
+        Advance "advance" (Kind::Time, &[]),
+        Survey "survey" (Kind::Nothing, &[Key::Limit, Key::Reverse]),
+        Settle "settle" (Kind::Nothing, &[]),
+        Together "together" (Kind::Steps, &[]),
+        Repeat "repeat" (Kind::Count, &[Key::Steps]),
+        Each "each" (Kind::Pick, &[Key::Steps, Key::Limit]),
+    }
+}
+
+words! {
+    /// An option of a step.
+    Key: Kind {
+        On "on" Kind::Connection,
+        When "when" Kind::Requirements,
+        As "as" Kind::NewRequest,
+        Id "id" Kind::Any,
+        Meta "meta" Kind::Map,
+        Progress "progress" Kind::Any,
+        LogLevel "log-level" Kind::Level,
+        Headers "headers" Kind::Headers,
+        Auth "auth" Kind::Words(&["none", "invalid"]),
+        Session "session" Kind::Connection,
+        Expect "expect" Kind::Any,
+        ExpectError "expect-error" Kind::Any,
+        Save "save" Kind::Pointers,
+        Arguments "arguments" Kind::Any,
+        Params "params" Kind::Any,
+        Cursor "cursor" Kind::Text,
+        Cached "cached" Kind::Flag,
+        Handshake "handshake" Kind::Flag,
+        Capabilities "capabilities" Kind::Map,
+        Caller "caller" Kind::Words(&["first", "other"]),
+        Resume "resume" Kind::Flag,
+        Limit "limit" Kind::Count,
+        Reverse "reverse" Kind::Flag,
+        Steps "steps" Kind::Steps,
+    }
+}
+
+words! {
+    /// What `each` can pick from a server's lists, with the variables that it sets.
+    Pick: &'static [&'static str] {
+        Tool "tool" &["name", "arguments"],
+        Call "call" &["name", "arguments"],
+        InvalidCall "invalid-call" &["name", "arguments"],
+        QuickTool "quick-tool" &["name", "arguments"],
+        SlowTool "slow-tool" &["name", "arguments"],
+        DepartedTool "departed-tool" &["name", "arguments"],
+        HeaderCall "header-call" &["name", "arguments", "missing", "wrong", "equivalent"],
+        Resource "resource" &["uri"],
+        Template "template" &["uri", "absent-uri"],
+        Prompt "prompt" &["name", "arguments"],
+        IncompletePrompt "incomplete-prompt" &["name", "arguments"],
+        Completion "completion" &["ref", "argument"],
+        List "list" &["list"],
+        SecondPage "second-page" &["list", "cursor"],
+    }
+}
+
+impl Pick {
+    pub fn variables(self) -> &'static [&'static str] {
+        self.takes()
+    }
+}
+
+impl Verb {
+    /// Whether it sends a message that may be answered.
+    pub fn is_request(self) -> bool {
+        use Verb::*;
+        matches!(self, Initialize | Ping | List | Call | Read | Prompt | Complete | SetLevel | Subscribe | Request)
+    }
+
+    pub(crate) fn keys(self) -> Vec<Key> {
+        use Key::*;
+        let is_raw = matches!(self, Self::Send | Self::Raw | Self::Bytes);
+        let mut keys = [self.takes().1, &[On, When]].concat();
+        if self.is_request() {
+            keys.extend([Id, Meta, Progress, LogLevel]);
+        }
+        if self.is_request() || is_raw {
+            keys.extend([As, Expect, ExpectError, Save]);
+        }
+        if self.is_request() || is_raw || matches!(self, Self::Notify | Self::Batch | Self::Http) {
+            keys.extend([Headers, Auth, Session]);
+        }
+        keys
+    }
+}

@@ -1,0 +1,67 @@
+//! The built-in suite. Its files are ordinary scenarios that pick from what a server lists.
+
+use crate::{Scenario, parse};
+
+#[derive(Clone, Copy, Debug)]
+pub struct BuiltIn {
+    /// Its path under `suite/`, without the ending.
+    pub path: &'static str,
+    pub source: &'static str,
+}
+
+impl BuiltIn {
+    pub fn scenario(&self) -> Scenario {
+        parse(self.source).unwrap_or_else(|error| panic!("{}", error.render(self.path, self.source)))
+    }
+}
+
+macro_rules! stage {
+    ($($path:literal),* $(,)?) => {
+        &[$(BuiltIn { path: $path, source: include_str!(concat!("../suite/", $path, ".yaml")) }),*]
+    };
+}
+
+/// A server takes as long to start as to answer a thousand requests, so the scenarios of a stage share one
+/// connection. Within a stage, what could disturb a server comes last.
+pub static STAGES: &[&[BuiltIn]] = &[
+    stage![
+        "server/lists",
+        "server/resources",
+        "server/prompts",
+        "server/completion",
+        "basic/subscriptions",
+        "basic/ids",
+        "basic/notifications",
+        "server/unknown-names",
+        "server/pagination",
+        "server/logging",
+        "basic/cancellation",
+        "http/streams",
+        "http/origin",
+        "http/sessions",
+        "http/headers",
+        "http/authorization",
+        "basic/unknown-method",
+        "basic/invalid-params",
+        "basic/versioning",
+        "basic/batches",
+        "basic/malformed",
+    ],
+    stage!["basic/cold-start", "basic/statelessness"],
+    stage!["basic/negotiation"],
+    stage!["basic/offered-version"],
+    stage!["basic/connections", "http/callers"],
+    stage![
+        "server/tools",
+        "server/tool-arguments",
+        "http/param-headers",
+        "basic/slow-calls",
+        "basic/cancellation-race"
+    ],
+    stage!["server/tools-bare-client"],
+    stage!["http/ended-sessions"],
+];
+
+pub fn all() -> impl Iterator<Item = &'static BuiltIn> {
+    STAGES.iter().flat_map(|stage| stage.iter())
+}

@@ -1,0 +1,123 @@
+//! YAML as a tree in which every node knows where it stood.
+
+use crate::Error;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::Value;
+use serde_saphyr::Spanned;
+use std::fmt;
+
+#[derive(Debug)]
+pub struct Node {
+    pub content: Content,
+    pub line: usize,
+    column: usize,
+}
+
+#[derive(Debug)]
+pub enum Content {
+    Scalar(Value),
+    List(Vec<Node>),
+    Map(Vec<(Node, Node)>),
+}
+
+pub fn read(source: &str) -> Result<Node, Error> {
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    serde_saphyr::from_str_with_options(source, options).map_err(|error| {
+        let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+        let help = match source.lines().nth(line.saturating_sub(1)).unwrap_or_default() {
+            text if text.starts_with('\t') || text.trim_start_matches(' ').starts_with('\t') => {
+                Some("indent with spaces, not tabs")
+            }
+            text if text.contains("${") && text.contains(['[', ',']) || text.matches('{').count() > 1 => {
+                Some("inside [...] or {...}, a variable needs quotes: \"${name}\"")
+            }
+            _ => Some("check the indentation, and put quotes around text that holds `: ` or begins with a sign"),
+        };
+        Error { message: format!("this is not valid YAML: {message}"), help: help.map(Into::into), line, column }
+    })
+}
+
+impl Node {
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error { message: message.into(), help: None, line: self.line, column: self.column }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match &self.content {
+            Content::Scalar(value) => value.as_str(),
+            _ => None,
+        }
+    }
+
+    /// A scalar as the key of a JSON object.
+    pub fn key(&self) -> String {
+        self.text().map_or_else(|| self.value().to_string(), Into::into)
+    }
+
+    /// The items of a list. Anything else stands for a list of itself.
+    pub fn items(&self) -> &[Node] {
+        match &self.content {
+            Content::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn value(&self) -> Value {
+        match &self.content {
+            Content::Scalar(value) => value.clone(),
+            Content::List(items) => items.iter().map(Self::value).collect(),
+            Content::Map(members) => members.iter().map(|(key, value)| (key.key(), value.value())).collect(),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Spanned { value, referenced, .. } = Spanned::<Content>::deserialize(deserializer)?;
+        Ok(Self { content: value, line: referenced.line() as usize, column: referenced.column() as usize })
+    }
+}
+
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ContentVisitor)
+    }
+}
+
+struct ContentVisitor;
+
+macro_rules! visit_scalars {
+    ($($method:ident $type:ty),*) => {$(
+        fn $method<E>(self, value: $type) -> Result<Content, E> {
+            Ok(Content::Scalar(value.into()))
+        }
+    )*};
+}
+
+impl<'de> de::Visitor<'de> for ContentVisitor {
+    type Value = Content;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a value that JSON can hold")
+    }
+
+    visit_scalars!(visit_bool bool, visit_i64 i64, visit_u64 u64, visit_f64 f64, visit_str &str);
+
+    fn visit_unit<E>(self) -> Result<Content, E> {
+        Ok(Content::Scalar(Value::Null))
+    }
+
+    fn visit_none<E>(self) -> Result<Content, E> {
+        Ok(Content::Scalar(Value::Null))
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Content, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Content::List)
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut members: A) -> Result<Content, A::Error> {
+        std::iter::from_fn(|| members.next_entry().transpose()).collect::<Result<_, _>>().map(Content::Map)
+    }
+}

@@ -1,0 +1,15 @@
+name: A cancellation that comes too late does no harm
+steps:
+  - each: list
+    limit: 1
+    steps:
+      - list: ${list}
+        as: finished
+      - await: finished
+      - cancel: finished
+  - ping:
+    as: answered
+  - await: answered
+  - cancel: answered
+  - ping
+  - ping

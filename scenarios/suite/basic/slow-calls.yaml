@@ -1,0 +1,27 @@
+name: A slow call can be cancelled, whatever its id
+requires: [calls]
+steps:
+  - each: slow-tool
+    limit: 1
+    steps:
+      - call: ${name}
+        arguments: ${arguments}
+        id: 0
+        as: zero
+      - call: ${name}
+        arguments: ${arguments}
+        id: 1
+        as: one
+      - call: ${name}
+        arguments: ${arguments}
+        id: 8
+        as: number
+      - wait: 30ms
+      - cancel: zero
+      - cancel: one
+      # This one is not cancelled: its response shows when the others would have come.
+      - call: ${name}
+        arguments: ${arguments}
+        id: "8"
+      - await: number
+      - wait: 100ms

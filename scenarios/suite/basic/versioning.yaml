@@ -1,0 +1,24 @@
+name: Version and capabilities are checked on every request, not just the first
+requires: [modern]
+steps:
+  - each: list
+    limit: 1
+    steps:
+      - list: ${list}
+        meta: {io.modelcontextprotocol/protocolVersion: "1999-01-01"}
+      - list: ${list}
+        meta: {io.modelcontextprotocol/clientCapabilities: null}
+      - list: ${list}
+        meta: {io.modelcontextprotocol/protocolVersion: null}
+      - list: ${list}
+        meta: {io.modelcontextprotocol/clientInfo: null}
+  - ping:
+    meta: {io.modelcontextprotocol/protocolVersion: "2099-12-31"}
+  - ping:
+    meta: {io.modelcontextprotocol/clientCapabilities: null}
+  - send:
+      jsonrpc: "2.0"
+      id: legacy
+      method: initialize
+      params: {protocolVersion: "2025-11-25", capabilities: {}, clientInfo: {name: mcproof, version: "1"}}
+    when: modern-only

@@ -1,0 +1,17 @@
+name: A protected server refuses strangers, and says where to sign in
+requires: [http, token]
+steps:
+  - connect: stranger
+    handshake: false
+  - each: [none, invalid]
+    steps:
+      - initialize:
+        on: stranger
+        auth: ${item}
+        when: [legacy, streamable]
+      - ping:
+        on: main
+        auth: ${item}
+  - metadata:
+    on: main
+    when: streamable

@@ -1,0 +1,11 @@
+name: Mirrored arguments have to agree with their headers
+requires: [streamable, modern, calls]
+steps:
+  - each: header-call
+    limit: 6
+    steps:
+      - each: ["${missing}", "${wrong}", "${equivalent}"]
+        steps:
+          - call: ${name}
+            arguments: ${arguments}
+            headers: ${item}

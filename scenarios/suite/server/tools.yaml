@@ -1,0 +1,47 @@
+name: Tools do what they declare, and their changes are announced
+requires: [calls]
+steps:
+  # The refusal of this name is what that of a listed tool is compared with.
+  - call: ${absent}
+    arguments: {}
+  - set-level: debug
+    when: [legacy, logging]
+  - subscribe:
+    as: everything
+  - subscribe: {toolsListChanged: true}
+    as: tools
+    when: modern
+  - survey
+  - survey
+  - each: tool
+    steps:
+      - call: ${name}
+        arguments: ${arguments}
+        progress: true
+        log-level: debug
+      - survey:
+        limit: 20
+      - settle
+      - call: ${name}
+        arguments: ${arguments}
+      - survey:
+        limit: 20
+      - settle
+      - each: departed-tool
+        steps:
+          - call: ${name}
+            arguments: ${arguments}
+          - settle
+  - connect: second
+    when: [modern, http]
+  - each: list
+    when: [modern, http]
+    steps:
+      - repeat: 3
+        steps:
+          - list: ${list}
+            on: main
+          - list: ${list}
+            on: second
+  - unsubscribe: tools
+  - unsubscribe: everything
