@@ -65,6 +65,10 @@ impl Ledger {
         &self.findings
     }
 
+    pub(crate) fn take_findings(&mut self) -> Vec<Finding> {
+        std::mem::take(&mut self.findings)
+    }
+
     pub fn was_exercised(&self, rule: &'static Rule) -> bool {
         self.verdicts.contains_key(rule)
     }

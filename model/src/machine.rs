@@ -49,6 +49,11 @@ impl Model {
         std::mem::replace(&mut self.state, state)
     }
 
+    /// Hands over the findings so far, so that the same one in another history is found again.
+    pub(crate) fn take_findings(&mut self) -> Vec<crate::Finding> {
+        self.ledger.take_findings()
+    }
+
     /// Tells the model what another run has shown: whether the server accepts `initialize`.
     pub fn assume_legacy(&mut self, is_spoken: bool) {
         self.state.server.speaks_legacy = Some(is_spoken);

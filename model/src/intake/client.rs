@@ -44,7 +44,14 @@ pub(crate) fn sent(j: &mut Judge, frame: &Frame, http: Option<&HttpRequest>) {
             carriage.oddity = oddity.or((!j.revision().has_batches()).then_some(Oddity::UnsupportedBatch));
             j.connection.batch_answered = false;
             let purposes: Vec<_> = members.iter().map(|member| message(j, member, &carriage)).collect();
-            Some(if purposes.contains(&Purpose::Requests) { Purpose::Requests } else { purposes[0] })
+            Some(if purposes.contains(&Purpose::Requests) {
+                Purpose::Requests
+            } else if carriage.oddity == Some(Oddity::UnsupportedBatch) && !purposes.contains(&Purpose::Junk) {
+                // Where there are no batches the array itself may be refused, whatever it holds.
+                junk(j, Oddity::UnsupportedBatch, None, &Carriage { oddity: None, ..carriage })
+            } else {
+                purposes[0]
+            })
         }
         Ok(single) => {
             carriage.oddity = oddity.or((frame.bytes.len() > classify::LARGE).then_some(Oddity::BeyondLimits));

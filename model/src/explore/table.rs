@@ -1,0 +1,112 @@
+//! Numbers for values and states, so that a state of the world is a few integers and no transition is computed twice.
+
+use foldhash::{HashMap, quality::FixedState};
+use std::{
+    hash::{BuildHasher, Hash},
+    ops::Index,
+    rc::Rc,
+};
+
+pub type Id = u32;
+
+/// States that are kept whole. A depth-first search seldom returns to any but the latest.
+const KEPT: usize = 4096;
+
+/// Values, each kept once.
+pub struct Pool<T> {
+    ids: HashMap<u128, Id>,
+    values: Vec<T>,
+}
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self { ids: HashMap::default(), values: Vec::new() }
+    }
+}
+
+impl<T> Pool<T> {
+    /// The number of whatever is known by this key. Keys are compared by a 128-bit hash.
+    pub fn intern(&mut self, key: impl Hash, make: impl FnOnce() -> T) -> Id {
+        let [high, low] = [1, 2].map(|seed| u128::from(FixedState::with_seed(seed).hash_one(&key)));
+        *self.ids.entry(high << 64 | low).or_insert_with(|| {
+            self.values.push(make());
+            (self.values.len() - 1) as Id
+        })
+    }
+}
+
+impl<T> Index<Id> for Pool<T> {
+    type Output = T;
+
+    fn index(&self, id: Id) -> &T {
+        &self.values[id as usize]
+    }
+}
+
+/// A deterministic part of the world.
+pub trait Component: Clone + Hash {
+    type Input: Copy + Eq + Hash;
+    type Output: Clone;
+    /// What all its states share, and which no outcome depends on the history of.
+    type Context;
+
+    /// `None` where the input is not enabled.
+    fn apply(&mut self, input: Self::Input, context: &mut Self::Context) -> Option<Self::Output>;
+}
+
+enum Origin<C: Component> {
+    Root(Rc<C>),
+    After(Id, C::Input),
+}
+
+/// The next state and the output, if the input is enabled.
+type Transition<C> = Option<(Id, <C as Component>::Output)>;
+
+/// The states and transitions of one component. A state takes kilobytes, so most are kept only as the way to them.
+pub struct Table<C: Component> {
+    origins: Pool<Origin<C>>,
+    transitions: HashMap<(Id, C::Input), Transition<C>>,
+    kept: Vec<Option<(Id, Rc<C>)>>,
+}
+
+impl<C: Component> Default for Table<C> {
+    fn default() -> Self {
+        Self { origins: Pool::default(), transitions: HashMap::default(), kept: vec![None; KEPT] }
+    }
+}
+
+impl<C: Component> Table<C> {
+    pub fn root(&mut self, state: &C) -> Id {
+        self.origins.intern(state, || Origin::Root(Rc::new(state.clone())))
+    }
+
+    pub fn step(&mut self, from: Id, input: C::Input, context: &mut C::Context) -> Transition<C> {
+        if let Some(known) = self.transitions.get(&(from, input)) {
+            return known.clone();
+        }
+        let mut state = C::clone(&self.state(from, context));
+        let transition = state.apply(input, context).map(|output| {
+            let id = self.origins.intern(&state, || Origin::After(from, input));
+            self.keep(id, state);
+            (id, output)
+        });
+        self.transitions.insert((from, input), transition.clone());
+        transition
+    }
+
+    fn keep(&mut self, id: Id, state: C) -> Rc<C> {
+        self.kept[id as usize % KEPT].insert((id, Rc::new(state))).1.clone()
+    }
+
+    fn state(&mut self, id: Id, context: &mut C::Context) -> Rc<C> {
+        match (&self.kept[id as usize % KEPT], &self.origins[id]) {
+            (Some((kept, state)), _) if *kept == id => state.clone(),
+            (_, Origin::Root(state)) => state.clone(),
+            (_, &Origin::After(parent, input)) => {
+                let mut state = C::clone(&self.state(parent, context));
+                state.apply(input, context);
+                self.keep(id, state)
+            }
+        }
+    }
+}
