@@ -89,18 +89,19 @@ pub fn request(j: &Judge, id: &RequestId, name: &str, params: &Value) -> Ask {
         ask.log_level = meta[wire::LOG_LEVEL].as_str().and_then(LogLevel::of);
         ask.is_retry = params.get("inputResponses").or(params.get("requestState")).is_some();
     }
-    ask.oddity = match (out_of_turn(j, id, method), malformed(j, method, params)) {
-        (Some(Oddity::OtherEra), _) => Some(Oddity::OtherEra),
-        (Some(_), Some(_)) => Some(Oddity::Several),
-        (one, other) => one.or(other).or_else(|| misdirected(j, &mut ask, params)),
-    };
+    ask.oddity =
+        match (out_of_turn(j, id, method, meta.get(wire::PROTOCOL_VERSION).is_some()), malformed(j, method, params)) {
+            (Some(Oddity::OtherEra), _) => Some(Oddity::OtherEra),
+            (Some(_), Some(_)) => Some(Oddity::Several),
+            (one, other) => one.or(other).or_else(|| misdirected(j, &mut ask, params)),
+        };
     if ask.oddity == Some(Oddity::UnsupportedVersion) {
         ask.name = wire::text(&meta[wire::PROTOCOL_VERSION]).into();
     }
     ask
 }
 
-fn out_of_turn(j: &Judge, id: &RequestId, method: Method) -> Option<Oddity> {
+fn out_of_turn(j: &Judge, id: &RequestId, method: Method, names_version: bool) -> Option<Oddity> {
     let connection = &j.connection;
     let is_new = matches!(id, RequestId::Number(number) if Some(*number) > connection.highest_id);
     Some(match method {
@@ -111,6 +112,8 @@ fn out_of_turn(j: &Judge, id: &RequestId, method: Method) -> Option<Oddity> {
             Oddity::ReusedId
         }
         _ if method.is_for_server() && !method.span().has(j.revision()) => Oddity::OtherEra,
+        // A server of both eras takes it for a stateless request, session or not.
+        _ if names_version && !j.modern() && method != Method::Initialize => Oddity::OtherEra,
         Method::Initialize if connection.phase == Phase::New => return None,
         Method::Initialize => Oddity::SecondInitialize,
         _ if connection.phase < Phase::Ready => Oddity::BeforeInitialize,

@@ -71,7 +71,10 @@ pub(crate) fn on_interval(j: &mut Judge, interval: &Interval, view: &mut View) {
     let notices = j.connection.notices(subject);
     let is_announced = notices > before.stamp.notices;
     let is_relisting = after.stamp.notices > before.stamp.notices;
-    let is_heard = j.connection.listening_since(subject).is_some_and(|since| since <= before.asked);
+    let is_heard = j
+        .connection
+        .listening_since(subject)
+        .is_some_and(|(opened, order)| opened <= before.asked && order < before.stamp.order);
     if !interval.has_changed {
         if let Some(debt) = view
             .debt

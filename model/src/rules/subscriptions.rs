@@ -55,6 +55,7 @@ pub(crate) fn on_request(j: &mut Judge, id: &RequestId, ask: &Ask, params: &Valu
                 mark: j.mark,
                 requested,
                 granted: None,
+                granted_after: 0,
                 delivered: Default::default(),
                 missed: None,
                 ended: None,
@@ -87,7 +88,7 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
             reply.result().is_some() && ask.stamp.writes() == j.process.activity.writes() && !ask.stamp.is_beside_write;
         if is_certain {
             let watch = if ask.method == Method::SubscribeResource {
-                Watch::Since(j.now)
+                Watch::Since(j.process.sent)
             } else {
                 Watch::Ended(j.now, j.process.sent, ask.mark)
             };
@@ -238,7 +239,9 @@ fn on_acknowledged(j: &mut Judge, id: &RequestId, notice: &Notice) {
     let others = live(j).len();
     let Some(subscription) = j.connection.subscriptions.get_mut(id) else { return };
     let (requested, mark) = (subscription.requested.clone(), subscription.mark);
-    subscription.granted.get_or_insert((granted.clone(), j.now));
+    if subscription.granted.is_none() {
+        (subscription.granted, subscription.granted_after) = (Some((granted.clone(), j.now)), j.process.sent);
+    }
     j.pass(&ACK_FIRST);
     if others > 0 {
         j.pass(&CONCURRENT);
@@ -298,7 +301,9 @@ fn on_change(j: &mut Judge, id: &RequestId, method: Method, uri: &str) {
 
 /// Notifications in flight may outlive a subscription, but not by this long, nor by two later round trips.
 fn is_long_over(j: &Judge, (at, order, _): (std::time::Duration, u32, crate::Mark)) -> bool {
-    j.now > at + IN_FLIGHT && j.process.has_survived(order)
+    // Round trips on other connections prove nothing, since this one may be lagging.
+    let mut later = j.connection.finished.values().filter(|ask| ask.order > order && ask.answer.is_some());
+    j.now > at + IN_FLIGHT && later.nth(1).is_some()
 }
 
 fn on_legacy_update(j: &mut Judge, notice: &Notice, uri: &str) {

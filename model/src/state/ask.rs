@@ -90,6 +90,7 @@ impl Ask {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Finished {
     pub provocation: Provocation,
+    pub order: u32,
     pub at: Duration,
     /// `None` where the client stopped waiting, so that a response may still come.
     pub answer: Option<Mark>,

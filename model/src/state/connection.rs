@@ -68,7 +68,8 @@ pub struct Connection {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Watch {
     Requested,
-    Since(Duration),
+    /// Subscribed, with the order of the last message sent by then.
+    Since(u32),
     /// Unsubscribed, with the order of the last message sent by then.
     Ended(Duration, u32, Mark),
 }
@@ -155,21 +156,23 @@ impl Connection {
         self.context == Some(ask.context)
     }
 
-    /// Since when the server has owed a notification for every change of the subject.
-    pub(crate) fn listening_since(&self, subject: &Subject) -> Option<Duration> {
+    /// Since when the server has owed a notification for every change of the subject: the time at which the channel
+    /// opened, and the order of the last message sent before the subscription was granted.
+    pub(crate) fn listening_since(&self, subject: &Subject) -> Option<(Duration, u32)> {
         let (method, uri) = subject.notification()?;
         if !self.advertises(method.capability()?) || self.phase != Phase::Ready {
             return None;
         }
         if self.revision.is_modern() {
             let live = self.subscriptions.values().filter(|subscription| subscription.ended.is_none());
-            let granted = live.filter_map(|subscription| subscription.granted.as_ref());
-            return granted.filter(|(filter, _)| filter.names(method, uri)).map(|(_, since)| *since).min();
+            let granted =
+                live.filter(|open| open.granted.as_ref().is_some_and(|(filter, _)| filter.names(method, uri)));
+            return granted.map(|open| (Duration::ZERO, open.granted_after)).min();
         }
         let channel = if self.link.transport == Transport::Http { self.streams.get_since()? } else { Duration::ZERO };
         match self.watched.get(uri) {
-            Some(Watch::Since(since)) => Some(channel.max(*since)),
-            _ => (method != Method::ResourceUpdated).then_some(channel),
+            Some(Watch::Since(order)) => Some((channel, *order)),
+            _ => (method != Method::ResourceUpdated).then_some((channel, 0)),
         }
     }
 
@@ -194,6 +197,7 @@ impl Connection {
         self.has_abandoned_call |= ask.method == Method::CallTool && answer.is_none() && !ask.may_go_unanswered();
         let finished = Finished {
             provocation: ask.provocation(),
+            order: ask.order,
             at,
             answer,
             token: ask.token.clone(),

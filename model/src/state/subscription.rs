@@ -61,6 +61,8 @@ pub(crate) struct Subscription {
     pub requested: Filter,
     /// The acknowledged filter, and when it came.
     pub granted: Option<(Filter, Duration)>,
+    /// The order of the last message sent by then.
+    pub granted_after: u32,
     /// The kinds of notification that it has delivered.
     pub delivered: BTreeSet<Method>,
     /// A notification that another subscription got and this one is owed too.
