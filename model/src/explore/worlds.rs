@@ -87,7 +87,7 @@ pub fn worlds(revision: Revision) -> Vec<World> {
         ),
         world(
             "tool changes",
-            5,
+            4,
             after(hear_of_tools.into_iter().collect()),
             vec![list(Tools), call("extra"), toggle.clone(), toggle.by_other(), tick.clone()],
         ),
