@@ -33,7 +33,7 @@ const FACETS: [Facet; 4] = [
     }),
     ("Cached resource", |state, now| {
         state.connection(FIRST)?;
-        Some(if state.cached(FIRST, &Topic::Counter.key(), now).is_some() { "Fresh" } else { "Stale" }.into())
+        Some(if state.cached(FIRST, Topic::Counter.key(), now).is_some() { "Fresh" } else { "Stale" }.into())
     }),
 ];
 

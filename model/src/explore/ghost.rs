@@ -6,7 +6,10 @@
 use super::step::{COUNTER, PROFILE};
 use crate::{CacheKey, Caller, Digest, Method, wire};
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
 /// The results that are followed: the list of tools, and the two resources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,8 +34,13 @@ impl Topic {
         }
     }
 
-    pub fn key(self) -> CacheKey {
-        CacheKey::of(self.methods()[0], &json!({"uri": self.uri()})).expect("lists and reads are cacheable")
+    pub fn key(self) -> &'static CacheKey {
+        static KEYS: LazyLock<[CacheKey; 3]> = LazyLock::new(|| {
+            Topic::ALL.map(|topic| {
+                CacheKey::of(topic.methods()[0], &json!({"uri": topic.uri()})).expect("lists and reads are cacheable")
+            })
+        });
+        &KEYS[self as usize]
     }
 
     fn of(message: &Value) -> Option<Self> {

@@ -163,7 +163,7 @@ impl Observer {
     fn wrongly_cached(&self) -> impl Iterator<Item = Violation> {
         let questions = Topic::ALL.into_iter().flat_map(|topic| [(0, topic), (1, topic)]);
         questions.filter(|_| self.revision.is_modern()).filter_map(|(on, topic)| {
-            let served = self.judged.cached(ConnectionId(on as u32), &topic.key(), self.time())?;
+            let served = self.judged.cached(ConnectionId(on as u32), topic.key(), self.time())?;
             Some(match self.ghost.objection(self.callers[on], topic, served, self.now)? {
                 Objection::Private => Violation::Private(on, topic),
                 Objection::Stale => Violation::Stale(on, topic),

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, quality::FixedState};
 use std::{
-    hash::{BuildHasher, Hash},
+    hash::{BuildHasher, Hash, Hasher},
     ops::Index,
     rc::Rc,
 };
@@ -10,11 +10,30 @@ use std::{
 pub type Id = u32;
 
 /// States that are kept whole. A depth-first search seldom returns to any but the latest.
-const KEPT: usize = 4096;
+const KEPT: usize = 1024;
+
+/// Two hashes from one walk of a value.
+struct Pair<H>([H; 2]);
+
+macro_rules! to_both {
+    ($($method:ident: $type:ty),*) => {
+        $(fn $method(&mut self, value: $type) {
+            self.0.iter_mut().for_each(|hasher| hasher.$method(value));
+        })*
+    };
+}
+
+impl<H: Hasher> Hasher for Pair<H> {
+    to_both!(write: &[u8], write_u8: u8, write_u32: u32, write_u64: u64, write_usize: usize);
+
+    fn finish(&self) -> u64 {
+        self.0[0].finish()
+    }
+}
 
 /// Values, each kept once.
 pub struct Pool<T> {
-    ids: HashMap<u128, Id>,
+    ids: HashMap<[u64; 2], Id>,
     values: Vec<T>,
 }
 
@@ -27,8 +46,9 @@ impl<T> Default for Pool<T> {
 impl<T> Pool<T> {
     /// The number of whatever is known by this key. Keys are compared by a 128-bit hash.
     pub fn intern(&mut self, key: impl Hash, make: impl FnOnce() -> T) -> Id {
-        let [high, low] = [1, 2].map(|seed| u128::from(FixedState::with_seed(seed).hash_one(&key)));
-        *self.ids.entry(high << 64 | low).or_insert_with(|| {
+        let mut hashers = Pair([1, 2].map(|seed| FixedState::with_seed(seed).build_hasher()));
+        key.hash(&mut hashers);
+        *self.ids.entry(hashers.0.map(|hasher| hasher.finish())).or_insert_with(|| {
             self.values.push(make());
             (self.values.len() - 1) as Id
         })

@@ -77,7 +77,7 @@ pub fn worlds(revision: Revision) -> Vec<World> {
     everything.extend([call("extra"), subscribe.clone(), cancel(0), cancel(1)]);
     everything.push(hear_of_tools.clone().unwrap_or(unsubscribe.clone()));
     vec![
-        world("start-up", 5, vec![], both(vec![greet, list(Tools), toggle.clone()])).with_one_caller(),
+        world("start-up", 4, vec![], both(vec![greet, list(Tools), toggle.clone()])).with_one_caller(),
         world("everything", 3, ready.clone(), [both(everything), vec![tick.clone()]].concat()),
         world(
             "subscriptions",
