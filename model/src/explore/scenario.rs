@@ -50,7 +50,7 @@ struct Writer {
 }
 
 impl CounterExample {
-    pub(super) fn new(world: &World, story: Vec<Happening>, violation: Box<Violation>) -> Self {
+    pub(super) fn new(world: &World, story: Vec<Happening>, violation: Violation) -> Self {
         let mut writer = Writer { has_other_caller: world.callers[1] == Caller::Other, ..Writer::default() };
         for happening in story {
             match happening {
@@ -61,12 +61,12 @@ impl CounterExample {
         for index in 0..writer.flights.len() {
             writer.name(index);
         }
-        if let Violation::Private(on, topic) | Violation::Stale(on, topic) = *violation {
+        if let Violation::Private(on, topic) | Violation::Stale(on, topic) = violation {
             let look = topic.uri().map_or(("list", "tools".into()), |uri| ("read", uri.into()));
             writer.connect(on, true);
             writer.push(Some(on), vec![look, ("cached", true.into())]);
         }
-        Self { violation: *violation, revision: world.revision, lines: writer.lines }
+        Self { violation, revision: world.revision, lines: writer.lines }
     }
 }
 

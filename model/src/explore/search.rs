@@ -126,7 +126,7 @@ impl Explorer {
             path: Vec::new(),
         };
         let violation = search.run(&prelude).break_value();
-        let counter_example = violation.map(|violation| CounterExample::new(world, search.story(), violation));
+        let counter_example = violation.map(|violation| CounterExample::new(world, search.story(), *violation));
         Outcome { states: search.seen.len(), transitions: search.transitions, counter_example }
     }
 

@@ -10,7 +10,7 @@ use std::{
 pub type Id = u32;
 
 /// States that are kept whole. A depth-first search seldom returns to any but the latest.
-const KEPT: usize = 1024;
+const KEPT: usize = 4096;
 
 /// Two hashes from one walk of a value.
 struct Pair<H>([H; 2]);

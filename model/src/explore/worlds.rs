@@ -93,9 +93,10 @@ pub fn worlds(revision: Revision) -> Vec<World> {
         ),
         world(
             "shared cache",
-            4,
+            // A legacy result is never cached, so there this world only mixes reads and writes.
+            if is_modern { 4 } else { 3 },
             after(vec![subscribe]),
-            [both(vec![read(COUNTER), read(PROFILE), increment]), vec![tick]].concat(),
+            [both(vec![read(COUNTER), read(PROFILE)]), vec![increment.by_other(), tick]].concat(),
         ),
     ]
 }
