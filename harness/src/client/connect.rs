@@ -186,6 +186,11 @@ impl Client {
 
     /// Closes a connection without waiting for anything but the end of its session or process.
     pub async fn discard(&mut self, id: ConnectionId) {
+        // A server that has failed inside is replaced, or if it is not ours, at least judged anew.
+        let lost = self.peer(id).map(|peer| peer.process).filter(|_| self.model.state().is_lost(id));
+        if let Some(Site { process: Some(mut process), .. }) = self.site.take_if(|site| Some(site.id) == lost) {
+            process.stop().await;
+        }
         self.drop_streams(id, |_| true);
         let has_session =
             self.peer(id).and_then(Peer::session).is_some_and(|session| session.id.is_some() && !session.is_deleted);

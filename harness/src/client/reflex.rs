@@ -142,7 +142,11 @@ impl Client {
             }
         }
         if is_awaited {
-            self.update_errand(ticket, |errand| errand.responses = errand.responses.saturating_sub(1));
+            let is_answered = response.is_some() && self.transport == Transport::Http;
+            self.update_errand(ticket, |errand| {
+                errand.responses = errand.responses.saturating_sub(1);
+                errand.stream.take_if(|_| is_answered);
+            });
         }
         let reaction = match message.get("error") {
             Some(_) => "error",

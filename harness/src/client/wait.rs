@@ -163,8 +163,5 @@ impl Client {
                 self.end_stream(connection, stream, End::Dropped, false);
             }
         }
-        if self.model.state().is_lost(connection) {
-            self.stop_site().await;
-        }
     }
 }

@@ -203,10 +203,12 @@ impl Runner {
         });
         self.client.wait(ticket).await;
         if (is_probe || is_malformed) && self.client.view(id).is_some_and(|view| view.phase == Phase::Ready) {
-            // On HTTP the status has shown that the server read it. On stdio, many crashes show only at the next line.
-            for _ in 0..if self.client.transport == Transport::Http && is_malformed { 1 } else { 2 } {
-                let ticket = self.client.ping(id);
-                self.client.wait(ticket).await;
+            // On stdio, many crashes show only at the line after next.
+            for is_first in [true, false] {
+                if is_first || self.client.transport != Transport::Http || self.client.model.state().is_ailing(id) {
+                    let ticket = self.client.ping(id);
+                    self.client.wait(ticket).await;
+                }
             }
         }
     }

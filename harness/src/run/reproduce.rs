@@ -107,14 +107,22 @@ impl Runner {
         let whole = select(caught.position, &|position, record| {
             sets_up(position, record) || processes.contains(&record.process) || scenarios.contains(&record.scenario)
         });
+        let is_one_group = origins.len() > 1
+            && origins.iter().all(|origin| origin.group.is_some() && origin.group == origins[0].group);
         let is_single = positions.iter().all(|position| *position == first)
             && caught.finding.evidence.len() <= 2
             && !caught.origins.is_empty();
         let has_odd_trigger = Method::of(caught.finding.trigger) == Method::Other;
         let is_after_calls = whole.iter().any(|piece| calls(&piece.step)) && (!is_single || !has_odd_trigger);
         let is_uncertain = is_after_calls || caught.finding.level == Level::Robustness;
-        let mut candidates =
-            if is_single || is_uncertain { vec![minimal, scenario, whole] } else { vec![scenario, whole] };
+        let mut candidates = if is_single
+            || is_uncertain
+            || is_one_group && origins.iter().all(|origin| origin.step.get(Key::Id).is_some())
+        {
+            vec![minimal, scenario, whole]
+        } else {
+            vec![scenario, whole]
+        };
         candidates.dedup_by_key(|pieces| pieces.len());
         Lead { candidates, is_uncertain }
     }

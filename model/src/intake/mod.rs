@@ -67,6 +67,9 @@ pub(crate) fn stream_ended(j: &mut Judge, id: StreamId, how: &End) {
     j.provocation = stream.provocation.clone();
     let waiting: Vec<_> = stream.asks.iter().filter(|id| j.connection.pending.contains_key(id)).cloned().collect();
     let awaited = waiting.iter().filter_map(|id| j.connection.ask(id)).any(Ask::is_awaited);
+    if *how != End::Dropped && robustness::on_http_failure(j, &stream, awaited) {
+        return waiting.iter().for_each(|id| _ = end(j, id, None));
+    }
     let may_resume = streams::on_end(j, &stream, how, awaited);
     for id in &waiting {
         if *how == End::Dropped && j.modern() {

@@ -49,7 +49,9 @@ pub(crate) fn received(j: &mut Judge, frame: &Frame, via: Option<&Via>) {
         }
         Err(_) => return,
     };
-    if carrier.as_ref().is_some_and(|carrier| carrier.is_expiry) {
+    // What a failure of the whole server or session means is decided when its response ends.
+    let is_vital = Method::of(j.provocation.trigger).is_vital_sign();
+    if carrier.as_ref().is_some_and(|carrier| carrier.is_expiry || is_vital && carrier.status == Some(500)) {
         return;
     }
     batches::on_frame(j, json);

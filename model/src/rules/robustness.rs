@@ -2,11 +2,11 @@
 
 use super::stdio;
 use crate::{
-    Transport,
+    Method, Transport,
     finding::{Breach, breach},
     judge::Judge,
     rule::rules,
-    state::Ask,
+    state::{Ask, Stream},
 };
 
 rules! {
@@ -39,6 +39,25 @@ pub(crate) fn on_exit(j: &mut Judge, how: &str) {
     }
     let breach = blame(j, how);
     j.fail(&NO_CRASH, breach);
+}
+
+/// An HTTP server can die inside and go on listening. Says whether this response is a sign of that: a check for
+/// life that fails just after something odd. Twice running is a crash.
+pub(crate) fn on_http_failure(j: &mut Judge, stream: &Stream, is_awaited: bool) -> bool {
+    let is_vital = [Method::Ping, Method::Discover, Method::Initialize]
+        .iter()
+        .any(|method| method.name() == stream.provocation.trigger);
+    let has_failed = stream.status == Some(500) || is_awaited && !stream.is_refused() && !stream.has_event_id;
+    if !is_vital || j.transport() != Transport::Http {
+        return false;
+    }
+    let is_suspected = j.process.suspect.as_ref().is_some_and(|(_, order, _)| !j.process.has_survived(*order));
+    let was_ailing = std::mem::replace(&mut j.process.is_ailing, has_failed && is_suspected);
+    if was_ailing && j.process.is_ailing {
+        let breach = blame(j, "failed every request").citing(stream.head.map(|(mark, _)| mark));
+        j.fail(&NO_CRASH, breach);
+    }
+    j.process.is_ailing
 }
 
 /// Says whether the server still answers others, so that the fault is this request's alone.

@@ -81,6 +81,13 @@ impl State {
             .is_none_or(|process| process.is_lost)
     }
 
+    /// Whether the latest check for life failed, so that one more decides whether the server has crashed.
+    pub fn is_ailing(&self, id: ConnectionId) -> bool {
+        self.connection(id)
+            .and_then(|open| self.processes.get(&open.link.process))
+            .is_some_and(|process| process.is_ailing)
+    }
+
     /// The digest of the result that a client who follows the caching rules would be served without asking.
     pub fn cached(&self, id: ConnectionId, key: &CacheKey, now: Duration) -> Option<Digest> {
         let link = &self.connection(id)?.link;

@@ -13,6 +13,8 @@ pub(crate) struct Process {
     pub first_answer: Option<Duration>,
     /// The message to blame if the process dies now, with its order.
     pub suspect: Option<(Provocation, u32, Danger)>,
+    /// The latest check for life failed inside the HTTP server.
+    pub is_ailing: bool,
     /// It has crashed or hung. Nothing that follows is a finding of its own.
     pub is_lost: bool,
     pub activity: Activity,
