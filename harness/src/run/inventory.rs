@@ -2,6 +2,7 @@
 
 use crate::{
     client::{Client, Completion, json_of},
+    permit::words,
     values::{
         Arguments, Pool,
         safety::{HOST, SCRATCH},
@@ -37,6 +38,18 @@ pub struct Offer {
 }
 
 impl Offer {
+    /// Going by its name: what creates comes before what changes, that before what looks, and what removes last.
+    /// In that order each tool finds something to work on.
+    fn place_in_life_cycle(&self) -> u8 {
+        let says = |verbs: &[&str]| words(&self.name).any(|word| verbs.contains(&word.as_str()));
+        match () {
+            () if says(&["delete", "remove", "clear", "reset", "close", "drop", "stop", "cancel"]) => 3,
+            () if self.is_read_only || says(&["get", "read", "list", "search", "find", "show", "query"]) => 2,
+            () if says(&["create", "new", "start", "init", "register"]) => 0,
+            () => 1,
+        }
+    }
+
     /// Its name, as a step has to spell it.
     pub fn subject(&self) -> String {
         escape(&self.name)
@@ -166,7 +179,7 @@ impl Inventory {
                 offers.push(known.unwrap_or_else(fresh));
             }
         }
-        offers.sort_by(|a, b| a.name.cmp(&b.name));
+        offers.sort_by_cached_key(|offer| (offer.place_in_life_cycle(), offer.name.clone()));
         match kind {
             ListKind::Tools => {
                 self.allowed.extend(offers.iter().map(|offer| (offer.name.clone(), offer.clone())));
@@ -238,7 +251,7 @@ impl Inventory {
         let took = result.map_or(client.now(), |(event, _)| event.at) - completion.request.at;
         record.calls.calls += 1;
         // Behind many other requests, any call is slow.
-        record.slow += u64::from(took >= SLOW && completion.was_overtaken);
+        record.slow += u64::from(took >= SLOW && completion.was_overtaken && result.is_some());
         let Some((_, result)) = result.filter(|_| completion.reaction == "result") else { return };
         record.calls.successes += 1;
         let Some(scratch) = client.peer(completion.request.connection).map(|peer| &peer.scratch.path) else { return };

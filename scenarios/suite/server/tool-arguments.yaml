@@ -17,9 +17,8 @@ steps:
   - survey:
     limit: 20
   # What the calls above have stored may show in what the tools return now.
-  - together:
-      - each: tool
-        steps:
-          - call: ${name}
-            arguments: ${arguments}
-            progress: true
+  - each: tool
+    steps:
+      - call: ${name}
+        arguments: ${arguments}
+        progress: true
