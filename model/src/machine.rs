@@ -118,9 +118,11 @@ impl Model {
 
     fn forget(&mut self, id: ConnectionId) {
         let State { connections, processes, .. } = &mut self.state;
-        if let Some(closed) = connections.remove(&id).filter(|closed| closed.link.transport == Transport::Stdio) {
-            processes.remove(&closed.link.process);
-        }
-        processes.retain(|id, process| !process.is_lost || connections.values().any(|open| open.link.process == *id));
+        let closed =
+            connections.remove(&id).map(|closed| closed.link).filter(|link| link.transport == Transport::Stdio);
+        processes.retain(|id, process| {
+            let has_ended = process.is_lost || closed.as_ref().is_some_and(|link| link.process == *id);
+            !has_ended || connections.values().any(|open| open.link.process == *id)
+        });
     }
 }
