@@ -8,6 +8,7 @@ impl Report {
     pub fn absorb(&mut self, other: Self) {
         self.requests += other.requests;
         self.interrupted |= other.interrupted;
+        self.ended_early |= other.ended_early;
         self.notes.extend(other.notes);
         self.scenarios.extend(other.scenarios);
         for finding in other.findings {

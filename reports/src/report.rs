@@ -22,6 +22,9 @@ pub struct Report {
     pub seconds: f64,
     /// The run was cut short by Ctrl-C or SIGTERM.
     pub interrupted: bool,
+    /// The server could not be tested to the end. A note says why.
+    #[serde(default)]
+    pub ended_early: bool,
     pub runs: Vec<Run>,
     pub findings: Vec<Finding>,
     /// The scenarios that the user named.

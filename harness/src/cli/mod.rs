@@ -145,7 +145,7 @@ fn test(
         )?;
     }
     // A run that was cut short proves nothing by what it did not find. A fuzzer is always cut short.
-    let is_unfinished = report.runs.is_empty() || report.interrupted && report.fuzz.is_none();
+    let is_unfinished = report.runs.is_empty() || report.ended_early || report.interrupted && report.fuzz.is_none();
     Ok(ExitCode::from(if report.fails() {
         1
     } else if is_unfinished {

@@ -34,6 +34,7 @@ pub async fn check(config: Config, watch: &Watch, is_picked: &dyn Fn(&BuiltIn) -
     }
     done.extend(futures_util::future::join_all(waiting).await);
     for (runner, findings, trouble) in done {
+        report.ended_early |= trouble.is_some();
         report.notes.extend(trouble.map(|why| format!("The run in {} ended early: {why}", runner.client.revision)));
         runner.conclude(findings, &mut report).await;
     }

@@ -19,9 +19,10 @@ use std::{
 const TRIES: u32 = 200;
 /// A run that is bounded by steps alone may spend this long on one finding.
 const SHRINKING: Duration = Duration::from_secs(20);
-/// A stdio server is replaced after about this many requests for each millisecond that it takes to start, so that
-/// its state stays small and restarts stay a small part of the run.
-const REQUESTS_PER_STARTUP_MS: u64 = 1500;
+/// The steps of the first connection, and the most of any, on stdio and on HTTP. Each lasts twice as long as all
+/// before it: early ones try more ways of opening, and later ones keep restarts a small part of the run.
+const FIRST_CONNECTION: u64 = 400;
+const LONGEST_CONNECTION: [u64; 2] = [400_000, 20_000];
 /// How long a sequence waits for its slow calls before it cancels them.
 const STRAGGLERS: Duration = Duration::from_millis(40);
 
@@ -104,6 +105,7 @@ async fn campaign(
     if let Some(Ok(Err(Halt::Trouble(why)))) =
         watch.guard(tokio::time::timeout(limit, campaign.run(watch, is_first))).await
     {
+        report.ended_early = true;
         report.notes.push(format!("The run in {} ended early: {why}", dialect.revision));
     }
     let Campaign { runner, findings, mut tally, .. } = campaign;
@@ -155,16 +157,10 @@ impl Campaign {
         let mut opened_at = None;
         while self.tally.steps < self.share.steps && self.time_left() > self.reserve() {
             let requests = self.runner.client.requests;
-            let span = match self.runner.client.transport {
-                Transport::Stdio => {
-                    REQUESTS_PER_STARTUP_MS
-                        * self.runner.client.startup.unwrap_or_default().as_millis().next_power_of_two().max(4) as u64
-                }
-                _ => 2000,
-            };
-            // The first connections are short, to try more ways of opening.
-            let is_spent = opened_at.is_none_or(|at: u64| requests - at > span.min(at * 8 + 3000));
-            opened_at = if is_spent { Some(requests) } else { opened_at };
+            let longest = LONGEST_CONNECTION[usize::from(self.runner.client.transport != Transport::Stdio)];
+            let is_spent =
+                opened_at.is_none_or(|at: u64| self.tally.steps - at > (at * 2).clamp(FIRST_CONNECTION, longest));
+            opened_at = if is_spent { Some(self.tally.steps) } else { opened_at };
             self.sequence(is_spent).await?;
             if self.tally.sequences.is_multiple_of(4) {
                 let (rate, ledger) =
@@ -201,6 +197,7 @@ impl Campaign {
     }
 
     async fn sequence(&mut self, reconnects: bool) -> Result<(), Halt> {
+        let stop = self.share.deadline.and_then(|deadline| deadline.checked_sub(self.reserve()));
         let Self { runner, generator, tally, share, waited, began: started, .. } = self;
         runner.begin_scenario();
         for step in if reconnects { generator.opening(runner) } else { Vec::new() } {
@@ -214,16 +211,23 @@ impl Campaign {
             runner.know(id, kind).await;
         }
         let sequence = generator.sequence(runner);
-        let (known, began) = (runner.client.caught.len(), Instant::now());
+        let known = runner.client.caught.len();
+        // With requests in flight, what the server has said by a given step is a matter of timing. So that a seed
+        // repeats, such a sequence is decoded against the state at its start.
+        let stride = if sequence.mix.is_concurrent { sequence.seeds.len() } else { 1 };
         let outer = sequence.mix.is_concurrent.then(|| runner.begin_group());
-        for (index, seed) in sequence.seeds.into_iter().enumerate() {
-            // A finding ends its sequence, which keeps the reproducer short. So does a server that is slow.
-            let is_late = index % 64 == 63 && share.deadline.is_some() && began.elapsed() > Duration::from_millis(500);
-            if runner.client.caught.len() > known || runner.client.is_lost(id) || tally.steps >= share.steps || is_late
-            {
-                break;
-            }
-            for step in generator.decode(seed, &sequence.mix, runner) {
+        'sequence: for seeds in sequence.seeds.chunks(stride.max(1)) {
+            let steps: Vec<_> = seeds.iter().flat_map(|seed| generator.decode(*seed, &sequence.mix, runner)).collect();
+            for step in steps {
+                // A finding ends its sequence, which keeps the reproducer short.
+                let is_late = tally.steps.is_multiple_of(32) && stop.is_some_and(|stop| Instant::now() > stop);
+                if runner.client.caught.len() > known
+                    || runner.client.is_lost(id)
+                    || tally.steps >= share.steps
+                    || is_late
+                {
+                    break 'sequence;
+                }
                 tally.steps += 1;
                 runner.step(step).await?;
             }

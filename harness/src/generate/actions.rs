@@ -216,7 +216,7 @@ impl Memory {
             }
             Action::Survey => return Some(vec![Step::bare(Verb::Survey).with(Key::Limit, 8)]),
             Action::Absent => illegal::absent(bytes, runner, mix)?,
-            Action::Illegal => return illegal::step(bytes, runner).map(|step| vec![step]),
+            Action::Illegal => return illegal::step(bytes, runner, self.name("odd-")).map(|step| vec![step]),
         };
         Some(vec![self.vary(step, bytes, mix, runner)])
     }

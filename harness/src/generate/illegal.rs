@@ -57,8 +57,7 @@ fn junk(bytes: &mut Unstructured) -> Option<Value> {
     .cloned()
 }
 
-pub fn step(bytes: &mut Unstructured, runner: &Runner) -> Option<Step> {
-    let id = format!("odd-{}", runner.client.requests);
+pub fn step(bytes: &mut Unstructured, runner: &Runner, id: String) -> Option<Step> {
     let ping = wire::request(id.into(), runner.client.vital_sign().name(), Value::Null);
     let kinds = if runner.client.transport == Transport::Http { 10 } else { 8 };
     Some(match bytes.choose_index(kinds).ok()? {

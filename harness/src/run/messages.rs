@@ -74,12 +74,15 @@ impl Runner {
         if let Some(level) = option(Key::LogLevel).filter(|_| modern) {
             meta[wire::LOG_LEVEL] = level;
         }
-        match option(Key::Progress) {
-            Some(Value::Bool(true)) => meta["progressToken"] = format!("progress-{}", self.client.requests).into(),
+        let (request_id, progress) = (option(Key::Id), option(Key::Progress));
+        match progress {
+            Some(Value::Bool(true)) => {
+                self.tokens += 1;
+                meta["progressToken"] = format!("progress-{}", self.tokens).into();
+            }
             Some(Value::Bool(false)) | None => {}
             Some(token) => meta["progressToken"] = token,
         }
-        let request_id = option(Key::Id);
         self.client.request(id, method, params, request_id, &meta)
     }
 

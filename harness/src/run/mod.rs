@@ -104,6 +104,7 @@ pub struct Runner {
     /// Inside `repeat`, which is recorded whole.
     is_repeating: bool,
     scenario: u32,
+    tokens: u64,
     groups: u32,
     group: Option<u32>,
     suspicions: Vec<controls::Suspicion>,
@@ -136,6 +137,7 @@ impl Runner {
             first_record: 0,
             is_repeating: false,
             scenario: 0,
+            tokens: 0,
             groups: 0,
             group: None,
             suspicions: Vec::new(),

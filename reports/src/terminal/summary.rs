@@ -169,6 +169,7 @@ fn result(page: &mut Page, report: &Report, groups: &[Group]) {
         (true, false) => paint(BAD, "FAILED"),
         (true, true) => paint(BAD, "FAILED, and interrupted"),
         (false, true) => paint(WARNING, "INTERRUPTED"),
+        (false, false) if report.ended_early => paint(WARNING, "UNFINISHED"),
         (false, false) => paint(GOOD, "PASSED"),
     };
     page.gap();
