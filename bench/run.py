@@ -14,8 +14,8 @@ from os import environ
 from pathlib import Path
 
 MINIMAL = ["node", str(Path(__file__).with_name("minimal.mjs"))]
-FUZZ_TIME = "5s"
-PEER_RUNS = "15000"
+FUZZ_TIME = "15s"
+PEER_RUNS = "50000"
 
 
 def timed(command: Sequence[str], folder: str) -> tuple[float, str]:

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{
     hash::{Hash, Hasher},
+    sync::Arc,
     time::Duration,
 };
 
@@ -76,9 +77,9 @@ pub struct Event {
 pub enum What {
     Opened(Link),
     /// From the client. An HTTP request with no body has an empty frame.
-    Sent(Frame, Option<Box<HttpRequest>>),
+    Sent(Frame, Option<Arc<HttpRequest>>),
     /// The status and headers of an HTTP response.
-    Head(StreamId, u16, Box<HeaderMap>),
+    Head(StreamId, u16, Arc<HeaderMap>),
     /// From the server.
     Received(Frame, Option<Via>),
     StreamEnded(StreamId, End),

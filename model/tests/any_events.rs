@@ -120,7 +120,7 @@ impl Story {
             credentials: self.pick(&[Credentials::Own, Credentials::Own, Credentials::Own, Credentials::Invalid]),
         });
         let has_body = http.as_ref().is_none_or(|http| http.verb == "POST");
-        What::Sent(if has_body { self.frame(message) } else { Frame::empty() }, http.map(Box::new))
+        What::Sent(if has_body { self.frame(message) } else { Frame::empty() }, http.map(Into::into))
     }
 
     fn received(&mut self, id: u64, message: Value) -> What {

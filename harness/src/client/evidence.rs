@@ -123,7 +123,7 @@ fn head(line: String, headers: &HeaderMap, place: &str) -> Vec<String> {
 }
 
 fn body(frame: &Frame, place: &str, secrets: &Secrets) -> String {
-    match &frame.json {
+    match &Frame::read(frame.bytes.clone()).json {
         Ok(value) => abridge(value, Some(place).filter(|place| place.starts_with('/')), secrets).to_string(),
         Err(_) => wire::clip(
             &secrets.mask(&String::from_utf8_lossy(&frame.bytes[..frame.bytes.len().min(8192)])),

@@ -103,7 +103,7 @@ impl Client {
         if let Some(mut request) = request.filter(|_| !self.is_lost(connection)) {
             let is_own = is_own || target.is_some();
             request.target = target.unwrap_or(request.target);
-            let event = self.emit(connection, What::Sent(Frame::empty(), Some(Box::new(request))), is_own);
+            let event = self.emit(connection, What::Sent(Frame::empty(), Some(request.into())), is_own);
             self.transmit(&event, ticket, 0, asks);
         }
         ticket

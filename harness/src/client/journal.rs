@@ -1,15 +1,16 @@
 //! The latest events, from which a finding's evidence is taken. Bounded, so that a long run stays flat.
 
-use mcproof_model::{Event, Mark, What};
-use std::{collections::VecDeque, rc::Rc};
+use mcproof_model::{Event, Frame, Mark, Unreadable, What};
+use std::collections::VecDeque;
 
-const MAX_EVENTS: usize = 1500;
+const MAX_EVENTS: usize = 2000;
 const MAX_BYTES: usize = 2 << 20;
 /// Kept however large they are, so that a large response can still be shown beside its request.
 const MIN_EVENTS: usize = 8;
 
 pub struct Entry {
-    pub event: Rc<Event>,
+    /// Its frame has only its bytes: parsed JSON is ten times their size, and slow to free once it is cold.
+    pub event: Event,
     pub position: usize,
     pub is_own: bool,
 }
@@ -33,9 +34,16 @@ impl Journal {
         Mark(self.forgotten + self.entries.len() as u64)
     }
 
-    pub fn push(&mut self, event: Rc<Event>, position: usize, is_own: bool) {
-        self.bytes += size(&event);
-        self.entries.push_back(Entry { event, position, is_own });
+    pub fn push(&mut self, event: &Event, position: usize, is_own: bool) {
+        let unparsed =
+            |frame: &Frame| Frame { bytes: frame.bytes.clone(), json: Err(Unreadable::Blank), is_misframed: false };
+        let what = match &event.what {
+            What::Sent(frame, http) => What::Sent(unparsed(frame), http.clone()),
+            What::Received(frame, via) => What::Received(unparsed(frame), via.clone()),
+            other => other.clone(),
+        };
+        self.bytes += size(event);
+        self.entries.push_back(Entry { event: Event { what, ..*event }, position, is_own });
         while self.entries.len() > MAX_EVENTS || self.bytes > MAX_BYTES && self.entries.len() > MIN_EVENTS {
             self.bytes -= self.entries.pop_front().map_or(0, |entry| size(&entry.event));
             self.forgotten += 1;
@@ -47,7 +55,7 @@ impl Journal {
     }
 
     /// The newest first.
-    pub fn events(&self) -> impl Iterator<Item = &Rc<Event>> {
+    pub fn events(&self) -> impl Iterator<Item = &Event> {
         self.entries.iter().rev().map(|entry| &entry.event)
     }
 }

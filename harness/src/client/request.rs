@@ -131,7 +131,7 @@ impl Client {
             return ticket;
         }
         let http = self.http_request(connection, StreamId(number.0), http::Method::POST, frame.value(), &overrides);
-        let event = self.event(connection, What::Sent(frame, http.map(Box::new)));
+        let event = self.event(connection, What::Sent(frame, http.map(Into::into)));
         if is_own && !self.hazards.is_empty() && self.is_hazard(&event) {
             return ticket;
         }

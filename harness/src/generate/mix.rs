@@ -5,7 +5,7 @@ use crate::run::Runner;
 use arbitrary::Unstructured;
 
 /// The lengths of a sequence that waits for each response, and of one that keeps many requests in flight.
-const LENGTHS: [usize; 2] = [24, 1200];
+const LENGTHS: [usize; 2] = [24, 2400];
 
 pub struct Mix {
     pub is_concurrent: bool,
@@ -36,7 +36,7 @@ impl Mix {
             total
         });
         // Concurrent sequences grow, so that a slow server is not buried by the first.
-        let length = if is_concurrent { LENGTHS[1].min(8 * number as usize) } else { LENGTHS[0] };
+        let length = if is_concurrent { LENGTHS[1].min(number.pow(2) as usize / 2 + 40) } else { LENGTHS[0] };
         Self { is_concurrent, length, focus: if random.bool() { random.u64(1..) } else { 0 }, totals }
     }
 

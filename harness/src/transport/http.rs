@@ -152,7 +152,7 @@ impl Pool {
         let (head, body) = response.into_parts();
         let status = head.status.as_u16();
         let is_event_stream = mirror::has_media_type(&head.headers, mirror::EVENT_STREAM);
-        let mut events = vec![What::Head(stream, status, Box::new(head.headers))];
+        let mut events = vec![What::Head(stream, status, head.headers.into())];
         if is_event_stream {
             tell(std::mem::take(&mut events)).await;
             read_events(stream, body, tell).await?;
