@@ -99,7 +99,10 @@ impl Scope {
         match (verb.takes().0, subject) {
             (Kind::Steps, Some(inner)) => step.steps = self.steps(inner)?,
             (Kind::Nothing | Kind::MaybeMap, None) => {}
-            (_, None) => return Err(verb_node.error(format!("`{0}` needs a value: `{0}: …`", verb.word()))),
+            (_, None) => {
+                let word = verb.word();
+                return Err(verb_node.error(format!("`{word}` needs a value")).help(format!("write `{word}: …`")));
+            }
             (kind, Some(subject)) => step.subject = self.value(kind, subject, verb.word())?,
         }
         let outer = (verb == Verb::Each).then(|| self.enter(&step));
@@ -134,10 +137,11 @@ impl Scope {
         self.check_variables(node)?;
         let (value, text) = (node.value(), node.key());
         let is_variable = text.starts_with("${") && text.ends_with('}');
-        let expected = |holds: bool, what: &str| match holds || is_variable {
+        let expected = |holds: bool, what: &str, help: &str| match holds || is_variable {
             true => Ok(()),
-            false => Err(node.error(format!("`{word}` takes {what}, not {}", wire::brief(&value)))),
+            false => Err(node.error(format!("`{word}` takes {what}, not {}", wire::brief(&value))).help(help)),
         };
+        let like = |example: &str| format!("write it like `{word}: {example}`");
         let one_of = |words: &mut dyn Iterator<Item = &str>, what: &str| {
             let words: Vec<_> = words.collect();
             match words.contains(&text.as_str()) {
@@ -147,16 +151,15 @@ impl Scope {
         };
         match kind {
             Kind::Any | Kind::Steps => {}
-            Kind::Nothing => expected(value.is_null(), "no value")?,
-            Kind::Text => expected(value.is_string(), "text").map_err(|error| error.help("put quotes around it"))?,
-            Kind::Flag => expected(value.is_boolean(), "true or false")?,
-            Kind::Count => expected(value.is_u64(), "a whole number")?,
-            Kind::Map => expected(value.is_object(), "a map")?,
-            Kind::MaybeMap => expected(value.is_object() || value.is_null(), "a map")?,
+            Kind::Nothing => expected(value.is_null(), "no value", "remove the value")?,
+            Kind::Text => expected(value.is_string(), "text", "put quotes around it")?,
+            Kind::Flag => expected(value.is_boolean(), "true or false", &like("true"))?,
+            Kind::Count => expected(value.is_u64(), "a whole number", &like("3"))?,
+            Kind::Map => expected(value.is_object(), "a map", &like("{name: value}"))?,
+            Kind::MaybeMap => expected(value.is_object() || value.is_null(), "a map", &like("{name: value}"))?,
             Kind::Time => {
                 let is_time = humantime::parse_duration(&text).is_ok_and(|time| time < MAX_WAIT);
-                expected(is_time, "a length of time")
-                    .map_err(|error| error.help("give a unit, as in `250ms` or `5s`"))?;
+                expected(is_time, "a length of time", "give a unit, as in `250ms` or `5s`")?;
             }
             Kind::Words(_) | Kind::Level if is_variable => {}
             Kind::Words(words) => one_of(&mut words.iter().copied(), &format!("a value of `{word}`"))?,
@@ -168,8 +171,7 @@ impl Scope {
                 let is_pointer =
                     |pointer: &Value| pointer.as_str().is_some_and(|text| text.is_empty() || text.starts_with('/'));
                 let holds = value.is_object() && wire::members(&value).all(|(_, pointer)| is_pointer(pointer));
-                expected(holds, "names with JSON pointers")
-                    .map_err(|error| error.help("write it like `{uri: /content/0/text}`"))?;
+                expected(holds, "names with JSON pointers", &like("{uri: /content/0/text}"))?;
                 self.variables.extend(wire::members(&value).map(|(name, _)| name.clone()));
             }
             Kind::Headers => {
@@ -181,7 +183,7 @@ impl Scope {
                 };
                 let holds =
                     value.is_object() && wire::members(&value).all(|(name, value)| is_token(name) && is_value(value));
-                expected(holds, "header names, each with one line of text or with null")?;
+                expected(holds, "header names, each with one line of text or with null", &like("{X-Count: \"1\"}"))?;
             }
             Kind::NewConnection => _ = self.connections.insert(text.clone()),
             Kind::NewRequest => _ = self.requests.insert(text.clone()),
@@ -241,11 +243,11 @@ fn check_whole(step: &Step, node: &Node) -> Result<(), Error> {
         inner.verb.is_request() && inner.verb != Verb::Subscribe || matches!(inner.verb, Verb::Notify | Verb::Send)
     };
     if is_block && step.steps.is_empty() {
-        Err(node.error(format!("`{}` has no steps", step.verb.word())))
+        Err(node.error(format!("`{}` has no steps", step.verb.word())).help("put a list of steps under it"))
     } else if step.verb == Verb::Batch && !step.steps.iter().all(is_message) {
-        Err(node.error("a batch holds only requests and notifications"))
+        Err(node.error("a batch holds only requests and notifications").help("use `together` for other steps"))
     } else if has(Key::Expect) && has(Key::ExpectError) {
-        Err(node.error("a step cannot expect both a result and an error"))
+        Err(node.error("a step cannot expect both a result and an error").help("remove `expect` or `expect-error`"))
     } else if has(Key::As)
         && step.verb != Verb::Subscribe
         && [Key::Expect, Key::ExpectError, Key::Save].into_iter().any(has)

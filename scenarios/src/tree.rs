@@ -26,10 +26,12 @@ pub fn read(source: &str) -> Result<Node, Error> {
         let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
         let message = error.to_string();
         let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+        // A tab is reported at the value before it.
+        let tab = source.lines().zip(1..).skip(line.saturating_sub(1)).find(|(text, _)| is_tabbed(text));
+        let (line, column) = tab.filter(|_| message.ends_with("a tab")).map_or((line, column), |(_, line)| (line, 1));
         let help = match source.lines().nth(line.saturating_sub(1)).unwrap_or_default() {
-            text if text.starts_with('\t') || text.trim_start_matches(' ').starts_with('\t') => {
-                Some("indent with spaces, not tabs")
-            }
+            _ if message.contains("duplicate") => Some("remove one of the two, or begin the next step with `- `"),
+            text if is_tabbed(text) => Some("indent with spaces, not tabs"),
             text if text.contains("${") && text.contains(['[', ',']) || text.matches('{').count() > 1 => {
                 Some("inside [...] or {...}, a variable needs quotes: \"${name}\"")
             }
@@ -37,6 +39,10 @@ pub fn read(source: &str) -> Result<Node, Error> {
         };
         Error { message: format!("this is not valid YAML: {message}"), help: help.map(Into::into), line, column }
     })
+}
+
+fn is_tabbed(line: &str) -> bool {
+    line.trim_start_matches(' ').starts_with('\t')
 }
 
 impl Node {

@@ -4,6 +4,9 @@ use crate::{FORMAT, Scenario, Step, Verb};
 use serde_json::Value;
 use std::fmt::Write;
 
+/// YAML wants a `?` before a key of more than 1,024 characters.
+const MAX_IMPLICIT_KEY: usize = 1000;
+
 /// The comment, which may have several lines, stands at the top.
 pub fn write(scenario: &Scenario, comment: &str) -> String {
     let mut text: String = comment.lines().map(|line| format!("# {}\n", line.replace(is_unprintable, " "))).collect();
@@ -61,7 +64,10 @@ fn flow(value: &Value) -> String {
     match value {
         Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
         Value::Object(members) => {
-            let members = members.iter().map(|(key, value)| format!("{}: {}", flow(&key.as_str().into()), flow(value)));
+            let members = members.iter().map(|(key, value)| {
+                let key = flow(&key.as_str().into());
+                format!("{}{key}: {}", if key.len() > MAX_IMPLICIT_KEY { "? " } else { "" }, flow(value))
+            });
             format!("{{{}}}", members.collect::<Vec<_>>().join(", "))
         }
         _ => value

@@ -1,0 +1,6 @@
+//! The scenario format: what it rejects, what it reads alike, and what it writes.
+
+mod mistakes;
+mod round_trip;
+mod spellings;
+mod suite;
