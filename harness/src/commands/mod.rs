@@ -58,6 +58,7 @@ fn finish(mut report: Report, config: &Config, watch: &Watch, began: Instant) ->
             .for_each(mask);
     }
     for run in &mut report.runs {
+        run.tools = run.tools.iter().map(|(name, calls)| (config.secrets.mask(name), *calls)).collect();
         run.reasons
             .values_mut()
             .chain(&mut run.server)

@@ -71,10 +71,11 @@ impl Runner {
             let path = reproducer_path(config.out.join("reproducers"), finding, client);
             let saved = files::write(
                 &path,
-                &mcproof_scenarios::write(
+                // The name of a member can be a secret too.
+                &config.secrets.mask(&mcproof_scenarios::write(
                     &scenario,
                     &format!("{}\n{}", finding.rule.id, finding.rule.link(finding.revision)),
-                ),
+                )),
             );
             report.notes.extend(saved.as_ref().err().map(|why| format!("A reproducer was not saved: {why}.")));
             let reproducer = saved.ok().map(|()| path.to_string_lossy().into_owned());
