@@ -163,9 +163,13 @@ impl Client {
         ticket
     }
 
+    /// Where a legal message is fatal, an odd one of the same method would only show that cause again.
     fn is_hazard(&mut self, event: &Event) -> bool {
+        let method = &super::reflex::json_of(event)["method"];
         self.model.foresee(event).is_some_and(|(trigger, subject)| {
-            self.hazards.iter().any(|(known, of)| *known == trigger && (of.is_empty() || *of == subject))
+            self.hazards
+                .iter()
+                .any(|(known, of)| (*known == trigger || method == known) && (of.is_empty() || *of == subject))
         })
     }
 
