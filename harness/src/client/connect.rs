@@ -16,6 +16,8 @@ use std::{
 const EXIT_PATIENCE: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(1)];
 /// Silence counts only once a message has had this long to be answered.
 const SILENCE: Duration = Duration::from_millis(200);
+/// How long the end of a session may take, not counting the wait for its turn.
+const FAREWELL: Duration = Duration::from_secs(2);
 /// Ids below this are left to scenarios.
 const FIRST_ID: i64 = 1001;
 
@@ -196,7 +198,8 @@ impl Client {
             self.peer(id).and_then(Peer::session).is_some_and(|session| session.id.is_some() && !session.is_deleted);
         if has_session && !self.is_lost(id) {
             let ticket = self.fetch(id, http::Method::DELETE, None, &Overrides::default());
-            self.until(Duration::from_secs(2), |client| !client.errands.contains_key(&ticket)).await;
+            let is_answered = |client: &Self| !client.errands.contains_key(&ticket);
+            while !self.until(FAREWELL, is_answered).await && self.progress.elapsed() < FAREWELL {}
         }
         self.observe(id, What::Closed);
         self.errands.retain(|_, errand| errand.connection != id);

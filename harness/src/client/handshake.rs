@@ -3,6 +3,7 @@
 use super::{
     Client, Outgoing, Overrides, Reply, Ticket,
     connect::{client_info, with_stderr},
+    http::RATE_LIMITED,
 };
 use mcproof_model::{ConnectionId, End, Method, Revision, Transport, What, mirror, wire};
 use serde_json::{Value, json};
@@ -153,9 +154,7 @@ impl Client {
             (Some((status @ (401 | 403), _)), _) => {
                 (format!("the server refused access (HTTP {status}){wrote}"), true, true)
             }
-            (Some((429, _)), _) => {
-                ("the server keeps answering HTTP 429; try again later, or lower --rate".into(), true, true)
-            }
+            (Some((429, _)), _) => (RATE_LIMITED.into(), true, true),
             (Some((status @ 300..=399, headers)), _) => {
                 let location = mirror::header(headers, http::header::LOCATION);
                 (

@@ -17,6 +17,9 @@ use std::time::{Duration, Instant};
 use tokio::task::spawn_local;
 
 const MAX_RESUMPTIONS: u32 = 50;
+/// This many 429s in a row, each beyond waiting out, are a limit on the client and not on one kind of request.
+const MAX_REFUSALS: u32 = 3;
+pub(super) const RATE_LIMITED: &str = "the server keeps answering HTTP 429; try again later, or lower --rate";
 const MAX_RETRY: Duration = Duration::from_secs(5);
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
@@ -29,8 +32,14 @@ pub struct Overrides {
 }
 
 impl Client {
+    /// Why nothing more should be sent, if the server has had enough.
+    pub fn lockout(&self) -> Option<&'static str> {
+        (self.refusals >= MAX_REFUSALS).then_some(RATE_LIMITED)
+    }
+
     pub(super) fn resolve(&self, connection: ConnectionId, reference: &str) -> Option<url::Url> {
-        self.peer(connection)?.session()?.pool.dialer.resolve(reference)
+        let dialer = &self.peer(connection)?.session()?.pool.dialer;
+        dialer.resolve(&dialer.url, reference)
     }
 
     /// `None` on stdio.
@@ -164,6 +173,7 @@ impl Client {
         let Some(session) = peer.session_mut() else { return };
         match &event.what {
             What::Head(id, status, headers) => {
+                self.refusals = if *status == 429 { self.refusals + 1 } else { 0 };
                 if is_negotiating && *status < 300 && session.id.is_none() {
                     session.id = headers.get(mirror::SESSION).cloned();
                 }

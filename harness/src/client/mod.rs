@@ -99,6 +99,8 @@ pub struct Client {
     replies: HashMap<Ticket, Reply>,
     /// Time-outs count from here: the latest sign that the server is working through its requests.
     progress: Instant,
+    /// How many of the latest responses were HTTP 429.
+    refusals: u32,
     /// Why the latest process or connection was lost, with the end of its stderr.
     loss: Option<(String, String)>,
 }
@@ -136,6 +138,7 @@ impl Client {
             flights: HashMap::default(),
             replies: HashMap::default(),
             progress: Instant::now(),
+            refusals: 0,
             loss: None,
         }
     }

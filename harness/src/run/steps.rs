@@ -33,6 +33,9 @@ impl Runner {
     }
 
     async fn attempt(&mut self, mut step: Step) -> Result<(), Halt> {
+        if let Some(why) = self.client.lockout() {
+            return Err(Halt::Trouble(why.into()));
+        }
         let on: Rc<str> = step.text(Key::On).map_or_else(|| self.current.clone(), Into::into);
         if step.get(Key::When).is_some() {
             for condition in step.conditions().collect::<Vec<_>>() {

@@ -1,5 +1,6 @@
 //! Makes HTTP connections: TCP, a proxy if the environment names one, and TLS. Also paces requests.
 
+use super::{Inbound, Outbox};
 use crate::config::Config;
 use bytes::Bytes;
 use http::{HeaderValue, Uri, header};
@@ -65,12 +66,13 @@ impl Dialer {
     }
 
     /// Another address of the same origin. Nothing is ever sent to any other.
-    pub fn resolve(&self, reference: &str) -> Option<Url> {
-        self.url.join(reference).ok().filter(|url| url.origin() == self.url.origin())
+    pub fn resolve(&self, base: &Url, reference: &str) -> Option<Url> {
+        base.join(reference).ok().filter(|url| url.origin() == self.url.origin())
     }
 
-    pub(super) async fn take_turn(&self) {
-        while self.next_turn.get() > Instant::now() {
+    pub(super) async fn take_turn(&self, outbox: &Outbox) {
+        while let Some(wait) = self.next_turn.get().checked_duration_since(Instant::now()) {
+            _ = outbox.send(Inbound::Throttled(wait)).await;
             sleep_until(self.next_turn.get()).await;
         }
         self.next_turn.set(Instant::now() + self.spacing);

@@ -4,7 +4,7 @@ use super::{Dialer, Inbound, Outbox, dial::Sender};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use http::{HeaderMap, Request, Response, header};
-use http_body_util::{BodyExt, Full, Limited};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Incoming;
 use mcproof_model::{ConnectionId, End, Frame, StreamId, Via, What, mirror};
 use sse_stream::SseStream;
@@ -77,18 +77,18 @@ impl Pool {
         let mut url = exchange.url.clone().or_else(|| self.moved.borrow().clone());
         let (mut redirects, mut throttles) = (0, 0);
         loop {
-            self.dialer.take_turn().await;
-            let (sender, response) = self.send(exchange, url.as_ref().unwrap_or(&self.dialer.url)).await?;
+            self.dialer.take_turn(outbox).await;
+            let asked = url.as_ref().unwrap_or(&self.dialer.url);
+            let (sender, response) = self.send(exchange, asked).await?;
             let (status, headers) = (response.status().as_u16(), response.headers());
             let pause = (status == 429 || status == 503 && headers.contains_key(header::RETRY_AFTER))
                 .then(|| pause(headers, throttles));
             if let Some(pause) = pause.filter(|pause| *pause <= MAX_PAUSE && throttles < MAX_THROTTLES) {
                 throttles += 1;
                 self.dialer.pause(pause);
-                _ = outbox.send(Inbound::Throttled(pause)).await;
             } else if matches!(status, 301 | 302 | 307 | 308)
                 && redirects < MAX_REDIRECTS
-                && let Some(location) = self.dialer.resolve(mirror::header(headers, header::LOCATION))
+                && let Some(location) = self.dialer.resolve(asked, mirror::header(headers, header::LOCATION))
             {
                 redirects += 1;
                 if exchange.url.is_none() {
@@ -161,7 +161,8 @@ impl Pool {
                 Ok(body) => events.push(What::Received(Frame::read(body.to_bytes()), Some(Via::body(stream)))),
                 Err(error) => {
                     tell(events).await;
-                    return Err(error.to_string());
+                    let is_endless = error.is::<LengthLimitError>();
+                    return Err(if is_endless { too_long("its body") } else { error.to_string() });
                 }
             }
         }
@@ -183,11 +184,7 @@ async fn read_events(stream: StreamId, body: Incoming, tell: &impl AsyncFn(Vec<W
         let chunk = chunk.map_err(std::io::Error::other)?;
         counted.set(counted.get() + chunk.len());
         let is_endless = counted.get() > Frame::LIMIT;
-        if is_endless {
-            Err(std::io::Error::other(format!("an event is longer than {} MiB", Frame::LIMIT >> 20)))
-        } else {
-            Ok(chunk)
-        }
+        if is_endless { Err(std::io::Error::other(too_long("an event"))) } else { Ok(chunk) }
     });
     let mut events = std::pin::pin!(SseStream::from_bytes_stream(chunks));
     while let Some(event) = events.next().await {
@@ -197,6 +194,10 @@ async fn read_events(stream: StreamId, body: Incoming, tell: &impl AsyncFn(Vec<W
         tell(vec![What::Received(Frame::read(event.data.unwrap_or_default().into()), Some(via))]).await;
     }
     Ok(())
+}
+
+fn too_long(what: &str) -> String {
+    format!("{what} is longer than {} MiB", Frame::LIMIT >> 20)
 }
 
 /// What `Retry-After` asks for, or else a pause that doubles.

@@ -22,7 +22,7 @@ pub enum Inbound {
     Exited(ProcessId, String),
     /// No connection could be made. Says why.
     Unreachable(ConnectionId, String),
-    /// The server has asked for a pause this long, which is no silence of its own.
+    /// A request is held back this long, by `--rate` or at the server's wish, which is no silence of the server's.
     Throttled(Duration),
 }
 
