@@ -78,3 +78,6 @@ async fn examine(
     runner.client.shut_down().await;
     (runner, findings, trouble)
 }
+
+#[cfg(test)]
+mod tests;

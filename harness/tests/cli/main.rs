@@ -1,0 +1,60 @@
+//! Tests of mcproof as a user runs it. The test binary doubles as the servers that they need.
+
+/// Lists a module's test functions as `cases()`. One that is left out shows as dead code.
+macro_rules! cases {
+    ($($case:ident),* $(,)?) => {
+        pub fn cases() -> Vec<libtest_mimic::Trial> {
+            vec![$(crate::case(format!("{}::{}", &module_path!()["cli::".len()..], stringify!($case)), $case)),*]
+        }
+    };
+}
+
+mod bad_servers;
+mod http;
+mod interface;
+mod mock;
+mod network;
+mod peer;
+mod processes;
+mod replay;
+mod run;
+mod safety;
+mod secrets;
+mod suite;
+mod web;
+
+use libtest_mimic::{Arguments, Trial};
+use std::process::ExitCode;
+
+fn case(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
+    Trial::test(name, || {
+        test();
+        Ok(())
+    })
+}
+
+fn main() -> ExitCode {
+    let words: Vec<_> = std::env::args().skip(1).collect();
+    match &words[..] {
+        [role, script] if role == mock::ROLE => mock::serve(script),
+        [role] if role == peer::ROLE => peer::serve(),
+        _ => {
+            let modules = [
+                bad_servers::cases,
+                http::cases,
+                interface::cases,
+                network::cases,
+                peer::cases,
+                processes::cases,
+                replay::cases,
+                safety::cases,
+                secrets::cases,
+                suite::cases,
+            ];
+            let mut arguments = Arguments::from_args();
+            // The cases mostly wait, so they can outnumber the cores.
+            arguments.test_threads.get_or_insert(6);
+            libtest_mimic::run(&arguments, modules.into_iter().flat_map(|cases| cases()).collect()).exit_code()
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! A scripted stdio server of the legacy era. It writes down what it receives, and acts on none of it.
+
+use crate::run::{Done, LEGACY, Run, Running, this_program};
+use mcproof_model::wire;
+use serde_json::{Value, json};
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    net::TcpStream,
+    os::fd::OwnedFd,
+    process::{Command, ExitCode},
+};
+
+pub const ROLE: &str = "--be-mock";
+const LOG: &str = "received.jsonl";
+
+impl Run {
+    /// A script maps a method to its result, or to `"crash"` or `"silence"`. It may also have `stderr`, a line
+    /// to write there at the start, and `witness`, an address for [`spawn_stubborn_child`].
+    pub fn start_on_mock(self, script: &Value) -> Running {
+        self.file("script", script.to_string()).args(&["--", &this_program(), ROLE, "script"]).start()
+    }
+
+    pub fn on_mock(self, script: &Value) -> Done {
+        self.start_on_mock(script).finish()
+    }
+}
+
+impl Done {
+    /// Every message that the mock got, in any of its processes.
+    pub fn received(&self) -> Vec<Value> {
+        self.read(LOG).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn params(&self, method: &str) -> Vec<Value> {
+        let messages = self.received().into_iter().filter(|message| message["method"] == method);
+        messages.map(|mut message| message["params"].take()).collect()
+    }
+}
+
+pub fn serve(script: &str) -> ExitCode {
+    let script: Value = serde_json::from_slice(&fs::read(script).unwrap()).unwrap();
+    let mut log = File::options().create(true).append(true).open(LOG).unwrap();
+    let _witness = script["witness"].as_str().map(spawn_stubborn_child);
+    eprintln!("{}", wire::text(&script["stderr"]));
+    for line in io::BufRead::split(io::stdin().lock(), b'\n') {
+        let Ok(message) = serde_json::from_slice::<Value>(&line.unwrap()) else { continue };
+        log.write_all(format!("{message}\n").as_bytes()).unwrap();
+        let method = wire::text(&message["method"]);
+        let reply = match wire::text(&script[method]) {
+            "crash" => return ExitCode::from(3),
+            "silence" => continue,
+            _ if method == "notifications/initialized" && script["roots"] == true => {
+                json!({"jsonrpc": "2.0", "id": "roots", "method": "roots/list"})
+            }
+            _ if method.is_empty() || message["id"].is_null() => continue,
+            _ => match result(&script, method) {
+                Some(result) => wire::result(message["id"].clone(), result),
+                None => wire::error(message["id"].clone(), wire::METHOD_NOT_FOUND, "Method not found"),
+            },
+        };
+        if writeln!(io::stdout(), "{reply}").is_err() {
+            break;
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+fn result(script: &Value, method: &str) -> Option<Value> {
+    script.get(method).cloned().or_else(|| match method {
+        "ping" => Some(json!({})),
+        "initialize" => {
+            let methods = [
+                ("tools", "tools/list"),
+                ("resources", "resources/list"),
+                ("prompts", "prompts/list"),
+                ("completions", "completion/complete"),
+            ];
+            let offered = methods.into_iter().filter(|(_, method)| script.get(method).is_some());
+            let capabilities: Value = offered.map(|(capability, _)| (capability, json!({}))).collect();
+            let info = json!({"name": script["name"].as_str().unwrap_or("mock"), "version": "1"});
+            Some(json!({"protocolVersion": LEGACY, "capabilities": capabilities, "serverInfo": info}))
+        }
+        _ => None,
+    })
+}
+
+/// Shares a connection with a child that ignores signals. The other end sees it close once both are gone.
+#[expect(clippy::zombie_processes, reason = "ending it is mcproof's job")]
+fn spawn_stubborn_child(witness: &str) -> TcpStream {
+    let stream = TcpStream::connect(witness).unwrap();
+    let shared = OwnedFd::from(stream.try_clone().unwrap());
+    Command::new("sh").args(["-c", "trap '' INT TERM HUP; echo ready; sleep 120"]).stdout(shared).spawn().unwrap();
+    stream
+}

@@ -1,0 +1,80 @@
+//! Nothing that mcproof starts or makes outlives it.
+
+use crate::run::{Done, mcproof};
+use pretty_assertions::assert_eq;
+use serde_json::json;
+use std::{
+    io::Read,
+    net::{TcpListener, TcpStream},
+    process::Command,
+    time::Duration,
+};
+
+cases![
+    nothing_outlives_a_check,
+    nothing_outlives_a_crash,
+    nothing_outlives_sigint,
+    nothing_outlives_sigterm,
+    nothing_outlives_an_interrupted_fuzzer,
+    nothing_outlives_an_interrupted_start,
+];
+
+fn nothing_outlives_a_check() {
+    run_to_its_end("tools/call");
+}
+
+fn nothing_outlives_a_crash() {
+    run_to_its_end("ping");
+}
+
+fn nothing_outlives_sigint() {
+    assert!(interrupt("check", "INT", "tools/list").exits(2).report().interrupted);
+}
+
+fn nothing_outlives_sigterm() {
+    assert!(interrupt("check", "TERM", "tools/list").exits(2).report().interrupted);
+}
+
+fn nothing_outlives_an_interrupted_fuzzer() {
+    interrupt("fuzz --time 10m --jobs 2", "INT", "tools/list");
+}
+
+fn nothing_outlives_an_interrupted_start() {
+    interrupt("check", "TERM", "initialize").exits(2);
+}
+
+fn witness() -> (TcpListener, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    (listener, address)
+}
+
+fn run_to_its_end(fatal_method: &str) {
+    let (listener, address) = witness();
+    let done = mcproof("check").on_mock(&json!({"witness": address, fatal_method: "crash"}));
+    assert!(!done.report().interrupted);
+    assert_all_gone(&done, listener.accept().unwrap().0, &listener);
+}
+
+fn interrupt(command: &str, signal: &str, unanswered: &str) -> Done {
+    let (listener, address) = witness();
+    let running =
+        mcproof(&format!("{command} --timeout 10m")).start_on_mock(&json!({"witness": address, unanswered: "silence"}));
+    let (mut first, _) = listener.accept().unwrap();
+    first.read_exact(&mut [0]).unwrap();
+    let kill = Command::new("sh").args(["-c", &format!("kill -{signal} {}", running.child.id())]).status();
+    assert!(kill.unwrap().success());
+    let done = running.finish();
+    assert_all_gone(&done, first, &listener);
+    done
+}
+
+fn assert_all_gone(done: &Done, first: TcpStream, listener: &TcpListener) {
+    listener.set_nonblocking(true).unwrap();
+    for mut stream in listener.incoming().map_while(Result::ok).chain([first]) {
+        stream.set_nonblocking(false).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+        stream.read_to_end(&mut Vec::new()).expect("the server or its child is still running");
+    }
+    assert_eq!(done.path("tmp").read_dir().unwrap().count(), 0, "a scratch folder is left");
+}

@@ -1,0 +1,154 @@
+//! Runs the binary in a folder of its own, and reads what it leaves.
+
+use mcproof_reports::Report;
+use pretty_assertions::assert_eq;
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+};
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_mcproof");
+pub const LEGACY: &str = "2025-11-25";
+pub const MODERN: &str = "2026-07-28";
+const REPORT: &str = "report.json";
+
+pub fn this_program() -> String {
+    std::env::current_exe().unwrap().display().to_string()
+}
+
+pub struct Run {
+    command: Command,
+    folder: TempDir,
+}
+
+/// The words are split at spaces.
+pub fn mcproof(words: &str) -> Run {
+    let (mut command, folder) = (Command::new(BINARY), TempDir::new().unwrap());
+    fs::create_dir(folder.path().join("tmp")).unwrap();
+    command.current_dir(&folder).env_clear().env("TMPDIR", folder.path().join("tmp"));
+    command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).args(words.split_whitespace());
+    if ["check", "fuzz", "replay"].iter().any(|subcommand| words.starts_with(subcommand)) {
+        command.arg(format!("--report=json={REPORT}"));
+    }
+    Run { command, folder }
+}
+
+impl Run {
+    pub fn args(mut self, words: &[&str]) -> Self {
+        self.command.args(words);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        let path = self.folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+        self
+    }
+
+    pub fn start(mut self) -> Running {
+        Running { child: self.command.spawn().unwrap(), folder: self.folder }
+    }
+
+    pub fn finish(self) -> Done {
+        self.start().finish()
+    }
+
+    pub fn at(self, url: &str) -> Done {
+        self.args(&["--url", url]).finish()
+    }
+
+    pub fn on(self, command: &[&str]) -> Done {
+        self.args(&["--"]).args(command).finish()
+    }
+
+    pub fn on_reference(self, options: &[&str]) -> Done {
+        self.on(&[&[BINARY, "serve"], options].concat())
+    }
+
+    /// Has mcproof start the reference server on HTTP.
+    pub fn on_reference_at(self, path: &str, options: &[&str]) -> Done {
+        let url = format!("http://127.0.0.1:{{port}}{path}");
+        self.args(&["--url", &url]).on_reference(&[&["--http", "{port}"], options].concat())
+    }
+}
+
+pub struct Running {
+    pub child: Child,
+    folder: TempDir,
+}
+
+impl Running {
+    pub fn finish(self) -> Done {
+        let output = self.child.wait_with_output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Done { status: output.status.code(), stdout, stderr, folder: self.folder }
+    }
+}
+
+pub struct Done {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    folder: TempDir,
+}
+
+impl Done {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}\n{}", self.stderr))
+    }
+
+    pub fn json(&self) -> String {
+        self.read(REPORT)
+    }
+
+    pub fn report(&self) -> Report {
+        serde_json::from_str(&self.json()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// The server could not be tested, and a single message says why.
+    #[track_caller]
+    pub fn gives_up(self, causes: &[&str]) -> Self {
+        let done = self.exits(2);
+        assert_eq!((done.stdout.as_str(), done.stderr.matches("error: ").count()), ("", 1), "\n{}", done.stderr);
+        causes.iter().for_each(|cause| assert_holds(&done.stderr, cause));
+        done
+    }
+}
+
+#[track_caller]
+pub fn assert_holds(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+/// The rule and trigger of each finding that fails the gate.
+pub fn gated(report: &Report) -> Vec<(&str, &str)> {
+    let findings = report.findings.iter().filter(|finding| report.fail_on.contains(&finding.level));
+    findings.map(|finding| (finding.rule.as_str(), finding.trigger.as_str())).collect()
+}
+
+pub fn revisions(report: &Report) -> Vec<&str> {
+    report.runs.iter().map(|run| run.revision.date()).collect()
+}
+
+pub fn passes(run: &mcproof_reports::Run) -> usize {
+    run.verdicts.values().filter(|verdict| **verdict == mcproof_model::Verdict::Pass).count()
+}
