@@ -107,7 +107,8 @@ impl Pool {
             let idle = self.idle.borrow_mut().pop().filter(|(_, since)| may_reuse && since.elapsed() < MAX_IDLE);
             let (mut sender, is_reused) = match idle {
                 Some((sender, _)) => (sender, true),
-                None => (self.dial().await?, false),
+                // Boxed, like the reading of events, to keep the state of each request small.
+                None => (Box::pin(self.dial()).await?, false),
             };
             let is_ready = sender.ready().await.is_ok();
             match sender.try_send_request(self.request(exchange, url)?).await {
@@ -155,7 +156,7 @@ impl Pool {
         let mut events = vec![What::Head(stream, status, head.headers.into())];
         if is_event_stream {
             tell(std::mem::take(&mut events)).await;
-            read_events(stream, body, tell).await?;
+            Box::pin(read_events(stream, body, tell)).await?;
         } else {
             match Limited::new(body, Frame::LIMIT).collect().await {
                 Ok(body) => events.push(What::Received(Frame::read(body.to_bytes()), Some(Via::body(stream)))),
