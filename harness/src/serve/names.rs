@@ -45,3 +45,21 @@ pub fn listing() -> String {
         oddities.collect::<String>()
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_misspelt_name_draws_the_nearest_one() {
+        assert!(fault("progress/increase").unwrap_err().contains("did you mean `progress/increases`?"));
+        assert!(!oddity("zzz").unwrap_err().contains("did you mean"));
+    }
+
+    #[test]
+    fn each_name_finds_its_own_fault() {
+        for listed in reference::faults() {
+            assert!(std::ptr::eq(fault(listed.name).unwrap(), listed), "{} is used twice", listed.name);
+        }
+    }
+}
