@@ -21,7 +21,7 @@ fn main() -> ExitCode {
         Trial::test(name, move || Subject::new(stage, &[])?.expect_clean())
     }));
     let checked = faults().filter(|fault| !fault.stage().fuzz);
-    trials.extend(checked.map(|fault| Trial::test(format!("fault {}", fault.name), || is_found_and_replayed(fault))));
+    trials.extend(checked.map(|fault| Trial::test(format!("fault {}", fault.name), move || is_found_and_replayed(fault))));
     reference::run(trials)
 }
 
