@@ -21,16 +21,22 @@ fn main() -> ExitCode {
         Trial::test(name, move || Subject::new(stage, &[])?.expect_clean())
     }));
     let checked = faults().filter(|fault| !fault.stage().fuzz);
-    trials.extend(checked.map(|fault| Trial::test(format!("fault {}", fault.name), move || is_found_and_replayed(fault))));
+    trials.extend(
+        checked.map(|fault| Trial::test(format!("fault {}", fault.name), move || is_found_and_replayed(fault))),
+    );
     reference::run(trials)
 }
 
 fn clean_stages() -> impl Iterator<Item = Stage> {
     let transports = [Transport::Stdio, Transport::Http, Transport::Sse];
     let all = Revision::ALL.into_iter().flat_map(move |revision| transports.map(|on| open_stage(revision, on)));
-    let modern_only = [Transport::Stdio, Transport::Http].map(|on| Stage { modern_only: true, ..open_stage(Revision::NEWEST, on) });
-    let protected = [Revision::NEWEST_LEGACY, Revision::NEWEST].map(|revision| Stage { tokens: true, ..open_stage(revision, Transport::Http) });
-    all.filter(|stage| stage.transport != Transport::Sse || !stage.revision.is_modern()).chain(modern_only).chain(protected)
+    let modern_only =
+        [Transport::Stdio, Transport::Http].map(|on| Stage { modern_only: true, ..open_stage(Revision::NEWEST, on) });
+    let protected = [Revision::NEWEST_LEGACY, Revision::NEWEST]
+        .map(|revision| Stage { tokens: true, ..open_stage(revision, Transport::Http) });
+    all.filter(|stage| stage.transport != Transport::Sse || !stage.revision.is_modern())
+        .chain(modern_only)
+        .chain(protected)
 }
 
 fn every_rule_has_a_fault() -> Result<(), Failed> {

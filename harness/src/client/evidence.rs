@@ -39,7 +39,8 @@ impl Client {
             exchange.drain(..exchange.len().saturating_sub(MAX_EXCHANGES));
             let is_loss = finding.level == Level::Robustness;
             let stderr = is_loss.then(|| self.stderr(finding.connection)).filter(|text| !text.is_empty());
-            let origins = entries().filter(|(entry, _)| entry.is_own).map(|(entry, _)| entry.position).collect();
+            let origins = entries().map(|(entry, _)| self.journal.request_of(entry).unwrap_or(entry));
+            let origins = origins.filter(|entry| entry.is_own).map(|entry| entry.position).collect();
             self.caught.push(Caught {
                 index,
                 finding: finding.clone(),

@@ -54,6 +54,14 @@ impl Journal {
         self.entries.get(usize::try_from(mark.0.checked_sub(self.forgotten)?).ok()?)
     }
 
+    /// The HTTP request in whose response a frame came.
+    pub fn request_of(&self, frame: &Entry) -> Option<&Entry> {
+        let What::Received(_, Some(via)) = &frame.event.what else { return None };
+        self.entries
+            .iter()
+            .rfind(|entry| matches!(&entry.event.what, What::Sent(_, Some(http)) if http.stream == via.stream))
+    }
+
     /// The newest first.
     pub fn events(&self) -> impl Iterator<Item = &Event> {
         self.entries.iter().rev().map(|entry| &entry.event)

@@ -121,7 +121,12 @@ impl Client {
         if let Some(params) = self.sequel_params(connection, asked, result, &mut sequel).filter(|_| is_wanted) {
             let next = self.request(connection, wire::text(&asked["method"]), params, None, &Value::Null);
             self.errands.remove(&ticket);
-            self.send(connection, Outgoing { sequel, ticket: Some(ticket), ..Outgoing::message(next).by_reflex() });
+            // It belongs to the step that asked first, however many have been sent since.
+            let (position, is_own) =
+                self.journal.get(request.mark).map_or((self.position, false), |entry| (entry.position, entry.is_own));
+            let latest = std::mem::replace(&mut self.position, position);
+            self.send(connection, Outgoing { sequel, ticket: Some(ticket), is_own, ..Outgoing::message(next) });
+            self.position = latest;
             return;
         }
         let items = sequel.items.filter(|_| result.is_object()).zip(Method::of(wire::text(&asked["method"])).list());

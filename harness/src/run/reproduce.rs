@@ -83,10 +83,16 @@ impl Runner {
             is_setting(record) && openings.iter().any(|(name, since)| **name == record.connection && position >= *since)
         };
         let last = positions.iter().copied().max().unwrap_or_default();
+        let is_cancelled = |step: &Step| {
+            let name = step.text(Key::As).or((step.verb == Verb::Await).then(|| step.name()));
+            origins.iter().any(|origin| origin.step.verb == Verb::Cancel && Some(origin.step.name()) == name)
+        };
         let select = |end: usize, keep: &dyn Fn(usize, &Record) -> bool| -> Vec<Piece> {
-            let kept = self
-                .records_until(end)
-                .filter(|(position, record)| positions.contains(position) || keep(*position, record));
+            let kept = self.records_until(end).filter(|(position, record)| {
+                positions.contains(position)
+                    || scenarios.contains(&record.scenario) && is_cancelled(&record.step)
+                    || keep(*position, record)
+            });
             kept.map(|(position, record)| self.piece(position, record)).collect()
         };
         // The step after a request before `initialize` is what shows whether the server survived it.
@@ -97,9 +103,13 @@ impl Runner {
         let is_about_origin = |step: &Step| {
             origins.iter().any(|origin| (origin.step.verb, &origin.step.subject) == (step.verb, &step.subject))
         };
+        // These steps use what earlier responses gave: a challenge, or an event id.
+        let needs_context =
+            origins.iter().any(|origin| origin.step.verb == Verb::Metadata || origin.step.is_set(Key::Resume));
         let in_scenario = |record: &Record| {
             scenarios.contains(&record.scenario)
                 && (!is_look(&record.step)
+                    || needs_context
                     || is_about_origin(&record.step)
                     || record.step.verb == Verb::List && !calls_nothing(&origins))
         };
@@ -111,7 +121,8 @@ impl Runner {
             && origins.iter().all(|origin| origin.group.is_some() && origin.group == origins[0].group);
         let is_single = positions.iter().all(|position| *position == first)
             && caught.finding.evidence.len() <= 2
-            && !caught.origins.is_empty();
+            && !caught.origins.is_empty()
+            && !needs_context;
         let has_odd_trigger = Method::of(caught.finding.trigger) == Method::Other;
         let is_after_calls = whole.iter().any(|piece| calls(&piece.step)) && (!is_single || !has_odd_trigger);
         let is_uncertain = is_after_calls || caught.finding.level == Level::Robustness;

@@ -24,6 +24,9 @@ struct Carrier {
 }
 
 pub(crate) fn received(j: &mut Judge, frame: &Frame, via: Option<&Via>) {
+    if j.transport() != Transport::Http {
+        attribute(j, frame);
+    }
     let is_message = match via {
         Some(via) => streams::on_frame(j, via, frame),
         None => stdio::on_line(j, frame),
@@ -62,6 +65,20 @@ pub(crate) fn received(j: &mut Judge, frame: &Frame, via: Option<&Via>) {
         } else {
             response(j, index, message, carrier.as_ref());
         }
+    }
+}
+
+/// Where all messages share one channel, a frame is laid to the request that it answers, or else to the oldest.
+fn attribute(j: &mut Judge, frame: &Frame) {
+    let id = |frame: &Frame| RequestId::of(&wire::messages(frame.value()).first()?["id"]);
+    let id = if frame.json == Err(Unreadable::NotUtf8) { id(&frame.lenient()) } else { id(frame) };
+    let oldest = || {
+        let awaited =
+            j.connection.asks().map(|(_, ask)| ask).filter(|ask| ask.is_awaited() && !ask.method.is_vital_sign());
+        awaited.min_by_key(|ask| ask.order)
+    };
+    if let Some(ask) = id.and_then(|id| j.connection.ask(&id)).or_else(oldest) {
+        j.provocation = ask.provocation();
     }
 }
 

@@ -61,7 +61,7 @@ impl<'a> Turn<'a> {
 
     pub fn read(&mut self, call: &Call) {
         let Some(entry) = self.resource(call) else { return };
-        self.state.residue.has_cached_vault |= entry.role == VAULT && self.has(Switch::SharesOwnersCache);
+        self.state.residue.has_cached_vault = entry.role == VAULT && self.has(Switch::SharesOwnersCache);
         let (member, body) = match entry.role {
             LOGO => ("blob", PNG.into()),
             COUNTER => ("text", self.state.data.count.to_string()),

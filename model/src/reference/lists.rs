@@ -27,7 +27,9 @@ impl<'a> Turn<'a> {
     }
 
     pub fn entry(&self, call: &Call, kind: ListKind, key: &str) -> Option<&'a Entry> {
-        self.setup.world.find(kind, key).filter(|entry| self.exists(call, entry))
+        // What a connection has done changes only what it is shown.
+        let is_only_hidden = |entry: &Entry| matches!(entry.presence, Presence::AfterCall | Presence::AfterRoots);
+        self.setup.world.find(kind, key).filter(|entry| is_only_hidden(entry) || self.exists(call, entry))
     }
 
     /// Notes what the call's connection has done, if some entry depends on that.

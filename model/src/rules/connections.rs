@@ -69,6 +69,15 @@ pub(crate) fn on_sighting(j: &mut Judge, reply: &Reply, subject: &Subject, diges
     j.server.samples.insert(key, samples);
 }
 
+/// The rules that each list has one of: the same on all connections, and unaffected by calls.
+fn rules_of(kind: ListKind) -> [&'static Rule; 2] {
+    match kind {
+        ListKind::Tools => [&TOOLS_SAME, &TOOLS_UNAFFECTED],
+        ListKind::Prompts => [&PROMPTS_SAME, &PROMPTS_UNAFFECTED],
+        _ => [&RESOURCES_SAME, &RESOURCES_UNAFFECTED],
+    }
+}
+
 fn compare(j: &mut Judge, subject: &Subject, one: &Sample, other: &Sample, samples: &[Sample]) {
     // Processes that have been written to may each hold their own data.
     if one.process != other.process && other.is_touched || one.calls != other.calls {
@@ -98,11 +107,7 @@ fn compare(j: &mut Judge, subject: &Subject, one: &Sample, other: &Sample, sampl
             (&NO_CONTEXT, "depends on the capabilities that earlier requests declared")
         }
         Subject::List(kind) => {
-            let [same, unaffected] = match kind {
-                ListKind::Tools => [&TOOLS_SAME, &TOOLS_UNAFFECTED],
-                ListKind::Prompts => [&PROMPTS_SAME, &PROMPTS_UNAFFECTED],
-                _ => [&RESOURCES_SAME, &RESOURCES_UNAFFECTED],
-            };
+            let [same, unaffected] = rules_of(*kind);
             if called.is_some() {
                 (unaffected, "differs on the connection that called a tool")
             } else {
@@ -112,6 +117,9 @@ fn compare(j: &mut Judge, subject: &Subject, one: &Sample, other: &Sample, sampl
         _ => return,
     };
     if one.digest == other.digest {
+        if let (Subject::List(kind), true) = (subject, one.caller == other.caller) {
+            j.pass(rules_of(*kind)[0]);
+        }
         return j.pass(rule);
     }
     j.server.lists_differ = true;

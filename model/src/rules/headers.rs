@@ -207,7 +207,14 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
             (quirks.base64, &BASE64_DECODED),
             (quirks.omits_param, &PARAM_NOT_DEMANDED),
         ];
-        let rule = rules.into_iter().find(|(applies, _)| *applies).map_or(&CASE_INSENSITIVE, |(_, rule)| rule);
+        let mut met = rules.into_iter().filter(|(applies, _)| *applies).map(|(_, rule)| rule);
+        let rule = met.next().unwrap_or(&CASE_INSENSITIVE);
+        for other in met {
+            if code == Some(wire::HEADER_MISMATCH) {
+                return j.doubt(other, "A call was refused whose headers were unusual in several ways.");
+            }
+            j.pass(other);
+        }
         j.check(rule, code != Some(wire::HEADER_MISMATCH), || {
             wrong("its usual answer, although the headers agree with the body").at("/error/code")
         });

@@ -2,7 +2,7 @@
 
 use super::{caching, changes, connections, mutation};
 use crate::{
-    Digest, ListKind, Mark, Method, Oddity, Subject,
+    ABSENT, Digest, ListKind, Mark, Method, Subject,
     judge::{Judge, Reply},
     state::{Activity, Ask, Cause, Effect, Paging, Sighting, Stamp, View},
     wire,
@@ -22,7 +22,9 @@ fn effect_of(j: &Judge, ask: &Ask) -> Effect {
     let tool = || j.connection.catalog.item(ListKind::Tools, &ask.name).filter(|_| ask.oddity.is_none());
     match ask.method {
         Method::Ping | Method::Discover | Method::Other => Effect::None,
-        _ if ask.cursor.is_some() || ask.oddity == Some(Oddity::UnknownTool) => Effect::None,
+        _ if ask.cursor.is_some() => Effect::None,
+        // However else it is odd, a call that names no tool runs none.
+        Method::CallTool if ask.name.contains(ABSENT) || ask.name.is_empty() && tool().is_none() => Effect::None,
         Method::CallTool => match tool() {
             Some(tool) if tool.is_read_only => Effect::ReadOnlyCall,
             Some(tool) if tool.is_idempotent && j.process.activity.last_call == Some(call_digest(ask)) => {

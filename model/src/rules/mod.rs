@@ -87,7 +87,8 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
     cancellation::on_reply(j, reply);
     progress::on_reply(j, reply);
     // A cancelled request may end in any way, and one that was turned away at the door says nothing of its method.
-    let is_turned_away = reply.status.is_some_and(streams::is_turned_away);
+    let is_turned_away =
+        reply.status.is_some_and(streams::is_turned_away) || sessions::is_refused_for_leftover(j, reply);
     if reply.ask.cancelled.is_some() || is_turned_away {
         return;
     }

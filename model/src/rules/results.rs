@@ -4,7 +4,7 @@ use super::{fields, jsonrpc};
 use crate::{
     Method, Oddity,
     finding::breach,
-    judge::{Judge, Reply},
+    judge::{Judge, Reply, says_absent},
     rule::rules,
     shapes,
     wire::{self, brief},
@@ -81,7 +81,8 @@ fn on_code(j: &mut Judge, reply: &Reply, code: i64) {
         return;
     }
     let is_retired = matches!(code, wire::RESOURCE_NOT_FOUND | wire::URL_ELICITATION_REQUIRED);
-    let is_missing_resource = reply.is(Oddity::UnknownResource) && reply.ask.method == Method::ReadResource;
+    let is_missing_resource = reply.ask.method == Method::ReadResource
+        && (reply.is(Oddity::UnknownResource) || reply.complaint().is_some_and(says_absent));
     let has_its_meaning = match code {
         wire::MISSING_CAPABILITY => {
             reply.error().is_some_and(|error| error["data"]["requiredCapabilities"].is_object())

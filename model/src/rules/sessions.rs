@@ -3,7 +3,7 @@
 use crate::{
     Access, Digest, Method, Oddity, Revision, Transport,
     finding::breach,
-    judge::Judge,
+    judge::{Judge, Reply},
     mirror,
     rule::rules,
     state::{Purpose, Session, Stream},
@@ -59,6 +59,12 @@ pub(crate) fn classify(j: &Judge, headers: &HeaderMap) -> Option<Oddity> {
 /// A server may end a session whenever it likes.
 pub(crate) fn is_expiry(stream: &Stream) -> bool {
     stream.session.is_some() && stream.status == Some(404) && stream.oddity.is_none()
+}
+
+/// Whether a stateless request was refused, and bore a header of the legacy era that may be the reason.
+pub(crate) fn is_refused_for_leftover(j: &Judge, reply: &Reply) -> bool {
+    let stream = reply.ask.stream.and_then(|id| j.connection.streams.open.get(&id));
+    stream.is_some_and(|stream| stream.is_refused() && (stream.quirks.session || stream.quirks.last_event_id))
 }
 
 pub(crate) fn on_head(j: &mut Judge, stream: &Stream, status: u16, headers: &HeaderMap) {

@@ -163,7 +163,9 @@ pub(crate) fn on_frame(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
     stream.has_retry |= via.retry.is_some();
     stream.answered = stream.answered.or(is_response.then_some(j.now));
     let stream = stream.clone();
-    j.provocation = stream.provocation.clone();
+    if j.transport() != Transport::Sse || stream.purpose != Purpose::Get {
+        j.provocation = stream.provocation.clone();
+    }
     if !matches!(stream.target, HttpTarget::Endpoint | HttpTarget::Messages(_)) {
         authorization::on_metadata(j, &stream, frame.value());
         return false;
@@ -255,7 +257,7 @@ fn on_legacy_event(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
             std::str::from_utf8(&frame.bytes).is_ok_and(|uri| iri_string::types::IriReferenceStr::new(uri).is_ok());
         j.check(&SSE_ENDPOINT_EVENT, is_uri, || breach("The `endpoint` event does not hold a URI."));
     }
-    let is_message = frame.value().get("jsonrpc").is_some();
+    let is_message = wire::messages(frame.value()).iter().all(|message| message.get("jsonrpc").is_some());
     if is_message && !j.connection.streams.has_endpoint {
         j.fail(&SSE_ENDPOINT_EVENT, breach("A message came before the `endpoint` event."));
     } else if is_message || name == "message" && frame.json != Err(Unreadable::Blank) {

@@ -12,6 +12,11 @@ steps:
         meta: {io.modelcontextprotocol/protocolVersion: null}
       - list: ${list}
         meta: {io.modelcontextprotocol/clientInfo: null}
+  # Another connection lists as such a client from its first request, and has to be shown the same.
+  - each: list
+    steps:
+      - list: ${list}
+        meta: {io.modelcontextprotocol/clientCapabilities: {}}
   - ping:
     meta: {io.modelcontextprotocol/protocolVersion: "2099-12-31"}
   - ping:

@@ -45,3 +45,11 @@ steps:
             on: second
   - unsubscribe: tools
   - unsubscribe: everything
+  # By now no notification that was on its way is left.
+  - wait: 510ms
+    when: resources.subscribe
+  - each: quick-tool
+    when: resources.subscribe
+    steps:
+      - call: ${name}
+        arguments: ${arguments}

@@ -38,12 +38,12 @@ table! {
     "design/ttl-fits-change-rate" "Lets the counter be cached for an hour, and offers no subscriptions.":
         Withhold(Capability::Subscribe), Patch(About(COUNTER), Set("/result/ttlMs", "3600000"));
     "cache/public-not-user-specific" "Marks each caller's profile public.": Patch(About(PROFILE), Set("/result/cacheScope", r#""public""#));
-    "cache/scope-is-not-access-control" "Gives the vault to anyone once its owner has read it.": Switch(SharesOwnersCache);
+    "cache/scope-is-not-access-control" "Gives the vault to anyone just after its owner has read it.": Switch(SharesOwnersCache);
 
     "tools/list-same-on-all-connections" "Names a tool differently in each process.": Salt("fail");
     "resources/list-same-on-all-connections" "Names a resource differently in each process.": Salt(LOGO);
     "prompts/list-same-on-all-connections" "Names a prompt differently in each process.": Salt("plain");
-    "tools/list-free-of-side-effects" [Over(Http)] "Shows a tool only on connections that have called one.": Show("media", Presence::AfterCall);
+    "tools/list-free-of-side-effects" [Over(Http)] "Shows a tool only on connections that have called one.": Show("fail", Presence::AfterCall);
     "resources/list-free-of-side-effects" "Shows a resource only on connections that have called a tool.": Show(LOGO, Presence::AfterCall);
     "prompts/list-free-of-side-effects" "Shows a prompt only on connections that have called a tool.": Show("plain", Presence::AfterCall);
     "stateless/no-connection-context" "Lists `list_roots` once any request on the connection has declared roots.": Show("list_roots", Presence::AfterRoots);

@@ -1,10 +1,23 @@
 //! Faults of the HTTP transports: streams, sessions, headers and authorization.
 
 use super::{table, vocabulary::*};
-use crate::{Transport::Http, reference::tweak::On};
+use crate::{
+    Transport::Http,
+    reference::tweak::{On, Tweak},
+};
 
 const TEMPLATES: On = Reply(Method::ListTemplates);
 const CHALLENGE: &str = "www-authenticate";
+
+/// Two streams have no order, so a message is surely on the wrong one only while its own stays open.
+const SLOW_PROGRESS_ONLY: Tweak = Patch(
+    Sent(Method::Progress),
+    With(|message, params| {
+        if params["name"] != "slow" {
+            message.take();
+        }
+    }),
+);
 
 table! {
     "http/endpoint-post" "Answers the POST of one method with 405.": Patch(TEMPLATES, Code(METHOD_NOT_FOUND)), Status(TEMPLATES, 405);
@@ -22,8 +35,8 @@ table! {
     "http/stream-messages-related" [In(R4)] "Sends progress on the stream of another request.": Act(Sent(Method::Progress), Deliver(Manner::Astray));
     "http/get-stream-or-405" "Answers GET with 400.": Status(Bare(Exchange::Get), 400);
     "http/get-carries-no-responses" [Calls] "Answers a call on the GET stream.": Act(About("echo"), Deliver(Manner::OnGet));
-    "http/get-messages-unrelated" "Sends progress on the GET stream.": Act(Sent(Method::Progress), Deliver(Manner::OnGet));
-    "http/no-broadcast" "Sends progress on the GET stream too.": Act(Sent(Method::Progress), Deliver(Manner::AlsoOnGet));
+    "http/get-messages-unrelated" "Sends progress on the GET stream.": Act(Sent(Method::Progress), Deliver(Manner::OnGet)), SLOW_PROGRESS_ONLY;
+    "http/no-broadcast" "Sends progress on the GET stream too.": Act(Sent(Method::Progress), Deliver(Manner::AlsoOnGet)), SLOW_PROGRESS_ONLY;
     "http/event-ids-unique" "Numbers the events of each stream from 1.": Switch(NumbersEventsByStream);
     "http/replay-same-stream-only" "Replays the events of every stream.": Switch(ReplaysEverything);
     "listen/graceful-close-result" [Over(Http)] "Closes each subscription's stream at once, with no result.":

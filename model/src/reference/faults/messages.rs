@@ -25,14 +25,14 @@ table! {
         Patch(Heard(Method::Initialized), Set("", PING)), Patch(Heard(Method::Initialized), Set("/id", "1.5"));
     "jsonrpc/request-id-never-reused" "Sends two requests with one id.":
         Patch(Heard(Method::Initialized), Set("", PING)), Act(Heard(Method::Initialized), Repeat);
-    "jsonrpc/request-answered" "Takes a request with the id 0 or \"\" for a notification.": Patch(Answer, With(drop_falsy_id));
+    "jsonrpc/request-answered" [In(R4)] "Takes a request with the id 0 or \"\" for a notification.": Patch(Answer, With(drop_falsy_id));
     "jsonrpc/one-response-per-request" "Answers a request twice.": Act(TEMPLATES, Repeat);
     "jsonrpc/one-response-per-request:cancel-race" [Fuzz] "When one of two different slow calls is cancelled, answers the other twice.": Switch(AnswersBystander);
     "jsonrpc/response-id-matches" "Answers the id \"7\" with 7.": Patch(Answer, With(numeric_id)), Patch(Greeting, With(numeric_id));
     "jsonrpc/result-xor-error" "Sends a null `error` beside a result.": Patch(TEMPLATES, Set("/error", "null"));
     "jsonrpc/error-code-and-message" "Sends an error with no message.": Patch(Odd(Oddity::UnknownPrompt), Remove("/error/message"));
-    "jsonrpc/unreadable-id-is-null" "Gives a parse error the id -1.": Patch(Odd(Oddity::InvalidJson), Set("/id", "-1"));
-    "jsonrpc/unreadable-id-omitted" "Gives a parse error the id -1.": Patch(Odd(Oddity::InvalidJson), Set("/id", "-1"));
+    "jsonrpc/unreadable-id-is-null" "Gives a parse error a made-up id.": Patch(Odd(Oddity::InvalidJson), Set("/id", r#""unknown""#));
+    "jsonrpc/unreadable-id-omitted" "Gives a parse error a made-up id.": Patch(Odd(Oddity::InvalidJson), Set("/id", r#""unknown""#));
     "jsonrpc/notification-has-no-id" [Calls] "Gives progress notifications a null id.": Patch(Sent(Method::Progress), Set("/id", "null"));
     "jsonrpc/notification-not-answered" "Answers an unknown notification.": Patch(Heard(Method::Other), Set("", NULL_ID_ERROR));
     "jsonrpc/unknown-method-is-error" "Answers an unknown method with an empty result.": Act(Odd(Oddity::UnknownMethod), Succeed("{}"));
