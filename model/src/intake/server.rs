@@ -161,7 +161,11 @@ fn correlate(j: &mut Judge, id: Option<RequestId>, message: &Value, carrier: Opt
     let is_fresh = |_: &RequestId, ask: &Ask| {
         ask.may_go_unanswered() && (own.is_some() || !j.process.has_survived(ask.order) || j.now < ask.at + PROMPT)
     };
-    if let Some(probe) = find(j, &fits_code, true).or_else(|| find(j, &is_fresh, true)) {
+    // Errors may come out of order, and a message whose id can be read is likely to get it back.
+    let lacks_id = |id: &RequestId, ask: &Ask| fits_code(id, ask) && (!ask.has_id || ask.is_batched);
+    if let Some(probe) =
+        find(j, &lacks_id, true).or_else(|| find(j, &fits_code, true)).or_else(|| find(j, &is_fresh, true))
+    {
         jsonrpc::on_unreadable_id(j, message, &probe);
         return Some(probe);
     }

@@ -103,6 +103,7 @@ fn compare(j: &mut Judge, subject: &Subject, one: &Sample, other: &Sample, sampl
             (&PUBLIC_IS_SHARED, "differs between two callers, and is marked `public`")
         }
         _ if one.caller != other.caller => return,
+        Subject::List(kind) if mixed.is_some() && j.server.differs_anyway[*kind as usize] => return,
         Subject::List(_) if mixed.is_some() => {
             (&NO_CONTEXT, "depends on the capabilities that earlier requests declared")
         }
@@ -130,6 +131,9 @@ fn compare(j: &mut Judge, subject: &Subject, one: &Sample, other: &Sample, sampl
         let found =
             breach(format!("What the server shows as {subject} {why}.")).citing(marks().chain(mixed).chain(called));
         j.fail(rule, found.about(subject.key()));
+        if let (Subject::List(kind), None) = (subject, mixed) {
+            j.server.differs_anyway[*kind as usize] |= one.caller == other.caller;
+        }
     }
 }
 

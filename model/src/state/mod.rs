@@ -45,6 +45,8 @@ pub(crate) struct Server {
     /// The latest sightings of each subject, by the client capabilities under which they were made.
     pub samples: BTreeMap<(Subject, Digest), Vec<Sample>>,
     pub lists_differ: bool,
+    /// For each list, whether it has been shown to differ between connections that were told the same.
+    pub differs_anyway: [bool; 4],
     pub has_other_caller: bool,
     pub inquiries: BTreeMap<Subject, Inquiry>,
     pub sessions: BTreeMap<Digest, Session>,

@@ -15,6 +15,7 @@ steps:
       - call: ${name}
         arguments: ${arguments}
         id: 8
+        progress: true
         as: number
       - wait: 30ms
       - cancel: zero
@@ -23,5 +24,6 @@ steps:
       - call: ${name}
         arguments: ${arguments}
         id: "8"
+        progress: true
       - await: number
       - wait: 100ms

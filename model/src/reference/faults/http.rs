@@ -32,7 +32,7 @@ table! {
     "http/priming-event" "Opens streams with no priming event.": Switch(DoesNotPrime);
     "http/stream-ends-after-response" "Leaves a stream open after its response.": Act(About(LOGO), Deliver(Manner::LeftOpen));
     "http/no-buffering-header" "Leaves out `X-Accel-Buffering`.": Header("x-accel-buffering", |_| String::new());
-    "http/stream-messages-related" [In(R4)] "Sends progress on the stream of another request.": Act(Sent(Method::Progress), Deliver(Manner::Astray));
+    "http/stream-messages-related" [In(R4)] "Sends progress on the stream of another request.": Act(Sent(Method::Progress), Deliver(Manner::Astray)), SLOW_PROGRESS_ONLY;
     "http/get-stream-or-405" "Answers GET with 400.": Status(Bare(Exchange::Get), 400);
     "http/get-carries-no-responses" [Calls] "Answers a call on the GET stream.": Act(About("echo"), Deliver(Manner::OnGet));
     "http/get-messages-unrelated" "Sends progress on the GET stream.": Act(Sent(Method::Progress), Deliver(Manner::OnGet)), SLOW_PROGRESS_ONLY;
