@@ -5,10 +5,10 @@ use mcproof_model::wire;
 use serde_json::{Value, json};
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, Read, Write},
     net::TcpStream,
     os::fd::OwnedFd,
-    process::{Command, ExitCode},
+    process::{Command, ExitCode, Stdio},
 };
 
 pub const ROLE: &str = "--be-mock";
@@ -41,7 +41,7 @@ impl Done {
 pub fn serve(script: &str) -> ExitCode {
     let script: Value = serde_json::from_slice(&fs::read(script).unwrap()).unwrap();
     let mut log = File::options().create(true).append(true).open(LOG).unwrap();
-    let _witness = script["witness"].as_str().map(spawn_stubborn_child);
+    let witness = script["witness"].as_str().map(spawn_stubborn_child);
     eprintln!("{}", wire::text(&script["stderr"]));
     for line in io::BufRead::split(io::stdin().lock(), b'\n') {
         let Ok(message) = serde_json::from_slice::<Value>(&line.unwrap()) else { continue };
@@ -49,7 +49,10 @@ pub fn serve(script: &str) -> ExitCode {
         let method = wire::text(&message["method"]);
         let reply = match wire::text(&script[method]) {
             "crash" => return ExitCode::from(3),
-            "silence" => continue,
+            "silence" => {
+                witness.iter().for_each(|mut witness| _ = witness.write(b"!"));
+                continue;
+            }
             _ if method == "notifications/initialized" && script["roots"] == true => {
                 json!({"jsonrpc": "2.0", "id": "roots", "method": "roots/list"})
             }
@@ -85,11 +88,13 @@ fn result(script: &Value, method: &str) -> Option<Value> {
     })
 }
 
-/// Shares a connection with a child that ignores signals. The other end sees it close once both are gone.
-#[expect(clippy::zombie_processes, reason = "ending it is mcproof's job")]
+/// Shares a connection with a child that ignores signals. The other end gets a byte when the mock
+/// leaves a request unanswered, and sees it close once both are gone.
 fn spawn_stubborn_child(witness: &str) -> TcpStream {
     let stream = TcpStream::connect(witness).unwrap();
     let shared = OwnedFd::from(stream.try_clone().unwrap());
-    Command::new("sh").args(["-c", "trap '' INT TERM HUP; echo ready; sleep 120"]).stdout(shared).spawn().unwrap();
+    let script = "trap '' INT TERM HUP; echo ready; sleep 120";
+    let child = Command::new("sh").args(["-c", script]).stdin(shared).stdout(Stdio::piped()).spawn();
+    child.unwrap().stdout.unwrap().read_exact(&mut [0; 6]).unwrap();
     stream
 }

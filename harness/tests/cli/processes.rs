@@ -60,18 +60,18 @@ fn interrupt(command: &str, signal: &str, unanswered: &str) -> Done {
     let (listener, address) = witness();
     let running =
         mcproof(&format!("{command} --timeout 10m")).start_on_mock(&json!({"witness": address, unanswered: "silence"}));
-    let (mut first, _) = listener.accept().unwrap();
-    first.read_exact(&mut [0]).unwrap();
+    let is_stuck = |mut stream: &TcpStream| stream.read(&mut [0]).unwrap() == 1;
+    let stuck = listener.incoming().map(Result::unwrap).find(|stream| is_stuck(stream)).unwrap();
     let kill = Command::new("sh").args(["-c", &format!("kill -{signal} {}", running.child.id())]).status();
     assert!(kill.unwrap().success());
     let done = running.finish();
-    assert_all_gone(&done, first, &listener);
+    assert_all_gone(&done, stuck, &listener);
     done
 }
 
-fn assert_all_gone(done: &Done, first: TcpStream, listener: &TcpListener) {
+fn assert_all_gone(done: &Done, accepted: TcpStream, listener: &TcpListener) {
     listener.set_nonblocking(true).unwrap();
-    for mut stream in listener.incoming().map_while(Result::ok).chain([first]) {
+    for mut stream in listener.incoming().map_while(Result::ok).chain([accepted]) {
         stream.set_nonblocking(false).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
         stream.read_to_end(&mut Vec::new()).expect("the server or its child is still running");
