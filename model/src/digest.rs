@@ -1,5 +1,6 @@
 //! Fingerprints, which stand in the model's state for payloads of any size.
 
+use serde_json::Value;
 use std::hash::{BuildHasher, Hash};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -8,6 +9,19 @@ pub struct Digest(pub u64);
 impl Digest {
     pub fn of(value: impl Hash) -> Self {
         Self(foldhash::quality::FixedState::with_seed(0).hash_one(value))
+    }
+
+    /// `Value` hashes a float by its bits, which makes `5e-324` and `1` the same. This tells them apart.
+    pub fn of_json(value: &Value) -> Self {
+        match value {
+            Value::Array(items) => {
+                items.iter().fold(Self::of(items.len()), |before, item| Self::of((before, Self::of_json(item))))
+            }
+            Value::Object(members) => members
+                .iter()
+                .fold(Self::default(), |sum, (key, member)| sum.plus(Self::of((key, Self::of_json(member))))),
+            scalar => Self::of((scalar, scalar.is_f64())),
+        }
     }
 
     /// Adds a member to the digest of a set, in which order does not count.

@@ -1,6 +1,5 @@
 //! Reads a client's message, and finds the one way, if any, in which it is out of the ordinary.
 
-use super::client::digest_arguments;
 use crate::{
     ABSENT, Capabilities, Digest, ListKind, LogLevel, Method, Oddity, Phase, Revision,
     judge::Judge,
@@ -76,7 +75,7 @@ pub fn request(j: &Judge, id: &RequestId, name: &str, params: &Value) -> Ask {
     };
     let mut ask = Ask {
         name: subject.into(),
-        arguments: digest_arguments(params),
+        arguments: params.get("arguments").map(Digest::of_json).unwrap_or_default(),
         cursor: params["cursor"].as_str().map(Digest::of),
         token: RequestId::of(&meta["progressToken"]),
         is_task: j.revision() == Revision::R4 && params.get("task").is_some(),

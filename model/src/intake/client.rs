@@ -2,11 +2,11 @@
 
 use super::classify::{self, Envelope};
 use crate::{
-    Digest, Frame, HttpRequest, Method, Oddity, Phase, Unreadable,
+    Frame, HttpRequest, Method, Oddity, Phase, Unreadable,
     judge::{Judge, Provocation},
     rules::{self, headers, history, subscriptions},
     state::{Ask, Danger, Purpose, Quirks},
-    wire::{self, RequestId},
+    wire::RequestId,
 };
 use compact_str::format_compact;
 use serde_json::Value;
@@ -174,9 +174,4 @@ fn provoke(j: &mut Judge, provocation: Provocation, danger: Option<Danger>, is_v
         j.connection.latest = provocation.clone();
     }
     j.provocation = provocation;
-}
-
-/// The digest of a request's arguments, with absent ones equal to none.
-pub(super) fn digest_arguments(params: &Value) -> Digest {
-    wire::members(&params["arguments"]).fold(Digest::default(), |sum, member| sum.plus(Digest::of(member)))
 }

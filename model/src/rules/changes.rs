@@ -91,7 +91,8 @@ pub(crate) fn on_interval(j: &mut Judge, interval: &Interval, view: &mut View) {
         }
         let is_over = |(_, since): &mut (_, Duration)| *since + LAG <= after.asked || interval.count(Effect::Write) > 0;
         view.unconfirmed.take_if(is_over);
-        if is_relisting && j.connection.called.is_some() {
+        // The notification that templates share with resources is nearly always about resources.
+        if is_relisting && j.connection.called.is_some() && *subject != Subject::List(ListKind::Templates) {
             view.unconfirmed = Some(([j.connection.heard[subject].mark, after.marks[0], after.marks[1]], j.now));
         }
         return;
