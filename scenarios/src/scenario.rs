@@ -47,7 +47,7 @@ impl Step {
     }
 
     pub fn wait(time: Duration) -> Self {
-        Self::new(Verb::Wait, format!("{}us", time.as_micros()))
+        Self::new(Verb::Wait, humantime::format_duration(Duration::from_micros(time.as_micros() as u64)).to_string())
     }
 
     pub fn with(mut self, key: Key, value: impl Into<Value>) -> Self {

@@ -3,7 +3,7 @@
 use super::{Client, journal::Entry};
 use crate::secrets::Secrets;
 use http::HeaderMap;
-use mcproof_model::{Credentials, End, Finding, Frame, HttpTarget, Level, Side, What, wire};
+use mcproof_model::{Connection, Credentials, End, Finding, Frame, HttpTarget, Level, Side, What, wire};
 use mcproof_reports::{Direction, Exchange};
 use serde_json::Value;
 
@@ -23,6 +23,8 @@ pub struct Caught {
     /// The owner's positions at the messages that its steps sent, and at the finding.
     pub origins: Vec<usize>,
     pub position: usize,
+    /// Its connection was being closed.
+    pub was_closing: bool,
 }
 
 impl Client {
@@ -48,6 +50,7 @@ impl Client {
                 stderr,
                 origins,
                 position: self.position,
+                was_closing: self.view(finding.connection).is_none_or(Connection::is_closing),
             });
         }
         self.findings_seen = findings.len();

@@ -10,6 +10,7 @@ use std::{rc::Rc, time::Duration};
 
 const MAX_SUBSCRIPTIONS: usize = 3;
 const SECOND: &str = "second";
+const SLOW_RACE: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -111,6 +112,8 @@ pub struct Memory {
     pub last_call: Option<Step>,
     /// Slow calls made in this sequence.
     pub slow_calls: u32,
+    /// The serial from which slow calls may be waited for again.
+    pub next_slow_race: u64,
     /// The awkward ids that this connection has not used yet.
     pub unused_ids: Vec<Value>,
 }
@@ -170,6 +173,13 @@ impl Memory {
                     Step::new(Verb::List, "tools"),
                 ]);
             }
+            Action::Race
+                if !mix.is_concurrent
+                    && self.serial >= self.next_slow_race
+                    && inventory.tools.iter().any(|tool| inventory.is_slow(&tool.name)) =>
+            {
+                return self.slow_race(bytes, runner);
+            }
             Action::Race => {
                 let request = if inventory.tools.is_empty() || rarely(bytes, 5) {
                     list(bytes, runner)?
@@ -219,6 +229,21 @@ impl Memory {
             Action::Illegal => return illegal::step(bytes, runner, self.name("odd-")).map(|step| vec![step]),
         };
         Some(vec![self.vary(step, bytes, mix, runner)])
+    }
+
+    /// Two slow calls, of which one is cancelled and the other runs to its end. Each is rarer than the last.
+    fn slow_race(&mut self, bytes: &mut Unstructured, runner: &Runner) -> Option<Vec<Step>> {
+        let inventory = &runner.inventory;
+        let slow: Vec<_> = inventory.tools.iter().filter(|tool| inventory.is_slow(&tool.name)).collect();
+        let (tool, names) = (pick(bytes, &slow)?, [self.name("request"), self.name("request")]);
+        let arguments = [tool.arguments().ordinary(&inventory.pool)?, tool.arguments().valid(bytes, &inventory.pool)?];
+        self.next_slow_race = self.serial + self.serial / 2;
+        let call = |(arguments, name): (Value, &String)| {
+            Step::new(Verb::Call, tool.subject()).with(Key::Arguments, arguments).with(Key::As, &**name)
+        };
+        let mut steps: Vec<_> = arguments.into_iter().zip(&names).map(call).collect();
+        steps.extend([Step::new(Verb::Cancel, &**pick(bytes, &names)?), Step::wait(SLOW_RACE)]);
+        Some(steps)
     }
 
     /// A slow tool is called once in a while, so that it cannot starve the run.

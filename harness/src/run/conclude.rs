@@ -38,6 +38,7 @@ impl Runner {
             dialect: self.dialect(),
             author: self.author,
             finding,
+            is_judged_at_close: self.client.caught[index].was_closing,
             budget,
             requests: 0,
             caught: None,

@@ -19,7 +19,7 @@ pub use inventory::{Inventory, Offer};
 pub use shrink::Budget;
 
 use crate::{
-    client::{Client, Opening, Ticket},
+    client::{Caught, Client, Opening, Ticket},
     config::Config,
 };
 use foldhash::HashMap;
@@ -147,6 +147,11 @@ impl Runner {
 
     /// Runs a scenario, and leaves the main connection open for the next.
     pub async fn run(&mut self, scenario: &Scenario) -> Result<(), Halt> {
+        self.run_until(scenario, &|_| false).await
+    }
+
+    /// The same, but it stops short once it has shown the finding that is sought.
+    async fn run_until(&mut self, scenario: &Scenario, is_sought: &dyn Fn(&Caught) -> bool) -> Result<(), Halt> {
         self.begin_scenario();
         self.long_waits = 3;
         let uses_cache =
@@ -157,7 +162,15 @@ impl Runner {
                 return Err(Halt::Skipped(requirement.clone()));
             }
         }
-        let outcome = self.steps(&scenario.steps).await;
+        let mut outcome = Ok(());
+        for step in &scenario.steps {
+            outcome = self.step(step.clone()).await;
+            if self.client.caught.iter().any(is_sought) {
+                return outcome;
+            } else if outcome.is_err() {
+                break;
+            }
+        }
         self.end_scenario(true).await;
         outcome
     }

@@ -2,7 +2,7 @@
 
 use super::{MAIN, Record, Runner};
 use crate::client::Caught;
-use mcproof_model::{Level, Method, wire};
+use mcproof_model::{Level, Method, rules::logging::IN_FLIGHT, wire};
 use mcproof_scenarios::{Key, Step, Verb, variables};
 use serde_json::{Value, json};
 use std::{collections::BTreeSet, rc::Rc};
@@ -11,6 +11,8 @@ use std::{collections::BTreeSet, rc::Rc};
 #[derive(Clone, Debug)]
 pub struct Piece {
     pub step: Step,
+    /// The finding's evidence has a message of it.
+    pub is_cited: bool,
     connection: Rc<str>,
     group: Option<u32>,
     position: usize,
@@ -56,7 +58,7 @@ impl Runner {
         }
         // A reproducer only provokes. The model says whether the finding is there.
         step.options.retain(|(key, _)| !matches!(key, Key::Expect | Key::ExpectError));
-        Piece { step, connection: record.connection.clone(), group: record.group, position, handles }
+        Piece { step, is_cited: false, connection: record.connection.clone(), group: record.group, position, handles }
     }
 
     pub(super) fn records_until(&self, end: usize) -> impl Iterator<Item = (usize, &Record)> + Clone {
@@ -93,7 +95,11 @@ impl Runner {
                     || scenarios.contains(&record.scenario) && is_cancelled(&record.step)
                     || keep(*position, record)
             });
-            kept.map(|(position, record)| self.piece(position, record)).collect()
+            let pieces = kept.map(|(position, record)| Piece {
+                is_cited: positions.contains(&position),
+                ..self.piece(position, record)
+            });
+            pieces.flat_map(with_pause).collect()
         };
         // The step after a request before `initialize` is what shows whether the server survived it.
         let minimal = select(caught.position, &|position, record| {
@@ -137,6 +143,13 @@ impl Runner {
         candidates.dedup_by_key(|pieces| pieces.len());
         Lead { candidates, is_uncertain }
     }
+}
+
+/// A notification may outlive its subscription for a while, and the time that other steps took is lost with them.
+fn with_pause(piece: Piece) -> impl Iterator<Item = Piece> {
+    let is_needed = piece.is_cited && piece.step.verb == Verb::Unsubscribe;
+    let pause = is_needed.then(|| Piece { step: Step::wait(IN_FLIGHT + IN_FLIGHT / 10), ..piece.clone() });
+    [piece].into_iter().chain(pause)
 }
 
 fn calls_nothing(origins: &[&Record]) -> bool {

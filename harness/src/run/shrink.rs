@@ -9,11 +9,13 @@ use mcproof_model::{Finding, Level};
 use mcproof_reports::Confirmation;
 use mcproof_scenarios::{Key, Scenario, Step, Verb};
 use serde_json::Value;
-use std::{rc::Rc, time::Instant};
+use std::{collections::BTreeSet, rc::Rc, time::Instant};
 
 /// How often a candidate that did not show a race at once is run in one go, and tried in the end.
 const REPEATS: u64 = 100;
 const RACE_TRIES: u32 = 3;
+/// So few steps are dropped one by one as quickly as by kind.
+const FEW: usize = 10;
 
 /// Every try starts a server, which costs as much as a thousand requests.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +36,7 @@ pub struct Shrinker<'a> {
     pub dialect: Dialect,
     pub author: Author,
     pub finding: &'a Finding,
+    pub is_judged_at_close: bool,
     pub budget: Budget,
     pub requests: u64,
     pub caught: Option<Caught>,
@@ -61,12 +64,12 @@ impl Shrinker<'_> {
         let scenario = Scenario { steps: self.steps(pieces), ..Scenario::default() };
         let is_same = |caught: &Caught| caught.finding.has_same_cause(self.finding);
         let replay = async {
-            _ = runner.run(&scenario).await;
+            _ = runner.run_until(&scenario, &is_same).await;
             if !runner.client.caught.iter().any(is_same) && self.finding.level == Level::Invariant {
                 _ = runner.investigate().await;
             }
             // Silence, and what is written at exit, are judged only when the connection closes.
-            if !runner.client.caught.iter().any(is_same) && self.finding.level != Level::Robustness {
+            if !runner.client.caught.iter().any(is_same) && self.is_judged_at_close {
                 runner.close_all().await;
             }
         };
@@ -83,6 +86,7 @@ impl Shrinker<'_> {
         let mut confirmed = None;
         let mut pieces = self.find(lead, &mut confirmed).await;
         if let Some(pieces) = &mut pieces {
+            self.drop_kinds(pieces).await;
             self.drop_steps(pieces).await;
             self.simplify(pieces).await;
             if self.repeats > 1 || pieces.iter().any(|piece| piece.step.verb == Verb::Repeat) {
@@ -117,6 +121,35 @@ impl Shrinker<'_> {
         }
         self.repeats = 1;
         None
+    }
+
+    /// A long history is made of few kinds of step, most of which have nothing to do with the failure.
+    async fn drop_kinds(&mut self, pieces: &mut Vec<Piece>) -> Option<()> {
+        let kind = |piece: &Piece| {
+            (
+                piece.step.verb.word(),
+                if piece.step.verb == Verb::Call { piece.step.name().to_owned() } else { String::new() },
+            )
+        };
+        let kinds: BTreeSet<_> = pieces
+            .iter()
+            .filter(|piece| !piece.is_cited && !matches!(piece.step.verb, Verb::Connect | Verb::Initialize))
+            .map(kind)
+            .collect();
+        let mut pending = vec![Vec::from_iter(kinds)];
+        while let Some(mut kinds) = pending.pop().filter(|_| pieces.len() > FEW) {
+            let fewer: Vec<_> =
+                pieces.iter().filter(|piece| piece.is_cited || !kinds.contains(&kind(piece))).cloned().collect();
+            // Without any of them, it is the first candidate again.
+            let is_new = fewer.iter().any(|piece| !piece.is_cited && piece.step.verb != Verb::Connect);
+            if is_new && self.shows(&fewer).await? {
+                *pieces = fewer;
+            } else if kinds.len() > 1 {
+                pending.push(kinds.split_off(kinds.len() / 2));
+                pending.push(kinds);
+            }
+        }
+        Some(())
     }
 
     async fn drop_steps(&mut self, pieces: &mut Vec<Piece>) -> Option<()> {

@@ -6,7 +6,7 @@ use crate::{
     finding::breach,
     judge::{Judge, Reply},
     rule::rules,
-    state::{Accusation, Item, Listing, Paging},
+    state::{Accusation, Ask, Item, Listing, Paging},
     wire,
 };
 use serde_json::Value;
@@ -234,9 +234,13 @@ fn compare(j: &mut Judge, kind: ListKind, last: &Listing, listing: &Listing) {
 }
 
 /// Holds a failure back until the next listing shows that the list has not changed in the meantime.
-pub(crate) fn accuse(j: &mut Judge, rule: &'static Rule, kind: ListKind, was_listed: bool, message: String) {
+pub(crate) fn accuse(j: &mut Judge, ask: &Ask, rule: &'static Rule, kind: ListKind, was_listed: bool, message: String) {
     let (writes, notices) = (j.process.activity.writes(), j.connection.notices(&Subject::List(kind)));
-    let is_known = j.connection.knows(kind);
+    // A write beside the request, or a list that changes by itself, could have changed it and changed it back.
+    let is_steady = !ask.stamp.is_beside_write
+        && ask.stamp.writes() == writes
+        && j.connection.views.get(&Subject::List(kind)).is_none_or(|view| !view.is_volatile);
+    let is_known = j.connection.knows(kind) && is_steady;
     let accusations = &mut j.connection.catalog.accusations;
     if is_known && accusations.len() < MAX_ACCUSATIONS {
         let provocation = j.provocation.clone();

@@ -11,7 +11,7 @@ use crate::{
 use std::time::Duration;
 
 /// How long a message that was already on its way may take.
-pub(super) const IN_FLIGHT: Duration = Duration::from_millis(500);
+pub const IN_FLIGHT: Duration = Duration::from_millis(500);
 
 rules! {
     CAPABILITY_DECLARED "logging/capability-declared" [Must(R1, R5)] "server/utilities/logging#capabilities" Sight("sends log messages"),

@@ -37,7 +37,7 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
     if reply.answers(Method::ReadResource) && j.connection.catalog.item(ListKind::Resources, uri).is_some() {
         if reply.error().is_some() && !j.connection.has_seen(&crate::Subject::Resource(uri.into())) {
             let message = format!("{uri:?} is listed, but reading it drew {}.", reply.describe());
-            listing::accuse(j, &LISTED_IS_READABLE, ListKind::Resources, true, message);
+            listing::accuse(j, reply.ask, &LISTED_IS_READABLE, ListKind::Resources, true, message);
         } else if reply.result().is_some() {
             j.pass(&LISTED_IS_READABLE);
         }

@@ -194,7 +194,7 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
                 Some(result) if !sounds_like_failure(result) => {
                     let message =
                         format!("{:?} has left the list of tools, but a call of it still succeeded.", ask.name);
-                    listing::accuse(j, &LISTED_BEFORE_CALLED, ListKind::Tools, false, message);
+                    listing::accuse(j, reply.ask, &LISTED_BEFORE_CALLED, ListKind::Tools, false, message);
                 }
                 _ => j.pass(&LISTED_BEFORE_CALLED),
             }
@@ -208,7 +208,7 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
                 ask.name,
                 reply.describe()
             );
-            listing::accuse(j, &LISTED_BEFORE_CALLED, ListKind::Tools, true, message);
+            listing::accuse(j, reply.ask, &LISTED_BEFORE_CALLED, ListKind::Tools, true, message);
         }
         None if reply.result().is_some() => {
             j.pass(&LISTED_BEFORE_CALLED);

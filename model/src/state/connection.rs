@@ -114,6 +114,10 @@ impl Connection {
         self.pending.iter().map(|(id, ask)| (id, ask.as_ref()))
     }
 
+    pub fn is_closing(&self) -> bool {
+        self.closing.is_some()
+    }
+
     pub fn advertises(&self, capability: Capability) -> bool {
         self.offers.is_some_and(|offers| offers.has(capability))
     }
