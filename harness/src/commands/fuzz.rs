@@ -188,7 +188,7 @@ impl Campaign {
             self.runner.unshrunk(&self.findings, |finding, _| !is_gate_only || config.fail_on.contains(&finding.level))
         {
             watch.say(format!("shrinking {}", self.runner.client.caught[index].finding.rule.id));
-            let time = (self.time_left() / 2).min(SHRINKING);
+            let time = (self.time_left() / 4 * if is_gate_only { 3 } else { 2 }).min(SHRINKING);
             let tries = if config.is_launched() { TRIES } else { 3 };
             self.runner.shrink(&mut self.findings, index, Budget { tries, deadline: Instant::now() + time }).await;
             has_shrunk = true;

@@ -2,7 +2,7 @@
 
 use super::{
     Author, Budget, Runner,
-    reproduce::assemble,
+    assemble::assemble,
     shrink::{Shrinker, Shrunk},
 };
 use crate::{config::quote, files};

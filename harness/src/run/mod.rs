@@ -1,5 +1,6 @@
 //! Runs steps against a server. Steps only provoke: the model, inside the client, does all the judging.
 
+mod assemble;
 mod cache;
 mod conclude;
 mod connections;

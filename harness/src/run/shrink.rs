@@ -2,7 +2,8 @@
 
 use super::{
     Author, Dialect, Runner,
-    reproduce::{Lead, Piece, assemble},
+    assemble::assemble,
+    reproduce::{Lead, Piece},
 };
 use crate::{client::Caught, config::Config};
 use mcproof_model::{Finding, Level};
@@ -86,6 +87,7 @@ impl Shrinker<'_> {
         let mut confirmed = None;
         let mut pieces = self.find(lead, &mut confirmed).await;
         if let Some(pieces) = &mut pieces {
+            self.open_plainly(pieces).await;
             self.drop_kinds(pieces).await;
             self.drop_steps(pieces).await;
             self.simplify(pieces).await;
@@ -123,6 +125,15 @@ impl Shrinker<'_> {
         None
     }
 
+    async fn open_plainly(&mut self, pieces: &mut Vec<Piece>) -> Option<()> {
+        let mut plain = pieces.clone();
+        plain.iter_mut().for_each(|piece| piece.step.remove(Key::Capabilities));
+        if assemble(&plain) != assemble(pieces) && self.shows(&plain).await? {
+            *pieces = plain;
+        }
+        Some(())
+    }
+
     /// A long history is made of few kinds of step, most of which have nothing to do with the failure.
     async fn drop_kinds(&mut self, pieces: &mut Vec<Piece>) -> Option<()> {
         let kind = |piece: &Piece| {
@@ -136,12 +147,19 @@ impl Shrinker<'_> {
             .filter(|piece| !piece.is_cited && !matches!(piece.step.verb, Verb::Connect | Verb::Initialize))
             .map(kind)
             .collect();
-        let mut pending = vec![Vec::from_iter(kinds)];
+        // What is left in flight is slow, and so makes every other try slow.
+        let is_slow = |piece: &&Piece| {
+            !piece.is_cited
+                && (piece.step.verb == Verb::Wait || piece.step.verb == Verb::Call && piece.step.get(Key::As).is_some())
+        };
+        let slow: BTreeSet<_> = pieces.iter().filter(is_slow).map(kind).collect();
+        let mut pending = vec![kinds.difference(&slow).cloned().collect::<Vec<_>>(), slow.into_iter().collect()];
         while let Some(mut kinds) = pending.pop().filter(|_| pieces.len() > FEW) {
             let fewer: Vec<_> =
                 pieces.iter().filter(|piece| piece.is_cited || !kinds.contains(&kind(piece))).cloned().collect();
             // Without any of them, it is the first candidate again.
-            let is_new = fewer.iter().any(|piece| !piece.is_cited && piece.step.verb != Verb::Connect);
+            let is_new = fewer.len() < pieces.len()
+                && fewer.iter().any(|piece| !piece.is_cited && piece.step.verb != Verb::Connect);
             if is_new && self.shows(&fewer).await? {
                 *pieces = fewer;
             } else if kinds.len() > 1 {
