@@ -113,6 +113,11 @@ impl Client {
         Ok(id)
     }
 
+    /// Whether the server is on this machine, and so is not someone's production.
+    pub fn is_local(&self) -> bool {
+        self.site.as_ref().is_none_or(|site| site.dialer.is_loopback())
+    }
+
     fn port(&self) -> Result<u16, String> {
         let mut words =
             self.config.command.iter().chain(&self.config.url).chain(self.config.env.iter().map(|(_, value)| value));

@@ -101,7 +101,16 @@ impl Client {
     }
 
     async fn discover(&mut self, id: ConnectionId) -> Result<(), Refusal> {
-        let reply = self.ask(id, Method::Discover, Value::Null).await;
+        let ticket = self.put(id, Method::Discover, Value::Null);
+        if self.is_ignored(id, ticket).await {
+            return Err(Refusal {
+                message: "the server ignores `server/discover`".into(),
+                is_explicit: true,
+                is_final: false,
+            });
+        }
+        self.wait(ticket).await;
+        let reply = self.take_reply(ticket);
         let result = &reply.message["result"];
         if result.get("supportedVersions").or(result.get("resultType")).is_some() {
             self.name_server(&result["_meta"][wire::SERVER_INFO]);
@@ -118,9 +127,28 @@ impl Client {
         Err(refusal)
     }
 
-    async fn ask(&mut self, id: ConnectionId, method: Method, params: Value) -> Reply {
+    /// A legacy server may say nothing to `server/discover`. An answer to a later ping shows that without a time-out.
+    async fn is_ignored(&mut self, id: ConnectionId, discovery: Ticket) -> bool {
+        let has_legacy_side = self.model.state().speaks_legacy() == Some(true) && self.transport == Transport::Stdio;
+        let Some(startup) = self.startup.filter(|_| has_legacy_side && self.server_name.is_none()) else {
+            return false;
+        };
+        let is_over = |client: &Self, ticket| !client.errands.contains_key(&ticket) || client.is_lost(id);
+        if self.until(startup * 2 + STREAM_PATIENCE, |client| is_over(client, discovery)).await {
+            return false;
+        }
+        let ping = self.put(id, Method::Ping, Value::Null);
+        self.until(self.config.timeout, |client| is_over(client, discovery) || is_over(client, ping)).await;
+        !self.until(STREAM_PATIENCE, |client| is_over(client, discovery)).await
+    }
+
+    fn put(&mut self, id: ConnectionId, method: Method, params: Value) -> Ticket {
         let message = self.request(id, method.name(), params, None, &Value::Null);
-        let ticket = self.send(id, Outgoing::message(message).by_reflex().kept());
+        self.send(id, Outgoing::message(message).by_reflex().kept())
+    }
+
+    async fn ask(&mut self, id: ConnectionId, method: Method, params: Value) -> Reply {
+        let ticket = self.put(id, method, params);
         self.wait(ticket).await;
         self.take_reply(ticket)
     }

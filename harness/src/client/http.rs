@@ -20,6 +20,7 @@ const MAX_RESUMPTIONS: u32 = 50;
 /// This many 429s in a row, each beyond waiting out, are a limit on the client and not on one kind of request.
 const MAX_REFUSALS: u32 = 3;
 pub(super) const RATE_LIMITED: &str = "the server keeps answering HTTP 429; try again later, or lower --rate";
+const MAX_IDLE_STREAMS: usize = 24;
 const MAX_RETRY: Duration = Duration::from_secs(5);
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
@@ -161,7 +162,16 @@ impl Client {
         let is_ordinary = is_ordinary && is_own_session;
         session.streams.insert(
             request.stream,
-            Stream { task, asks, last_event: None, retry: Duration::ZERO, resumptions: 0, answered: None, is_ordinary },
+            Stream {
+                task,
+                asks,
+                last_event: None,
+                retry: Duration::ZERO,
+                resumptions: 0,
+                answered: None,
+                is_cancelled: false,
+                is_ordinary,
+            },
         );
     }
 
@@ -259,6 +269,20 @@ impl Client {
     pub(super) fn end_stream(&mut self, connection: ConnectionId, stream: StreamId, how: End, is_own: bool) {
         let event = self.emit(connection, What::StreamEnded(stream, how), is_own);
         self.react(&event);
+    }
+
+    /// Keeps a bound on the streams that are of no more use, each of which holds one of the server's sockets.
+    pub(super) fn give_up_stream(&mut self, connection: ConnectionId, stream: StreamId) {
+        let Some(session) = self.peers.get_mut(&connection).and_then(Peer::session_mut) else { return };
+        let is_idle = |stream: &Stream| stream.is_cancelled || stream.answered.is_some_and(|at| at.elapsed() > LINGER);
+        if session.streams.values().filter(|stream| is_idle(stream)).count() >= MAX_IDLE_STREAMS {
+            self.drop_streams(connection, is_idle);
+        }
+        let session = self.peers.get_mut(&connection).and_then(Peer::session_mut);
+        session
+            .and_then(|session| session.streams.get_mut(&stream))
+            .into_iter()
+            .for_each(|stream| stream.is_cancelled = true);
     }
 
     /// Hangs up on the stream that a ticket opened.

@@ -66,6 +66,8 @@ pub(super) struct Stream {
     pub retry: Duration,
     pub resumptions: u32,
     pub answered: Option<Instant>,
+    /// Its request was cancelled by notification, after which a server may never end it.
+    pub is_cancelled: bool,
     /// It names the connection's own session, in an ordinary request.
     pub is_ordinary: bool,
 }

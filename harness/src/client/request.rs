@@ -213,11 +213,12 @@ impl Client {
     pub fn cancel(&mut self, connection: ConnectionId, ticket: Ticket, id: Value, is_own: bool) -> Ticket {
         self.errands.remove(&ticket);
         let id = self.id_of(ticket).map_or(id, RequestId::to_value);
+        let stream = RequestId::of(&id).and_then(|id| self.view(connection)?.ask(&id)?.stream);
         if self.transport == Transport::Http && self.revision.is_modern() {
-            let ask = RequestId::of(&id).and_then(|id| self.view(connection)?.ask(&id)?.stream);
-            ask.into_iter().for_each(|stream| self.end_stream(connection, stream, End::Dropped, is_own));
+            stream.into_iter().for_each(|stream| self.end_stream(connection, stream, End::Dropped, is_own));
             return ticket;
         }
+        stream.into_iter().for_each(|stream| self.give_up_stream(connection, stream));
         let message = wire::notification(Method::Cancelled.name(), wire::object([("requestId", id)]));
         self.send(connection, Outgoing { is_own, ..Outgoing::message(message) })
     }

@@ -20,13 +20,13 @@ const TRIES: u32 = 14;
 pub async fn check(config: Config, watch: &Watch, is_picked: &dyn Fn(&BuiltIn) -> bool) -> Result<Report, String> {
     let (config, began) = (Rc::new(config), Instant::now());
     let mut report = begin("check", &config);
-    // Runs that start nothing and change nothing cannot disturb each other, so they overlap.
+    // Runs that start nothing and change nothing cannot disturb each other, so on this machine they overlap.
     let may_overlap = !config.is_launched() && config.permit.is_empty() && config.rate.is_none();
     let mut dialects = Dialects::new(config.clone(), config.revisions);
     let (mut waiting, mut done) = (Vec::new(), Vec::new());
     watch.say("connecting".into());
     while let Some(runner) = watch.guard(dialects.next()).await.transpose()?.flatten() {
-        if may_overlap {
+        if may_overlap && runner.client.is_local() {
             waiting.push(examine(runner, watch, is_picked));
         } else {
             done.push(examine(runner, watch, is_picked).await);

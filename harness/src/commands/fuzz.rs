@@ -181,14 +181,15 @@ impl Campaign {
         Ok(())
     }
 
-    /// Says whether there was anything to shrink. What fails the gate is shrunk at once, and the rest at the end.
-    async fn shrink(&mut self, watch: &Watch, is_gate_only: bool) -> bool {
+    /// Says whether there was anything to shrink. What fails the gate or hangs on history is shrunk at once,
+    /// and the rest at the end.
+    async fn shrink(&mut self, watch: &Watch, is_midway: bool) -> bool {
         let (config, mut has_shrunk) = (self.runner.client.config.clone(), false);
-        while let Some(index) =
-            self.runner.unshrunk(&self.findings, |finding, _| !is_gate_only || config.fail_on.contains(&finding.level))
-        {
+        while let Some(index) = self.runner.unshrunk(&self.findings, |finding, is_uncertain| {
+            !is_midway || is_uncertain || config.fail_on.contains(&finding.level)
+        }) {
             watch.say(format!("shrinking {}", self.runner.client.caught[index].finding.rule.id));
-            let time = (self.time_left() / 4 * if is_gate_only { 3 } else { 2 }).min(SHRINKING);
+            let time = (self.time_left() / 4 * if is_midway { 3 } else { 2 }).min(SHRINKING);
             let tries = if config.is_launched() { TRIES } else { 3 };
             self.runner.shrink(&mut self.findings, index, Budget { tries, deadline: Instant::now() + time }).await;
             has_shrunk = true;
