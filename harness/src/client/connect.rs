@@ -163,12 +163,12 @@ impl Client {
     /// Closes a connection in the way that the specification describes, judging what is left to judge.
     pub async fn close(&mut self, id: ConnectionId) {
         self.drain(id).await;
-        let silent = self.view(id).into_iter().flat_map(|view| view.asks()).filter(|(_, ask)| ask.may_go_unanswered());
+        let silent = self.view(id).into_iter().flat_map(|view| view.asks()).filter(|(_, ask)| ask.is_silence_judged());
         if let Some(latest) =
             silent.map(|(_, ask)| ask.at).max().filter(|_| self.peer(id).is_some_and(|peer| peer.has_answered))
         {
             let is_answered =
-                |client: &Self| client.view(id).is_none_or(|view| view.asks().all(|(_, ask)| !ask.may_go_unanswered()));
+                |client: &Self| client.view(id).is_none_or(|view| view.asks().all(|(_, ask)| !ask.is_silence_judged()));
             self.until((latest + SILENCE).saturating_sub(self.now()), |client| {
                 client.is_lost(id) || is_answered(client)
             })

@@ -7,7 +7,7 @@ use serde_json::Value;
 use std::{rc::Rc, time::Duration};
 
 /// The most requests that `together` keeps in flight, and the number at which it sends more.
-const WINDOW: [usize; 2] = [128, 96];
+const WINDOW: [usize; 2] = [256, 128];
 const SURVEY_LIMIT: usize = 60;
 const SURVEYED_TOOLS: usize = 6;
 /// Looks that one `settle` makes at most, since a server can raise new questions for ever.

@@ -74,7 +74,7 @@ pub(crate) fn code_for(oddity: Oddity) -> Option<i64> {
     }
 }
 
-fn expectation(ask: &Ask) -> Option<(&'static Rule, i64)> {
+pub(crate) fn expectation(ask: &Ask) -> Option<(&'static Rule, i64)> {
     match ask.oddity? {
         Oddity::InvalidJson => Some((&PARSE_ERROR_CODE, wire::PARSE_ERROR)),
         Oddity::InvalidEnvelope => Some((&INVALID_REQUEST_CODE, wire::INVALID_REQUEST)),

@@ -59,6 +59,11 @@ impl Ask {
         self.is_batched || self.oddity.is_some_and(Oddity::may_go_unanswered)
     }
 
+    /// Whether it may go unanswered although a rule says that it should not.
+    pub fn is_silence_judged(&self) -> bool {
+        self.is_batched && self.oddity.is_none() || crate::rules::jsonrpc::expectation(self).is_some()
+    }
+
     /// Whether a response is owed, so that a client would wait for it.
     pub fn is_awaited(&self) -> bool {
         self.cancelled.is_none() && !self.may_go_unanswered() && !self.is_listen()

@@ -29,7 +29,7 @@ pub fn grouped(report: &Report) -> Vec<Group<'_>> {
     let mut groups: Vec<Group> = Vec::new();
     for finding in sorted {
         let likeness = |group: &Group| {
-            let is_candidate = (&group.finding.rule, &group.finding.trigger) == (&finding.rule, &finding.trigger)
+            let is_candidate = (&group.finding.rule, group.finding.level) == (&finding.rule, finding.level)
                 && group.seen.iter().all(|seen| seen.revision != finding.revision);
             is_candidate && undated(&group.finding.message) == undated(&finding.message)
         };
