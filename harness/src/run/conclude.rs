@@ -46,6 +46,8 @@ impl Runner {
         };
         findings.0.insert(index, shrinker.shrink(&self.leads[index]).await);
         self.client.requests += shrinker.requests;
+        // They may hold thousands of steps.
+        self.leads[index].candidates = Vec::new();
     }
 
     /// Stops what is still running, writes the reproducers, and adds the run to the report.

@@ -72,31 +72,34 @@ impl Runner {
             let piece = |(position, record)| Piece { is_cited: scene.cites(position), ..self.piece(position, record) };
             kept.map(piece).flat_map(with_pause).collect()
         };
-        let kin = self.records_until(caught.position).filter(|(_, record)| scene.is_kin(record));
-        let kin: Vec<_> = kin.map(|(position, _)| position).collect();
-        let recent_kin = &kin[kin.len().saturating_sub(RECENT)..];
-        let minimal = select(&|_, _| false);
-        let recent = select(&|position, _| recent_kin.contains(&position));
-        let scenario = select(&|_, record| scene.is_in_scenario(record));
-        let whole = select(&|_, record| {
+        let is_history = |record: &Record| {
             scene.shares(record, |record| record.process) || scene.shares(record, |record| record.scenario)
-        });
-
+        };
         let is_single = scene.origins.len() == 1
             && caught.finding.evidence.len() <= 2
             && !caught.origins.is_empty()
             && !scene.needs_context();
-        let is_about_ids = scene.records().all(|origin| origin.group.is_some() && origin.step.get(Key::Id).is_some());
         let has_odd_trigger = Method::of(caught.finding.trigger) == Method::Other;
-        let is_after_calls = whole.iter().any(|piece| calls(&piece.step)) && (!is_single || !has_odd_trigger);
-        let is_uncertain = is_after_calls || caught.finding.level == Level::Robustness;
-        let mut candidates = vec![scenario, whole];
-        if is_uncertain && recent.len() < candidates[1].len() {
-            candidates.push(recent);
-            candidates.sort_by_key(Vec::len);
-        }
+        let is_after_calls =
+            self.records_until(caught.position).any(|(_, record)| calls(&record.step) && is_history(record));
+        let is_uncertain =
+            is_after_calls && !(is_single && has_odd_trigger) || caught.finding.level == Level::Robustness;
+        let is_about_ids = scene.records().all(|origin| origin.group.is_some() && origin.step.get(Key::Id).is_some());
+
+        let mut candidates = Vec::new();
         if is_single || is_uncertain || is_about_ids {
-            candidates.insert(0, minimal);
+            candidates.push(select(&|_, _| false));
+        }
+        if !is_single || is_uncertain {
+            candidates.push(select(&|_, record| scene.is_in_scenario(record)));
+        }
+        if is_uncertain {
+            let kin = self.records_until(caught.position).filter(|(_, record)| scene.is_kin(record));
+            let kin: Vec<_> = kin.map(|(position, _)| position).collect();
+            let recent = &kin[kin.len().saturating_sub(RECENT)..];
+            candidates
+                .extend([select(&|position, _| recent.contains(&position)), select(&|_, record| is_history(record))]);
+            candidates.sort_by_key(Vec::len);
         }
         candidates.dedup_by_key(|pieces| pieces.len());
         Lead { candidates, is_uncertain }
