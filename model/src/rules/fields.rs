@@ -2,7 +2,7 @@
 
 use super::{jsonrpc::MESSAGE_VALID, lifecycle, prompts, resources, tools};
 use crate::{
-    Capability, Method, Rule,
+    Capability, Level, Method, Rule,
     finding::breach,
     judge::Judge,
     rule::rules,
@@ -136,7 +136,13 @@ impl Visitor for Inspector<'_, '_> {
             }
             // A URI that the client sent is not the server's to answer for.
             Note::Uri if !is_echo => {
-                check(&resources::URI_SYNTAX, IriStr::new(text(value)).is_ok(), "", "is not a URI");
+                // The clause speaks of custom schemes. For the standard ones, only the schema's format asks it.
+                let is_standard =
+                    ["file:", "http:", "https:", "git:"].iter().any(|scheme| text(value).starts_with(scheme));
+                j.check(&resources::URI_SYNTAX, IriStr::new(text(value)).is_ok(), || {
+                    let found = breach(format!("{} is not a URI.", brief(value))).at(path.pointer());
+                    if is_standard { found.at_most(Level::Should) } else { found }
+                });
             }
             Note::Template => {
                 check(

@@ -2,7 +2,7 @@
 
 use super::{authorization, headers, sessions, stdio};
 use crate::{
-    Digest, End, Frame, HttpRequest, HttpTarget, Method, Oddity, StreamId, Transport, Unreadable, Via,
+    Access, Digest, End, Frame, HttpRequest, HttpTarget, Method, Oddity, StreamId, Transport, Unreadable, Via,
     finding::breach,
     judge::{Judge, Notice},
     mirror,
@@ -322,6 +322,8 @@ pub(crate) fn on_end(j: &mut Judge, stream: &Stream, how: &End, is_awaited: bool
         j.check(&RETRY_BEFORE_DISCONNECT, stream.has_retry, || {
             breach("The server closed a stream before its response, with no `retry`.").citing(head)
         });
+    } else if is_awaited && matches!(how, End::Broken(_)) && j.connection.link.access == Access::Remote {
+        j.doubt(&INCLUDES_RESPONSE, "A response broke off, which may have been the network's doing.");
     } else if is_awaited && stream.oddity.is_none() {
         let how = if let End::Broken(why) = how { format!("broke off ({why})") } else { "ended".into() };
         j.fail(

@@ -1,0 +1,5 @@
+//! The model, given short histories that are written out by hand.
+
+mod cache;
+mod false_alarms;
+mod run;
