@@ -52,7 +52,7 @@ impl RequestId {
     pub fn resembles(&self, other: &Self) -> bool {
         let number = |id: &Self| match id {
             Self::Number(number) => Some(*number as f64),
-            Self::Text(text) => text.trim().parse::<f64>().ok(),
+            Self::Text(text) => text.trim().parse::<f64>().ok().filter(|number| number.is_finite()),
         };
         number(self).is_some() && number(self) == number(other)
     }

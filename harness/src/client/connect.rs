@@ -5,7 +5,9 @@ use super::{
     peer::{Peer, Session, Wire},
 };
 use crate::transport::{Dialer, Pipe, Pool, Process, Scratch, free_port};
-use mcproof_model::{Access, Caller, ConnectionId, Link, ProcessId, Transport, What, rules::stdio::EXIT_ON_EOF, wire};
+use mcproof_model::{
+    Access, Caller, Connection, ConnectionId, Link, ProcessId, Transport, What, rules::stdio::EXIT_ON_EOF, wire,
+};
 use serde_json::{Value, json};
 use std::{
     rc::Rc,
@@ -184,7 +186,8 @@ impl Client {
         self.emit(id, What::Closing, false);
         if self.transport == Transport::Stdio && is_worth_waiting && !self.is_lost(id) {
             let is_judged = self.model.ledger().was_exercised(&EXIT_ON_EOF);
-            if !self.until(EXIT_PATIENCE[usize::from(is_judged)], |client| client.is_lost(id)).await && !is_judged {
+            let is_over = |client: &Self| client.is_lost(id) || client.view(id).is_some_and(Connection::is_asking);
+            if !self.until(EXIT_PATIENCE[usize::from(is_judged)], is_over).await && !is_judged {
                 self.emit(id, What::Lingered, false);
             }
         }

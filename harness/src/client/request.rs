@@ -127,7 +127,9 @@ impl Client {
         let Outgoing { frame, overrides, sequel, ticket, is_own } = outgoing;
         let number = self.next_ticket();
         let ticket = ticket.unwrap_or(number);
-        if self.is_lost(connection) {
+        if self.is_lost(connection)
+            || self.peer(connection).is_some_and(|peer| matches!(peer.wire, Wire::Stdio { pipe: None, .. }))
+        {
             return ticket;
         }
         let http = self.http_request(connection, StreamId(number.0), http::Method::POST, frame.value(), &overrides);

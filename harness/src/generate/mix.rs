@@ -5,7 +5,7 @@ use crate::run::Runner;
 use arbitrary::Unstructured;
 
 /// The lengths of a sequence that waits for each response, and of one that keeps many requests in flight.
-const LENGTHS: [usize; 2] = [24, 2000];
+const LENGTHS: [usize; 2] = [24, 1600];
 
 pub struct Mix {
     pub is_concurrent: bool,

@@ -36,7 +36,7 @@ use std::{
 pub const MAIN: &str = "main";
 
 /// Steps that are kept, from which a reproducer can be cut.
-const MAX_RECORDS: usize = 3000;
+const MAX_RECORDS: usize = 2000;
 
 /// Why a scenario did not reach its end.
 #[derive(Clone, Debug)]

@@ -148,7 +148,8 @@ fn correlate(j: &mut Judge, id: Option<RequestId>, message: &Value, carrier: Opt
         if let Some(twin) = find(j, &is_twin, false) {
             return Some(twin);
         }
-        if let Some(meant) = find(j, &|asked, ask| asked.resembles(id) && ask.cancelled.is_none(), false) {
+        let resembles = |asked: &RequestId, ask: &Ask| asked.resembles(id) && ask.cancelled.is_none();
+        if let Some(meant) = find(j, &resembles, false).filter(|_| !j.connection.may_answer_late(id)) {
             jsonrpc::on_wrong_id(j, message, Some(&meant));
             return Some(meant);
         }

@@ -91,7 +91,8 @@ pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
     let ended = || j.connection.finished.values().filter(|ended| is_its(ended.stream));
     let unanswered =
         ended().filter(|ended| ended.answer.is_none() || ended.was_cancelled).filter_map(|ended| ended.log_level);
-    if asks().any(|ask| ask.oddity.is_some_and(Oddity::is_malformed)) {
+    let is_untraceable = notice.stream.is_none() && j.connection.has_lost_track();
+    if is_untraceable || asks().any(|ask| ask.oddity.is_some_and(Oddity::is_malformed)) {
         return;
     }
     let floor = asks().filter_map(|ask| ask.log_level).chain(unanswered).min();

@@ -59,7 +59,7 @@ pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
             j.provocation = ended.provocation.clone();
             j.fail(&STOPS, breach("Progress was reported after the response.").at(place).citing(answer));
         }
-        None if j.connection.has_forgotten && j.connection.has_abandoned_call => {}
+        None if j.connection.has_lost_track() => {}
         None => j.fail(
             &LIVE_TOKEN,
             breach(format!("Progress names the token {}, which no request supplied.", wire::brief(&token.to_value())))

@@ -1,7 +1,7 @@
 //! HTTP sessions, and the Origin check that keeps web pages out.
 
 use crate::{
-    Access, Digest, Method, Oddity, Revision, Transport,
+    Access, Digest, Method, Oddity, Transport,
     finding::breach,
     judge::{Judge, Reply},
     mirror,
@@ -122,7 +122,7 @@ fn on_foreign_origin(j: &mut Judge, status: u16, wrong: crate::finding::Breach) 
         j.pass(rule);
         j.check(&ORIGIN_403, status == 403, || wrong);
     } else if j.connection.link.access == Access::Local {
-        let expected = if j.revision() >= Revision::R4 { "403" } else { "a refusal" };
+        let expected = if j.applies(&ORIGIN_403) { "403" } else { "a refusal" };
         j.fail(
             rule,
             breach(format!("The server answered a request from a foreign Origin with HTTP {status}, not {expected}."))

@@ -55,6 +55,10 @@ pub(crate) fn on_encoding(j: &mut Judge, frame: &Frame) {
 }
 
 pub(crate) fn on_lingering(j: &mut Judge) {
+    // The client hung up on a request, and the server may be sitting out its time-out for the answer.
+    if j.connection.is_asking() {
+        return;
+    }
     j.provocation = Provocation { trigger: "end-of-input", mark: j.connection.closing, ..Default::default() };
     // A server may finish the work that it has before it exits.
     if j.connection.asks().any(|(_, ask)| ask.method == Method::CallTool) || j.connection.has_abandoned_call {

@@ -114,6 +114,11 @@ impl Connection {
         self.pending.iter().map(|(id, ask)| (id, ask.as_ref()))
     }
 
+    /// Whether the server has sent a request that is not answered yet.
+    pub fn is_asking(&self) -> bool {
+        self.served.values().any(|(is_open, _)| *is_open)
+    }
+
     pub fn is_closing(&self) -> bool {
         self.closing.is_some()
     }
@@ -189,6 +194,18 @@ impl Connection {
     /// Whether the id is one of a request so old that it has been forgotten.
     pub(crate) fn may_have_forgotten(&self, id: &RequestId) -> bool {
         self.has_forgotten && !matches!((id, self.highest_id), (RequestId::Number(id), Some(highest)) if *id > highest)
+    }
+
+    /// Whether a call that was given up on may still be running, with nothing left to know it by.
+    pub(crate) fn has_lost_track(&self) -> bool {
+        self.has_forgotten && self.has_abandoned_call
+    }
+
+    /// Whether the id may be that of a request which was given up on, and so is no mistake for another.
+    pub(crate) fn may_answer_late(&self, id: &RequestId) -> bool {
+        self.finished
+            .get(id)
+            .map_or(self.has_lost_track() && self.may_have_forgotten(id), |ended| ended.answer.is_none())
     }
 
     pub(crate) fn finish(&mut self, id: RequestId, ask: &Ask, answer: Option<Mark>, at: Duration) {

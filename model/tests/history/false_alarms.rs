@@ -53,3 +53,21 @@ fn only_a_custom_scheme_has_to_follow_rfc_3986() {
 fn arguments_differ_even_where_a_float_has_the_bits_of_an_integer() {
     assert_ne!(Digest::of_json(&json!({"a": [1]})), Digest::of_json(&json!({"a": [5e-324]})));
 }
+
+#[test]
+fn a_late_response_is_not_mistaken_for_one_to_a_similar_id() {
+    for (was_asked, expected) in [(true, vec![]), (false, vec![Level::Must])] {
+        let mut run = Run::new();
+        let ask = |run: &mut Run, id: Value| {
+            let params = json!({"_meta": wire::request_meta(Revision::NEWEST, json!({}))});
+            run.tell(FIRST, What::Sent(Frame::of(wire::request(id, Method::Discover.name(), params)), None));
+        };
+        if was_asked {
+            ask(&mut run, json!(7));
+            run.tell(FIRST, What::GaveUp(wire::RequestId::Number(7)));
+        }
+        ask(&mut run, json!("7"));
+        run.receive(FIRST, wire::result(json!(7), json!({})));
+        assert_eq!(levels(&run, &rules::jsonrpc::ID_MATCHES), expected);
+    }
+}
