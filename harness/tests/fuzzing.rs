@@ -26,6 +26,7 @@ fn main() -> ExitCode {
         }
     }
     trials.push(Trial::test("jobs add up to one report", jobs_add_up));
+    trials.push(Trial::test("a run with no time for a step does not pass", no_steps_no_pass));
     reference::run(trials)
 }
 
@@ -61,5 +62,12 @@ fn jobs_add_up() -> Result<(), Failed> {
     let report = subject.report(&["fuzz", "--seed", "3", "--steps", "600", "--jobs", "3"])?;
     assert_eq!((report.runs.len(), report.fuzz.map(|fuzz| fuzz.steps)), (1, Some(600)));
     assert_eq!(report.findings.iter().filter(|finding| finding.rule == "tools/name-characters").count(), 1);
+    Ok(())
+}
+
+fn no_steps_no_pass() -> Result<(), Failed> {
+    let subject = Subject::new(open_stage(Revision::NEWEST, Transport::Stdio), &[])?;
+    let failure = subject.report(&["fuzz", "--time", "1ms"]).err().ok_or("it passed")?;
+    assert!(failure.message().is_some_and(|message| message.starts_with("exit status: 2")), "{failure:?}");
     Ok(())
 }

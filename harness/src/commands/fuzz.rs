@@ -7,8 +7,9 @@ use crate::{
     generate::Generator,
     run::{Author, Budget, Dialect, Dialects, Findings, Halt, MAIN, Runner},
 };
-use mcproof_model::{ListKind, Transport};
+use mcproof_model::{Level, ListKind, Transport};
 use mcproof_reports::{Fuzz, Report};
+use mcproof_scenarios::Scenario;
 use serde_json::Value;
 use std::{
     rc::Rc,
@@ -49,6 +50,9 @@ pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, 
     }
     let (config, began) = (Rc::new(config), Instant::now());
     let mut report = Report { fuzz: Some(Fuzz { seed: plan.seed, ..Fuzz::default() }), ..begin("fuzz", &config) };
+    let folder = config.out.join("reproducers");
+    let has_saved = folder.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+    let saved = if has_saved { files::scenarios(&[folder])? } else { Vec::new() };
     // The time is shared out, so all revisions have to be known first.
     let (mut dialects, mut spoken) = (Dialects::new(config.clone(), config.revisions), Vec::new());
     watch.say("connecting".into());
@@ -61,19 +65,23 @@ pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, 
         let deadline = plan.time.map(|time| Instant::now() + time.saturating_sub(began.elapsed()) / left);
         let steps = plan.steps.map_or(u64::MAX, |steps| steps.div_ceil((spoken.len() * plan.jobs) as u64));
         let share = |job: usize| Share { seed: plan.seed.wrapping_add((job as u64) << 32), deadline, steps };
-        let helpers = (1..plan.jobs).map(|job| {
+        let jobs = (1..plan.jobs).map(|job| {
             let (config, plan, watch, dialect, share) =
                 ((*config).clone(), plan.clone(), watch.clone(), *dialect, share(job));
             let name = name.clone();
             tokio::task::spawn_blocking(move || {
-                block_on(campaign(Rc::new(config), dialect, name, &plan, share, &watch, false))
+                block_on(campaign(Rc::new(config), dialect, name, &plan, share, &watch, &[]))
             })
         });
-        let helpers: Vec<_> = helpers.collect();
-        report.absorb(campaign(config.clone(), *dialect, name.clone(), plan, share(0), watch, true).await);
-        for helper in helpers {
-            report.absorb(helper.await.map_err(|error| format!("a job failed: {error}"))??);
+        let jobs: Vec<_> = jobs.collect();
+        report.absorb(campaign(config.clone(), *dialect, name.clone(), plan, share(0), watch, &saved).await);
+        for job in jobs {
+            report.absorb(job.await.map_err(|error| format!("a job failed: {error}"))??);
         }
+    }
+    if report.fuzz.as_ref().is_some_and(|fuzz| fuzz.steps == 0) {
+        report.ended_early = true;
+        report.notes.push("The run ended before its first step. If the server is slow to start, raise --time.".into());
     }
     report.notes.extend(dialects.notes());
     finish(report, &config, watch, began)
@@ -87,7 +95,7 @@ async fn campaign(
     plan: &Plan,
     share: Share,
     watch: &Watch,
-    is_first: bool,
+    saved: &[(String, Scenario)],
 ) -> Report {
     fastrand::seed(share.seed);
     let mut campaign = Campaign {
@@ -103,7 +111,7 @@ async fn campaign(
     let mut report = Report::default();
     let limit = share.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
     if let Some(Ok(Err(Halt::Trouble(why)))) =
-        watch.guard(tokio::time::timeout(limit, campaign.run(watch, is_first))).await
+        watch.guard(tokio::time::timeout(limit, campaign.run(watch, saved))).await
     {
         report.ended_early = true;
         report.notes.push(format!("The run in {} ended early: {why}", dialect.revision));
@@ -145,10 +153,9 @@ impl Campaign {
             .min((self.began.elapsed().saturating_add(self.time_left())) / 4)
     }
 
-    async fn run(&mut self, watch: &Watch, replays: bool) -> Result<(), Halt> {
-        let (config, revision) = (self.runner.client.config.clone(), self.runner.client.revision);
-        let saved = files::scenarios(&[config.out.join("reproducers")]).unwrap_or_default();
-        for (file, scenario) in saved.iter().filter(|(_, scenario)| replays && scenario.revision == Some(revision)) {
+    async fn run(&mut self, watch: &Watch, saved: &[(String, Scenario)]) -> Result<(), Halt> {
+        let revision = self.runner.client.revision;
+        for (file, scenario) in saved.iter().filter(|(_, scenario)| scenario.revision == Some(revision)) {
             if self.began.elapsed() < self.time_left() {
                 watch.say(format!("{revision}: replaying saved reproducers"));
                 _ = play(&mut self.runner, file, scenario, false).await;
@@ -190,7 +197,9 @@ impl Campaign {
         }) {
             watch.say(format!("shrinking {}", self.runner.client.caught[index].finding.rule.id));
             let time = (self.time_left() / 4 * if is_midway { 3 } else { 2 }).min(SHRINKING);
-            let tries = if config.is_launched() { TRIES } else { 3 };
+            // A server that is not ours is not crashed again, and one elsewhere is not made to fail again at all.
+            let is_loss = self.runner.client.caught[index].finding.level == Level::Robustness;
+            let tries = if config.is_launched() || self.runner.client.is_local() && !is_loss { TRIES } else { 0 };
             self.runner.shrink(&mut self.findings, index, Budget { tries, deadline: Instant::now() + time }).await;
             has_shrunk = true;
         }

@@ -95,7 +95,7 @@ impl Runner {
                     .as_ref()
                     .map(|path| format!("mcproof replay {} {}", quote(&[path]), config.invocation)),
                 reproducer,
-                confirmed,
+                confirmed: confirmed.filter(|_| config.is_launched()),
             });
         }
         let judged = rules::all().map(|rule| {
