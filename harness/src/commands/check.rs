@@ -67,9 +67,8 @@ async fn examine(
         watch.say(format!("{revision}: shortening reproducers"));
         let deadline = Instant::now() + SHRINKING;
         // A server that is not ours cannot be made fresh, and is not made to fail again.
-        while let Some(index) =
-            runner.unshrunk(&findings, |_, is_uncertain| is_uncertain && runner.client.config.is_launched())
-        {
+        let is_launched = runner.client.config.is_launched();
+        for index in runner.unshrunk(&findings, |_, is_uncertain| is_uncertain && is_launched) {
             let share = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
             runner.shrink(&mut findings, index, Budget { tries: TRIES, deadline: share }).await;
         }

@@ -7,7 +7,7 @@ use crate::{
     generate::Generator,
     run::{Author, Budget, Dialect, Dialects, Findings, Halt, MAIN, Runner},
 };
-use mcproof_model::{Level, ListKind, Transport};
+use mcproof_model::{Finding, Level, ListKind, Transport};
 use mcproof_reports::{Fuzz, Report};
 use mcproof_scenarios::Scenario;
 use serde_json::Value;
@@ -148,7 +148,8 @@ impl Campaign {
         } else {
             Duration::ZERO
         };
-        let confirming = (startup * 2 + Duration::from_millis(250)) * self.runner.unshrunk_count(&self.findings) as u32;
+        let confirming =
+            (startup * 2 + Duration::from_millis(250)) * self.runner.unshrunk(&self.findings, |_, _| true).len() as u32;
         (Duration::from_millis(250) + startup + controls + confirming)
             .min((self.began.elapsed().saturating_add(self.time_left())) / 4)
     }
@@ -192,11 +193,14 @@ impl Campaign {
     /// and the rest at the end.
     async fn shrink(&mut self, watch: &Watch, is_midway: bool) -> bool {
         let (config, mut has_shrunk) = (self.runner.client.config.clone(), false);
-        while let Some(index) = self.runner.unshrunk(&self.findings, |finding, is_uncertain| {
-            !is_midway || is_uncertain || config.fail_on.contains(&finding.level)
-        }) {
+        let is_due = |finding: &Finding, is_uncertain: bool| {
+            !is_midway || is_uncertain && finding.level != Level::Advice || config.fail_on.contains(&finding.level)
+        };
+        while let Some(&index) = self.runner.unshrunk(&self.findings, is_due).first() {
             watch.say(format!("shrinking {}", self.runner.client.caught[index].finding.rule.id));
-            let time = (self.time_left() / 4 * if is_midway { 3 } else { 2 }).min(SHRINKING);
+            // The findings that are due share the time, and leave some for the run to go on.
+            let due = self.runner.unshrunk(&self.findings, is_due).len() as u32;
+            let time = (self.time_left() / (3 * due + 1) * 3).min(SHRINKING);
             // A server that is not ours is not crashed again, and one elsewhere is not made to fail again at all.
             let is_loss = self.runner.client.caught[index].finding.level == Level::Robustness;
             let tries = if config.is_launched() || self.runner.client.is_local() && !is_loss { TRIES } else { 0 };

@@ -16,16 +16,13 @@ use std::{collections::BTreeMap, path::PathBuf};
 pub struct Findings(BTreeMap<usize, Shrunk>);
 
 impl Runner {
-    /// The next finding that has not been shrunk and that the filter picks, given whether its lead is uncertain.
-    pub fn unshrunk(&self, findings: &Findings, is_picked: impl Fn(&Finding, bool) -> bool) -> Option<usize> {
-        let open = (0..self.leads.len()).filter(|index| !findings.0.contains_key(index));
-        let picked =
-            open.filter(|index| is_picked(&self.client.caught[*index].finding, self.leads[*index].is_uncertain));
-        picked.min_by_key(|index| self.client.caught[*index].finding.level)
-    }
-
-    pub fn unshrunk_count(&self, findings: &Findings) -> usize {
-        self.leads.len() - findings.0.len()
+    /// The findings that have not been shrunk and that the filter picks, given whether their leads are uncertain.
+    /// The most serious come first.
+    pub fn unshrunk(&self, findings: &Findings, is_picked: impl Fn(&Finding, bool) -> bool) -> Vec<usize> {
+        let mut open: Vec<_> = (0..self.leads.len()).filter(|index| !findings.0.contains_key(index)).collect();
+        open.retain(|index| is_picked(&self.client.caught[*index].finding, self.leads[*index].is_uncertain));
+        open.sort_by_key(|index| self.client.caught[*index].finding.level);
+        open
     }
 
     /// Shrinks one finding on fresh servers. The runner's own are stopped first, since two might clash.

@@ -2,7 +2,13 @@
 
 use super::{MAIN, Record, Runner};
 use crate::client::Caught;
-use mcproof_model::{Level, Method, rules::logging::IN_FLIGHT};
+use mcproof_model::{
+    Level, Method,
+    rules::{
+        logging::IN_FLIGHT,
+        subscriptions::{ONLY_ON_SUBSCRIPTION, ONLY_WHEN_SUBSCRIBED},
+    },
+};
 use mcproof_scenarios::{Key, Step, Verb, variables};
 use serde_json::Value;
 use std::{collections::BTreeMap, rc::Rc};
@@ -70,7 +76,11 @@ impl Runner {
             let records = self.records_until(caught.position);
             let kept = records.filter(|(position, record)| scene.needs(*position, record) || keep(*position, record));
             let piece = |(position, record)| Piece { is_cited: scene.cites(position), ..self.piece(position, record) };
-            kept.map(piece).flat_map(with_pause).collect()
+            let mut pieces: Vec<_> = kept.map(piece).collect();
+            if [&ONLY_WHEN_SUBSCRIBED, &ONLY_ON_SUBSCRIPTION].contains(&caught.finding.rule) {
+                pause_after_unsubscribing(&mut pieces);
+            }
+            pieces
         };
         let is_history = |record: &Record| {
             scene.shares(record, |record| record.process) || scene.shares(record, |record| record.scenario)
@@ -94,12 +104,36 @@ impl Runner {
             candidates.push(select(&|_, record| scene.is_in_scenario(record)));
         }
         if is_uncertain {
-            let kin = self.records_until(caught.position).filter(|(_, record)| scene.is_kin(record));
-            let kin: Vec<_> = kin.map(|(position, _)| position).collect();
-            let recent = &kin[kin.len().saturating_sub(RECENT)..];
+            // Slow steps make every try slow, so they come in only where one is cited, or as the last resort.
+            let is_slow =
+                |step: &Step| step.verb == Verb::Wait || step.verb == Verb::Call && self.inventory.is_slow(step.name());
+            let is_about_slow = scene.records().any(|origin| is_slow(&origin.step));
+            let is_usable = |record: &Record| is_history(record) && (is_about_slow || !is_slow(&record.step));
+            let end = if is_about_slow {
+                caught.position
+            } else {
+                scene.origins.keys().last().copied().unwrap_or(caught.position)
+            };
+            let latest = |verbs: &[Verb], most: usize| {
+                let kin = self
+                    .records_until(end)
+                    .filter(|(_, record)| verbs.contains(&record.step.verb) && is_usable(record));
+                let kin: Vec<_> = kin
+                    .filter(|(_, record)| !is_about_slow || record.step.verb != Verb::Call || is_slow(&record.step))
+                    .map(|(position, _)| position)
+                    .collect();
+                kin[kin.len().saturating_sub(most)..].to_vec()
+            };
+            let recent = if is_about_slow {
+                latest(&[Verb::Call, Verb::Cancel, Verb::Wait], RECENT / 4)
+            } else {
+                [latest(&[Verb::Call, Verb::Cancel], RECENT), latest(&[Verb::Subscribe, Verb::Unsubscribe], RECENT)]
+                    .concat()
+            };
             candidates
-                .extend([select(&|position, _| recent.contains(&position)), select(&|_, record| is_history(record))]);
+                .extend([select(&|position, _| recent.contains(&position)), select(&|_, record| is_usable(record))]);
             candidates.sort_by_key(Vec::len);
+            candidates.push(select(&|_, record| is_history(record)));
         }
         candidates.dedup_by_key(|pieces| pieces.len());
         Lead { candidates, is_uncertain }
@@ -153,18 +187,6 @@ impl<'a> Scene<'a> {
         self.cites(position) || sets_up || self.records().any(ends_it)
     }
 
-    /// Whether the step is of the same sort as a cited one, on the same process.
-    fn is_kin(&self, record: &Record) -> bool {
-        let is_subscription = |step: &Step| matches!(step.verb, Verb::Subscribe | Verb::Unsubscribe);
-        let is_kin = match self.records().any(|origin| origin.step.verb == Verb::Unsubscribe) {
-            true => is_subscription(&record.step),
-            false => {
-                record.step.verb == Verb::Call || is_subscription(&record.step) || record.step.verb == Verb::Cancel
-            }
-        };
-        is_kin && self.shares(record, |record| record.process)
-    }
-
     /// Some steps use what earlier responses gave: a challenge, or an event id.
     fn needs_context(&self) -> bool {
         self.records().any(|origin| origin.step.verb == Verb::Metadata || origin.step.is_set(Key::Resume))
@@ -182,8 +204,10 @@ impl<'a> Scene<'a> {
 }
 
 /// A notification may outlive its subscription for a while, and the time that other steps took is lost with them.
-fn with_pause(piece: Piece) -> impl Iterator<Item = Piece> {
-    let is_needed = piece.is_cited && piece.step.verb == Verb::Unsubscribe;
-    let pause = is_needed.then(|| Piece { step: Step::wait(IN_FLIGHT + IN_FLIGHT / 10), ..piece.clone() });
-    [piece].into_iter().chain(pause)
+fn pause_after_unsubscribing(pieces: &mut Vec<Piece>) {
+    let end = pieces.iter().rposition(|piece| piece.is_cited).unwrap_or_default();
+    if let Some(index) = pieces[..end].iter().rposition(|piece| piece.step.verb == Verb::Unsubscribe) {
+        let pause = Piece { step: Step::wait(IN_FLIGHT + IN_FLIGHT / 10), is_cited: true, ..pieces[index].clone() };
+        pieces.insert(index + 1, pause);
+    }
 }

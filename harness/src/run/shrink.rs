@@ -101,9 +101,8 @@ impl Shrinker<'_> {
                 confirmed = Some(tally);
             }
         }
-        // What no fresh server has shown is saved as the history that was not ruled out.
-        let tried = confirmed.map_or(0, |tally| tally.tries as usize);
-        let unproven = &lead.candidates[tried.min(lead.candidates.len() - 1)];
+        // What no fresh server has shown is saved with all its history, which is likeliest to show it again.
+        let unproven = &lead.candidates[if lead.is_uncertain { lead.candidates.len() - 1 } else { 0 }];
         Shrunk { steps: self.steps(pieces.as_ref().unwrap_or(unproven)), caught: self.caught.take(), confirmed }
     }
 
