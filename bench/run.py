@@ -15,7 +15,7 @@ from pathlib import Path
 
 MINIMAL = ["node", str(Path(__file__).with_name("minimal.mjs"))]
 FUZZ_TIME = "15s"
-PEER_RUNS = "50000"
+PEER_RUNS = "30000"
 
 
 def timed(command: Sequence[str], folder: str) -> tuple[float, str]:

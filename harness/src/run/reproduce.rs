@@ -72,12 +72,14 @@ impl Runner {
 
     pub(super) fn lead(&self, caught: &Caught) -> Lead {
         let scene = Scene::new(self, caught);
+        // A notification names no request, so the call that is cited with it may be a bystander.
+        let is_late_notice = [&ONLY_WHEN_SUBSCRIBED, &ONLY_ON_SUBSCRIPTION].contains(&caught.finding.rule);
         let select = |keep: &dyn Fn(usize, &Record) -> bool| -> Vec<Piece> {
             let records = self.records_until(caught.position);
             let kept = records.filter(|(position, record)| scene.needs(*position, record) || keep(*position, record));
             let piece = |(position, record)| Piece { is_cited: scene.cites(position), ..self.piece(position, record) };
             let mut pieces: Vec<_> = kept.map(piece).collect();
-            if [&ONLY_WHEN_SUBSCRIBED, &ONLY_ON_SUBSCRIPTION].contains(&caught.finding.rule) {
+            if is_late_notice {
                 pause_after_unsubscribing(&mut pieces);
             }
             pieces
@@ -107,9 +109,9 @@ impl Runner {
             // Slow steps make every try slow, so they come in only where one is cited, or as the last resort.
             let is_slow =
                 |step: &Step| step.verb == Verb::Wait || step.verb == Verb::Call && self.inventory.is_slow(step.name());
-            let is_about_slow = scene.records().any(|origin| is_slow(&origin.step));
+            let is_about_slow = !is_late_notice && scene.records().any(|origin| is_slow(&origin.step));
             let is_usable = |record: &Record| is_history(record) && (is_about_slow || !is_slow(&record.step));
-            let end = if is_about_slow {
+            let end = if is_about_slow || is_late_notice {
                 caught.position
             } else {
                 scene.origins.keys().last().copied().unwrap_or(caught.position)
@@ -205,8 +207,7 @@ impl<'a> Scene<'a> {
 
 /// A notification may outlive its subscription for a while, and the time that other steps took is lost with them.
 fn pause_after_unsubscribing(pieces: &mut Vec<Piece>) {
-    let end = pieces.iter().rposition(|piece| piece.is_cited).unwrap_or_default();
-    if let Some(index) = pieces[..end].iter().rposition(|piece| piece.step.verb == Verb::Unsubscribe) {
+    if let Some(index) = pieces.iter().rposition(|piece| piece.step.verb == Verb::Unsubscribe) {
         let pause = Piece { step: Step::wait(IN_FLIGHT + IN_FLIGHT / 10), is_cited: true, ..pieces[index].clone() };
         pieces.insert(index + 1, pause);
     }
