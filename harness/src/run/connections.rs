@@ -41,7 +41,19 @@ impl Runner {
             runner.client.caught.iter().filter(|caught| caught.finding.level == Level::Robustness).count()
         };
         let before = losses(self);
-        match self.connect(step).await {
+        let mut outcome = self.connect(step).await;
+        // An HTTP server can die inside and go on listening. A second try shows the model that, and a third meets
+        // a new process.
+        let is_restartable = self.client.transport != Transport::Stdio && self.client.config.is_launched();
+        for restarts in [false, true] {
+            if is_restartable && outcome.as_ref().is_err_and(|refusal| refusal.is_explicit && !refusal.is_final) {
+                if restarts {
+                    self.client.stop_site().await;
+                }
+                outcome = self.connect(step).await;
+            }
+        }
+        match outcome {
             Ok(_) => Ok(()),
             Err(_) if losses(self) > before => Err(Halt::Lost(step.line)),
             Err(refusal) => Err(Halt::Trouble(refusal.message)),
