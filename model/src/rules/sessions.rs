@@ -82,7 +82,9 @@ pub(crate) fn on_head(j: &mut Judge, stream: &Stream, status: u16, headers: &Hea
         Some(Oddity::MissingSession) if !is_served => _ = j.check(&MISSING_400, status == 400, || wrong("400")),
         Some(Oddity::EndedSession) => _ = j.check(&ENDED_404, status == 404, || wrong("404")),
         // A session may outlive a restart.
-        Some(Oddity::LostSession) if !is_served => _ = j.check(&ENDED_404, status == 404, || wrong("404")),
+        Some(Oddity::LostSession) if !is_served => {
+            _ = j.check(&ENDED_404, status == 404, || wrong("404").facet("restart"))
+        }
         Some(Oddity::ForeignSession) => _ = j.check(&BOUND_TO_CALLER, !is_served, || wrong("a refusal")),
         None if j.modern() && j.server.speaks_legacy == Some(false) && !super::streams::is_turned_away(status) => {
             if matches!(stream.purpose, Purpose::Get | Purpose::Delete) {
