@@ -155,8 +155,8 @@ mod tests {
         assert!(["http/headers", "basic/ids", r"tests\slow.yaml"].iter().all(|path| scenarios.runs(path)));
         assert!(!scenarios.runs("http/origin") && !scenarios.runs("basic/slow-calls"));
         assert!(
-            scope(&["slow-calls"], &[]).runs("server/tools")
-                && !scope(&["slow-calls"], &["server/tools"]).runs("server/tools")
+            scope(&["slow-calls"], &[]).runs("server/untried-tools")
+                && !scope(&["slow-calls"], &["untried-tools"]).runs("server/untried-tools")
         );
         assert!(scenarios.judges("cache/hints-present"));
     }

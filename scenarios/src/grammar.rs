@@ -129,6 +129,7 @@ words! {
     /// What `each` can pick from a server's lists, with the variables that it sets.
     Pick: &'static [&'static str] {
         Tool "tool" &["name", "arguments"],
+        UntriedTool "untried-tool" &["name", "arguments"],
         Call "call" &["name", "arguments"],
         InvalidCall "invalid-call" &["name", "arguments"],
         QuickTool "quick-tool" &["name", "arguments"],

@@ -76,6 +76,11 @@ impl Step {
         self.get(key).is_some_and(|value| *value == true)
     }
 
+    /// Whether it checks its response, or saves a part of it.
+    pub fn reads_response(&self) -> bool {
+        [Key::Expect, Key::ExpectError, Key::Save].into_iter().any(|key| self.get(key).is_some())
+    }
+
     /// The subject as text.
     pub fn name(&self) -> &str {
         self.subject.as_str().unwrap_or_default()

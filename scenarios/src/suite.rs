@@ -22,7 +22,7 @@ impl BuiltIn {
                 && matches!(Pick::of(step.name()), Some(Pick::QuickTool | Pick::SlowTool | Pick::PlainTool))
         };
         let needs: [(bool, &[&str]); 3] = [
-            (scenario.steps.iter().any(|step| step.any(&picks_by_speed)), &["server/tools"]),
+            (scenario.steps.iter().any(|step| step.any(&picks_by_speed)), &["server/untried-tools"]),
             (scenario.requires.contains(&Requirement::UntriedVersion), &["basic/negotiation"]),
             (
                 scenario.requires.contains(&Requirement::Comparison),
@@ -74,6 +74,7 @@ pub static STAGES: &[&[BuiltIn]] = &[
     stage!["basic/connections", "http/callers"],
     stage![
         "server/tools",
+        "server/untried-tools",
         "server/tool-arguments",
         "http/param-headers",
         "basic/slow-calls",

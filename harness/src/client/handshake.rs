@@ -3,7 +3,7 @@
 use super::{
     Client, Outgoing, Overrides, Ticket,
     connect::{client_info, with_stderr},
-    http::RATE_LIMITED,
+    streams::RATE_LIMITED,
 };
 use mcproof_model::{ConnectionId, End, Method, Revision, Transport, What, mirror, wire};
 use serde_json::{Value, json};

@@ -10,6 +10,8 @@ mod journal;
 mod peer;
 mod reflex;
 mod request;
+mod sign_in;
+mod streams;
 mod tasks;
 mod wait;
 

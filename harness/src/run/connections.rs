@@ -44,14 +44,16 @@ impl Runner {
         let mut outcome = self.connect(step).await;
         // An HTTP server can die inside and go on listening. A second try shows the model that, and a third meets
         // a new process.
-        let is_restartable = self.client.transport != Transport::Stdio && self.client.config.is_launched();
-        for restarts in [false, true] {
-            if is_restartable && outcome.as_ref().is_err_and(|refusal| refusal.is_explicit && !refusal.is_final) {
-                if restarts {
-                    self.client.stop_site().await;
-                }
-                outcome = self.connect(step).await;
-            }
+        let is_ours = self.client.transport != Transport::Stdio && self.client.config.is_launched();
+        let may_be_dead = |outcome: &Result<_, Refusal>| {
+            is_ours && outcome.as_ref().is_err_and(|why| why.is_explicit && !why.is_final)
+        };
+        if may_be_dead(&outcome) {
+            outcome = self.connect(step).await;
+        }
+        if may_be_dead(&outcome) {
+            self.client.stop_site().await;
+            outcome = self.connect(step).await;
         }
         match outcome {
             Ok(_) => Ok(()),

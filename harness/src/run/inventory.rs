@@ -1,26 +1,15 @@
 //! What the server offers that mcproof may use, and what calling it has shown.
 
-use super::survey::Pace;
+use super::{Offer, survey::Pace};
 use crate::{
     client::{Client, Completion, json_of},
-    values::{
-        Arguments, Pool,
-        safety::{HOST, SCRATCH},
-    },
+    values::{Pool, safety::SCRATCH},
 };
-use iri_string::{
-    spec::UriSpec,
-    template::{UriTemplateStr, simple_context::SimpleContext},
-};
-use mcproof_model::{
-    ConnectionId, ListKind, Method, Revision, TaskSupport, fixture::FIXTURES, naming::words, rules::cancellation::SLOW,
-    task, wire,
-};
+use mcproof_model::{ConnectionId, ListKind, Method, fixture::FIXTURES, rules::cancellation::SLOW, task, wire};
 use mcproof_reports::ToolCalls;
 use mcproof_scenarios::variables::{each_text, escape};
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::{
-    cell::OnceCell,
     collections::{BTreeMap, BTreeSet},
     rc::Rc,
     time::Duration,
@@ -28,88 +17,6 @@ use std::{
 
 /// Results of one tool that are read for values before only one in this many is.
 const LEARNING: u64 = 32;
-
-/// A tool, prompt or template.
-pub struct Offer {
-    pub name: String,
-    pub is_read_only: bool,
-    kind: ListKind,
-    item: Value,
-    revision: Revision,
-    /// The first arguments that the user has given for it.
-    example: Option<Value>,
-    arguments: OnceCell<Arguments>,
-    invalid: OnceCell<Vec<Value>>,
-}
-
-impl Offer {
-    /// Going by its name: what creates comes before what changes, that before what looks, and what removes last.
-    /// In that order each tool finds something to work on.
-    fn place_in_life_cycle(&self) -> u8 {
-        let says = |verbs: &[&str]| words(&self.name).any(|word| verbs.contains(&word.as_str()));
-        match () {
-            () if says(&["delete", "remove", "clear", "reset", "close", "drop", "stop", "cancel"]) => 3,
-            () if self.is_read_only || says(&["get", "read", "list", "search", "find", "show", "query"]) => 2,
-            () if says(&["create", "new", "start", "init", "register"]) => 0,
-            () => 1,
-        }
-    }
-
-    pub fn task_support(&self) -> TaskSupport {
-        TaskSupport::of(&self.item)
-    }
-
-    /// Its name, as a step has to spell it.
-    pub fn subject(&self) -> String {
-        escape(&self.name)
-    }
-
-    pub fn arguments(&self) -> &Arguments {
-        self.arguments.get_or_init(|| match self.kind {
-            ListKind::Tools => Arguments::new(&self.item["inputSchema"], self.revision),
-            ListKind::Prompts => {
-                let arguments = wire::items(&self.item["arguments"]).iter();
-                Arguments::of_strings(arguments.map(|argument| {
-                    (wire::text(&argument["name"]), &argument["description"], argument["required"] == true)
-                }))
-            }
-            _ => {
-                let variables = UriTemplateStr::new(&self.name).into_iter().flat_map(UriTemplateStr::variables);
-                Arguments::of_strings(variables.map(|variable| (variable.as_str(), &Value::Null, true)))
-            }
-        })
-    }
-
-    /// Arguments that are each invalid in one way, the grossest first.
-    pub fn invalid_arguments(&self, inventory: &Inventory) -> &[Value] {
-        self.invalid.get_or_init(|| {
-            inventory.likely_arguments(self).map(|valid| self.arguments().invalid(&valid)).unwrap_or_default()
-        })
-    }
-
-    /// How a completion request names a prompt or a template.
-    pub fn reference(&self) -> Value {
-        match self.kind {
-            ListKind::Prompts => json!({"type": "ref/prompt", "name": self.subject()}),
-            _ => json!({"type": "ref/resource", "uri": self.subject()}),
-        }
-    }
-
-    /// A template's URI for these values. The scratch folder stays a variable.
-    pub fn expand(&self, values: &Value) -> Option<String> {
-        const MARKER: &str = "mcproof-scratch";
-        let mut context = SimpleContext::new();
-        for (name, value) in wire::members(values) {
-            context.insert(name, wire::text(value).replace(SCRATCH, MARKER));
-        }
-        let uri = UriTemplateStr::new(&self.name).ok()?.expand::<UriSpec, _>(&context).ok()?.to_string();
-        let uri = escape(&uri).replace(MARKER, SCRATCH);
-        // The values are safe, but together with the template they must not spell a place elsewhere.
-        let is_elsewhere =
-            ["file:", "http:", "https:", "ftp:"].iter().any(|scheme| uri.to_ascii_lowercase().starts_with(scheme));
-        (!is_elsewhere || uri.contains(SCRATCH) || uri.contains(HOST)).then_some(uri)
-    }
-}
 
 /// What calls of one tool have shown.
 #[derive(Default)]
@@ -185,22 +92,7 @@ impl Inventory {
                 resources.push(escape(name).replace(scratch, SCRATCH).into());
             } else {
                 let known = self.allowed.get(name).filter(|known| known.kind == kind && known.item == *item).cloned();
-                let is_read_only = item["annotations"]["readOnlyHint"] == true;
-                let fresh = || {
-                    let example =
-                        client.config.examples.iter().find(|(tool, _)| tool == name && kind == ListKind::Tools);
-                    Rc::new(Offer {
-                        name: name.into(),
-                        is_read_only,
-                        kind,
-                        item: item.clone(),
-                        revision: client.revision,
-                        example: example.map(|(_, arguments)| arguments.clone()),
-                        arguments: OnceCell::new(),
-                        invalid: OnceCell::new(),
-                    })
-                };
-                offers.push(known.unwrap_or_else(fresh));
+                offers.push(known.unwrap_or_else(|| Rc::new(Offer::new(kind, item, client))));
             }
         }
         offers.sort_by_cached_key(|offer| (offer.place_in_life_cycle(), offer.name.clone()));

@@ -1,11 +1,9 @@
-//! Steps that put something on the wire: what each intent means in each era and on each transport.
+//! Steps that put something on the wire, and what each of them waits for.
 
 use super::{Author, Halt, Named, Runner, names_nothing};
-use crate::client::{Answers, Outgoing, Overrides, Ticket};
-use http::HeaderValue;
+use crate::client::{Outgoing, Ticket};
 use mcproof_model::{
-    ABSENT, Capability, ConnectionId, Credentials, Filter, Frame, ListKind, Method, Phase, Subject, Transport, mirror,
-    wire,
+    ABSENT, Capability, ConnectionId, Filter, Frame, ListKind, Method, Phase, Subject, Transport, wire,
 };
 use mcproof_scenarios::{Input, Key, Step, Verb};
 use serde_json::{Value, json};
@@ -35,96 +33,18 @@ impl Runner {
         self.inventory.refresh(&self.client, id);
     }
 
-    /// The request or notification that a step stands for.
-    pub(super) fn compose(&mut self, step: &Step, id: ConnectionId) -> Value {
-        let subject = self.resolve(&step.subject, id);
-        let option = |key| step.get(key).map(|value| self.resolve(value, id));
-        let named = |name: Value| match option(Key::Arguments) {
-            Some(arguments) => wire::object([("arguments", arguments), ("name", name)]),
-            None => wire::object([("name", name)]),
-        };
-        let mut meta = option(Key::Meta).unwrap_or_default();
-        let modern = self.client.revision.is_modern();
-        let custom = subject.as_str().filter(|_| matches!(step.verb, Verb::Request | Verb::Notify)).map(str::to_owned);
-        let (method, mut params) = match step.verb {
-            Verb::Initialize if !modern => (Method::Initialize, self.client.initialize_params(id, &subject)),
-            Verb::List => {
-                let kind = ListKind::ALL.into_iter().find(|kind| subject == kind.name()).unwrap_or(ListKind::Tools);
-                (
-                    if subject == "tasks" { Method::ListTasks } else { kind.method() },
-                    option(Key::Cursor).map_or(Value::Null, |cursor| json!({"cursor": cursor})),
-                )
-            }
-            Verb::Call => (Method::CallTool, named(subject)),
-            Verb::Prompt => (Method::GetPrompt, named(subject)),
-            Verb::Read => (Method::ReadResource, wire::object([("uri", subject)])),
-            Verb::Complete => (Method::Complete, subject),
-            Verb::SetLevel if !modern => (Method::SetLevel, json!({"level": subject})),
-            // The stateless era has no such request: each request may name a level.
-            Verb::SetLevel => {
-                meta[wire::LOG_LEVEL] = subject;
-                (Method::Discover, Value::Null)
-            }
-            Verb::Request | Verb::Notify => (Method::Other, option(Key::Params).unwrap_or_default()),
-            Verb::Subscribe => (Method::Listen, json!({"notifications": subject})),
-            Verb::Send => return subject,
-            _ => (self.client.vital_sign(), Value::Null),
-        };
-        let method = custom.as_deref().unwrap_or(method.name());
-        if step.verb == Verb::Notify {
-            return wire::notification(method, params);
+    /// Records a step and sends its frame. Whatever route a step of mcproof's own takes, it calls no tool that the user
+    /// has not allowed: that gives `None`.
+    pub(super) fn send(&mut self, step: Step, on: Rc<str>, id: ConnectionId, mut outgoing: Outgoing) -> Option<Ticket> {
+        if !self.is_permitted(&outgoing.frame) {
+            return None;
         }
-        if let Some(level) = option(Key::LogLevel).filter(|_| modern) {
-            meta[wire::LOG_LEVEL] = level;
-        }
-        let (request_id, progress) = (option(Key::Id), option(Key::Progress));
-        match progress {
-            Some(Value::Bool(true)) => {
-                self.tokens += 1;
-                meta["progressToken"] = format!("progress-{}", self.tokens).into();
-            }
-            Some(Value::Bool(false)) | None => {}
-            Some(token) => meta["progressToken"] = token,
-        }
-        self.compose_task(step, id, method, &mut params, &mut meta);
-        self.client.request(id, method, params, request_id, &meta)
+        outgoing.overrides = self.overrides(&step, id);
+        self.record(step, on, id);
+        Some(self.client.send(id, outgoing))
     }
 
-    pub(super) fn overrides(&self, step: &Step, id: ConnectionId) -> Overrides {
-        let mut overrides = Overrides::default();
-        for (name, value) in
-            wire::members(&step.get(Key::Headers).map_or(Value::Null, |headers| self.resolve(headers, id)))
-        {
-            let value = value.as_str().and_then(|text| HeaderValue::from_bytes(text.as_bytes()).ok());
-            overrides.headers.extend(name.parse().ok().map(|name| (name, value)));
-        }
-        let owner = step.text(Key::Session).and_then(|name| self.client.peer(self.connections.get(name)?.0));
-        overrides.headers.extend(owner.map(|owner| (mirror::SESSION, owner.session_id().cloned())));
-        overrides.credentials = match step.text(Key::Auth) {
-            Some("none") => Credentials::Absent,
-            Some("malformed") => Credentials::Malformed,
-            Some(_) => Credentials::Invalid,
-            None => Credentials::Own,
-        };
-        overrides
-    }
-
-    /// On its own, mcproof accepts a form only for a read-only tool or a fixture.
-    fn answers(&self, step: &Step, id: ConnectionId) -> Answers {
-        let [manner, form] = [Key::Input, Key::Form].map(|key| step.get(key).map(|value| self.resolve(value, id)));
-        let tool = self.inventory.allowed.get(step.name()).filter(|_| step.verb == Verb::Call);
-        Answers {
-            manner: manner.and_then(|manner| Input::of(wire::text(&manner))).unwrap_or(Input::Accept),
-            may_accept: form != Some(false.into())
-                && (self.author == Author::User
-                    || tool.is_some_and(|tool| tool.is_read_only)
-                    || self.client.config.permit.allows_fixture(step.name())),
-            form,
-        }
-    }
-
-    /// Whatever route a step of mcproof's own takes, it calls no tool that the user has not allowed.
-    pub(super) fn is_permitted(&self, frame: &Frame) -> bool {
+    fn is_permitted(&self, frame: &Frame) -> bool {
         let calls = wire::messages(frame.value()).iter().filter(|message| message["method"] == Method::CallTool.name());
         let mut names = calls.filter_map(|call| call["params"]["name"].as_str());
         self.author == Author::User || names.all(|name| name.contains(ABSENT) || self.inventory.is_allowed(name))
@@ -187,22 +107,14 @@ impl Runner {
         id: ConnectionId,
         mut outgoing: Outgoing,
     ) -> Result<(), Halt> {
-        if !self.is_permitted(&outgoing.frame) {
-            return Ok(());
-        }
-        let expectations = [Key::Expect, Key::ExpectError, Key::Save]
-            .into_iter()
-            .any(|key| step.get(key).is_some())
-            .then(|| step.clone());
+        let expectations = step.reads_response().then(|| step.clone());
         let name = step.text(Key::As).map(|name| (name.to_owned(), outgoing.frame.value()["id"].clone()));
-        outgoing.overrides = self.overrides(&step, id);
         if expectations.is_some() || name.is_some() && self.author == Author::User {
             outgoing = outgoing.kept();
         }
         let is_probe = !step.verb.is_request() || step.verb == Verb::Request;
         let is_subscription = step.verb == Verb::Subscribe;
-        self.record(step, on, id);
-        let ticket = self.client.send(id, outgoing);
+        let Some(ticket) = self.send(step, on, id, outgoing) else { return Ok(()) };
         let is_deferred = name.is_some() && !is_subscription || self.group.is_some() && expectations.is_none();
         if let Some((name, request_id)) = name {
             self.tasks.named.remove(&name);

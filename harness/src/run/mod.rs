@@ -2,15 +2,18 @@
 
 mod assemble;
 mod cache;
+mod compose;
 mod conclude;
 mod connections;
 mod controls;
 mod dialects;
 mod escapes;
 mod expect;
+mod findings;
 mod history;
 mod inventory;
 mod messages;
+mod offer;
 mod picks;
 mod reproduce;
 mod shrink;
@@ -18,9 +21,10 @@ mod steps;
 mod survey;
 mod tasks;
 
-pub use conclude::Findings;
 pub use dialects::{Dialect, Dialects};
-pub use inventory::{Inventory, Offer};
+pub use findings::Findings;
+pub use inventory::Inventory;
+pub use offer::Offer;
 pub use shrink::Budget;
 
 use crate::{

@@ -63,6 +63,9 @@ impl Runner {
                 .collect()
         };
         let likely = |offer: &Offer| inventory.likely_arguments(offer).into_iter().collect::<Vec<_>>();
+        let such_that = |is_picked: &dyn Fn(&Offer) -> bool| {
+            with(&inventory.tools, &|tool| if is_picked(tool) { likely(tool) } else { Vec::new() })
+        };
         let by_speed = |is_quick: bool| {
             let mut tools: Vec<_> = inventory
                 .tools
@@ -76,6 +79,7 @@ impl Runner {
         };
         match pick {
             Pick::Tool => with(&inventory.tools, &likely),
+            Pick::UntriedTool => such_that(&|tool| !inventory.records.contains_key(&tool.name)),
             Pick::Call => with(&inventory.tools, &|tool| {
                 let is_slow = inventory.is_slow(&tool.name);
                 tool.arguments()
@@ -94,12 +98,8 @@ impl Runner {
             }),
             Pick::QuickTool => with(&by_speed(true), &likely),
             Pick::SlowTool => with(&by_speed(false), &likely),
-            Pick::BriefTool => {
-                with(&inventory.tools, &|tool| if inventory.is_slow(&tool.name) { Vec::new() } else { likely(tool) })
-            }
-            Pick::AskingTool => with(&inventory.tools, &|tool| {
-                if self.client.model.state().asks_for_input(&tool.name) { likely(tool) } else { Vec::new() }
-            }),
+            Pick::BriefTool => such_that(&|tool| !inventory.is_slow(&tool.name)),
+            Pick::AskingTool => such_that(&|tool| self.client.model.state().asks_for_input(&tool.name)),
             Pick::FixtureTool | Pick::FixturePrompt | Pick::FixtureResource => {
                 let method = match pick {
                     Pick::FixtureTool => Method::CallTool,

@@ -209,27 +209,6 @@ impl Runner {
             looked.push(subject);
         }
     }
-
-    /// A value of a step, with its variables put in.
-    pub(super) fn resolve(&self, value: &Value, id: ConnectionId) -> Value {
-        variables::resolve(value, &|name| match name {
-            "tmp" => self.client.peer(id).map(|peer| peer.scratch.path.as_str().into()),
-            "canary" => self.client.peer(id)?.scratch.plant_canary().ok().map(Value::from),
-            "encoded-canary" => Some(self.client.peer(id)?.scratch.plant_canary().ok()?.replace('/', "%2F").into()),
-            "revision" => Some(self.client.revision.date().into()),
-            "offered" => {
-                Some(self.client.model.state().untried_version().unwrap_or(self.client.revision.date()).into())
-            }
-            _ => match name.strip_prefix(variables::ENVIRONMENT) {
-                Some(name) => {
-                    let given =
-                        self.client.config.env.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.clone());
-                    given.or_else(|| std::env::var(name).ok()).map(Value::from)
-                }
-                None => self.variables.get(name).cloned(),
-            },
-        })
-    }
 }
 
 /// Puts one pick into a step. An `each` inside it has its own variables, which come later.

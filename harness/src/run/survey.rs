@@ -63,10 +63,12 @@ impl Runner {
             Some(Step::new(Verb::Call, tool.subject()).with(Key::Arguments, self.inventory.proven(&tool.name)?.clone()))
         });
         looks.extend(observers.take(SURVEYED_TOOLS));
-        looks.retain(|look| {
-            let name = self.resolve(&look.subject, id);
-            limit.is_none() || self.inventory.pace.is_due(wire::text(&name))
-        });
+        if limit.is_some() && !self.inventory.pace.rests.is_empty() {
+            looks.retain(|look| {
+                let name = self.resolve(&look.subject, id);
+                self.inventory.pace.is_due(wire::text(&name))
+            });
+        }
         if step.is_set(Key::Reverse) {
             looks.reverse();
         }

@@ -34,9 +34,9 @@ impl Runner {
     pub fn task_tools(&self) -> impl Iterator<Item = &Rc<Offer>> {
         let may_be = |tool: &Offer| self.client.revision.is_modern() || tool.task_support() != TaskSupport::Forbidden;
         let tools =
-            self.inventory.tools.iter().filter(|tool| may_be(tool) && !self.tasks.unsuited.contains(&tool.name));
-        let (proven, others): (Vec<_>, Vec<_>) = tools.partition(|tool| self.tasks.proven.contains(&tool.name));
-        proven.into_iter().chain(others)
+            self.inventory.tools.iter().filter(move |tool| may_be(tool) && !self.tasks.unsuited.contains(&tool.name));
+        let is_proven = |tool: &&Rc<Offer>| self.tasks.proven.contains(&tool.name);
+        tools.clone().filter(is_proven).chain(tools.filter(move |tool| !is_proven(tool)))
     }
 
     fn started(&self, name: &str) -> Option<&Started> {
@@ -96,9 +96,7 @@ impl Runner {
                 ("", Err(self.client.list_tasks(id).await))
             }
             // There is no such task, so there is nothing to send.
-            _ if step.get(Key::Expect).or(step.get(Key::ExpectError)).or(step.get(Key::Save)).is_none() => {
-                return Ok(());
-            }
+            _ if !step.reads_response() => return Ok(()),
             _ => return Err(Halt::Failed(step.line, "the call that `of` names has no task".into())),
         };
         let response = match started {
@@ -119,14 +117,9 @@ impl Runner {
     /// `None` where the tool may not be called.
     async fn start_task(&mut self, step: &Step, on: Rc<str>, id: ConnectionId) -> Option<Result<Started, Value>> {
         self.know(id, ListKind::Tools).await;
-        let mut outgoing = Outgoing::message(self.compose(step, id)).kept();
-        if !self.is_permitted(&outgoing.frame) {
-            return None;
-        }
-        outgoing.overrides = self.overrides(step, id);
+        let outgoing = Outgoing::message(self.compose(step, id)).kept();
         let tool = wire::text(&outgoing.frame.value()["params"]["name"]).to_owned();
-        self.record(step.clone(), on, id);
-        let ticket = self.client.send(id, outgoing);
+        let ticket = self.send(step.clone(), on, id, outgoing)?;
         self.client.wait(ticket).await;
         let response = self.client.take_reply(ticket);
         Some(match task::created(&response["result"], self.client.revision) {
