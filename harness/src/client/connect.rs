@@ -3,6 +3,7 @@
 use super::{
     Client, Overrides, Site,
     peer::{Peer, Session, Wire},
+    refusal::with_stderr,
 };
 use crate::transport::{Dialer, Pipe, Pool, Process, Scratch, free_port, listening_address, reset};
 use mcproof_model::{
@@ -11,7 +12,6 @@ use mcproof_model::{
         exposure::{HTTP_LOOPBACK, SSE_LOOPBACK},
         stdio::EXIT_ON_EOF,
     },
-    wire,
 };
 use serde_json::{Value, json};
 use std::{
@@ -26,8 +26,9 @@ const EXIT_PATIENCE: [Duration; 2] = [Duration::from_secs(3), Duration::from_sec
 const SILENCE: Duration = Duration::from_millis(200);
 /// How long the end of a session may take, not counting the wait for its turn.
 const FAREWELL: Duration = Duration::from_secs(2);
-/// Ids below this are left to scenarios.
-pub(super) const FIRST_ID: i64 = 1001;
+
+/// The way to a server, with its process, its folder, and what guards it.
+type Reach = (Wire, ProcessId, Rc<Scratch>, Access);
 
 #[derive(Clone, Debug)]
 pub struct Opening {
@@ -44,86 +45,20 @@ impl Default for Opening {
     }
 }
 
-pub(super) fn client_info() -> Value {
-    json!({"name": "mcproof", "version": env!("CARGO_PKG_VERSION")})
-}
-
 impl Client {
     /// Opens a connection and says nothing on it. On stdio that starts a process.
     pub async fn open(&mut self, opening: Opening) -> Result<ConnectionId, String> {
         self.serial += 1;
         let id = ConnectionId(self.serial);
-        let (wire, process, scratch, access) = if self.transport == Transport::Stdio {
-            let (scratch, mut pipe) = (Rc::new(Scratch::new()?), None);
-            let (port, outbox) = (self.port()?, self.outbox.clone());
-            // While another process is running, the data is in use.
-            if self.peers.is_empty() {
-                reset(&self.config, &|text| scratch.expand(text, port)).await?;
-            }
-            let mut attach = |input, output| {
-                let (attached, reader) = Pipe::attach(input, output, id, outbox.clone());
-                pipe = Some(attached);
-                reader
-            };
-            let process = Process::start(
-                &self.config,
-                ProcessId(id.0),
-                &|text| scratch.expand(text, port),
-                outbox.clone(),
-                Some(&mut attach),
-            )?;
-            (Wire::Stdio { pipe, process }, ProcessId(id.0), scratch, Access::Local)
-        } else {
-            let site = match self.site.take() {
-                Some(site) => site,
-                None => self.launch().await?,
-            };
-            let site = self.site.insert(site);
-            let pool = Pool::new(site.dialer.clone());
-            let session = Session {
-                pool,
-                id: None,
-                endpoint: None,
-                streams: Default::default(),
-                early_event: None,
-                is_deleted: false,
-            };
-            (Wire::Http(session), site.id, site.scratch.clone(), self.config.access(site.dialer.is_loopback()))
-        };
+        let (wire, process, scratch, access) =
+            if self.transport == Transport::Stdio { self.start_process(id).await? } else { self.join_site().await? };
         let Opening { caller, mut capabilities } = opening;
         if !self.revision.is_modern() && capabilities["roots"] == json!({}) {
             capabilities["roots"]["listChanged"] = true.into();
         }
-        let mut meta = wire::request_meta(self.revision, capabilities.clone());
-        meta[wire::CLIENT_INFO] = client_info();
-        let link = Link {
-            transport: self.transport,
-            process,
-            caller,
-            revision: self.revision,
-            access,
-            scratch: Some(scratch.path.clone()),
-        };
-        let peer = Peer {
-            wire,
-            process,
-            scratch,
-            caller,
-            capabilities,
-            meta,
-            next_id: FIRST_ID,
-            sent: 0,
-            opened: Instant::now(),
-            has_answered: false,
-            has_ended: false,
-            was_stopped: false,
-            hosted: Default::default(),
-            lists: Default::default(),
-            notices: Default::default(),
-            notice_bytes: 0,
-            relisting: Default::default(),
-            relists: 0,
-        };
+        let Self { transport, revision, .. } = *self;
+        let link = Link { transport, process, caller, revision, access, scratch: Some(scratch.path.clone()) };
+        let peer = Peer::new(wire, &link, scratch, capabilities);
         self.peers.insert(id, peer);
         self.loss = None;
         self.emit(id, What::Opened(link), false);
@@ -131,6 +66,32 @@ impl Client {
             self.emit(id, What::Listening(address), false);
         }
         Ok(id)
+    }
+
+    async fn start_process(&mut self, id: ConnectionId) -> Result<Reach, String> {
+        let (scratch, port, mut pipe) = (Rc::new(Scratch::new()?), self.port()?, None);
+        let expand = |text: &str| scratch.expand(text, port);
+        // While another process is running, the data is in use.
+        if self.peers.is_empty() {
+            reset(&self.config, &expand).await?;
+        }
+        let mut attach = |input, output| {
+            let (attached, reader) = Pipe::attach(input, output, id, self.outbox.clone());
+            pipe = Some(attached);
+            reader
+        };
+        let process = Process::start(&self.config, ProcessId(id.0), &expand, self.outbox.clone(), Some(&mut attach))?;
+        Ok((Wire::Stdio { pipe, process }, ProcessId(id.0), scratch, Access::Local))
+    }
+
+    async fn join_site(&mut self) -> Result<Reach, String> {
+        let site = match self.site.take() {
+            Some(site) => site,
+            None => self.launch().await?,
+        };
+        let site = self.site.insert(site);
+        let wire = Wire::Http(Session::new(Pool::new(site.dialer.clone())));
+        Ok((wire, site.id, site.scratch.clone(), self.config.access(site.dialer.is_loopback())))
     }
 
     /// Whether the server is on this machine, and so is not someone's production.
@@ -181,7 +142,7 @@ impl Client {
             if let Some((how, stderr)) = self.loss.take() {
                 return Err(with_stderr(format!("the server {how} before it listened"), &stderr));
             } else if began.elapsed() > self.config.startup_timeout || why.contains("TLS") {
-                let stderr = self.site.take().and_then(|site| site.process).map(|process| process.stderr());
+                let stderr = self.site.take().and_then(|site| site.process).map(|process| process.stderr.last_lines());
                 return Err(with_stderr(
                     format!("the server was started, but mcproof {why}"),
                     &stderr.unwrap_or_default(),
@@ -272,11 +233,16 @@ impl Client {
         self.stop_site().await;
     }
 
-    pub(super) fn stderr(&self, id: ConnectionId) -> String {
+    /// The process behind the connection, if it is ours.
+    fn process(&self, id: ConnectionId) -> Option<&Process> {
         match self.peer(id).map(|peer| &peer.wire) {
-            Some(Wire::Stdio { process, .. }) => process.stderr(),
-            _ => self.site.iter().filter_map(|site| site.process.as_ref()).map(Process::stderr).collect(),
+            Some(Wire::Stdio { process, .. }) => Some(process),
+            _ => self.site.as_ref()?.process.as_ref(),
         }
+    }
+
+    pub(super) fn stderr(&self, id: ConnectionId) -> String {
+        self.process(id).map(|process| process.stderr.last_lines()).unwrap_or_default()
     }
 
     /// The process has ended, or can no longer be reached.
@@ -293,8 +259,4 @@ impl Client {
         self.peers.values_mut().filter(|peer| peer.process == process).for_each(|peer| peer.has_ended = true);
         self.site.take_if(|site| site.id == process);
     }
-}
-
-pub(super) fn with_stderr(message: String, stderr: &str) -> String {
-    if stderr.is_empty() { message } else { format!("{message}\n\nThe end of its stderr:\n{stderr}") }
 }

@@ -1,32 +1,12 @@
-//! The opening of each era, and the diagnosis of a server that does not answer it.
+//! The opening of each era.
 
-use super::{
-    Client, Outgoing, Overrides, Ticket,
-    connect::{client_info, with_stderr},
-    streams::RATE_LIMITED,
-};
-use mcproof_model::{ConnectionId, End, Method, Revision, Transport, What, mirror, wire};
+use super::{Client, Outgoing, Overrides, Refusal, Ticket, peer::client_info};
+use mcproof_model::{ConnectionId, Method, Revision, Transport, wire};
 use serde_json::{Value, json};
 use std::time::Duration;
 
 /// Some servers send the head of a stream only with its first event.
 const STREAM_PATIENCE: Duration = Duration::from_millis(300);
-
-/// Why a handshake failed.
-#[derive(Clone, Debug)]
-pub struct Refusal {
-    pub message: String,
-    /// Whether the server itself said no, so that another era or transport is worth a try.
-    pub is_explicit: bool,
-    /// Whether no other way of opening could fare better.
-    pub is_final: bool,
-}
-
-impl From<String> for Refusal {
-    fn from(message: String) -> Self {
-        Self { message, is_explicit: false, is_final: true }
-    }
-}
 
 /// The name and version that a server or client gives.
 pub fn name_of(info: &Value) -> Option<String> {
@@ -60,7 +40,7 @@ impl Client {
                 "the server answered `initialize` with the version {:?}, which has no such handshake",
                 wire::clip(version, 40)
             );
-            return Err(Refusal { message, is_explicit: true, is_final: false });
+            return Err(Refusal::explicit(message));
         };
         self.name_server(&result["serverInfo"]);
         self.complete_initialize(id).await;
@@ -108,11 +88,7 @@ impl Client {
     async fn discover(&mut self, id: ConnectionId) -> Result<(), Refusal> {
         let ticket = self.put(id, Method::Discover, Value::Null);
         if self.is_ignored(id, ticket).await {
-            return Err(Refusal {
-                message: "the server ignores `server/discover`".into(),
-                is_explicit: true,
-                is_final: false,
-            });
+            return Err(Refusal::explicit("the server ignores `server/discover`"));
         }
         self.wait(ticket).await;
         let reply = self.take_reply(ticket);
@@ -160,80 +136,5 @@ impl Client {
 
     fn name_server(&mut self, info: &Value) {
         self.server_name = self.server_name.take().or_else(|| name_of(info));
-    }
-
-    /// Says why there was no usable answer, from what came instead.
-    fn diagnose(&self, id: ConnectionId, what: &str, reply: &Value) -> Refusal {
-        let events = || self.journal.events().filter(|event| event.connection == id).map(|event| &event.what);
-        let head = events()
-            .find_map(|event| if let What::Head(_, status, headers) = event { Some((*status, headers)) } else { None });
-        let broken = events()
-            .find_map(|event| if let What::StreamEnded(_, End::Broken(why)) = event { Some(why) } else { None });
-        let output =
-            events().filter_map(|event| if let What::Received(frame, _) = event { Some(&frame.bytes) } else { None });
-        let output = output.filter(|bytes| !bytes.trim_ascii().is_empty()).last();
-        let output =
-            output.map(|bytes| wire::clip(String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]).trim(), 160));
-        let wrote = output.map(|text| format!("; it sent {text:?}")).unwrap_or_default();
-        let error = &reply["error"];
-        let (message, is_explicit, is_final) = match (head, &self.loss) {
-            (Some((401, _)), _) if self.config.headers[0].is_empty() => (
-                "the server asks for credentials (HTTP 401); pass them with --header 'Authorization: Bearer ${TOKEN}'"
-                    .into(),
-                true,
-                true,
-            ),
-            (Some((status @ (401 | 403), _)), _) => {
-                (format!("the server refused access (HTTP {status}){wrote}"), true, true)
-            }
-            (Some((429, _)), _) => (RATE_LIMITED.into(), true, true),
-            (Some((status @ 300..=399, headers)), _) => {
-                let location = mirror::header(headers, http::header::LOCATION);
-                (
-                    format!(
-                        "the server redirects (HTTP {status}) to {location}; if you trust that address, give it as --url"
-                    ),
-                    true,
-                    true,
-                )
-            }
-            _ if error.is_object() => (
-                format!("the server answered `{what}` with the error {}", wire::clip(&error.to_string(), 300)),
-                true,
-                false,
-            ),
-            (Some((status, headers)), _) if mirror::has_media_type(headers, "text/html") => (
-                format!(
-                    "the URL gives an HTML page (HTTP {status}), so it is not an MCP endpoint; those often end in /mcp"
-                ),
-                true,
-                false,
-            ),
-            (Some((404, _)), _) => {
-                ("there is nothing at the URL (HTTP 404); MCP endpoints often end in /mcp or /sse".into(), true, false)
-            }
-            (Some((status, _)), _) => (
-                format!("the server answered `{what}` with HTTP {status}, and not as an MCP server{wrote}"),
-                true,
-                false,
-            ),
-            (_, Some((how, _))) => (format!("the server {how} before it answered `{what}`{wrote}"), false, false),
-            _ if broken.is_some() => {
-                (format!("the connection failed: {}", broken.map_or("", String::as_str)), false, false)
-            }
-            _ if wrote.is_empty() => {
-                let limit = humantime::format_duration(self.config.startup_timeout);
-                (
-                    format!(
-                        "the server did not answer `{what}` in {limit}; if it is slow to start, raise --startup-timeout"
-                    ),
-                    false,
-                    false,
-                )
-            }
-            _ => (format!("the server did not answer `{what}` as an MCP server would{wrote}"), false, false),
-        };
-        let stderr = self.loss.as_ref().map_or_else(|| self.stderr(id), |(_, stderr)| stderr.clone());
-        Refusal { message: with_stderr(message, &stderr), is_explicit, is_final }
     }
 }

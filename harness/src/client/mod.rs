@@ -9,6 +9,7 @@ mod http;
 mod journal;
 mod peer;
 mod reflex;
+mod refusal;
 mod request;
 mod sign_in;
 mod streams;
@@ -18,10 +19,11 @@ mod wait;
 pub use answers::Answers;
 pub use connect::Opening;
 pub use evidence::{Caught, MAX_EXCHANGES, facts, show};
-pub use handshake::{Refusal, name_of};
+pub use handshake::name_of;
 pub use http::Overrides;
 pub use peer::Peer;
 pub use reflex::json_of;
+pub use refusal::Refusal;
 pub use request::{Outgoing, Ticket};
 
 use crate::{

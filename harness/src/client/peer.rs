@@ -3,14 +3,24 @@
 use crate::transport::{Pipe, Pool, Process, Scratch};
 use foldhash::HashMap;
 use http::HeaderValue;
-use mcproof_model::{Caller, ListKind, ProcessId, StreamId, Subject, wire::RequestId};
-use serde_json::Value;
+use mcproof_model::{
+    Caller, Link, ListKind, ProcessId, StreamId, Subject,
+    wire::{self, RequestId},
+};
+use serde_json::{Value, json};
 use std::{
     collections::VecDeque,
     rc::Rc,
     time::{Duration, Instant},
 };
 use tokio::task::JoinHandle;
+
+/// Ids below this are left to scenarios.
+pub(super) const FIRST_ID: i64 = 1001;
+
+pub(super) fn client_info() -> Value {
+    json!({"name": "mcproof", "version": env!("CARGO_PKG_VERSION")})
+}
 
 pub struct Peer {
     pub(super) wire: Wire,
@@ -80,7 +90,38 @@ impl Drop for Stream {
     }
 }
 
+impl Session {
+    pub fn new(pool: Rc<Pool>) -> Self {
+        Self { pool, id: None, endpoint: None, streams: HashMap::default(), early_event: None, is_deleted: false }
+    }
+}
+
 impl Peer {
+    pub(super) fn new(wire: Wire, link: &Link, scratch: Rc<Scratch>, capabilities: Value) -> Self {
+        let mut meta = wire::request_meta(link.revision, capabilities.clone());
+        meta[wire::CLIENT_INFO] = client_info();
+        Self {
+            wire,
+            process: link.process,
+            scratch,
+            caller: link.caller,
+            capabilities,
+            meta,
+            next_id: FIRST_ID,
+            sent: 0,
+            opened: Instant::now(),
+            has_answered: false,
+            has_ended: false,
+            was_stopped: false,
+            hosted: Default::default(),
+            lists: Default::default(),
+            notices: VecDeque::new(),
+            notice_bytes: 0,
+            relisting: HashMap::default(),
+            relists: 0,
+        }
+    }
+
     /// The latest whole listing.
     pub fn list(&self, kind: ListKind) -> &Listing {
         &self.lists[kind as usize]

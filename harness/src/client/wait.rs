@@ -1,6 +1,9 @@
 //! Waiting: for a response, for everything in flight, or for time to pass. Events are handled meanwhile.
 
-use super::{Client, Ticket, connect::FIRST_ID, peer::Wire};
+use super::{
+    Client, Ticket,
+    peer::{FIRST_ID, Wire},
+};
 use crate::transport::Inbound;
 use mcproof_model::{ConnectionId, End, Method, Phase, Transport, What, wire::RequestId};
 use serde_json::Value;

@@ -59,7 +59,7 @@ pub async fn check_with(
         Ok(()) => {}
     }
     report.absorb(played);
-    Ok((finish(report, &config, watch, began)?, idle))
+    Ok((finish(report, &config, watch, began), idle))
 }
 
 async fn run_suite(

@@ -85,7 +85,7 @@ pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, 
         report.notes.push("The run ended before its first step. If the server is slow to start, raise --time.".into());
     }
     report.notes.extend(dialects.notes());
-    finish(report, &config, watch, began)
+    Ok(finish(report, &config, watch, began))
 }
 
 /// Fuzzes one server in one revision.

@@ -12,7 +12,7 @@ pub use preview::preview;
 pub use replay::replay;
 pub use watch::Watch;
 
-use crate::config::Config;
+use crate::{config::Config, secrets::Secrets};
 use mcproof_model::Level;
 use mcproof_reports::{FORMAT, Job, Report};
 use std::{
@@ -54,15 +54,20 @@ pub fn untested(command: &str, config: &Config, why: &str) -> Report {
     report
 }
 
-/// Masks the secrets in whatever text the report holds, so that no format can leak one.
-fn finish(mut report: Report, config: &Config, watch: &Watch, began: Instant) -> Result<Report, String> {
+fn finish(mut report: Report, config: &Config, watch: &Watch, began: Instant) -> Report {
     (report.seconds, report.interrupted) = (began.elapsed().as_secs_f64(), watch.is_interrupted());
     report.runs.sort_by_key(|run| run.revision);
     config.scope.confine(&mut report);
     report.jobs.iter_mut().filter(|job| job.revisions.is_empty()).for_each(|job| job.note_runs(&report.runs));
     report.notes.sort();
     report.notes.dedup();
-    let mask = |text: &mut String| *text = config.secrets.mask(text);
+    mask(&mut report, &config.secrets);
+    report
+}
+
+/// Masks the secrets in whatever text the report holds, so that no format can leak one.
+fn mask(report: &mut Report, secrets: &Secrets) {
+    let mask = |text: &mut String| *text = secrets.mask(text);
     for finding in &mut report.findings {
         let exchange = finding
             .exchange
@@ -76,10 +81,10 @@ fn finish(mut report: Report, config: &Config, watch: &Watch, began: Instant) ->
             .for_each(mask);
     }
     for run in &mut report.runs {
-        run.tools = run.tools.iter().map(|(name, calls)| (config.secrets.mask(name), *calls)).collect();
-        run.read = run.read.iter().map(|name| config.secrets.mask(name)).collect();
+        run.tools = run.tools.iter().map(|(name, calls)| (secrets.mask(name), *calls)).collect();
+        run.read = run.read.iter().map(|name| secrets.mask(name)).collect();
         for costs in run.context.iter_mut().flat_map(|context| [&mut context.tools, &mut context.results]) {
-            *costs = costs.iter().map(|(name, tokens)| (config.secrets.mask(name), *tokens)).collect();
+            *costs = costs.iter().map(|(name, tokens)| (secrets.mask(name), *tokens)).collect();
         }
         run.reasons
             .values_mut()
@@ -95,5 +100,4 @@ fn finish(mut report: Report, config: &Config, watch: &Watch, began: Instant) ->
     let scenarios =
         report.scenarios.iter_mut().flat_map(|scenario| scenario.log.iter_mut().chain(&mut scenario.detail));
     scenarios.chain(&mut report.notes).for_each(mask);
-    Ok(report)
 }

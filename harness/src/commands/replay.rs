@@ -20,7 +20,7 @@ pub async fn replay(config: Config, scenarios: &[(String, Scenario)], watch: &Wa
         config.scope.left_out(&Vec::from_iter(scenarios.iter().map(|(file, _)| file.as_str())))?;
     let scenarios: Vec<_> = scenarios.iter().filter(|(file, _)| config.scope.runs(file)).collect();
     play_all(&config, &scenarios, watch, &mut report).await?;
-    finish(report, &config, watch, began)
+    Ok(finish(report, &config, watch, began))
 }
 
 pub(super) async fn play_all(

@@ -8,18 +8,22 @@ mod meter;
 mod orphans;
 mod ports;
 mod process;
+mod scratch;
 mod service;
 mod stdio;
+mod tail;
 
 pub use dial::Dialer;
 pub use http::{Exchange, Pool, received};
 pub use listen::Listener;
 #[cfg(target_os = "linux")]
 pub use orphans::Orphans;
-pub use ports::listening_address;
-pub use process::{Group, Process, Scratch, describe, free_port, reset};
+pub use ports::{free_port, listening_address};
+pub use process::{Group, Process, describe, reset};
+pub use scratch::Scratch;
 pub use service::{Ending, Service, Stream};
 pub use stdio::{Pipe, Splitter};
+use tail::Tail;
 
 use mcproof_model::{ConnectionId, ProcessId, What};
 use std::time::Duration;

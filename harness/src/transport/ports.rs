@@ -1,10 +1,15 @@
-//! The address on which a local port is open, as Linux's own tables have it. Nothing is connected to.
+//! Local ports: a free one, and the address on which one is open. Nothing is connected to.
 
 use std::net::IpAddr;
 
 const LISTENING: &str = "0A";
 
-/// The widest address that takes loopback connections to the port. `None` on a system without those tables.
+pub fn free_port() -> Result<u16, String> {
+    let address = std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
+    address.map(|address| address.port()).map_err(|error| format!("could not find a free port: {error}"))
+}
+
+/// The widest address that takes loopback connections to the port, as Linux's own tables have it. `None` elsewhere.
 pub fn listening_address(port: u16) -> Option<IpAddr> {
     let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(|path| std::fs::read_to_string(path).unwrap_or_default());
     let addresses = tables.iter().flat_map(|table| table.lines()).filter_map(|row| address_in(row, port));

@@ -1,76 +1,25 @@
 //! A server's process with its children, none of which outlives mcproof.
 
-use super::{Inbound, Outbox};
+use super::{Inbound, Outbox, Tail};
 use crate::config::Config;
-use mcproof_model::{ProcessId, canary};
+use mcproof_model::ProcessId;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use std::{
-    cell::RefCell,
-    collections::VecDeque,
     io,
     path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
-    rc::Rc,
     time::Duration,
 };
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite},
+    io::{AsyncRead, AsyncWrite},
     process::{ChildStderr, ChildStdout, Command},
     sync::oneshot,
     task::{JoinHandle, spawn_local},
     time::timeout,
 };
 
-const STDERR_BYTES: usize = 4096;
-const STDERR_LINES: usize = 12;
 /// How long a process has between SIGTERM and SIGKILL, and its output has to end after it.
 pub(super) const GRACE: Duration = Duration::from_millis(500);
-
-/// A folder that is new at each start of the server, and is removed after it. The server is told of a part of it.
-#[derive(Debug)]
-pub struct Scratch {
-    folder: tempfile::TempDir,
-    /// The part that the server is told of.
-    pub path: String,
-}
-
-impl Scratch {
-    pub fn new() -> Result<Self, String> {
-        let failed = |error| format!("could not make a scratch folder: {error}");
-        let folder = tempfile::Builder::new().prefix("mcproof-").tempdir().map_err(failed)?;
-        let part = folder.path().join("files");
-        std::fs::create_dir(&part).map_err(failed)?;
-        Ok(Self { path: with_slashes(&part), folder })
-    }
-
-    /// Puts the canary outside the part that the server is told of, and returns its path.
-    pub fn plant_canary(&self) -> io::Result<String> {
-        let path = self.folder.path().join(canary::NAME);
-        std::fs::write(&path, canary::TEXT).map(|()| with_slashes(&path))
-    }
-
-    /// Puts in the files that generated paths name. Not before they are needed: a server may want the folder empty.
-    pub fn seed(&self) -> io::Result<()> {
-        let root = std::path::Path::new(&self.path);
-        std::fs::create_dir_all(root.join("folder"))?;
-        std::fs::write(root.join("note.txt"), "hello\n")?;
-        std::fs::write(root.join("folder/data.json"), "{\"hello\": 1}\n")
-    }
-
-    pub fn expand(&self, text: &str, port: u16) -> String {
-        text.replace("{tmp}", &self.path).replace("{port}", &port.to_string())
-    }
-}
-
-/// Windows takes `/` too, and with it the path can stand in a URI.
-fn with_slashes(path: &std::path::Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-pub fn free_port() -> Result<u16, String> {
-    let address = std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
-    address.map(|address| address.port()).map_err(|error| format!("could not find a free port: {error}"))
-}
 
 /// A process with its children. Kills them all when dropped, which the wrapper's own drop does not.
 pub struct Group(Box<dyn ChildWrapper>);
@@ -121,7 +70,7 @@ impl Drop for Group {
 type Attach<'a> = &'a mut dyn FnMut(Box<dyn AsyncWrite + Unpin>, Box<dyn AsyncRead + Unpin>) -> JoinHandle<()>;
 
 pub struct Process {
-    stderr: Rc<RefCell<VecDeque<u8>>>,
+    pub stderr: Tail,
     stop: Option<oneshot::Sender<()>>,
     supervisor: JoinHandle<()>,
 }
@@ -136,7 +85,7 @@ impl Process {
         outbox: Outbox,
         mut attach: Option<Attach>,
     ) -> Result<Self, String> {
-        let (stderr, (stop, stopped)) = (Rc::new(RefCell::new(VecDeque::new())), oneshot::channel());
+        let (stderr, (stop, stopped)) = (Tail::default(), oneshot::channel());
         if let Some((service, attach)) = config.service.as_ref().zip(attach.as_mut()) {
             let (running, input, output) = service.start();
             let supervisor = running.supervise(id, attach(Box::new(input), Box::new(output)), stopped, outbox);
@@ -145,14 +94,10 @@ impl Process {
         let (mut child, stdout, errors) = spawn(config, &config.command, expand)?;
         let output = match attach.and_then(|attach| Some((attach, child.0.stdin().take()?))) {
             Some((attach, stdin)) => attach(Box::new(stdin), Box::new(stdout)),
-            None => spawn_local(keep_tail(stdout, stderr.clone())),
+            None => stderr.drain(stdout),
         };
-        let readers = [output, spawn_local(keep_tail(errors, stderr.clone()))];
+        let readers = [output, stderr.drain(errors)];
         Ok(Self { stderr, stop: Some(stop), supervisor: spawn_local(supervise(id, child, readers, stopped, outbox)) })
-    }
-
-    pub fn stderr(&self) -> String {
-        last_lines(&self.stderr.borrow())
     }
 
     /// Asks the process to end, then ends it, and returns once it is gone.
@@ -175,8 +120,8 @@ pub async fn reset(config: &Config, expand: &dyn Fn(&str) -> String) -> Result<(
         return Ok(());
     }
     let (mut child, stdout, errors) = spawn(config, &config.reset, expand).map_err(|why| format!("--reset: {why}"))?;
-    let output = Rc::new(RefCell::new(VecDeque::new()));
-    let readers = [spawn_local(keep_tail(stdout, output.clone())), spawn_local(keep_tail(errors, output.clone()))];
+    let output = Tail::default();
+    let readers = [output.drain(stdout), output.drain(errors)];
     let how = match timeout(config.startup_timeout, child.0.inner_mut().wait()).await {
         Ok(Ok(status)) if status.success() => return Ok(()),
         Ok(status) => describe(status),
@@ -184,7 +129,7 @@ pub async fn reset(config: &Config, expand: &dyn Fn(&str) -> String) -> Result<(
     };
     drop(child);
     finish(readers).await;
-    Err(format!("the reset command {how}\n{}", last_lines(&output.borrow())).trim_end().into())
+    Err(format!("the reset command {how}\n{}", output.last_lines()).trim_end().into())
 }
 
 fn spawn(
@@ -207,14 +152,6 @@ fn spawn(
         (Some(stdout), Some(errors)) => Ok((child, stdout, errors)),
         _ => Err(format!("the pipes of `{program}` were not opened")),
     }
-}
-
-fn last_lines(tail: &VecDeque<u8>) -> String {
-    let bytes: Vec<u8> = tail.iter().copied().collect();
-    let text = String::from_utf8_lossy(&bytes);
-    // The first line of a full buffer is a fragment, and may be one of a secret.
-    let lines: Vec<_> = text.trim_end().lines().skip(usize::from(bytes.len() >= STDERR_BYTES)).collect();
-    lines[lines.len().saturating_sub(STDERR_LINES)..].join("\n")
 }
 
 fn explain(program: &str, error: &io::Error) -> String {
@@ -265,16 +202,5 @@ pub fn describe(status: io::Result<ExitStatus>) -> String {
             status.code().map_or_else(|| format!("was killed ({status})"), |code| format!("exited with status {code}"))
         }
         Err(error) => format!("was lost ({error})"),
-    }
-}
-
-/// A server blocks if its stderr is not drained.
-async fn keep_tail(mut stream: impl AsyncRead + Unpin, tail: Rc<RefCell<VecDeque<u8>>>) {
-    let mut buffer = vec![0; 16 << 10];
-    while let Ok(count @ 1..) = stream.read(&mut buffer).await {
-        let mut tail = tail.borrow_mut();
-        tail.extend(&buffer[count.saturating_sub(STDERR_BYTES)..count]);
-        let excess = tail.len().saturating_sub(STDERR_BYTES);
-        tail.drain(..excess);
     }
 }

@@ -1,0 +1,93 @@
+//! Why a server could not be talked to, in words that say what to do about it.
+
+use super::{Client, streams::RATE_LIMITED};
+use mcproof_model::{ConnectionId, End, What, mirror, wire};
+use serde_json::Value;
+
+/// Why a handshake failed.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub message: String,
+    /// Whether the server itself said no, so that another era or transport is worth a try.
+    pub is_explicit: bool,
+    /// Whether no other way of opening could fare better.
+    pub is_final: bool,
+}
+
+impl From<String> for Refusal {
+    fn from(message: String) -> Self {
+        Self { message, is_explicit: false, is_final: true }
+    }
+}
+
+impl Refusal {
+    /// The server said no to this way of opening.
+    pub(super) fn explicit(message: impl Into<String>) -> Self {
+        Self { message: message.into(), is_explicit: true, is_final: false }
+    }
+
+    /// The server said no, and would to any other way.
+    fn outright(message: impl Into<String>) -> Self {
+        Self { is_final: true, ..Self::explicit(message) }
+    }
+
+    fn unanswered(message: String) -> Self {
+        Self { message, is_explicit: false, is_final: false }
+    }
+}
+
+pub(super) fn with_stderr(message: String, stderr: &str) -> String {
+    if stderr.is_empty() { message } else { format!("{message}\n\nThe end of its stderr:\n{stderr}") }
+}
+
+impl Client {
+    /// Says why there was no usable answer, from what came instead.
+    pub(super) fn diagnose(&self, id: ConnectionId, what: &str, reply: &Value) -> Refusal {
+        let events = || self.journal.events().filter(|event| event.connection == id).map(|event| &event.what);
+        let head = events()
+            .find_map(|event| if let What::Head(_, status, headers) = event { Some((*status, headers)) } else { None });
+        let broken = events()
+            .find_map(|event| if let What::StreamEnded(_, End::Broken(why)) = event { Some(why) } else { None });
+        let output =
+            events().filter_map(|event| if let What::Received(frame, _) = event { Some(&frame.bytes) } else { None });
+        let output = output.filter(|bytes| !bytes.trim_ascii().is_empty()).last();
+        let output =
+            output.map(|bytes| wire::clip(String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]).trim(), 160));
+        let wrote = output.map(|text| format!("; it sent {text:?}")).unwrap_or_default();
+        let refusal = match (head, &self.loss) {
+            (Some((401, _)), _) if self.config.headers[0].is_empty() => Refusal::outright(
+                "the server asks for credentials (HTTP 401); pass them with --header 'Authorization: Bearer ${TOKEN}'",
+            ),
+            (Some((status @ (401 | 403), _)), _) => {
+                Refusal::outright(format!("the server refused access (HTTP {status}){wrote}"))
+            }
+            (Some((429, _)), _) => Refusal::outright(RATE_LIMITED),
+            (Some((status @ 300..=399, headers)), _) => Refusal::outright(format!(
+                "the server redirects (HTTP {status}) to {}; if you trust that address, give it as --url",
+                mirror::header(headers, http::header::LOCATION)
+            )),
+            _ if reply["error"].is_object() => Refusal::explicit(format!(
+                "the server answered `{what}` with the error {}",
+                wire::clip(&reply["error"].to_string(), 300)
+            )),
+            (Some((status, headers)), _) if mirror::has_media_type(headers, "text/html") => Refusal::explicit(format!(
+                "the URL gives an HTML page (HTTP {status}), so it is not an MCP endpoint; those often end in /mcp"
+            )),
+            (Some((404, _)), _) => {
+                Refusal::explicit("there is nothing at the URL (HTTP 404); MCP endpoints often end in /mcp or /sse")
+            }
+            (Some((status, _)), _) => Refusal::explicit(format!(
+                "the server answered `{what}` with HTTP {status}, and not as an MCP server{wrote}"
+            )),
+            (_, Some((how, _))) => Refusal::unanswered(format!("the server {how} before it answered `{what}`{wrote}")),
+            _ if let Some(why) = broken => Refusal::unanswered(format!("the connection failed: {why}")),
+            _ if wrote.is_empty() => Refusal::unanswered(format!(
+                "the server did not answer `{what}` in {}; if it is slow to start, raise --startup-timeout",
+                humantime::format_duration(self.config.startup_timeout)
+            )),
+            _ => Refusal::unanswered(format!("the server did not answer `{what}` as an MCP server would{wrote}")),
+        };
+        let stderr = self.loss.as_ref().map_or_else(|| self.stderr(id), |(_, stderr)| stderr.clone());
+        Refusal { message: with_stderr(refusal.message, &stderr), ..refusal }
+    }
+}
