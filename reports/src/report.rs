@@ -241,6 +241,38 @@ pub struct Fuzz {
     pub transitions: BTreeMap<String, BTreeMap<String, u64>>,
 }
 
+impl Run {
+    /// With the verdict on each rule of the side, and its reason if it has one, and nothing else.
+    pub fn judged(
+        revision: Revision,
+        transport: Transport,
+        side: Side,
+        judge: impl Fn(&'static Rule) -> (Verdict, Option<String>),
+    ) -> Self {
+        let (mut verdicts, mut reasons) = (BTreeMap::new(), BTreeMap::new());
+        for rule in rules::of(side) {
+            let (verdict, reason) = judge(rule);
+            verdicts.insert(rule.id.into(), verdict);
+            reasons.extend(reason.map(|reason| (rule.id.into(), reason)));
+        }
+        Self {
+            revision,
+            transport,
+            side,
+            server: None,
+            client: None,
+            verdicts,
+            reasons,
+            tools: BTreeMap::new(),
+            tools_left_out: Vec::new(),
+            reads_left_out: Vec::new(),
+            context: None,
+            read: BTreeSet::new(),
+            templates: Vec::new(),
+        }
+    }
+}
+
 /// With no exchange and no reproducer.
 impl From<&mcproof_model::Finding> for Finding {
     fn from(finding: &mcproof_model::Finding) -> Self {

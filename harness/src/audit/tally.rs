@@ -5,10 +5,7 @@ use super::{
     desk::{Sheet, States},
     evidence::Excerpts,
 };
-use mcproof_model::{
-    Capabilities, Ledger, Revision, Side, Transport,
-    rules::{self, design::ContextCost},
-};
+use mcproof_model::{Capabilities, Ledger, Revision, Side, Transport, rules::design::ContextCost};
 use mcproof_reports::{self as report, Origin, Report, text::count};
 
 const MAX_NOTES: usize = 20;
@@ -156,26 +153,16 @@ impl<'a> Tally<'a> {
 impl Total {
     fn run(&self) -> report::Run {
         let (revision, transport, side) = self.key;
-        let judged = rules::of(side).filter_map(|rule| {
+        let judge = |rule| {
             let verdicts = self.offers.iter().map(|offers| self.ledger.verdict(rule, revision, transport, *offers));
-            Some((rule.id.to_owned(), verdicts.max()?))
-        });
-        let judged: Vec<_> = judged.collect();
+            verdicts.max().expect("a total begins with a sheet, and with what that offers")
+        };
         let [server, client] = self.names.each_ref().map(|names| (!names.is_empty()).then(|| names.join(", ")));
         report::Run {
-            revision,
-            transport,
-            side,
             server,
             client,
-            verdicts: judged.iter().map(|(id, (verdict, _))| (id.clone(), *verdict)).collect(),
-            reasons: judged.into_iter().filter_map(|(id, (_, reason))| Some((id, reason?))).collect(),
             context: self.context.clone(),
-            tools: Default::default(),
-            tools_left_out: Vec::new(),
-            reads_left_out: Vec::new(),
-            read: Default::default(),
-            templates: Vec::new(),
+            ..report::Run::judged(revision, transport, side, judge)
         }
     }
 }

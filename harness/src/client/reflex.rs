@@ -1,7 +1,7 @@
 //! What any client does unasked: follow pages, answer the server's requests, and fetch again what has changed.
 
 use super::{
-    Client, Completion, Outgoing,
+    Client, Completion, Outgoing, Ticket,
     peer::Listing,
     request::{Flight, Sequel},
 };
@@ -17,8 +17,6 @@ const MAX_INPUT_ROUNDS: u32 = 4;
 const MAX_RELISTS: u32 = 32;
 /// The notifications that are kept for `await`, and their bytes.
 const MAX_NOTICES: [usize; 2] = [256, 1 << 20];
-/// The items of a list that are kept to choose from, by their weight.
-const KEPT_WEIGHT: usize = 500_000;
 
 /// The frame of a `Sent` or `Received` event, as JSON.
 pub fn json_of(event: &Event) -> &Value {
@@ -118,27 +116,16 @@ impl Client {
         if let Some(payloads) = self.payloads.as_mut().filter(|_| result.get("ttlMs").is_some()) {
             payloads.insert(Digest::of(result), result.clone());
         }
-        let list = sequel.items.as_mut().zip(Method::of(wire::text(&asked["method"])).list());
-        if let Some(((items, kind), (event, _))) = list.zip(response.as_ref()) {
-            let (page, weight) = (wire::items(&result[kind.member()]), limits::weight(bytes_of(event)));
-            let weight = weight + bytes_of(event).len() / 64;
-            items.extend(page.iter().take(KEPT_WEIGHT.saturating_sub(sequel.weight) * page.len() / weight).cloned());
-            sequel.weight += weight;
+        let kind = Method::of(wire::text(&asked["method"])).list();
+        if let Some((kind, (event, _))) = kind.zip(response.as_ref()) {
+            sequel.keep_page(wire::items(&result[kind.member()]), bytes_of(event));
         }
         // A request that was cancelled has no errand, and is not followed up.
         let is_wanted = self.errands.contains_key(&ticket);
         if let Some(params) = self.sequel_params(connection, asked, result, &mut sequel).filter(|_| is_wanted) {
-            let next = self.request(connection, wire::text(&asked["method"]), params, None, &Value::Null);
-            self.errands.remove(&ticket);
-            // It belongs to the step that asked first, however many have been sent since.
-            let (position, is_own) =
-                self.journal.get(request.mark).map_or((self.position, false), |entry| (entry.position, entry.is_own));
-            let latest = std::mem::replace(&mut self.position, position);
-            self.send(connection, Outgoing { sequel, ticket: Some(ticket), is_own, ..Outgoing::message(next) });
-            self.position = latest;
-            return;
+            return self.follow_up(&request, params, ticket, sequel);
         }
-        let items = sequel.items.filter(|_| result.is_object()).zip(Method::of(wire::text(&asked["method"])).list());
+        let items = sequel.items.filter(|_| result.is_object()).zip(kind);
         if sequel.is_kept {
             let mut message = message.clone();
             items.iter().for_each(|(items, kind)| message["result"][kind.member()] = items.clone().into());
@@ -174,6 +161,17 @@ impl Client {
         let bytes = response.as_ref().map_or(0, |(event, _)| bytes_of(event).len());
         let response = response.filter(|_| bytes <= limits::BULKY);
         self.completions.push(Completion { request, trigger, reaction, was_overtaken, answered, bytes, response });
+    }
+
+    /// Sends a request again with other params. It belongs to the step that asked first, however many have come since.
+    fn follow_up(&mut self, first: &Event, params: Value, ticket: Ticket, sequel: Sequel) {
+        let next = self.request(first.connection, wire::text(&json_of(first)["method"]), params, None, &Value::Null);
+        self.errands.remove(&ticket);
+        let (position, is_own) =
+            self.journal.get(first.mark).map_or((self.position, false), |entry| (entry.position, entry.is_own));
+        let latest = std::mem::replace(&mut self.position, position);
+        self.send(first.connection, Outgoing { sequel, ticket: Some(ticket), is_own, ..Outgoing::message(next) });
+        self.position = latest;
     }
 
     /// The params of the request that has to follow: the next page, or a retry with the input asked for.

@@ -2,11 +2,14 @@
 
 use super::{Answers, Client, Overrides, peer::Wire};
 use mcproof_model::{
-    ConnectionId, End, Event, Frame, Method, StreamId, Subject, Transport, What,
+    ConnectionId, End, Event, Frame, Method, StreamId, Subject, Transport, What, limits,
     wire::{self, RequestId},
 };
 use serde_json::Value;
 use std::{collections::hash_map::Entry, rc::Rc};
+
+/// The items of a list that are kept to choose from, by their weight.
+const KEPT_WEIGHT: usize = 500_000;
 
 /// Stands for something sent, through all its pages and retries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,13 +38,23 @@ pub(super) struct Sequel {
     /// The items so far, if the pages of a list are being followed.
     pub items: Option<Vec<Value>>,
     /// The weight of those pages.
-    pub weight: usize,
+    weight: usize,
     pub second_page: Option<String>,
     /// How often it has been retried with the input that the server asked for.
     pub rounds: u32,
     pub answers: Answers,
     /// It was sent because of a notification about this.
     pub relisting: Option<Subject>,
+}
+
+impl Sequel {
+    /// Adds as many items as there is room for, judged by the bytes of the message that held them.
+    pub fn keep_page(&mut self, page: &[Value], bytes: &[u8]) {
+        let Some(items) = &mut self.items else { return };
+        let weight = limits::weight(bytes) + bytes.len() / 64;
+        items.extend(page.iter().take(KEPT_WEIGHT.saturating_sub(self.weight) * page.len() / weight).cloned());
+        self.weight += weight;
+    }
 }
 
 pub struct Outgoing {

@@ -1,7 +1,7 @@
 //! From a runner to its part of the report: verdicts, what was called and left out, and notes.
 
 use super::{Author, Findings, Runner};
-use mcproof_model::{ListKind, Method, Side, rules};
+use mcproof_model::{ListKind, Method, Side};
 use mcproof_reports::{Report, Run};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,31 +29,21 @@ impl Runner {
 
     fn summary(&self) -> Run {
         let (client, inventory, is_own) = (&self.client, &self.inventory, self.author == Author::Mcproof);
-        let (mut verdicts, mut reasons) = (BTreeMap::new(), BTreeMap::new());
-        for rule in rules::of(Side::Server) {
-            let (verdict, reason) = client.model.ledger().verdict(rule, client.revision, client.transport, self.offers);
-            verdicts.insert(rule.id.into(), verdict);
-            reasons.extend(reason.map(|reason| (rule.id.into(), reason)));
-        }
+        let judge = |rule| client.model.ledger().verdict(rule, client.revision, client.transport, self.offers);
         let uncalled = inventory.allowed.keys().filter(|_| is_own).map(|name| (name.clone(), Default::default()));
         let called = inventory.records.iter().map(|(name, record)| (name.clone(), record.calls));
         let mut tools = BTreeMap::from_iter(uncalled);
         tools.extend(called);
         let left_out = |names: &BTreeSet<String>| names.iter().filter(|_| is_own).cloned().collect();
         Run {
-            revision: client.revision,
-            transport: client.transport,
-            side: Side::Server,
             server: client.server_name.clone(),
-            client: None,
-            verdicts,
-            reasons,
             tools,
             tools_left_out: left_out(&inventory.tools_left_out),
             reads_left_out: left_out(&inventory.reads_left_out),
             read: inventory.read.clone().unwrap_or_default(),
             templates: inventory.templates.iter().map(|template| template.name.clone()).collect(),
             context: client.model.context_cost(),
+            ..Run::judged(client.revision, client.transport, Side::Server, judge)
         }
     }
 
