@@ -82,8 +82,8 @@ pub enum Need {
     Fixtures,
     /// A bearer token.
     Token,
-    /// A second identity.
-    OtherCaller,
+    /// A second identity, and what else the server has to do.
+    OtherCaller(&'static str),
     /// A trace in which this happens.
     Trace(&'static str),
 }
@@ -100,7 +100,7 @@ impl Need {
             Self::Sight(what) => format!("needs a server that {what}"),
             Self::Fixtures => "needs --suite fixture, and a server with every fixture that it covers".into(),
             Self::Token => "needs a protected server and --header 'Authorization: Bearer …'".into(),
-            Self::OtherCaller => "needs a second identity: --other-header".into(),
+            Self::OtherCaller(what) => format!("needs a second identity (--other-header), and {what}"),
             Self::Trace(what) => format!("needs a trace in which {what}"),
         }
     }

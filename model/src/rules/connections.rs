@@ -31,9 +31,9 @@ rules! {
     NO_CONTEXT "stateless/no-connection-context" [Must(R5, R5)] "basic/index#statelessness" Suite,
         "The client's capabilities come from the request at hand, never from an earlier one. One connection may carry many clients.",
         "Read `_meta` on each request, and store nothing from it.";
-    PUBLIC_IS_SHARED "cache/public-not-user-specific" [Should(R5, R5)] on [Http] "server/utilities/caching#security-considerations" OtherCaller,
+    PUBLIC_IS_SHARED "cache/public-not-user-specific" [Should(R5, R5)] on [Http] "server/utilities/caching#security-considerations" OtherCaller("a result that is marked `public`"),
         "A result that differs by caller is not marked `public`. A shared cache would give one user's data to another.", "Mark it `cacheScope: private`.";
-    SCOPE_IS_NOT_ACCESS "cache/scope-is-not-access-control" [Must(R5, R5)] on [Http] "server/utilities/caching#security-considerations" OtherCaller,
+    SCOPE_IS_NOT_ACCESS "cache/scope-is-not-access-control" [Must(R5, R5)] on [Http] "server/utilities/caching#security-considerations" OtherCaller("a resource that only one of the two may read"),
         "Access is checked on every read. A caller who is refused a resource does not get it once someone else has read it.",
         "Check access before looking in the server's own cache, or key that cache by caller.";
 }

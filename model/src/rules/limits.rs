@@ -42,7 +42,12 @@ fn on_rate(j: &mut Judge, frame: &Frame) {
         Method::Log => &LOG_RATE,
         _ => &NOT_EXCEEDED,
     };
-    let (flood, earned) = (&mut j.connection.flood, j.process.sent + j.now.as_secs() as u32);
+    let flood = if frame.value().get("id").is_some() {
+        &mut j.connection.request_flood
+    } else {
+        &mut j.connection.notice_flood
+    };
+    let earned = j.process.sent + j.now.as_secs() as u32;
     let credit = earned.wrapping_sub(std::mem::replace(&mut flood.earned, earned)).saturating_mul(ALLOWANCE);
     flood.excess = (flood.excess + 1).saturating_sub(credit);
     let is_over = flood.excess > BURST;

@@ -36,7 +36,7 @@ rules! {
         "A `requestState` that bears on access or logic is refused once it has been altered.", "Protect it with an HMAC or AEAD, and answer -32602 when that fails.";
     STATE_BOUND_TO_REQUEST "mrtr/state-bound-to-request" [Should(R5, R5)] "basic/patterns/mrtr#server-requirements-basic-workflow" Tool("protects its `requestState`, and a second one that sends one"),
         "A protected `requestState` is refused on a request for something else.", "Put the method, the name and a digest of the arguments under the signature.";
-    STATE_BOUND_TO_CALLER "mrtr/state-bound-to-principal" [Should(R5, R5)] on [Http] "basic/patterns/mrtr#server-requirements-basic-workflow" OtherCaller,
+    STATE_BOUND_TO_CALLER "mrtr/state-bound-to-principal" [Should(R5, R5)] on [Http] "basic/patterns/mrtr#server-requirements-basic-workflow" OtherCaller("--call with a tool that protects its `requestState`"),
         "A protected `requestState` is refused when another caller presents it.", "Put the authenticated principal under the signature.";
     RETRY_NOT_ASSUMED "mrtr/retry-not-assumed" [Must(R5, R5)] "basic/patterns/mrtr#server-requirements-basic-workflow" Tool("asks for input"),
         "A client may never retry, and that does not hold up later requests.", "Keep what the retry needs in `requestState`, and hold no lock meanwhile.";

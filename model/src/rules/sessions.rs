@@ -31,7 +31,7 @@ rules! {
         "A server that needs a session id answers a request without one with status 400.", "Answer 400 when the header is absent.";
     ENDED_404 "session/ended-404" [Must(R2, R4)] on [Http] "basic/transports#session-management" Sight("uses sessions and lets them be deleted"),
         "A request in a session that has ended gets status 404. That alone makes a client start a new one.", "Answer 404, not 400, for a session id that you do not know.";
-    BOUND_TO_CALLER "session/bound-to-caller" [Should(R2, R4)] on [Http] "basic/transports#session-management" OtherCaller,
+    BOUND_TO_CALLER "session/bound-to-caller" [Should(R2, R4)] on [Http] "basic/transports#session-management" OtherCaller("a server that has sessions"),
         "A session serves only the caller who opened it, so that a leaked id gives nothing away.", "Store the user with the session, and compare on each request.";
     GET_DELETE_405 "http/get-delete-405" [Should(R5, R5)] on [Http] "basic/transports/streamable-http#earlier-streamable-http-revisions" Sight("speaks only 2026-07-28"),
         "A server with no legacy revision answers GET and DELETE with status 405.", "Answer 405.";

@@ -59,7 +59,8 @@ pub struct Connection {
     /// The server's requests, and whether each is still open.
     pub(crate) served: BTreeMap<RequestId, (bool, Mark)>,
     pub(crate) inputs: Inputs,
-    pub(crate) flood: Flood,
+    pub(crate) notice_flood: Flood,
+    pub(crate) request_flood: Flood,
     pub catalog: Catalog,
     pub(crate) views: BTreeMap<Subject, View>,
     pub(crate) heard: BTreeMap<Subject, Heard>,
@@ -89,7 +90,7 @@ pub(crate) enum Watch {
     Ended(Duration, u32, Mark),
 }
 
-/// The messages that answer nothing, against what the server is allowed.
+/// The server's notifications, or its requests, against what it is allowed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Flood {
     /// The seconds and the client's messages that have been credited.
@@ -120,7 +121,8 @@ impl Connection {
             batch_answered: false,
             served: BTreeMap::new(),
             inputs: Inputs::default(),
-            flood: Flood::default(),
+            notice_flood: Flood::default(),
+            request_flood: Flood::default(),
             catalog: Catalog::default(),
             views: BTreeMap::new(),
             heard: BTreeMap::new(),
@@ -156,9 +158,9 @@ impl Connection {
         calls.next().filter(|_| calls.next().is_none() && !self.has_abandoned_call)
     }
 
-    /// Whether the server has sent more than any client can be expected to react to.
+    /// Whether the server has sent more requests than any client can be expected to answer.
     pub fn is_flooded(&self) -> bool {
-        self.flood.has_burst
+        self.request_flood.has_burst
     }
 
     pub fn is_closing(&self) -> bool {

@@ -64,7 +64,7 @@ impl Fault {
             revision: rule.newest_revision(),
             transport: rule.transports.first().copied().unwrap_or(Transport::Stdio),
             calls: matches!(rule.need, Need::Call | Need::Tool(_) | Need::Task(_)),
-            tokens: matches!(rule.need, Need::Token | Need::OtherCaller),
+            tokens: matches!(rule.need, Need::Token | Need::OtherCaller(_)),
             modern_only: false,
             fuzz: false,
             fixtures: rule.need == Need::Fixtures,

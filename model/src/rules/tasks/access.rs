@@ -25,9 +25,9 @@ rules! {
         "A cursor for `tasks/list` that the server never issued draws error -32602.", "Refuse any cursor that you cannot decode. A server that never pages refuses them all.";
     GETTABLE_IS_LISTED "tasks/gettable-is-listed" [Must(R4, R4)] "basic/utilities/tasks#task-listing" Task(", on a server that lists tasks"),
         "Every task that can be polled is in `tasks/list`, on one page or another.", "List finished tasks too, and give `nextCursor` whenever a page is cut short.";
-    BOUND_TO_CALLER "tasks/bound-to-auth-context" [Must(R4, R5)] on [Http, Sse] "/seps/2663-tasks-extension#security-implications|basic/utilities/tasks#task-isolation-and-access-control" OtherCaller,
+    BOUND_TO_CALLER "tasks/bound-to-auth-context" [Must(R4, R5)] on [Http, Sse] "/seps/2663-tasks-extension#security-implications|basic/utilities/tasks#task-isolation-and-access-control" OtherCaller("--call with a tool that runs as a task"),
         "A caller can neither read nor cancel another's task, even with its id.", "Store the caller with the task, and compare on each request.";
-    LIST_OWN_ONLY "tasks/list-own-only" [Must(R4, R4)] on [Http, Sse] "basic/utilities/tasks#task-isolation-and-access-control" OtherCaller,
+    LIST_OWN_ONLY "tasks/list-own-only" [Must(R4, R4)] on [Http, Sse] "basic/utilities/tasks#task-isolation-and-access-control" OtherCaller("--call with a tool that runs as a task, on a server that lists them"),
         "`tasks/list` shows no task of another caller.", "Filter the list by the caller.";
     NO_LIST_WITHOUT_IDENTITY "tasks/no-list-without-identity" [Should(R4, R4)] on [Http, Sse] "basic/utilities/tasks#task-isolation-and-access-control" Task(", on a server that lists tasks and asks for no credentials"),
         "A server that cannot tell its clients apart offers no `tasks/list`, which would give each the ids of all the others.", "Filter the list by session, or drop `tasks.list`.";
