@@ -116,7 +116,7 @@ impl Player {
         let (frame, via) = self.take_next().ok_or("the server said nothing")?;
         let fits = match step.verb {
             "read" => text(&frame).contains(step.rest),
-            _ => covers(frame.value(), step.frame(step.message()).value(), &mut self.variables),
+            _ => covers(frame.value(), step.frame(step.pattern()).value(), &mut self.variables),
         };
         require(fits, || format!("the server said {}", text(&frame)))?;
         let Some(via) = via else { return Ok(()) };

@@ -5,6 +5,7 @@ use bytes::Bytes;
 use mcproof_model::{reference::*, *};
 use std::{
     collections::{BTreeSet, VecDeque},
+    net::IpAddr,
     time::Duration,
 };
 
@@ -26,6 +27,13 @@ impl Live {
         match &self.server {
             Served::Stdio(server) => server.health(),
             Served::Http(server) => server.health(),
+        }
+    }
+
+    pub fn address(&self) -> IpAddr {
+        match &self.server {
+            Served::Stdio(_) => panic!("a server on stdio has no address"),
+            Served::Http(server) => server.address().into(),
         }
     }
 

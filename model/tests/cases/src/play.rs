@@ -114,7 +114,7 @@ impl Player {
                 let steps = word(word(text).1).1.replace(" && ", ";");
                 (0..first.parse().unwrap()).try_for_each(|n: u32| self.steps(&steps.replace("$n", &n.to_string())))?;
             }
-            "init" | "agree" | "hello" | "list" | "call" => self.steps(&self.expand(step))?,
+            "init" | "agree" | "hello" | "list" | "call" | "bare" => self.steps(&self.expand(step))?,
             ">" | "send" | "get" | "delete" => self.client_step(step)?,
             "pass" | "unjudged" | "doubt" | "fail" => self.expect(step)?,
             "give-up" => self.tell(What::GaveUp(wire::RequestId::of(&parse(first)).unwrap())),
@@ -122,6 +122,7 @@ impl Player {
             "exit" => self.tell(What::Exited(step.rest.into())),
             "linger" => self.tell(What::Lingered),
             "term" => self.tell(What::Stopped),
+            "listen" if first.is_empty() => self.tell(What::Listening(self.live.as_ref().unwrap().address())),
             "listen" => self.tell(What::Listening(first.parse().unwrap())),
             "conclude" => self.model.conclude(),
             "close" => self.hang_up(None),
@@ -191,6 +192,7 @@ impl Player {
                 format!("get; {head} read /messages | event=endpoint; hello{changes}")
             }
             "hello" => format!("init{changes}; agree; > - notifications/initialized"),
+            "bare" => format!("head {}{changes}; end {id}", step.rest),
             "list" => {
                 let ttl = if ttl.is_empty() { String::new() } else { format!(" | /result/ttlMs={ttl}") };
                 format!("> {id} tools/list{changes}; < {id} = {}{ttl}", said(json!({"tools": [parse(TOOL)]})))

@@ -66,7 +66,7 @@ impl Player {
     fn head(&mut self, step: &Step, name: &str, status: u16, is_event_stream: bool) {
         let is_opening = self.peer().methods.get(name) == Some(&Method::Initialize) && status == 200;
         let session =
-            if is_opening { format!("7f3a9c1e5b2d48e6a0c4f81b93d7e52{}", self.current) } else { String::new() };
+            if is_opening { format!("{}7f3a9c1e5b2d48e6a0c4f81b93d7e52", self.current) } else { String::new() };
         let usual = [
             ("content-type", if is_event_stream { mirror::EVENT_STREAM } else { mirror::JSON }),
             ("x-accel-buffering", "no"),

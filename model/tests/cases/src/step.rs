@@ -49,6 +49,17 @@ impl<'a> Step<'a> {
         }
     }
 
+    /// The message as an expectation, in which an error's bare code leaves its words open.
+    pub fn pattern(&self) -> Value {
+        let mut message = self.message();
+        if let ("!", code) = word(word(self.rest).1)
+            && let Ok(code) = code.parse::<i64>()
+        {
+            message["error"] = json!({"code": code});
+        }
+        message
+    }
+
     /// The message with the step's changes.
     pub fn frame(&self, mut message: Value) -> Frame {
         for (pointer, value) in self.pairs().filter(|(name, _)| name.starts_with('/')) {
