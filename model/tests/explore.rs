@@ -64,6 +64,22 @@ fn world(name: &str) -> World {
     worlds(Revision::NEWEST).into_iter().find(|world| world.name == name).unwrap()
 }
 
+#[test]
+fn each_state_of_a_world_is_counted_once() {
+    let count = |revision, depth| {
+        let mut world = worlds(revision).remove(0);
+        world.depth = depth;
+        let mut explorer = Explorer::default();
+        let outcome = explorer.check(&world);
+        (outcome.states, outcome.transitions, explorer.rules_exercised() > 5)
+    };
+    assert_eq!(count(Revision::NEWEST, 0), (1, 0, false));
+    // Either connection can discover or list, and that request is sent, served and heard.
+    assert_eq!(count(Revision::NEWEST, 1), (1 + 2 * 2 * 3, 2 * 2 * 3, true));
+    // Either can only shake hands, after which `initialized` is served too.
+    assert_eq!(count(Revision::NEWEST_LEGACY, 1), (1 + 2 * 4, 2 * 4, true));
+}
+
 fn with_fault(name: &str, fault: &str) -> World {
     let mut world = world(name);
     world.server.faults.push(faults().find(|known| known.name == fault).unwrap());

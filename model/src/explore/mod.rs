@@ -14,6 +14,8 @@ mod search;
 mod step;
 mod table;
 mod task_probes;
+#[cfg(test)]
+mod tests;
 mod worlds;
 
 pub use diagram::diagram;
