@@ -1,7 +1,8 @@
-//! The declarations of the rules are well-formed.
+//! The declarations of the rules are well-formed, and each of the client's is put to the test.
 
-use mcproof_model::{Revision, rules};
-use std::collections::BTreeSet;
+use mcproof_model::*;
+use serde_json::{Value, json};
+use std::{collections::BTreeSet, time::Duration};
 
 #[test]
 fn ids_are_unique() {
@@ -44,4 +45,51 @@ fn each_official_scenario_maps_to_rules_of_its_revision() {
             assert!(rules::find(id).and_then(|rule| rule.level(revision)).is_some(), "{id} is no rule of {revision}");
         }
     }
+}
+
+#[test]
+fn each_client_rule_has_a_correct_client_and_a_faulty_one() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/hosts")).unwrap();
+    let text: String = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let steps = || text.split([';', '\n']).flat_map(|part| part.split("=>")).map(str::trim);
+    for verb in ["pass ", "fail "] {
+        let named: BTreeSet<_> =
+            steps().filter_map(|step| step.strip_prefix(verb)).flat_map(|ids| ids.split(' ')).collect();
+        let bare: Vec<_> = rules::of(Side::Client).map(|rule| rule.id).filter(|id| !named.contains(id)).collect();
+        assert_eq!(bare, [""; 0], "no `{verb}` step in cases/hosts spells out these");
+    }
+}
+
+/// The client's rules that have a verdict once these have been sent, with one result after the first.
+fn judged(revision: Revision, sent: &[Value], result: Value) -> Vec<&'static str> {
+    let (transport, process, caller) = (Transport::Stdio, ProcessId(0), Caller::First);
+    let link = Link { transport, process, caller, revision, access: Access::Observed, scratch: None };
+    let mut events: Vec<_> = sent.iter().map(|message| What::Sent(Frame::of(message.clone()), None)).collect();
+    events.insert(1, What::Received(Frame::of(wire::result(0.into(), result)), None));
+    let mut model = Model::default();
+    for (what, mark) in [What::Opened(link)].into_iter().chain(events).chain([What::Closing]).zip(0..) {
+        model.step(&Event { mark: Mark(mark), at: Duration::ZERO, connection: ConnectionId(0), what });
+    }
+    rules::of(Side::Client).filter(|rule| model.ledger().was_exercised(rule)).map(|rule| rule.id).collect()
+}
+
+#[test]
+fn a_handshake_passes_only_the_client_rules_that_it_could_break() {
+    let envelope = "schema/message-valid jsonrpc/version-field jsonrpc/params-structured jsonrpc/request-id-type";
+    let info = json!({"name": "a", "version": "1"});
+    let result = json!({"protocolVersion": Revision::R4, "capabilities": {"tools": {}}});
+
+    let params = json!({"protocolVersion": Revision::R4, "capabilities": {"roots": {}}, "clientInfo": info});
+    let initialized = wire::notification("notifications/initialized", Value::Null);
+    let legacy = judged(Revision::R4, &[wire::request(0.into(), "initialize", params), initialized], result.clone());
+    let expected = "jsonrpc/notification-has-no-id batch/not-sent lifecycle/initialize-first \
+        lifecycle/initialized-sent stdio/stdin-only-mcp";
+    assert_eq!(legacy.join(" "), format!("{envelope} {expected}"));
+
+    let mut meta = wire::request_meta(Revision::R5, json!({"roots": {}}));
+    meta[wire::CLIENT_INFO] = info;
+    let modern = judged(Revision::R5, &[wire::request(0.into(), "server/discover", json!({"_meta": meta}))], result);
+    let expected = "batch/not-sent meta/request-fields-present meta/client-info-present stdio/stdin-only-mcp \
+        stdio/probe-with-discover";
+    assert_eq!(modern.join(" "), format!("{envelope} {expected}"));
 }
