@@ -1,8 +1,8 @@
 //! What many calls of a tool have in common.
 
-use super::{advised, listing, tool};
+use super::{advised, listing, tool, verdict};
 use crate::run::{FIRST, Run};
-use mcproof_model::{ListKind::Tools, Method, Revision, Transport, Verdict, rules::design::*};
+use mcproof_model::{ListKind::Tools, Method, Verdict, rules::design::*};
 use serde_json::{Value, json};
 
 const GUIDE: &str = "Write short sentences, name your sources, and put the conclusion first.";
@@ -66,10 +66,7 @@ fn a_tool_is_broken_only_if_its_arguments_make_no_difference() {
         ([thrice("Oops"), vec![said("Sunny.")], thrice("Oops")].concat(), Verdict::Pass),
         (vec![failed("Oops"); 2], Verdict::NotExercised),
     ] {
-        let mut run = answering(None, results.clone());
-        run.model.conclude();
-        let (verdict, _) = run.model.ledger().verdict(&CAN_SUCCEED, Revision::NEWEST, Transport::Stdio, None);
-        assert_eq!(verdict, expected, "{results:?}");
+        assert_eq!(verdict(&mut answering(None, results.clone()), &CAN_SUCCEED), expected, "{results:?}");
     }
 }
 
@@ -104,5 +101,13 @@ fn only_the_text_of_a_result_counts_towards_its_size() {
         let mut run = answering(None, [result, said("Short")]);
         assert_eq!(advised(&mut run, &RESULT_SMALL) == ["t"], expected);
         assert_eq!(run.model.context_cost().unwrap().results["t"], tokens);
+    }
+}
+
+#[test]
+fn the_largest_result_counts_whenever_it_comes_and_a_failure_has_none() {
+    let embedded = json!({"content": [{"type": "resource", "resource": {"uri": "a://b", "text": "one two three"}}]});
+    for (results, expected) in [(vec![said("one"), embedded, said("one two")], Some(3)), (vec![failed("No.")], None)] {
+        assert_eq!(answering(None, results).model.context_cost().unwrap().results.get("t").copied(), expected);
     }
 }

@@ -1,8 +1,8 @@
 //! Names, annotations and costs.
 
-use super::{advised, draws, list, listing, tool};
+use super::{advised, draws, list, listing, tool, verdict};
 use crate::run::FIRST;
-use mcproof_model::{ListKind::*, Method, naming, rules::design::*, tokens};
+use mcproof_model::{ListKind::*, Method, Verdict, naming, rules::design::*, tokens};
 use serde_json::json;
 
 #[test]
@@ -102,4 +102,28 @@ fn what_a_host_keeps_to_itself_costs_nothing() {
     adorned["icons"] = json!([{"src": "data:image/png;base64,AAAA"}]);
     let [plain, adorned] = [plain, adorned].map(|tool| listing(Tools, [tool]).model.context_cost());
     assert_eq!(plain, adorned);
+}
+
+#[test]
+fn forty_tools_are_few_and_a_thousand_tokens_are_small() {
+    let many = |count: usize| (0..count).map(|n| tool(&format!("t{n}"), "", json!({})));
+    for (count, expected) in [(40, Verdict::Pass), (41, Verdict::Fail)] {
+        assert_eq!(verdict(&mut listing(Tools, many(count)), &FEW_TOOLS), expected);
+    }
+    let wordy = |words: u64| tool("t", &"word ".repeat(words as usize), json!({}));
+    let room = 1001 - tokens::estimate(&wordy(1).to_string());
+    assert!(!draws(&DEFINITION_SMALL, Tools, [wordy(room)]));
+    assert!(draws(&DEFINITION_SMALL, Tools, [wordy(room + 1)]));
+}
+
+#[test]
+fn two_runs_cost_as_the_costlier_list_with_the_largest_results_of_both() {
+    let cost = |tokens, tool: &str, results: &[(&str, u64)]| ContextCost {
+        tokens,
+        tools: [(tool.into(), tokens)].into(),
+        results: results.iter().map(|&(name, tokens)| (name.into(), tokens)).collect(),
+    };
+    let (cheap, dear) = (cost(1, "a", &[("a", 9), ("b", 1), ("c", 3)]), cost(2, "b", &[("a", 1), ("b", 9)]));
+    let both = cost(2, "b", &[("a", 9), ("b", 9), ("c", 3)]);
+    assert_eq!([cheap.clone().costlier(dear.clone()), dear.costlier(cheap)], [both.clone(), both]);
 }

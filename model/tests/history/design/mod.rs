@@ -3,9 +3,10 @@
 mod calls;
 mod listings;
 mod prose;
+mod words;
 
 use crate::run::{FIRST, Run};
-use mcproof_model::{ListKind, Rule, wire};
+use mcproof_model::{ListKind, Revision, Rule, Transport, Verdict, wire};
 use serde_json::{Value, json};
 
 fn listing(kind: ListKind, items: impl IntoIterator<Item = Value>) -> Run {
@@ -31,4 +32,9 @@ fn advised(run: &mut Run, rule: &Rule) -> Vec<String> {
 
 fn draws(rule: &Rule, kind: ListKind, items: impl IntoIterator<Item = Value>) -> bool {
     !advised(&mut listing(kind, items), rule).is_empty()
+}
+
+fn verdict(run: &mut Run, rule: &'static Rule) -> Verdict {
+    run.model.conclude();
+    run.model.ledger().verdict(rule, Revision::NEWEST, Transport::Stdio, None).0
 }

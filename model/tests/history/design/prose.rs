@@ -77,6 +77,17 @@ fn only_a_closed_list_belongs_in_an_enum() {
         ("unit", "温度单位：摄氏或华氏"),
         ("x", "传0表示女性，传1表示男性。"),
         ("x", "Mögliche Werte: klein, mittel oder groß"),
+        ("x", "'on' or 'off'"),
+        ("x", "Speed: 'very slow' or 'semi-fast'"),
+        ("x", "Valid values are the following: a, b"),
+        ("x", "Valid values: a, b\nIt is read once"),
+        ("x", "Valid values:\n* a\n* b"),
+        ("x", "0 = off, 1 = on, 2 = auto"),
+        ("x", "1 = low, 2 = high"),
+        ("x", "One of a (the first), b (the second), c."),
+        ("format", "Format: json, xml, yaml"),
+        ("format", "Format: 'json', 'xml'"),
+        ("format", "How to print it. 'json', 'xml'"),
     ];
     let open = [
         ("owner", "Repository owner (username or organization)"),
@@ -93,6 +104,20 @@ fn only_a_closed_list_belongs_in_an_enum() {
         ("priority", "1 = highest, 5 = lowest"),
         ("type", "POI类型，比如加油站、银行"),
         ("origin", "坐标格式为：经度，纬度"),
+        ("x", "Corner: 'left', 'top'"),
+        ("x", "Fields: name, age, city"),
+        ("x", "The corner, 'left', 'top'."),
+        ("format", "How to print it, json, xml."),
+        ("x", "One of: a."),
+        ("x", "One of a, b and more besides"),
+        ("x", "One of a b."),
+        ("x", "One of: a, supercalifragilisticexpialidocious."),
+        ("x", "Either '*.rs' or '*.md'"),
+        ("x", "Steps:\n- open: first\n- close: last"),
+        ("mode", "Note:\n- append: adds to the end"),
+        ("mode", "Notes:\n- it is slow\n- it is safe"),
+        ("x", "0 = off"),
+        ("x", "2 = pair, 3 = triple"),
     ];
     for (cases, expected) in [(&closed[..], true), (&open, false)] {
         for (name, prose) in cases {
@@ -117,12 +142,21 @@ fn choices_are_found_in_docstrings_and_nested_objects_unless_the_schema_has_them
 #[test]
 fn descriptions_are_alike_only_if_nothing_of_weight_differs() {
     const LONG: &str = "Search the knowledge base by keyword and return matching articles with titles";
+    const LONGER: &str = "Search the knowledge base by keyword and return matching articles with titles and dates too";
     let longer = |word| LONG.replace("return", &format!("return {word}"));
     for (one, other, expected) in [
         (("a", "Searches the articles."), ("b", "Find articles"), true),
         (("a", LONG), ("b", &longer("all")), true),
         (("a", "查询指定城市的天气"), ("b", "搜索指定城市天气。"), true),
         (("a", "Ищет статьи по слову"), ("b", "ищет статьи по слову."), true),
+        (("search_a", LONG), ("search_b", &LONG.replace("matching", "fitting")), false),
+        (("search_a", LONGER), ("search_b", &LONGER.replace("matching", "fitting")), true),
+        (("search_a", LONGER), ("b", &LONGER.replace("matching", "fitting")), false),
+        (("a", LONGER), ("b", &LONGER.replace("matching", "fitting")), false),
+        (("search_a", LONGER), ("search_b", &LONGER.replace("matching", "well fitting")), false),
+        (("a", LONG), ("b", &longer("all good")), true),
+        (("a", LONG), ("b", &longer("all very good")), false),
+        (("a", "Getaway cars"), ("b", "Fetchaway cars"), false),
         (("search", LONG), ("search_archived", &longer("archived")), false),
         (("a", LONG), ("b", &longer("no")), false),
         (("a", LONG), ("b", &longer("10")), false),
