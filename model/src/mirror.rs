@@ -116,7 +116,9 @@ pub fn challenge_parameter<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a
         let lower = challenge.to_ascii_lowercase();
         let value = lower.match_indices(name).find_map(|(start, _)| {
             let rest = challenge[start + name.len()..].trim_start().strip_prefix('=')?;
-            challenge[..start].ends_with([' ', ',']).then_some(rest.trim_start())
+            let before = &challenge[..start];
+            let is_quoted = before.replace("\\\"", "").matches('"').count() % 2 == 1;
+            (before.ends_with([' ', ',']) && !is_quoted).then_some(rest.trim_start())
         })?;
         value.strip_prefix('"').map_or_else(|| value.split([',', ' ']).next(), |quoted| quoted.split('"').next())
     })

@@ -1,8 +1,13 @@
 //! The server's side of authorization: refusing a request without a valid token, and saying where to get one.
 
 use crate::{
-    Access, HttpTarget, Level, Oddity, Revision, Rule, finding::breach, judge::Judge, mirror, rule::rules,
-    state::Stream, wire,
+    Access, HttpTarget, Level, Mark, Oddity, Rule,
+    finding::{Breach, breach},
+    judge::Judge,
+    mirror,
+    rule::rules,
+    state::Stream,
+    wire,
 };
 use http::HeaderMap;
 use serde_json::Value;
@@ -29,52 +34,70 @@ rules! {
         "`offline_access` is not among the scopes that the server asks for. Refresh tokens are the client's business.", "Remove it from the challenge and from `scopes_supported`.";
 }
 
+/// A client follows a redirect, but mcproof never leaves the origin that it was given.
+pub(super) const REDIRECTED: &str = "The metadata is behind a redirect that mcproof does not follow.";
+
 pub(crate) fn on_head(j: &mut Judge, stream: &Stream, status: u16, headers: &HeaderMap) {
-    let wrong = |what: &str, expected: &str| {
-        breach(format!("The server answered {what} with HTTP {status}, not {expected}.")).at("status")
-    };
-    match (&stream.target, stream.oddity) {
-        (HttpTarget::NamedMetadata(_), _) if status != 200 => {
-            j.fail(&METADATA_SERVED, wrong("a request for the metadata that its challenge names", "200"))
+    match (&stream.target, stream.oddity, status) {
+        (HttpTarget::NamedMetadata(_) | HttpTarget::WellKnownMetadata { last: true, .. }, _, 200) => {}
+        (HttpTarget::NamedMetadata(_), _, 300..400) => j.doubt(&METADATA_SERVED, REDIRECTED),
+        (HttpTarget::NamedMetadata(_), ..) => {
+            j.fail(&METADATA_SERVED, wrong("a request for the metadata that its challenge names", status, "200"))
         }
-        (HttpTarget::WellKnownMetadata { last: true, .. }, _) if status != 200 => {
-            // A server may have a scheme of its own, such as fixed tokens, and is then only advised to follow this one.
-            let rule: &Rule = if j.revision() >= Revision::R4 { &METADATA_DISCOVERABLE } else { &METADATA_SERVED };
-            let found =
-                breach("The server asks for a token, but publishes no resource metadata that says where to get one.");
-            j.fail(rule, found.citing(j.server.auth.challenge.map(|(mark, _)| mark)).at_most(Level::Should));
-        }
-        (_, Some(oddity @ (Oddity::NoCredentials | Oddity::InvalidCredentials)))
+        (HttpTarget::WellKnownMetadata { last: true, .. }, _, 300..400) => j.doubt(discovery_rule(j), REDIRECTED),
+        (HttpTarget::WellKnownMetadata { last: true, .. }, ..) => on_no_metadata(j),
+        (_, Some(oddity @ (Oddity::NoCredentials | Oddity::InvalidCredentials)), _)
             if j.connection.link.access == Access::Bearer =>
         {
-            let rule = if oddity == Oddity::NoCredentials { &MISSING_401 } else { &INVALID_401 };
-            match j.server.auth.refused {
-                // With no token, a server may serve a part of what it has. With a false one it may not.
-                Some((_, proof))
-                    if status < 300 && (oddity == Oddity::InvalidCredentials || stream.session.is_some()) =>
-                {
-                    j.fail(
-                        &TOKEN_VALIDATED,
-                        wrong(oddity.describe(), "401, although it refuses others").citing([proof]),
-                    );
-                }
-                _ if status < 300 => {
-                    j.doubt(rule, "The server answers without a valid token, so it may not be protected.")
-                }
-                _ => {
-                    j.server.auth.refused.get_or_insert((oddity, j.mark));
-                    j.check(rule, status == 401, || wrong(oddity.describe(), "401"));
-                    if oddity == Oddity::InvalidCredentials {
-                        j.pass(&TOKEN_VALIDATED);
-                    }
-                }
-            }
+            on_stranger(j, stream, oddity, status);
             if status == 401 && oddity == Oddity::NoCredentials {
                 on_challenge(j, headers);
             }
         }
         _ => {}
     }
+}
+
+fn wrong(what: &str, status: u16, expected: &str) -> Breach {
+    breach(format!("The server answered {what} with HTTP {status}, not {expected}.")).at("status")
+}
+
+/// The refusal which shows that the server should not have served this request either.
+///
+/// With no token, a server may serve a part of what it has, though no session that takes a token to open. With a
+/// false one it may serve nothing.
+pub(super) fn precedent(j: &Judge, stream: &Stream) -> Option<Mark> {
+    let (refused, mark) = j.server.auth.refused?;
+    let is_proof = stream.oddity == Some(Oddity::InvalidCredentials)
+        || refused == Oddity::NoCredentials && stream.session.is_some();
+    is_proof.then_some(mark)
+}
+
+fn on_stranger(j: &mut Judge, stream: &Stream, oddity: Oddity, status: u16) {
+    let rule = if oddity == Oddity::NoCredentials { &MISSING_401 } else { &INVALID_401 };
+    if status >= 300 {
+        if j.server.auth.refused.is_none_or(|(refused, _)| refused != Oddity::NoCredentials) {
+            j.server.auth.refused = Some((oddity, j.mark));
+        }
+        j.check(rule, status == 401, || wrong(oddity.describe(), status, "401"));
+        if oddity == Oddity::InvalidCredentials {
+            j.pass(&TOKEN_VALIDATED);
+        }
+    } else if let Some(proof) = precedent(j, stream) {
+        j.fail(&TOKEN_VALIDATED, wrong(oddity.describe(), status, "401, although it refuses others").citing([proof]));
+    } else {
+        j.doubt(rule, "The server answers without a valid token, so it may not be protected.");
+    }
+}
+
+fn discovery_rule(j: &Judge) -> &'static Rule {
+    if j.applies(&METADATA_DISCOVERABLE) { &METADATA_DISCOVERABLE } else { &METADATA_SERVED }
+}
+
+/// A server may have a scheme of its own, such as fixed tokens, and is then only advised to follow this one.
+fn on_no_metadata(j: &mut Judge) {
+    let found = breach("The server asks for a token, but publishes no resource metadata that says where to get one.");
+    j.fail(discovery_rule(j), found.citing(j.server.auth.challenge.map(|(mark, _)| mark)).at_most(Level::Should));
 }
 
 fn on_challenge(j: &mut Judge, headers: &HeaderMap) {
@@ -95,12 +118,13 @@ fn on_challenge(j: &mut Judge, headers: &HeaderMap) {
 }
 
 pub(crate) fn on_metadata(j: &mut Judge, stream: &Stream, metadata: &Value) {
-    let is_named = matches!(stream.target, HttpTarget::NamedMetadata(_));
-    if stream.status == Some(200) {
-        super::sign_in::on_metadata(j, stream, metadata);
-    }
     // A site may answer every path with its home page.
-    if stream.status != Some(200) || !is_named && !metadata.is_object() {
+    if let HttpTarget::WellKnownMetadata { last, .. } = stream.target
+        && !metadata.is_object()
+    {
+        if last {
+            on_no_metadata(j);
+        }
         return;
     }
     if !j.check(&METADATA_SERVED, metadata["resource"].is_string(), || {

@@ -34,9 +34,12 @@ rules! {
 
 pub(crate) fn on_listening(j: &mut Judge, address: IpAddr) {
     let rule = if j.transport() == Transport::Sse { &SSE_LOOPBACK } else { &HTTP_LOOPBACK };
-    j.check(rule, !address.is_unspecified(), || {
-        breach(format!("The server listens on {address}, which is every interface."))
-    });
+    // Any other address is one that the user asked for.
+    if address.is_unspecified() {
+        j.fail(rule, breach(format!("The server listens on {address}, which is every interface.")));
+    } else if address.to_canonical().is_loopback() {
+        j.pass(rule);
+    }
 }
 
 pub(super) fn on_reply(j: &mut Judge, reply: &Reply) {

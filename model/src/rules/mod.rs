@@ -29,12 +29,15 @@ pub mod progress;
 pub mod prompts;
 pub mod resources;
 pub mod results;
+pub mod resumption;
 pub mod robustness;
 pub mod roots;
 pub mod round_trips;
+pub mod routing;
 pub mod sampling;
 pub mod sessions;
 pub mod sign_in;
+pub mod sse;
 pub mod statelessness;
 pub mod stdio;
 pub mod streams;
@@ -91,6 +94,9 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Files, secrets and ports", exposure::RULES),
     ("stdio", stdio::RULES),
     ("HTTP streams", streams::RULES),
+    ("Which stream a message takes", routing::RULES),
+    ("Resuming a stream", resumption::RULES),
+    ("The HTTP+SSE transport", sse::RULES),
     ("HTTP sessions and origins", sessions::RULES),
     ("HTTP headers", headers::RULES),
     ("Authorization", authorization::RULES),
@@ -172,7 +178,7 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
 
 pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
     lifecycle::on_notice(j, notice);
-    streams::on_notice(j, notice);
+    routing::on_notice(j, notice);
     progress::on_notice(j, notice);
     logging::on_notice(j, notice);
     exposure::on_notice(j, notice);

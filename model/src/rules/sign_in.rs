@@ -1,5 +1,6 @@
 //! Authorization beyond the token: that there is some, its scheme, its scopes, and where 2025-03-26 looks for it.
 
+use super::authorization::{REDIRECTED, precedent};
 use crate::{
     Access, HttpTarget, Level, Oddity, Transport, finding::breach, judge::Judge, mirror, rule::rules, state::Stream,
     wire,
@@ -36,12 +37,19 @@ pub(crate) fn on_head(j: &mut Judge, stream: &Stream, status: u16, headers: &Hea
     let wrong = |what: &str| breach(format!("The server answered {what} with HTTP {status}.")).at("status");
     let has_token = j.connection.link.access == Access::Bearer;
     match (&stream.target, stream.oddity) {
-        (HttpTarget::WellKnownMetadata { path, .. }, _) if path == SERVER_METADATA && status != 200 => {
-            j.server.auth.lacks_server_metadata = Some(j.mark);
-            j.fail(&SERVER_METADATA_SERVED, wrong("a request for authorization server metadata"));
-        }
+        (HttpTarget::WellKnownMetadata { path, .. }, _) if path == SERVER_METADATA => match status {
+            200 => {}
+            300..400 => j.doubt(&SERVER_METADATA_SERVED, REDIRECTED),
+            _ => {
+                j.server.auth.lacks_server_metadata = Some(j.mark);
+                j.fail(&SERVER_METADATA_SERVED, wrong("a request for authorization server metadata"));
+            }
+        },
         (HttpTarget::WellKnownMetadata { path, .. }, _) if path == AUTHORIZE => {
-            if let Some(lack) = j.server.auth.lacks_server_metadata {
+            let Some(lack) = j.server.auth.lacks_server_metadata else { return };
+            if matches!(status, 401 | 403) {
+                j.doubt(&DEFAULT_ENDPOINTS, "`/authorize` was refused, as any path may be that has no token.");
+            } else {
                 // A server with fixed tokens has nowhere to sign in, and is only advised to follow this scheme.
                 j.check(&DEFAULT_ENDPOINTS, status != 404, || {
                     wrong("`/authorize`").citing([lack]).at_most(Level::Should)
@@ -51,13 +59,13 @@ pub(crate) fn on_head(j: &mut Judge, stream: &Stream, status: u16, headers: &Hea
         (_, Some(oddity @ Oddity::NoCredentials)) if has_token => {
             let rule = if j.transport() == Transport::Sse { &SSE_AUTHENTICATED } else { &HTTP_AUTHENTICATED };
             // Where it refuses others, the same fault is that of not validating the token.
-            if status >= 300 || j.server.auth.refused.is_none() || stream.session.is_none() {
+            if status >= 300 || precedent(j, stream).is_none() {
                 j.check(rule, status >= 300, || wrong(oddity.describe()));
             }
             let mut challenges =
                 headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok()).peekable();
             if status == 401 && challenges.peek().is_some() {
-                j.check(&FOLLOWS_SPEC, challenges.any(|challenge| challenge.to_lowercase().contains("bearer")), || {
+                j.check(&FOLLOWS_SPEC, challenges.any(offers_bearer), || {
                     breach("The server's challenge is not for a bearer token.").at(WWW_AUTHENTICATE.as_str())
                 });
             }
@@ -65,6 +73,8 @@ pub(crate) fn on_head(j: &mut Judge, stream: &Stream, status: u16, headers: &Hea
         (_, Some(oddity @ Oddity::MalformedCredentials)) if has_token && status >= 300 => {
             j.check(&MALFORMED_400, matches!(status, 400 | 401), || wrong(oddity.describe()));
         }
+        // Only a valid token has a scope.
+        (_, Some(Oddity::NoCredentials | Oddity::InvalidCredentials | Oddity::MalformedCredentials)) => {}
         _ if status >= 400 && mirror::challenge_parameter(headers, "error") == Some("insufficient_scope") => {
             j.check(&INSUFFICIENT_403, status == 403, || wrong("a token with too little scope"));
             let lacking = ["scope", "resource_metadata"]
@@ -79,9 +89,21 @@ pub(crate) fn on_head(j: &mut Judge, stream: &Stream, status: u16, headers: &Hea
     }
 }
 
+/// One header may list several challenges, each of which begins with its scheme.
+fn offers_bearer(challenges: &str) -> bool {
+    challenges
+        .split(',')
+        .filter_map(|part| part.split_whitespace().next())
+        .any(|word| word.eq_ignore_ascii_case("bearer"))
+}
+
 pub(crate) fn on_metadata(j: &mut Judge, stream: &Stream, metadata: &Value) {
     if matches!(&stream.target, HttpTarget::WellKnownMetadata { path, .. } if path == SERVER_METADATA) {
-        let lacking = ["authorization_endpoint", "token_endpoint"].into_iter().find(|key| !metadata[key].is_string());
+        // RFC 8414 asks for an authorization endpoint only where some grant sends a user to it.
+        let grants = metadata["grant_types_supported"].as_array();
+        let has_users = grants.is_none_or(|grants| grants.iter().any(|grant| grant == "authorization_code"));
+        let mut needed = has_users.then_some("authorization_endpoint").into_iter().chain(["token_endpoint"]);
+        let lacking = needed.find(|key| !metadata[key].is_string());
         j.check(&SERVER_METADATA_SERVED, lacking.is_none(), || {
             breach(format!("The authorization server metadata has no `{}`.", lacking.unwrap_or_default()))
         });

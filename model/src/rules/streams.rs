@@ -1,20 +1,17 @@
-//! HTTP responses and event streams: statuses, media types, and which message may travel where.
+//! HTTP responses: their statuses and media types, and how a request's stream begins and ends.
 
-use super::{authorization, headers, jsonrpc, sessions, sign_in, stdio};
+use super::{authorization, headers, jsonrpc, resumption, routing, sessions, sign_in, sse, stdio};
 use crate::{
-    Access, Digest, End, Frame, HttpRequest, HttpTarget, Method, Oddity, StreamId, Transport, Unreadable, Via,
-    finding::breach,
-    judge::{Judge, Notice},
+    Access, Digest, End, Frame, HttpRequest, HttpTarget, Oddity, StreamId, Transport, Unreadable, Via,
+    finding::{Breach, breach},
+    judge::Judge,
     mirror,
     rule::rules,
     state::{Ask, Purpose, Quirks, Stream},
-    wire::{self, RequestId},
+    wire,
 };
 use http::HeaderMap;
 use std::time::Duration;
-
-const MAX_EVENT_IDS: usize = 2048;
-const MAX_RECENT: usize = 8;
 
 /// How long a stream may stay open after its response.
 pub const LINGER: Duration = Duration::from_millis(500);
@@ -42,31 +39,15 @@ rules! {
         "A stream ends once its response is out. Each one left open holds a connection.", "End the HTTP response after the JSON-RPC response.";
     NO_BUFFERING "http/no-buffering-header" [Should(R5, R5)] on [Http] "basic/transports/streamable-http#receiving-messages" Sight("answers with event streams"),
         "An event stream has `X-Accel-Buffering: no`, or proxies hold its events back.", "Add the header.";
-    MESSAGES_RELATED "http/stream-messages-related" [Should(R2, R4), Must(R5, R5)] on [Http] "basic/transports/streamable-http#receiving-messages|basic/transports#sending-messages-to-the-server" Tool("reports progress"),
-        "Progress on a request's stream is that request's own.", "Send through the request's own context, not the latest stream.";
-    GET_OR_405 "http/get-stream-or-405" [Must(R2, R4)] on [Http] "basic/transports#listening-for-messages-from-the-server" Suite,
-        "GET opens an event stream or gets status 405. Clients take anything else for a failure.", "Answer 405 if you have no stream to offer.";
-    GET_NO_RESPONSES "http/get-carries-no-responses" [Must(R2, R4)] on [Http] "basic/transports#listening-for-messages-from-the-server" Sight("offers a GET stream"),
-        "A response travels on a GET stream only when that resumes another.", "Write each response to the POST that asked.";
-    GET_UNRELATED "http/get-messages-unrelated" [Should(R2, R4)] on [Http] "basic/transports#listening-for-messages-from-the-server" Tool("reports progress"),
-        "Progress travels on its request's own stream, not on the GET stream, which a client need not open.", "Pass the related request id when you send it.";
-    NO_BROADCAST "http/no-broadcast" [Must(R2, R4)] on [Http] "basic/transports#multiple-connections" Tool("reports progress"),
-        "Each message goes out on one stream only.", "Pick one stream for each message.";
-    EVENT_IDS_UNIQUE "http/event-ids-unique" [Must(R2, R4)] on [Http] "basic/transports#resumability-and-redelivery" Sight("gives its events ids"),
-        "An event id is unique in its session, since it is all that a resuming client sends.", "Put the stream's id in the event's id.";
-    REPLAY_SAME_STREAM "http/replay-same-stream-only" [Must(R2, R4)] on [Http] "basic/transports#resumability-and-redelivery" Sight("resumes streams"),
-        "A resumed stream replays nothing that belonged to another.", "Filter the event store by the stream that `Last-Event-ID` names.";
-    SSE_TWO_ENDPOINTS "sse/two-endpoints" [Must(R1, R4)] on [Sse] "basic/transports#http-with-sse" Suite,
-        "The address in the `endpoint` event takes the client's messages by POST.", "Route it, and mind any path prefix that a proxy adds.";
-    SSE_ENDPOINT_EVENT "sse/endpoint-event" [Must(R1, R4)] on [Sse] "basic/transports#http-with-sse" Suite,
-        "A new stream begins with an `endpoint` event that holds a URI.", "Send it first, with the bare URI as its data.";
-    SSE_MESSAGE_EVENTS "sse/message-events" [Should(R1, R4)] on [Sse] "basic/transports#http-with-sse" Suite,
-        "Messages arrive as JSON in events named `message`. Clients ignore other events.", "Name the event `message`.";
 }
 
 /// Whether the status turns a request away for reasons that have nothing to do with MCP.
 pub(crate) fn is_turned_away(status: u16) -> bool {
     matches!(status, 300..=399 | 401 | 403 | 408 | 413 | 429 | 431 | 502..=504)
+}
+
+pub(super) fn wrong_status(what: &str, status: u16, expected: &str) -> Breach {
+    breach(format!("{what} got HTTP {status}, not {expected}.")).at("status")
 }
 
 pub(crate) fn on_request(
@@ -115,23 +96,23 @@ pub(crate) fn on_head(j: &mut Judge, id: StreamId, status: u16, headers: &Header
     if matches!(status, 408 | 429 | 502..=504) {
         return;
     }
-    sign_in::on_head(j, &stream, status, headers);
-    authorization::on_head(j, &stream, status, headers);
+    // A verb that the server does not have is refused whatever the token.
+    if status != 405 || !matches!(stream.purpose, Purpose::Get | Purpose::Delete) {
+        sign_in::on_head(j, &stream, status, headers);
+        authorization::on_head(j, &stream, status, headers);
+    }
     sessions::on_head(j, &stream, status, headers);
     headers::on_head(j, &stream, status);
     if stream.oddity.is_some() || is_turned_away(status) || sessions::is_expiry(&stream) {
         return;
     }
-    let wrong = |what: &str, expected: &str| breach(format!("{what} got HTTP {status}, not {expected}.")).at("status");
     // The POST of a cancelled request has to end somehow, and should hold no response.
     let is_plain = |ask: &Ask| ask.oddity.is_none() && !ask.is_batched && ask.cancelled.is_none();
     let is_ordinary = stream.asks.iter().all(|id| j.connection.ask(id).is_some_and(is_plain));
     match stream.purpose {
-        Purpose::Requests if j.transport() == Transport::Sse => {
-            j.check(&SSE_TWO_ENDPOINTS, !matches!(status, 404 | 405), || wrong("A POST to the endpoint", "2xx"));
-        }
+        Purpose::Requests if j.transport() == Transport::Sse => sse::on_post(j, status),
         Purpose::Requests if is_ordinary && status >= 300 => {
-            j.check(&ENDPOINT_POST, status != 405, || wrong("A POST", "a response"));
+            j.check(&ENDPOINT_POST, status != 405, || wrong_status("A POST", status, "a response"));
         }
         Purpose::Requests if is_ordinary => {
             j.pass(&ENDPOINT_POST);
@@ -141,11 +122,7 @@ pub(crate) fn on_head(j: &mut Judge, id: StreamId, status: u16, headers: &Header
             });
         }
         Purpose::Notification if status >= 400 => j.pass(&REFUSED_STATUS),
-        Purpose::Get if !j.modern() => {
-            j.check(&GET_OR_405, stream.is_event_stream || matches!(status, 405 | 409), || {
-                wrong("GET", "an event stream or 405")
-            });
-        }
+        Purpose::Get => routing::on_get(j, &stream, status),
         _ => {}
     }
     if stream.is_event_stream {
@@ -168,8 +145,8 @@ pub(crate) fn on_frame(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
     let Some(stream) = j.connection.streams.open.get_mut(&via.stream) else { return false };
     let is_blank = frame.json == Err(Unreadable::Blank);
     let is_first = !stream.has_body && !stream.has_event_id;
-    let is_response = !is_blank
-        && wire::messages(frame.value()).iter().any(|message| message.get("result").or(message.get("error")).is_some());
+    let is_response =
+        wire::messages(frame.value()).iter().any(|message| message.get("result").or(message.get("error")).is_some());
     stream.has_body |= !is_blank;
     stream.has_event_id |= via.id.is_some();
     stream.has_retry |= via.retry.is_some();
@@ -179,14 +156,17 @@ pub(crate) fn on_frame(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
         j.provocation = stream.provocation.clone();
     }
     if !matches!(stream.target, HttpTarget::Endpoint | HttpTarget::Messages(_)) {
-        authorization::on_metadata(j, &stream, frame.value());
+        if stream.status == Some(200) {
+            sign_in::on_metadata(j, &stream, frame.value());
+            authorization::on_metadata(j, &stream, frame.value());
+        }
         return false;
     }
     if stream.is_refused() {
         return !stream.asks.is_empty() && frame.value()["jsonrpc"] == "2.0" && frame.value()["error"].is_object();
     }
     if j.transport() == Transport::Sse {
-        return stream.purpose == Purpose::Get && stream.oddity.is_none() && on_legacy_event(j, via, frame);
+        return stream.purpose == Purpose::Get && stream.oddity.is_none() && sse::on_event(j, via, frame);
     }
     // The stream that answers `initialize` opens before it is known whether the session's revision has priming.
     let wants_priming = stream.is_event_stream && stream.purpose == Purpose::Requests && j.connection.offers.is_some();
@@ -195,7 +175,8 @@ pub(crate) fn on_frame(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
             breach("An event stream did not open with an event that has an id and no data.").about("")
         });
     }
-    let is_new = via.id.as_deref().filter(|id| !id.is_empty()).is_none_or(|id| on_event_id(j, &stream, via.stream, id));
+    let is_new =
+        via.id.as_deref().is_none_or(|id| id.is_empty() || resumption::on_event_id(j, &stream, via.stream, id));
     if is_blank || !is_new || via.name.as_deref().is_some_and(|name| name != "message") {
         return false;
     }
@@ -217,101 +198,14 @@ pub(crate) fn on_frame(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
         }
         Purpose::Notification | Purpose::Response | Purpose::Delete | Purpose::Other => return false,
         Purpose::Get if j.modern() => return false,
-        Purpose::Get => {
-            j.check(&GET_NO_RESPONSES, !is_response, || breach("A response was sent on the GET stream."));
-        }
+        Purpose::Get => routing::on_get_message(j, is_response),
         _ => {}
     }
     if frame.json == Err(Unreadable::NotJson) && stream.purpose != Purpose::Junk && stream.oddity.is_none() {
         j.fail(&CONTENT_TYPE, breach("The body of a response is not JSON."));
     }
     stdio::on_encoding(j, frame);
-    is_response || on_delivery(j, via.stream, frame)
-}
-
-/// Says whether the event is a new one, and not a replay.
-fn on_event_id(j: &mut Judge, stream: &Stream, id: StreamId, event_id: &str) -> bool {
-    let (event_ids, digest) = (&mut j.connection.streams.event_ids, Digest::of(event_id.as_bytes()));
-    if event_ids.len() >= MAX_EVENT_IDS {
-        event_ids.retain(|_, (origin, _)| origin.0 + MAX_EVENT_IDS as u64 / 8 > id.0);
-        event_ids.pop_first();
-    }
-    let earlier = event_ids.get(&digest).copied();
-    let origin = if let Purpose::Resume(origin) = stream.purpose { origin } else { id };
-    event_ids.entry(digest).or_insert((origin, j.mark));
-    let cited = earlier.map(|(_, mark)| mark);
-    if origin != id {
-        let is_own = earlier.is_none_or(|(first, _)| first == origin);
-        j.check(&REPLAY_SAME_STREAM, is_own, || {
-            breach(format!("A resumed stream replayed the event {event_id:?} of another stream.")).citing(cited)
-        });
-        return earlier.is_none();
-    }
-    j.check(&EVENT_IDS_UNIQUE, earlier.is_none(), || {
-        breach(format!("The event id {event_id:?} was used twice.")).citing(cited).about("")
-    });
-    true
-}
-
-/// Says whether the message is new. Only one with an id or a progress value can be told from a true repeat.
-fn on_delivery(j: &mut Judge, id: StreamId, frame: &Frame) -> bool {
-    let message = frame.value();
-    if message["method"] != Method::Progress.name() && message.get("id").is_none() {
-        return true;
-    }
-    let (recent, digest) = (&mut j.connection.streams.recent, Digest::of(message));
-    let twin = recent.iter().find(|(seen, stream, _)| *seen == digest && *stream != id).copied();
-    let twin = twin.filter(|(_, stream, _)| j.connection.streams.open.contains_key(stream)).map(|(.., mark)| mark);
-    let recent = &mut j.connection.streams.recent;
-    recent.drain(..recent.len().saturating_sub(MAX_RECENT));
-    recent.push((digest, id, j.mark));
-    j.check(&NO_BROADCAST, twin.is_none(), || breach("The same message was sent on two streams.").citing(twin))
-        || j.modern()
-}
-
-fn on_legacy_event(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
-    let name = via.name.as_deref().unwrap_or("message");
-    if name == "endpoint" {
-        j.connection.streams.has_endpoint = true;
-        let is_uri =
-            std::str::from_utf8(&frame.bytes).is_ok_and(|uri| iri_string::types::IriReferenceStr::new(uri).is_ok());
-        j.check(&SSE_ENDPOINT_EVENT, is_uri, || breach("The `endpoint` event does not hold a URI."));
-    }
-    let is_message = wire::messages(frame.value()).iter().all(|message| message.get("jsonrpc").is_some());
-    if is_message && !j.connection.streams.has_endpoint {
-        j.fail(&SSE_ENDPOINT_EVENT, breach("A message came before the `endpoint` event."));
-    } else if is_message || name == "message" && frame.json != Err(Unreadable::Blank) {
-        j.check(&SSE_MESSAGE_EVENTS, is_message && name == "message", || {
-            breach(format!("An event named {name:?} does not agree with its data."))
-        });
-    }
-    is_message || name == "message" && matches!(frame.json, Err(Unreadable::Exotic(..)))
-}
-
-pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
-    let token = RequestId::of(&notice.params["progressToken"]).filter(|_| notice.method == Method::Progress);
-    // A task outlives its call's stream, and its progress may overtake the response that names it.
-    let Some((owner, mark)) = j
-        .connection
-        .asks()
-        .find(|(_, ask)| token.is_some() && ask.token == token && (j.modern() || !ask.is_task))
-        .map(|(_, ask)| (ask.stream, ask.mark))
-    else {
-        return;
-    };
-    let is_own = owner == notice.stream;
-    let is_on_listen = notice.carrier.as_ref().is_some_and(|id| j.connection.subscriptions.contains_key(id));
-    // A request that is answered in plain JSON has no stream of its own to use.
-    let had_stream =
-        owner.and_then(|owner| j.connection.streams.open.get(&owner)).is_some_and(|stream| stream.is_event_stream);
-    if is_own || notice.carrier.is_some() && !is_on_listen {
-        j.check(&MESSAGES_RELATED, is_own, || {
-            breach("Progress for one request was sent on the stream of another.").citing([mark])
-        });
-    }
-    if is_own || notice.carrier.is_none() && had_stream {
-        j.check(&GET_UNRELATED, is_own, || breach("Progress for a request was sent on the GET stream.").citing([mark]));
-    }
+    is_response || routing::on_delivery(j, via.stream, frame)
 }
 
 /// Says whether the client should resume the stream to get what it still awaits.
@@ -369,7 +263,6 @@ fn on_left_open(j: &mut Judge, stream: &Stream) {
         && stream.asks.len() == 1
         && stream.answered.is_some_and(|at| at + LINGER <= j.now)
     {
-        j.provocation = stream.provocation.clone();
         j.fail(
             &ENDS_AFTER_RESPONSE,
             breach("A stream stayed open after its response.").citing(stream.head.map(|(mark, _)| mark)).about(""),

@@ -90,7 +90,7 @@ pub(crate) struct Session {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Auth {
-    /// The first request that was refused for want of a valid token.
+    /// The first request that was refused for having no token, or else the latest for having a false one.
     pub refused: Option<(Oddity, Mark)>,
     /// The latest 401, and whether it named the metadata.
     pub challenge: Option<(Mark, bool)>,
