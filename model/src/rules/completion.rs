@@ -31,10 +31,11 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
     let place = "/result/completion/values";
     if values > 0 {
         j.check(&AT_MOST_100, values <= 100, || breach(format!("A completion has {values} values.")).at(place));
-        let is_declared = j.offers(Capability::Completions) != Some(false);
-        j.check(&DECLARED, is_declared, || {
-            breach("The server completes arguments without advertising `completions`.").at(place)
-        });
+        if let Some(is_declared) = j.offers(Capability::Completions) {
+            j.check(&DECLARED, is_declared, || {
+                breach("The server completes arguments without advertising `completions`.").at(place)
+            });
+        }
     }
     match reply.ask.oddity {
         Some(Oddity::Unadvertised) if values == 0 => j.expect_code(&UNSUPPORTED_CODE, reply, wire::METHOD_NOT_FOUND),

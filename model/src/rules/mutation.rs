@@ -66,13 +66,12 @@ pub(crate) fn on_interval(j: &mut Judge, interval: &Interval, view: &mut View, t
     let gap = after.asked.saturating_sub(before.at);
     if !has_changed {
         let could_show = *subject != Subject::List(ListKind::Tools);
-        effects.clone().filter(|(effect, _)| could_show || *effect == Effect::Look).for_each(|(_, rule)| j.pass(rule));
+        effects.filter(|(effect, _)| could_show || *effect == Effect::Look).for_each(|(_, rule)| j.pass(rule));
         if others == 0 && is_isolated {
             view.steady_for = view.steady_for.max(gap);
         }
     } else if j.server.inquiries.len() < MAX_INQUIRIES {
-        let mut suspects: Vec<_> = effects.map(|(effect, _)| effect).collect();
-        suspects.extend((after.stamp.effect == Effect::Look).then_some(Effect::Look));
+        let suspects: Vec<_> = effects.map(|(effect, _)| effect).collect();
         if !suspects.is_empty() {
             j.server.inquiries.entry(subject.clone()).or_insert_with(|| open(interval, suspects, view));
         }

@@ -2,7 +2,7 @@
 
 use super::{changes::GRACE, logging::IN_FLIGHT};
 use crate::{
-    Filter, Method,
+    Capability, Filter, Mark, Method,
     finding::breach,
     judge::{Judge, Notice, Reply, says_absent},
     rule::rules,
@@ -143,7 +143,7 @@ fn on_listen_reply(j: &mut Judge, reply: &Reply) {
     }
 }
 
-fn live(j: &Judge) -> Vec<crate::Mark> {
+fn live(j: &Judge) -> Vec<Mark> {
     j.connection
         .subscriptions
         .values()
@@ -243,14 +243,14 @@ fn subscription_of(
 
 fn on_acknowledged(j: &mut Judge, id: &RequestId, notice: &Notice) {
     let granted = Filter::read(&notice.params["notifications"]);
-    let others = live(j).len();
+    let is_beside_another = !j.connection.is_acknowledged(id) && !live(j).is_empty();
     let Some(subscription) = j.connection.subscriptions.get_mut(id) else { return };
     let (requested, mark) = (subscription.requested.clone(), subscription.mark);
     if subscription.granted.is_none() {
         (subscription.granted, subscription.granted_after) = (Some((granted.clone(), j.now)), j.process.sent);
     }
     j.pass(&ACK_FIRST);
-    if others > 0 {
+    if is_beside_another {
         j.pass(&CONCURRENT);
     }
     let place = "/params/notifications";
@@ -308,7 +308,7 @@ fn on_change(j: &mut Judge, id: &RequestId, method: Method, uri: &str) {
 }
 
 /// Notifications in flight may outlive a subscription, but not by this long, nor by two later round trips.
-fn is_long_over(j: &Judge, (at, order, _): (Duration, u32, crate::Mark)) -> bool {
+fn is_long_over(j: &Judge, (at, order, _): (Duration, u32, Mark)) -> bool {
     // Round trips on other connections prove nothing, since this one may be lagging.
     let mut later = j.connection.finished.values().filter(|ask| ask.order > order && ask.answer.is_some());
     j.now > at + IN_FLIGHT && later.nth(1).is_some()
@@ -316,7 +316,7 @@ fn is_long_over(j: &Judge, (at, order, _): (Duration, u32, crate::Mark)) -> bool
 
 fn on_legacy_update(j: &mut Judge, notice: &Notice, uri: &str) {
     // Without the capability, the fault is another rule's.
-    if notice.method != Method::ResourceUpdated || !j.connection.advertises(crate::Capability::Subscribe) {
+    if notice.method != Method::ResourceUpdated || !j.connection.advertises(Capability::Subscribe) {
         return;
     }
     let watches: Vec<_> =

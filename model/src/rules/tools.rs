@@ -12,6 +12,7 @@ use crate::{
     wire::{self, text},
 };
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 rules! {
     DECLARED "tools/capability-declared" [Must(R1, R5)] "server/tools#capabilities" Offer(Tools),
@@ -94,7 +95,7 @@ pub(crate) fn on_listed(j: &mut Judge, name: &str, tool: &Value, place: &dyn Fn(
         });
     let mut headers = Vec::new();
     if j.modern() {
-        on_headers(j, name, &tool["inputSchema"], &mut Vec::new(), &mut Vec::new(), place);
+        on_headers(j, name, &tool["inputSchema"], place);
         headers = mirror::params(&tool["inputSchema"]);
     }
     let hint = |key| tool["annotations"][key] == true;
@@ -117,59 +118,56 @@ fn has_safe_integers(schema: &Value) -> bool {
         && schema["maximum"].as_f64().is_none_or(|most| most >= -limit)
 }
 
-fn on_headers<'a>(
-    j: &mut Judge,
-    tool: &str,
-    schema: &'a Value,
-    path: &mut Vec<&'a str>,
-    seen: &mut Vec<String>,
-    place: &dyn Fn() -> String,
-) {
-    let is_map_of_names = path.len() % 2 == 1 && path.last() == Some(&"properties");
-    if let Some(header) = schema.get(mirror::ANNOTATION).filter(|_| !is_map_of_names) {
-        let types = wire::messages(&schema["type"]);
-        let name = text(header).to_ascii_lowercase();
-        for (rule, holds, complaint) in [
-            (&HEADER_TOKEN, name.parse::<http::HeaderName>().is_ok(), "is not a header name"),
-            (&HEADER_NOT_SENSITIVE, !path.last().is_some_and(|key| is_secret(key)), "marks a secret"),
-            (
-                &HEADER_INTEGER_SAFE,
-                has_safe_integers(schema),
-                "marks an integer that has to be, or is by default, beyond 2^53",
-            ),
-            (&HEADER_UNIQUE, !seen.contains(&name), "is used twice"),
-            (
-                &HEADER_PRIMITIVE,
-                !types.iter().any(|kind| matches!(text(kind), "number" | "array" | "object")),
-                "marks a value that is not a string, integer or boolean",
-            ),
-            (
-                &HEADER_REACHABLE,
-                !path.is_empty() && path.iter().step_by(2).all(|key| *key == "properties"),
-                "is not on a plain property",
-            ),
-        ] {
-            if *rule == HEADER_INTEGER_SAFE && !types.contains(&"integer".into()) {
-                continue;
+/// Adds each schema that has an `x-mcp-header`, with the keys that lead to it.
+fn find_marked<'a>(schema: &'a Value, path: &mut Vec<String>, found: &mut Vec<(Vec<String>, &'a Value)>) {
+    if schema.get(mirror::ANNOTATION).is_some() {
+        found.push((path.clone(), schema));
+    }
+    for (keyword, value) in wire::members(schema).filter(|(_, value)| value.is_object() || value.is_array()) {
+        path.push(keyword.clone());
+        let inner: Vec<_> = match keyword.as_str() {
+            "default" | "examples" | "const" | "enum" => Vec::new(),
+            "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions" => {
+                wire::members(value).map(|(name, inner)| (Some(name.clone()), inner)).collect()
             }
+            _ if value.is_object() => vec![(None, value)],
+            _ => wire::items(value).iter().enumerate().map(|(index, inner)| (Some(index.to_string()), inner)).collect(),
+        };
+        let depth = path.len();
+        for (key, inner) in inner {
+            path.extend(key);
+            find_marked(inner, path, found);
+            path.truncate(depth);
+        }
+        path.pop();
+    }
+}
+
+fn on_headers(j: &mut Judge, tool: &str, input_schema: &Value, place: &dyn Fn() -> String) {
+    let (mut marked, mut seen) = (Vec::new(), BTreeSet::new());
+    find_marked(input_schema, &mut Vec::new(), &mut marked);
+    for (path, schema) in marked {
+        let (header, types) = (&schema[mirror::ANNOTATION], wire::messages(&schema["type"]));
+        let mut check = |rule, holds, complaint: &str| {
             j.check(rule, holds, || {
-                let inner: String =
-                    path.iter().filter(|key| !key.is_empty()).map(|key| wire::pointer_step(key)).collect();
+                let inner: String = path.iter().map(|key| wire::pointer_step(key)).collect();
                 breach(format!("In {tool:?}, the x-mcp-header {} {complaint}.", wire::brief(header)))
                     .at(format!("{}/inputSchema{inner}", place()))
                     .about(tool)
             });
+        };
+        let name = text(header).to_ascii_lowercase();
+        check(&HEADER_TOKEN, name.parse::<http::HeaderName>().is_ok(), "is not a header name");
+        check(&HEADER_NOT_SENSITIVE, !path.last().is_some_and(|key| is_secret(key)), "marks a secret");
+        if types.contains(&"integer".into()) {
+            let complaint = "marks an integer that has to be, or is by default, beyond 2^53";
+            check(&HEADER_INTEGER_SAFE, has_safe_integers(schema), complaint);
         }
-        seen.push(name);
-    }
-    let members = wire::members(schema).map(|(key, value)| (key.as_str(), value));
-    let is_data = |key: &str| !is_map_of_names && matches!(key, "default" | "examples" | "const" | "enum");
-    for (key, inner) in
-        members.filter(|(key, _)| !is_data(key)).chain(wire::items(schema).iter().map(|item| ("", item)))
-    {
-        path.push(key);
-        on_headers(j, tool, inner, path, seen, place);
-        path.pop();
+        check(&HEADER_UNIQUE, seen.insert(name), "is used twice");
+        let is_primitive = !types.iter().any(|kind| matches!(text(kind), "number" | "array" | "object"));
+        check(&HEADER_PRIMITIVE, is_primitive, "marks a value that is not a string, integer or boolean");
+        let is_reachable = !path.is_empty() && path.iter().step_by(2).all(|key| key == "properties");
+        check(&HEADER_REACHABLE, is_reachable, "is not on a plain property");
     }
 }
 

@@ -59,7 +59,13 @@ impl Filter {
 pub(crate) fn are_related(one: &str, other: &str) -> bool {
     let stem = |uri: &str| uri.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/').to_lowercase();
     let (one, other) = (stem(one), stem(other));
-    one.starts_with(&other) || other.starts_with(&one)
+    // `note://12` is no part of `note://1`.
+    let holds = |whole: &str, part: &str| {
+        let splits_word =
+            |rest: &str| whole.ends_with(char::is_alphanumeric) && rest.starts_with(char::is_alphanumeric);
+        part.strip_prefix(whole).is_some_and(|rest| !splits_word(rest))
+    };
+    holds(&one, &other) || holds(&other, &one)
 }
 
 /// One `subscriptions/listen` request.

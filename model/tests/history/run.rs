@@ -17,13 +17,62 @@ pub struct Run {
 
 impl Run {
     pub fn new() -> Self {
+        Self::open(Revision::NEWEST)
+    }
+
+    pub fn open(revision: Revision) -> Self {
         let mut run = Self::default();
         for (connection, caller) in [(FIRST, Caller::First), (OTHER, Caller::Other)] {
-            let (transport, process, revision) = (Transport::Stdio, ProcessId(0), Revision::NEWEST);
+            let (transport, process) = (Transport::Stdio, ProcessId(0));
             let link = Link { transport, process, caller, revision, access: Access::Local, scratch: None };
             run.tell(connection, What::Opened(link));
         }
         run
+    }
+
+    /// A legacy session that is ready, with a server that offers everything.
+    pub fn session() -> Self {
+        let mut run = Self::open(Revision::R4);
+        run.negotiate(FIRST, "2025-11-25", "2025-11-25");
+        run.inform(Method::Initialized, json!({}));
+        run
+    }
+
+    pub fn negotiate(&mut self, connection: ConnectionId, asked: &str, answered: &str) {
+        let info = json!({"name": "a", "version": "1"});
+        let params = json!({"protocolVersion": asked, "capabilities": {"roots": {}}, "clientInfo": info});
+        let offers =
+            json!({"tools": {"listChanged": true}, "resources": {"subscribe": true}, "prompts": {}, "logging": {}});
+        let result = json!({"protocolVersion": answered, "capabilities": offers, "serverInfo": info});
+        self.fetch(connection, Method::Initialize, &params, result);
+    }
+
+    /// A notification from the client.
+    pub fn inform(&mut self, method: Method, params: Value) {
+        self.tell(FIRST, What::Sent(Frame::of(wire::notification(method.name(), params)), None));
+    }
+
+    pub fn list_tools(&mut self, names: impl IntoIterator<Item = impl ToString>) {
+        let tool = |name: String| json!({"name": name, "inputSchema": {"type": "object"}});
+        let tools: Vec<_> = names.into_iter().map(|name| tool(name.to_string())).collect();
+        self.fetch(FIRST, Method::ListTools, &json!({}), json!({"tools": tools}));
+    }
+
+    pub fn call(&mut self, tool: &str) {
+        self.fetch(FIRST, Method::CallTool, &json!({"name": tool}), json!({"content": []}));
+    }
+
+    pub fn read(&mut self, uri: &str, text: &str) {
+        self.fetch(
+            FIRST,
+            Method::ReadResource,
+            &json!({"uri": uri}),
+            json!({"contents": [{"uri": uri, "text": text}]}),
+        );
+    }
+
+    pub fn has_found(&self, rule: &Rule) -> bool {
+        self.model.ledger().findings().iter().any(|finding| finding.rule == rule)
     }
 
     pub fn tell(&mut self, connection: ConnectionId, what: What) {
@@ -32,7 +81,9 @@ impl Run {
 
     pub fn send(&mut self, connection: ConnectionId, method: Method, params: &Value) -> Value {
         let mut params = params.clone();
-        params["_meta"] = wire::request_meta(Revision::NEWEST, json!({}));
+        if self.connection().revision.is_modern() {
+            params["_meta"] = wire::request_meta(Revision::NEWEST, json!({}));
+        }
         self.id += 1;
         self.tell(connection, What::Sent(Frame::of(wire::request(self.id.into(), method.name(), params)), None));
         self.id.into()
@@ -51,6 +102,14 @@ impl Run {
 
     pub fn notify(&mut self, method: Method, params: Value) {
         self.receive(FIRST, wire::notification(method.name(), params));
+    }
+
+    pub fn connection(&self) -> &Connection {
+        self.model.state().connection(FIRST).unwrap()
+    }
+
+    pub fn now(&self) -> Duration {
+        self.now
     }
 
     pub fn wait(&mut self, milliseconds: u64) {
