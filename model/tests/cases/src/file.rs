@@ -6,10 +6,10 @@ pub struct Case {
     pub script: String,
 }
 
-pub fn cases(text: &str) -> Vec<Case> {
+pub fn cases(text: &str) -> Result<Vec<Case>, String> {
     let (mut cases, mut names) = (Vec::<Case>::new(), Vec::<(String, String)>::new());
     // The steps of the latest case, once its rows have begun.
-    let mut outline = None;
+    let mut outline: Option<Case> = None;
     for (line, text) in lines(text) {
         let text = names.iter().fold(text, |text, (name, value)| text.replace(name, value));
         if let Some((name, value)) = text.strip_prefix("let ").and_then(|rest| rest.split_once(" = ")) {
@@ -18,18 +18,20 @@ pub fn cases(text: &str) -> Vec<Case> {
         } else if let Some(title) = text.strip_prefix("# ") {
             outline = None;
             cases.push(Case { line, title: title.into(), script: String::new() });
-        } else if let Some(row) = text.strip_prefix("? ") {
-            let Case { title, script, .. } = outline.get_or_insert_with(|| cases.pop().expect("a row has a case"));
+        } else if let Some(row) = text.strip_prefix('?') {
+            outline = outline.or_else(|| cases.pop());
+            let Case { title, script, .. } = outline.as_ref().ok_or(format!("line {line}: a row needs a title"))?;
             let (cells, last) = row.split_once("=>").unwrap_or((row, ""));
             let fill = |script: String, (cell, number): (&str, u32)| script.replace(&format!("${number}"), cell.trim());
             let script = cells.split("::").zip(1..).fold(format!("{script};{last}"), fill);
             cases.push(Case { line, title: title.clone(), script });
         } else {
-            assert!(outline.is_none(), "line {line}: steps come before rows");
-            cases.last_mut().expect("a step has a case").script += &format!("{text};");
+            let case = cases.last_mut().filter(|_| outline.is_none());
+            case.ok_or(format!("line {line}: steps come after a title, and before rows"))?.script +=
+                &format!("{text};");
         }
     }
-    cases
+    Ok(cases)
 }
 
 /// Numbered, with continuations joined and comments left out.

@@ -19,7 +19,11 @@ fn main() -> ExitCode {
     let mut trials = Vec::new();
     for path in files(root) {
         let name = path.strip_prefix(root).unwrap().display();
-        for case in file::cases(&std::fs::read_to_string(&path).unwrap()) {
+        let cases = file::cases(&std::fs::read_to_string(&path).unwrap()).unwrap_or_else(|why| {
+            trials.push(Trial::test(name.to_string(), || Err(why.into())));
+            Vec::new()
+        });
+        for case in cases {
             trials.push(Trial::test(format!("{name}:{} {}", case.line, case.title), move || {
                 Ok(play::play(&case.script)?)
             }));
