@@ -25,6 +25,10 @@ pub(super) fn on_event(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
             std::str::from_utf8(&frame.bytes).is_ok_and(|uri| iri_string::types::IriReferenceStr::new(uri).is_ok());
         j.check(&ENDPOINT_EVENT, is_uri, || breach("The `endpoint` event does not hold a URI."));
     }
+    // It may well be JSON, though beyond what is parsed.
+    if name == "message" && matches!(frame.json, Err(Unreadable::Exotic(..) | Unreadable::TooLarge)) {
+        return true;
+    }
     let is_message = wire::messages(frame.value()).iter().all(|message| message.get("jsonrpc").is_some());
     if is_message && !j.connection.streams.has_endpoint {
         j.fail(&ENDPOINT_EVENT, breach("A message came before the `endpoint` event."));
@@ -33,5 +37,5 @@ pub(super) fn on_event(j: &mut Judge, via: &Via, frame: &Frame) -> bool {
             breach(format!("An event named {name:?} does not agree with its data."))
         });
     }
-    is_message || name == "message" && matches!(frame.json, Err(Unreadable::Exotic(..)))
+    is_message
 }
