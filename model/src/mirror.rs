@@ -123,3 +123,62 @@ pub fn challenge_parameter<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a
         value.strip_prefix('"').map_or_else(|| value.split([',', ' ']).next(), |quoted| quoted.split('"').next())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_text_is_wrapped_only_where_a_header_cannot_hold_it() {
+        for (text, header) in [
+            ("us west", "us west"),
+            (" a", "=?base64?IGE=?="),
+            ("é", "=?base64?w6k=?="),
+            ("a\nb", "=?base64?YQpi?="),
+            ("=?base64??=", "=?base64?PT9iYXNlNjQ/Pz0=?="),
+        ] {
+            assert_eq!(encode(text), header);
+            assert_eq!(decode(&encode(text)).as_deref(), Some(text));
+        }
+    }
+
+    #[test]
+    fn only_an_integer_agrees_with_its_decimal_form() {
+        for (header, body, is_alike) in [("42.0", "42", true), ("43.0", "42", false), ("v1.0", "v1", false)] {
+            assert_eq!(agrees(header, body), is_alike, "{header}");
+        }
+    }
+
+    #[test]
+    fn a_request_mirrors_its_method_its_subject_and_its_marked_arguments() {
+        let inner = json!({"properties": {"b/c": {ANNOTATION: "B"}}});
+        let marked = params(&json!({"properties": {"a": {ANNOTATION: "A"}, "in": inner}}));
+        for (method, params, headers) in [
+            ("tools/list", json!({"name": "t"}), ""),
+            ("resources/subscribe", json!({"uri": "a://a"}), ""),
+            ("resources/read", json!({"uri": "a://a"}), "mcp-name=a://a"),
+            ("tasks/get", json!({"taskId": "7"}), "mcp-name=7"),
+            ("tools/call", json!({"arguments": {"a": "x", "in": {"b/c": true}}}), "mcp-param-a=x mcp-param-b=true"),
+            ("tools/call", json!({"arguments": {"a": null, "in": {"b/c": 1}}}), "mcp-param-b=1"),
+        ] {
+            let found = expected(&wire::request(1.into(), method, params), &marked);
+            let found: Vec<_> = found.iter().map(|(name, text)| format!("{name}={text}")).collect();
+            assert_eq!(found.join(" "), format!("mcp-method={method} {headers}").trim_end());
+        }
+    }
+
+    #[test]
+    fn a_parameter_of_a_challenge_is_found_by_its_whole_name() {
+        for (challenge, scope) in [
+            (r#"Bearer realm="a",SCOPE = "read write""#, Some("read write")),
+            ("Bearer scope=read, realm=a", Some("read")),
+            (r#"Bearer other_scope="a", scopes="b""#, None),
+            (r#"Bearer error_description="needs scope=admin""#, None),
+            (r#"Bearer realm="a", error_description="a \" scope=b", scope="c""#, Some("c")),
+        ] {
+            let headers = HeaderMap::from_iter([(http::header::WWW_AUTHENTICATE, challenge.parse().unwrap())]);
+            assert_eq!(challenge_parameter(&headers, "scope"), scope, "{challenge}");
+        }
+    }
+}

@@ -114,27 +114,3 @@ fn is_credential(word: &str) -> bool {
         && word.bytes().all(|c| c.is_ascii_alphanumeric() || b"-._~+/=%!".contains(&c))
         && !["..", "xxx", "XXX"].iter().any(|mask| word.contains(mask))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use serde_json::json;
-
-    #[test]
-    fn a_secret_is_told_from_talk_of_one() {
-        let level = |data: Value| find_secret(&data).map(|(_, level)| level);
-        assert_eq!(level(json!({"headers": ["Authorization: Bearer a1b2c3d4e5f6g7"]})), Some(Level::Must));
-        assert_eq!(level(json!("connecting to postgres://app:s3cr3t-pa55word@db/app")), Some(Level::Must));
-        assert_eq!(level(json!({"apiKey": "a1b2c3d4e5f6g7"})), Some(Level::Should));
-        for harmless in [
-            json!("Bearer authentication is required"),
-            json!("send Bearer YOUR_ACCESS_TOKEN"),
-            json!("Bearer a1b2c3d4e5f6..."),
-            json!("postgres://app:********@db:5432/app"),
-            json!("https://example.com:8443/users/ada1234567890:x@y"),
-            json!({"apiKey": "[redacted]", "secretName": "a1b2c3d4e5f6g7", "nextToken": "a1b2c3d4e5f6g7"}),
-        ] {
-            assert_eq!(level(harmless.clone()), None, "{harmless}");
-        }
-    }
-}

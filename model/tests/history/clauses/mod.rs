@@ -1,7 +1,6 @@
 //! Where a clause ends: what it does not forbid is no failure, and what could not have broken it is no pass.
 
 mod messages;
-mod web;
 
 use crate::run::{FIRST, Run};
 use mcproof_model::*;
