@@ -64,3 +64,11 @@ fn what_is_held_back_is_bounded() {
     let endless = format!("{{\"a\": [{}", format!("\n  \"{}\",", "x".repeat(1 << 20)).repeat(4));
     assert_eq!(framed(endless), "NotJson!");
 }
+
+#[test]
+fn a_message_is_tried_only_so_often_and_only_where_it_may_end() {
+    let with_lines = |line: &str, count| framed(format!("{{\"id\": 1, \"a\": [0{}\n]}}", line.repeat(count)));
+    assert_eq!(with_lines("\n,{}", 31), "1!");
+    assert_eq!(with_lines("\n,{}", 33), "NotJson! NotJson");
+    assert_eq!([with_lines("\n  ,{}", 99), with_lines("\n,1", 99)], ["1!", "1!"]);
+}

@@ -45,3 +45,29 @@ fn each_member_of_a_map_is_looked_at_under_its_own_name() {
     let result = json!({"protocolVersion": R4, "serverInfo": info, "capabilities": {"experimental": {"a/b": 1}}});
     assert_eq!(problems(Method::Initialize, R4, result), "`capabilities.experimental.a/b` is 1, not an object");
 }
+
+#[test]
+fn an_empty_result_lacks_what_its_method_is_for() {
+    for (method, revision, member) in [
+        (Method::Discover, R5, "supportedVersions"),
+        (Method::ListTools, R4, "tools"),
+        (Method::ListResources, R4, "resources"),
+        (Method::ListTemplates, R4, "resourceTemplates"),
+        (Method::ListPrompts, R4, "prompts"),
+        (Method::ReadResource, R4, "contents"),
+        (Method::GetPrompt, R4, "messages"),
+        (Method::Complete, R4, "completion"),
+        (Method::Listen, R5, "_meta"),
+        (Method::GetTask, R4, "status"),
+        (Method::CancelTask, R4, "status"),
+        (Method::ListTasks, R4, "tasks"),
+    ] {
+        assert!(problems(method, revision, json!({})).contains(&format!("`{member}` is missing")), "{method:?}");
+    }
+    for (method, member) in
+        [(Method::ListRoots, "/roots"), (Method::CreateMessage, "/model"), (Method::Elicit, "/action")]
+    {
+        let found = shapes::problems(shapes::answer(method), &json!({}), R4);
+        assert!(found.iter().any(|problem| problem.pointer == member), "{method:?}");
+    }
+}

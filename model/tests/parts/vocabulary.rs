@@ -134,3 +134,8 @@ fn a_link_leads_to_a_revision_that_has_the_clause() {
         assert_eq!(rules::find(id).unwrap().link(revision), format!("https://modelcontextprotocol.io/{page}"));
     }
 }
+
+#[test]
+fn where_an_event_stood_makes_no_state_differ() {
+    assert_eq!((Mark(1), Digest::of(Mark(1))), (Mark(2), Digest::of(Mark(2))));
+}
