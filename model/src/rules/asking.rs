@@ -1,7 +1,7 @@
 //! What the two eras share when a server asks its client for something: the question, the answer, and what the
 //! server then makes of it. In a session the question is a request; without one, it is part of a result.
 
-use super::{elicitation, fixtures, roots, sampling, tools::sounds_like_failure};
+use super::{elicitation, fixtures, roots, sampling, tasks, tools::sounds_like_failure};
 use crate::{
     ABSENT, Capabilities, Method,
     finding::breach,
@@ -113,7 +113,7 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
             if is_swayed(reply) {
                 let text = format!("{name} succeeded with a value of the wrong type from `{}`.", method.name());
                 j.fail(rule, breach(text).at("/result").citing([mark]));
-            } else if reply.success().is_none() {
+            } else if reply.success().is_none() && tasks::creation::announced(j, reply).is_none() {
                 j.pass(rule);
             }
         }

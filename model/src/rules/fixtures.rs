@@ -32,13 +32,16 @@ rules! {
 fn rule_for(fixture: &Fixture, promise: Promise) -> Option<&'static Rule> {
     Some(match (promise, fixture.kind) {
         (Promise::GuardsState | Promise::NeedsSampling, _) => return None,
-        (Promise::Sends(Method::Log | Method::Progress, _), _) => &NOTIFICATIONS_SENT,
-        (Promise::Sends(..), _) => &CHANGES_ANNOUNCED,
+        (Promise::Sends(method, _), _) => rule_for_sending(method),
         (Promise::Holds(_) | Promise::Repeats | Promise::Fails, ListKind::Tools) => &TOOL_RESULTS,
         (Promise::Holds(_) | Promise::Repeats, ListKind::Prompts) => &PROMPT_MESSAGES,
         (Promise::Holds(_) | Promise::Repeats, _) => &RESOURCE_CONTENTS,
         _ => &INPUT_REQUESTED,
     })
+}
+
+fn rule_for_sending(notification: Method) -> &'static Rule {
+    if matches!(notification, Method::Log | Method::Progress) { &NOTIFICATIONS_SENT } else { &CHANGES_ANNOUNCED }
 }
 
 /// The listed fixture that the request is for, if it gives the arguments that the promises are made for.
@@ -97,15 +100,11 @@ fn is_wanted(j: &Judge, owed: &Owed) -> bool {
     since.is_some_and(|order| order < owed.call.0)
 }
 
-fn rule_of(owed: &Owed) -> &'static Rule {
-    if matches!(owed.method, Method::Log | Method::Progress) { &NOTIFICATIONS_SENT } else { &CHANGES_ANNOUNCED }
-}
-
 pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
     let Some(owed) = j.connection.inputs.owed.as_mut().filter(|owed| owed.method == notice.method) else { return };
     owed.count -= 1;
     if let Some(owed) = j.connection.inputs.owed.take_if(|owed| owed.count == 0) {
-        keep(j, owed.fixture, rule_of(&owed));
+        keep(j, owed.fixture, rule_for_sending(owed.method));
     }
 }
 
@@ -117,7 +116,7 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
         && is_wanted(j, &owed)
     {
         let complaint = format!("sent {} `{}` too few", owed.count, owed.method.name());
-        j.fail(rule_of(&owed), broken(owed.fixture, complaint).citing([owed.call.1]));
+        j.fail(rule_for_sending(owed.method), broken(owed.fixture, complaint).citing([owed.call.1]));
     }
     let Some(fixture) = fixture(j, ask).filter(|_| ask.oddity.is_none()) else { return };
     let Some(rule) = fixture.promises.first().and_then(|promise| rule_for(fixture, *promise)) else { return };

@@ -1,6 +1,6 @@
 //! Multi round-trip requests: a stateless server answers `input_required`, and the client retries with the input.
 
-use super::{asking, fields, fixtures};
+use super::{asking, fields, fixtures, tasks};
 use crate::{
     ABSENT, Capability, Digest, Frame, Level, Method, Oddity,
     finding::breach,
@@ -190,7 +190,8 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
         asker.plain_retry = Some(ask.mark);
     }
     match ask.oddity {
-        Some(Oddity::InvalidInput) => {
+        // A task may yet refuse them.
+        Some(Oddity::InvalidInput) if tasks::creation::announced(j, reply).is_none() => {
             let is_checked = j.check(&RESPONSES_VALIDATED, reply.success().is_none(), || reply.instead_of("an error"));
             if is_checked && !is_interim {
                 j.check(&PROTOCOL_ERRORS, reply.result().is_none(), || reply.instead_of("a JSON-RPC error"));

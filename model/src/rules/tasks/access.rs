@@ -2,7 +2,7 @@
 
 use super::{input::STRAY_IGNORED, moment, status, with_task};
 use crate::{
-    Access, Digest, Level, Method, Oddity, Transport,
+    Access, Digest, Level, Method, Oddity,
     finding::breach,
     judge::{Judge, Reply, says_absent},
     rule::rules,
@@ -88,11 +88,13 @@ pub(super) fn has_vanished(j: &mut Judge, task: &mut Task, reply: &Reply) -> boo
         false => complaint.is_some_and(|words| is_gone(words) && words.to_lowercase().contains("task")),
     };
     if has_vanished && is_poll && task.is_retained(j.now) && task.connection == j.id {
-        let (rule, when) = match j.modern() && !task.was_polled {
-            true => (&DURABLE, "at its first poll"),
-            false => (&ACTUAL_TTL, "before its time was up"),
-        };
-        j.fail(rule, task.breach(format!("A task was not known {when}: {}.", reply.describe())).at("/error"));
+        let found = |when| task.breach(format!("A task was not known {when}: {}.", reply.describe())).at("/error");
+        match (j.modern(), task.was_polled) {
+            (true, false) => j.fail(&DURABLE, found("at its first poll")),
+            // The extension lets a lifetime change, so it may have been shortened since the last poll.
+            (true, true) => j.fail(&ACTUAL_TTL, found("before its time was up").at_most(Level::Should)),
+            (false, _) => j.fail(&ACTUAL_TTL, found("before its time was up")),
+        }
         task.is_ambiguous = true;
     }
     has_vanished
@@ -160,9 +162,7 @@ fn on_listed(j: &mut Judge, task: &mut Task, place: Option<&str>) {
         _ if task.connection == j.id && place.is_some() => return j.pass(&GETTABLE_IS_LISTED),
         _ if task.connection == j.id => return task.unlisted = Some(moment(j)),
         _ if task.caller != link.caller => (&LIST_OWN_ONLY, "another caller"),
-        Access::Local | Access::Remote if link.transport != Transport::Stdio => {
-            (&NO_LIST_WITHOUT_IDENTITY, "another client")
-        }
+        Access::Local | Access::Remote => (&NO_LIST_WITHOUT_IDENTITY, "another client"),
         _ => return,
     };
     match place {

@@ -2,14 +2,14 @@
 
 use super::{is_offered, moment, status};
 use crate::{
-    Access, Capability, ListKind, Method, Oddity, TaskStatus,
+    Access, Capabilities, Capability, ListKind, Method, Oddity, TaskStatus,
     finding::breach,
     judge::{Judge, Notice, Reply},
     rule::rules,
     rules::{cancellation::SLOW, fields, history, sessions, subscriptions},
     schema::Fit,
     shapes,
-    state::Task,
+    state::{Ask, Task},
     task,
     wire::{self, RequestId},
 };
@@ -63,6 +63,9 @@ pub(super) fn on_reply(j: &mut Judge, reply: &Reply) {
     if let Some(state) = created.filter(|_| ask.oddity.is_none_or(|oddity| !oddity.is_malformed())) {
         on_created(j, reply, state);
     }
+    if let Some(result) = reply.result().filter(|_| reply.answers(Method::Discover)) {
+        on_advertised(j, Capabilities::read(&result["capabilities"]));
+    }
     if !is_offered(j) {
         return;
     }
@@ -88,25 +91,36 @@ pub(super) fn on_reply(j: &mut Judge, reply: &Reply) {
         None if ask.is_task && created.is_none() && reply.result().is_some() && reply.complaint().is_none() => {
             j.fail(&CREATE_RESULT, reply.instead_of("a task"))
         }
-        None if ask.method == Method::Discover && j.connection.is_usual(ask) => {
-            j.check(&OLD_DESIGN_GONE, !j.connection.advertises(Capability::Tasks), || {
-                breach("The server advertises both the tasks extension and `tasks`.").at("/result/capabilities/tasks")
-            });
-        }
         None if ask.is_listen() && reply.code() == Some(wire::MISSING_CAPABILITY) => {
-            j.pass(&MISSING_CAPABILITY_CODE);
+            if is_undeclared_subscription(j, reply.id, ask) {
+                j.pass(&MISSING_CAPABILITY_CODE);
+            }
             subscriptions::end(j, reply.id);
         }
         _ => {}
     }
 }
 
+fn on_advertised(j: &mut Judge, offers: Capabilities) {
+    if offers.has(Capability::TasksExtension) {
+        j.check(&OLD_DESIGN_GONE, !offers.has(Capability::Tasks), || {
+            breach("The server advertises both the tasks extension and `tasks`.").at("/result/capabilities/tasks")
+        });
+    }
+}
+
+/// Whether the request subscribes to tasks without declaring the extension.
+fn is_undeclared_subscription(j: &Judge, id: &RequestId, ask: &Ask) -> bool {
+    let names_tasks = j.connection.subscriptions.get(id).is_some_and(|open| !open.requested.tasks.is_empty());
+    names_tasks && !ask.client.has(Capability::TasksExtension)
+}
+
 pub(super) fn on_acknowledged(j: &mut Judge, notice: &Notice) {
-    let id = RequestId::of(&notice.params["_meta"][wire::SUBSCRIPTION_ID]);
-    let Some((ask, open)) = id.and_then(|id| j.connection.ask(&id).zip(j.connection.subscriptions.get(&id))) else {
-        return;
-    };
-    if is_offered(j) && !open.requested.tasks.is_empty() && !ask.client.has(Capability::TasksExtension) {
+    if let Some(id) = RequestId::of(&notice.params["_meta"][wire::SUBSCRIPTION_ID])
+        && let Some(ask) = j.connection.ask(&id)
+        && is_offered(j)
+        && is_undeclared_subscription(j, &id, ask)
+    {
         j.provocation = ask.provocation();
         let text = "The server acknowledged a subscription to tasks that does not declare the extension.";
         j.fail(&MISSING_CAPABILITY_CODE, breach(text));

@@ -92,7 +92,8 @@ pub(super) fn on_poll(j: &mut Judge, task: &mut Task, reply: &Reply, state: &Val
 }
 
 fn on_requests(j: &mut Judge, task: &mut Task, ask: &Ask, requests: Option<&Value>, is_waiting: bool) {
-    if is_waiting {
+    // None may be left while an answer has yet to take effect, which shows nothing either way.
+    if is_waiting && requests.is_none_or(|requests| wire::members(requests).next().is_some()) {
         j.check(&REQUESTS_SHOWN, requests.is_some(), || {
             task.breach("A task is `input_required`, and has no `inputRequests`.").at("/result/status")
         });
