@@ -80,8 +80,10 @@ fn message(j: &mut Judge, message: &Value, carriage: &Carriage) -> Purpose {
             Purpose::Notification
         }
         Envelope::Response(id) => {
-            id.iter().for_each(|id| asking::on_response(j, id, message));
-            id.iter().for_each(|id| rules::tasks::requestor::on_response(j, id, &message["result"]));
+            if let Some(id) = &id {
+                asking::on_response(j, id, message);
+                rules::tasks::requestor::on_response(j, id, &message["result"]);
+            }
             match id.and_then(|id| j.connection.served.get_mut(&id)) {
                 Some((is_open @ true, _)) => *is_open = false,
                 _ => return junk(j, Oddity::StrayResponse, None, carriage),
@@ -138,6 +140,7 @@ fn notification(j: &mut Judge, method: Method, params: &Value, carriage: &Carria
             (!target.as_ref().is_some_and(is_known)).then_some(Oddity::InvalidCancellation)
         }
         Method::Initialized | Method::RootsChanged | Method::Progress if !j.modern() => None,
+        Method::TaskStatusChanged if method.span().has(j.revision()) => None,
         _ => Some(Oddity::UnknownNotification),
     };
     let oddity = carriage.oddity.or(oddity);

@@ -48,9 +48,7 @@ pub(crate) fn received(j: &mut Judge, frame: &Frame, via: Option<&Via>) {
         Ok(json) => json,
         Err(Unreadable::Exotic(Some(id), false)) => return drop(end(j, id, None)),
         Err(Unreadable::TooLarge) => return excuse_oldest(j, carrier.as_ref()),
-        Err(Unreadable::NotUtf8) => {
-            return RequestId::of(&frame.lenient().value()["id"]).map_or((), |id| drop(end(j, &id, None)));
-        }
+        Err(Unreadable::NotUtf8) => return answered_id(frame).map_or((), |id| drop(end(j, &id, None))),
         Err(_) => return,
     };
     // What a failure of the whole server or session means is decided when its response ends.
@@ -70,16 +68,23 @@ pub(crate) fn received(j: &mut Judge, frame: &Frame, via: Option<&Via>) {
     }
 }
 
+/// The id of the request that a frame answers. The id of a server's own request says nothing of the client's.
+fn answered_id(frame: &Frame) -> Option<RequestId> {
+    if frame.json == Err(Unreadable::NotUtf8) {
+        return answered_id(&frame.lenient());
+    }
+    let response = wire::messages(frame.value()).first().filter(|message| message.get("method").is_none())?;
+    RequestId::of(&response["id"])
+}
+
 /// Where all messages share one channel, a frame is laid to the request that it answers, or else to the oldest.
 fn attribute(j: &mut Judge, frame: &Frame) {
-    let id = |frame: &Frame| RequestId::of(&wire::messages(frame.value()).first()?["id"]);
-    let id = if frame.json == Err(Unreadable::NotUtf8) { id(&frame.lenient()) } else { id(frame) };
     let oldest = || {
         let awaited =
             j.connection.asks().map(|(_, ask)| ask).filter(|ask| ask.is_awaited() && !ask.method.is_vital_sign());
         awaited.min_by_key(|ask| ask.order)
     };
-    if let Some(ask) = id.and_then(|id| j.connection.ask(&id)).or_else(oldest) {
+    if let Some(ask) = answered_id(frame).and_then(|id| j.connection.ask(&id)).or_else(oldest) {
         j.provocation = ask.provocation();
     }
 }

@@ -109,10 +109,11 @@ impl Visitor for Inspector<'_, '_> {
                 check(&EXTENSION_ID, is_valid, key, "is not a prefixed identifier");
             }),
             Note::Icon => {
-                let scheme = text(&value["src"]).split(':').next().unwrap_or_default().to_ascii_lowercase();
                 if let Some(sizes) = value["sizes"].as_array() {
                     check(&ICON_SIZES, sizes.iter().all(|size| is_size(text(size))), "sizes", "holds a malformed size");
                 }
+                let Some(source) = value["src"].as_str() else { return };
+                let scheme = source.split(':').next().unwrap_or_default().to_ascii_lowercase();
                 j.check(&ICON_SCHEME, matches!(scheme.as_str(), "https" | "data"), || {
                     let found =
                         breach(format!("{} is not an https or data URI.", brief(&value["src"]))).at(path.child("src"));

@@ -64,3 +64,82 @@ pub(crate) fn on_closing(j: &mut Judge) {
         j.pass(&NOT_EXCEEDED);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{limits::*, *};
+    use serde_json::{Value, json};
+    use std::time::Duration;
+
+    const ID: ConnectionId = ConnectionId(0);
+
+    fn tell(model: &mut Model, seconds: u64, what: What) {
+        model.step(&Event { mark: Mark(0), at: Duration::from_secs(seconds), connection: ID, what });
+    }
+
+    /// A session in which the server has sent so many notifications and requests in a burst.
+    fn after(notifications: u32, requests: u32) -> Model {
+        let (transport, process, revision) = (Transport::Stdio, ProcessId(0), Revision::R4);
+        let link = Link { transport, process, caller: Caller::First, revision, access: Access::Local, scratch: None };
+        let mut model = Model::default();
+        tell(&mut model, 0, What::Opened(link));
+        let mut state = model.swap_state(State::default());
+        let connection = state.connections.get_mut(&ID).unwrap();
+        (connection.notice_flood.excess, connection.request_flood.excess) = (notifications, requests);
+        model.swap_state(state);
+        model
+    }
+
+    fn received(message: Value) -> What {
+        What::Received(Frame::of(message), None)
+    }
+
+    fn notice(method: Method) -> What {
+        received(wire::notification(method.name(), json!({})))
+    }
+
+    fn bursts(model: &Model) -> Vec<&'static str> {
+        let findings = model.ledger().findings().iter();
+        findings.filter(|finding| finding.facet == "rate").map(|finding| finding.rule.id).collect()
+    }
+
+    #[test]
+    fn a_burst_is_laid_once_to_the_kind_of_message_that_goes_over_the_limit() {
+        for (method, rule) in [
+            (Method::Progress, "progress/rate-limited"),
+            (Method::Log, "logging/rate-limited"),
+            (Method::ToolsChanged, "limits/not-exceeded"),
+        ] {
+            let mut model = after(BURST - 1, 0);
+            tell(&mut model, 0, notice(method));
+            assert!(bursts(&model).is_empty());
+            [method, Method::Log].into_iter().for_each(|method| tell(&mut model, 0, notice(method)));
+            assert_eq!(bursts(&model), [rule]);
+        }
+    }
+
+    #[test]
+    fn notifications_and_requests_are_counted_apart() {
+        let request = || received(wire::request(1.into(), "ping", Value::Null));
+        for (notifications, requests, rule, is_flooded) in
+            [(BURST, 0, "logging/rate-limited", false), (0, BURST, "limits/not-exceeded", true)]
+        {
+            let mut model = after(notifications, requests);
+            [request(), notice(Method::Log)].into_iter().for_each(|what| tell(&mut model, 0, what));
+            assert_eq!(bursts(&model), [rule]);
+            assert_eq!(model.state().connection(ID).unwrap().is_flooded(), is_flooded);
+        }
+    }
+
+    #[test]
+    fn each_second_and_each_message_of_the_client_earns_an_allowance_once() {
+        for (seconds, messages) in [(2, 0), (1, 1), (0, 2)] {
+            let mut model = after(BURST + 2 * ALLOWANCE - 1, 0);
+            (0..messages).for_each(|_| tell(&mut model, 0, What::Sent(Frame::of(json!([])), None)));
+            tell(&mut model, seconds, notice(Method::Log));
+            assert!(bursts(&model).is_empty());
+            tell(&mut model, seconds, notice(Method::Log));
+            assert_eq!(bursts(&model), ["logging/rate-limited"]);
+        }
+    }
+}

@@ -2,8 +2,6 @@
 
 mod bounds;
 mod cache;
-mod clauses;
 mod design;
-mod false_alarms;
 mod queries;
 mod run;
