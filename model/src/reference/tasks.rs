@@ -225,8 +225,7 @@ impl Turn<'_> {
         match (task.status, task.outcome()) {
             _ if !task.call.revision.is_modern() => {}
             (TaskStatus::InputRequired, _) => {
-                let request = json!({"method": Method::Elicit.name(), "params": task.question()});
-                state["inputRequests"][self.input_key(task)] = request;
+                state["inputRequests"][self.input_key(task)] = question(Method::Elicit, task.question());
             }
             (TaskStatus::Working | TaskStatus::Cancelled, _) => {}
             (_, Ok(result)) => state["result"] = result,

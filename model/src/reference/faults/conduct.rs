@@ -1,14 +1,9 @@
 //! Faults in `_meta` keys, dialects, the reporting of failures, what is let out, and signing in.
 
 use super::{table, vocabulary::*};
-use crate::{
-    Transport::Http,
-    reference::tweak::{On, Tweak},
-};
+use crate::Transport::Http;
 use serde_json::{Value, json};
 
-const TEMPLATES: On = Reply(Method::ListTemplates);
-const CHALLENGE: &str = "www-authenticate";
 const NO_METADATA: Tweak = Status(Bare(Exchange::Metadata), 404);
 const TWIN_PINGS: &str = r#"[{"jsonrpc": "2.0", "id": "a", "method": "ping", "params": {"_meta": {"progressToken": 1}}},
     {"jsonrpc": "2.0", "id": "b", "method": "ping", "params": {"_meta": {"progressToken": 1}}}]"#;

@@ -1,13 +1,7 @@
 //! Faults of the HTTP transports: streams, sessions, headers and authorization.
 
 use super::{table, vocabulary::*};
-use crate::{
-    Transport::Http,
-    reference::tweak::{On, Tweak},
-};
-
-const TEMPLATES: On = Reply(Method::ListTemplates);
-const CHALLENGE: &str = "www-authenticate";
+use crate::Transport::Http;
 
 /// Two streams have no order, so a message is surely on the wrong one only while its own stays open.
 const SLOW_PROGRESS_ONLY: Tweak = Patch(
@@ -25,7 +19,7 @@ table! {
     "http/notification-accepted-202" "Accepts a notification with 204.": Status(Bare(Exchange::Notification), 204);
     "http/response-accepted-202" [Calls] "Accepts a response with 200.": Status(Bare(Exchange::Response), 200);
     "http/notification-refused-error-status" "Refuses an unknown notification under status 200.":
-        Patch(Heard(Method::Other), Set("", super::messages::NULL_ID_ERROR)), Status(Heard(Method::Other), 200);
+        Patch(Heard(Method::Other), Set("", NULL_ID_ERROR)), Status(Heard(Method::Other), 200);
     "http/stream-includes-response" "Ends a stream without its response.": Act(About(LOGO), Drop);
     "http/stream-not-closed-early" "Closes a stream before its response, for the client to resume.": Act(About(LOGO), Deliver(Manner::Postponed));
     "http/retry-before-disconnect" "Closes a stream before its response, with no `retry`.": Act(About(LOGO), Deliver(Manner::Postponed)), Switch(OmitsRetry);

@@ -1,7 +1,7 @@
 //! Faults in asking for input: round trips, sampling, elicitation and roots. Also those of the fixtures.
 
-use super::{messages::NULL_ID_ERROR, table, vocabulary::*};
-use crate::{Transport::Http, reference::tweak::On};
+use super::{table, vocabulary::*};
+use crate::Transport::Http;
 use serde_json::{Value, json};
 
 const SAMPLING: On = Sent(Method::CreateMessage);
@@ -25,7 +25,8 @@ table! {
         Act(Odd(Oddity::InvalidInput), Succeed(r#"{"content": [], "isError": true}"#));
     "mrtr/extra-responses-ignored" "Refuses a response that it did not ask for.": Switch(RefusesExtraInput);
     "mrtr/missing-responses-asked-again" "Refuses a retry that lacks a response.": Patch(Odd(Oddity::MissingInput), Code(INVALID_PARAMS));
-    "capability/missing-error" "Answers a missing capability with -32602.": Patch(About("list_roots"), With(other_code));
+    "capability/missing-error" "Answers a missing capability with -32602.":
+        Patch(About("list_roots"), With(|message, _| replace(message, "/error/code", INVALID_PARAMS)));
     "capability/undeclared-not-relied-on" [Fixtures] "Runs a tool that needs sampling for a client without it.":
         Act(About("test_missing_capability"), Succeed(r#"{"content": []}"#));
 
@@ -50,7 +51,8 @@ table! {
     "elicitation/url-valid" [In(R4)] "Sends the user to a path.": Patch(ELICITATION, Set("/params/url", r#""/sign-in""#));
     "elicitation/url-https" [In(R4)] "Sends the user to a page over plain http.": Patch(ELICITATION, Set("/params/url", r#""http://sign-in.invalid/""#));
     "elicitation/url-has-no-user-data" [In(R4)] "Puts an access token in a URL.": Patch(ELICITATION, Set("/params/url", r#""https://sign-in.invalid/?access_token=abc""#));
-    "elicitation/id-unique" "Gives every pending elicitation one id.": Patch(About("sign_in"), With(same_id));
+    "elicitation/id-unique" "Gives every pending elicitation one id.":
+        Patch(About("sign_in"), With(|message, _| replace(message, "/error/data/elicitations/0/elicitationId", "sign-in")));
     "elicitation/complete-has-original-id" "Completes an elicitation under another id.": Patch(Sent(Method::ElicitationComplete), Set("/params/elicitationId", r#""done""#));
     "elicitation/complete-to-initiator" [Over(Http)] "Tells every session that an elicitation is complete.": Switch(BroadcastsCompletion);
     "elicitation/required-error-lists-urls" "Fails a call with -32042, and lists nothing.": Patch(About("fail"), Code(URL_ELICITATION_REQUIRED));
@@ -62,7 +64,7 @@ table! {
 
     "fixture/tool-results" "Drops the image of a mixed result.": Patch(About("test_multiple_content_types"), Set("/result/content/1", r#"{"type": "text", "text": ""}"#));
     "fixture/prompt-messages" "Leaves the arguments out of a prompt.": Patch(About("test_prompt_with_arguments"), Set("/result/messages/0/content/text", r#""Say something.""#));
-    "fixture/resource-contents" "Gives a resource no `mimeType`.": Patch(About("test://static-text"), With(untype));
+    "fixture/resource-contents" "Gives a resource no `mimeType`.": Patch(About("test://static-text"), Remove("/result/contents/0/mimeType"));
     "fixture/notifications-sent" "Sends no progress.": Act(Sent(Method::Progress), Drop);
     "fixture/changes-announced" "Changes its prompts in silence.": Act(Sent(Method::PromptsChanged), Drop);
     "fixture/input-requested" "Ends after the first of two rounds.": Patch(About("test_input_required_result_multi_round"), With(skip_round));
@@ -73,12 +75,6 @@ fn repeat_key(message: &mut Value, _: &Value) {
     let twice = r#""inputRequests":{"roots":{"method":"roots/list"},"#;
     if message["result"]["inputRequests"].get("roots").is_some() {
         *message = message.to_string().replace(r#""inputRequests":{"#, twice).into();
-    }
-}
-
-fn other_code(message: &mut Value, _: &Value) {
-    if let Some(code) = message.pointer_mut("/error/code") {
-        *code = INVALID_PARAMS.into();
     }
 }
 
@@ -94,18 +90,6 @@ fn form_to_url(message: &mut Value, _: &Value) {
         let meta = message["params"].get("_meta").cloned().unwrap_or_else(|| json!({}));
         message["params"] =
             json!({"mode": "url", "message": "Fill this in.", "url": url, "elicitationId": id, "_meta": meta});
-    }
-}
-
-fn same_id(message: &mut Value, _: &Value) {
-    if let Some(id) = message.pointer_mut("/error/data/elicitations/0/elicitationId") {
-        *id = "sign-in".into();
-    }
-}
-
-fn untype(message: &mut Value, _: &Value) {
-    if let Some(Value::Object(contents)) = message.pointer_mut("/result/contents/0") {
-        contents.remove("mimeType");
     }
 }
 

@@ -1,7 +1,6 @@
 //! Behaviour that a careless checker would take for a fault.
 
 use super::{LegalOddity, vocabulary::*};
-use crate::reference::tweak::Tweak;
 
 const fn oddity(name: &'static str, description: &'static str, tweaks: &'static [Tweak]) -> LegalOddity {
     LegalOddity { name, description, tweaks }

@@ -1,12 +1,9 @@
 //! Faults in what any message has: envelopes, error codes, common fields, the handshake and stdio framing.
 
 use super::{table, vocabulary::*};
-use crate::{Revision, reference::tweak::On};
+use crate::Revision;
 use serde_json::{Value, json};
 
-const TEMPLATES: On = Reply(Method::ListTemplates);
-pub(super) const NULL_ID_ERROR: &str =
-    r#"{"jsonrpc": "2.0", "id": null, "error": {"code": -32601, "message": "Unknown method."}}"#;
 const PING: &str = r#"{"jsonrpc": "2.0", "id": "ping", "method": "ping"}"#;
 const LOG: &str =
     r#"{"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "emergency", "data": 1}}"#;

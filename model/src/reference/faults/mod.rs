@@ -120,11 +120,24 @@ mod vocabulary {
         reference::{
             changes::Write,
             output::Manner,
-            tweak::{Act::*, Exchange, On::*, Patch::*, Switch::*, Tweak::*},
+            tweak::{Act::*, Exchange, On, On::*, Patch::*, Switch::*, Tweak, Tweak::*},
             world::*,
         },
         wire::*,
     };
+    use serde_json::Value;
+
+    pub(super) const TEMPLATES: On = Reply(Method::ListTemplates);
+    pub(super) const CHALLENGE: &str = "www-authenticate";
+    pub(super) const NULL_ID_ERROR: &str =
+        r#"{"jsonrpc": "2.0", "id": null, "error": {"code": -32601, "message": "Unknown method."}}"#;
+
+    /// Changes a value only where there is one.
+    pub(super) fn replace(message: &mut Value, pointer: &str, value: impl Into<Value>) {
+        if let Some(place) = message.pointer_mut(pointer) {
+            *place = value.into();
+        }
+    }
 }
 
 /// Declares the faults of one topic, and lists them as `FAULTS`:

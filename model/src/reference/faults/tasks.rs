@@ -1,7 +1,7 @@
 //! Faults in tasks, of both designs.
 
 use super::{table, vocabulary::*};
-use crate::{TaskStatus, reference::tweak::On, task};
+use crate::{TaskStatus, task};
 use serde_json::Value;
 
 const POLL: On = Reply(Method::GetTask);
@@ -69,13 +69,6 @@ table! {
     "tasks/polled-to-the-end" [Calls] "Asks its client for a task, and forgets it.": Switch(AbandonsTasks);
     "tasks/list-cursor-opaque" [Calls] "Puts its client's cursor in lower case.": Patch(Sent(Method::ListTasks), With(lower_cursor));
     "cancel/tasks-use-tasks-cancel" [Calls] "Cancels its client's task with a notification.": Switch(CancelsTaskByNotification);
-}
-
-/// Changes a value only where there is one.
-fn replace(message: &mut Value, pointer: &str, value: impl Into<Value>) {
-    if let Some(place) = message.pointer_mut(pointer) {
-        *place = value.into();
-    }
 }
 
 fn refuse_task(message: &mut Value, params: &Value) {
