@@ -1,0 +1,122 @@
+//! What no conversation shows of the reference server: the stages of its faults, its seed, and its identity.
+
+use mcproof_model::{reference::*, *};
+use serde_json::{Value, json};
+use std::{
+    collections::BTreeSet,
+    hash::{BuildHasher, RandomState},
+    time::Duration,
+};
+
+const CLIENT: ConnectionId = ConnectionId(0);
+
+fn fault(name: &str) -> &'static Fault {
+    faults().find(|fault| fault.name == name).expect(name)
+}
+
+/// With the fault or oddity of this name, if there is one.
+fn server(name: &str, seed: u128) -> Server {
+    let faults = faults().filter(|fault| fault.name == name).collect();
+    let oddities = oddities().filter(|oddity| oddity.name == name).collect();
+    let mut server = Server::new(&Options { faults, oddities, seed, ..Options::default() });
+    server.open(CLIENT, Caller::First);
+    server
+}
+
+fn ask(server: &mut Server, method: &str, mut params: Value) -> Vec<Value> {
+    params["_meta"] = wire::request_meta(Revision::R5, json!({"elicitation": {}}));
+    params["_meta"]["progressToken"] = 1.into();
+    let outputs = server.receive_message(CLIENT, &wire::request(1.into(), method, params), Duration::ZERO);
+    outputs.into_iter().map(|output| output.message).collect()
+}
+
+#[test]
+fn a_fault_is_staged_where_its_rule_holds() {
+    for fault in faults() {
+        let (rule, stage) = (fault.rule(), fault.stage());
+        assert!(rule.level(stage.revision).is_some(), "{}", fault.name);
+        assert!(rule.transports.is_empty() || rule.transports.contains(&stage.transport), "{}", fault.name);
+    }
+}
+
+#[test]
+fn a_stage_has_what_the_rule_needs_and_what_the_fault_demands() {
+    let plain = Stage {
+        revision: Revision::R5,
+        transport: Transport::Stdio,
+        calls: false,
+        tokens: false,
+        modern_only: false,
+        fuzz: false,
+        fixtures: false,
+    };
+    for (name, stage) in [
+        ("result/type-present", plain),
+        ("ping/answered-empty", Stage { revision: Revision::R4, ..plain }),
+        ("lifecycle/version-respected", Stage { revision: Revision::R2, ..plain }),
+        ("discover/versions-truthful", Stage { modern_only: true, ..plain }),
+        ("robustness/no-crash:empty-label", Stage { calls: true, fuzz: true, ..plain }),
+        ("mrtr/state-integrity", Stage { calls: true, fixtures: true, ..plain }),
+        ("fixture/tool-results", Stage { fixtures: true, ..plain }),
+        ("auth/invalid-token-401", Stage { transport: Transport::Http, tokens: true, ..plain }),
+    ] {
+        assert_eq!(fault(name).stage(), stage, "{name}");
+    }
+}
+
+#[test]
+fn only_a_faulty_server_outlives_its_input() {
+    assert!(server("", 0).exits_at_end_of_input());
+    assert!(!server("stdio/exit-on-eof", 0).exits_at_end_of_input());
+}
+
+#[test]
+fn what_looks_random_follows_from_the_seed() {
+    for (name, method, params) in [
+        ("", "tools/call", json!({"name": "ask_name"})),
+        ("random", "resources/read", json!({"uri": "ref://random"})),
+        ("prompts/list-same-on-all-connections", "prompts/list", json!({})),
+        ("stateless/no-connection-affinity", "prompts/list", json!({})),
+    ] {
+        let answer = |seed| ask(&mut server(name, seed), method, params.clone());
+        assert_eq!(answer(1), answer(1), "{name}");
+        assert_ne!(answer(1), answer(2), "{name}");
+    }
+}
+
+#[test]
+fn responses_are_held_back_for_each_time_up_to_the_limit() {
+    let delays = (0..40).map(|seed| {
+        let mut server = server("reordered-responses", seed);
+        ask(&mut server, "prompts/list", json!({}));
+        server.next_deadline().unwrap_or_default().as_millis()
+    });
+    assert_eq!(BTreeSet::from_iter(delays), BTreeSet::from([0, 1, 2, 3]));
+}
+
+#[test]
+fn servers_differ_only_when_their_data_does() {
+    let mut start = Server::small(Revision::R5);
+    start.open(CLIENT, Caller::First);
+    let (mut server, hasher) = (start.clone(), RandomState::new());
+    for is_back in [false, true] {
+        ask(&mut server, "tools/call", json!({"name": "increment"}));
+        assert_eq!(server == start, is_back);
+        assert_eq!(hasher.hash_one(&server) == hasher.hash_one(&start), is_back);
+    }
+}
+
+#[test]
+fn a_small_server_speaks_one_revision() {
+    let mut server = Server::small(Revision::R5);
+    server.open(CLIENT, Caller::First);
+    assert_eq!(ask(&mut server, "server/discover", json!({}))[0]["result"]["supportedVersions"], json!([Revision::R5]));
+}
+
+#[test]
+fn a_flood_of_logs_outlasts_the_burst_that_is_allowed() {
+    let mut server = server("logging/rate-limited", 0);
+    let initialized = wire::notification("notifications/initialized", Value::Null);
+    let logs = server.receive_message(CLIENT, &initialized, Duration::ZERO).len() as u32;
+    assert!((limits::BURST + 2 * limits::ALLOWANCE..2 * limits::BURST).contains(&logs), "{logs}");
+}
