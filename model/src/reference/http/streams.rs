@@ -103,7 +103,7 @@ impl HttpServer {
         let get = newest(&|stream| stream.role == Role::Get);
         let targets = match output.manner {
             _ if sse.is_some() => [sse, None],
-            Manner::OnGet | Manner::AlsoOnGet if get.is_some() => [own, get],
+            Manner::OnGet | Manner::AlsoOnGet => [own, get],
             Manner::Astray => [newest(&|stream| stream.role == Role::Post && Some(stream.origin) != own).or(own), None],
             _ => [own.or(get.filter(|_| !output.is_answer)), None],
         };
