@@ -59,10 +59,25 @@ fn a_response_to_a_forgotten_request_is_excused_but_not_one_to_an_id_never_used(
 }
 
 #[test]
+fn an_unknown_token_is_excused_only_if_a_call_was_given_up_on_and_forgotten() {
+    for (is_given_up, pings) in [(true, 0), (false, 520)] {
+        let mut run = Run::session();
+        let call = run.send(FIRST, Method::CallTool, &json!({"name": "a"}));
+        if is_given_up {
+            run.tell(FIRST, What::GaveUp(RequestId::of(&call).unwrap()));
+        }
+        ping(&mut run, pings);
+        let before = run.model.ledger().findings().len();
+        run.notify(Method::Progress, json!({"progressToken": "unknown", "progress": 1}));
+        assert_eq!(run.model.ledger().findings().len(), before + 1);
+    }
+}
+
+#[test]
 fn recent_requests_are_remembered_when_old_ones_are_forgotten() {
     let mut run = Run::session();
     ping(&mut run, 520);
-    run.receive(FIRST, wire::result(5.into(), json!({})));
+    run.receive(FIRST, wire::result(200.into(), json!({})));
     assert!(run.model.ledger().findings().is_empty());
     run.receive(FIRST, wire::result(300.into(), json!({})));
     assert!(!run.model.ledger().findings().is_empty());

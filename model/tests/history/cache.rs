@@ -145,6 +145,10 @@ fn bad_cursor_restarts() {
     run.fetch(FIRST, LIST, &json!({}), page("2", 1000));
     let second = run.fetch(FIRST, LIST, &cursor("2"), page("3", 1000));
     assert_eq!(run.served(FIRST, LIST, &cursor("2")), second);
+    // A failure with no cursor says nothing of the pages held.
+    let id = run.send(FIRST, LIST, &json!({}));
+    run.receive(FIRST, wire::error(id, wire::INTERNAL_ERROR, "Busy"));
+    assert_eq!(run.served(FIRST, LIST, &cursor("2")), second);
     let id = run.send(FIRST, LIST, &cursor("3"));
     run.receive(FIRST, wire::error(id, wire::INVALID_PARAMS, "Unknown cursor"));
     assert_eq!([json!({}), cursor("2")].map(|params| run.served(FIRST, LIST, &params)), [None, None]);

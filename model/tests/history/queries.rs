@@ -89,7 +89,7 @@ fn an_announced_change_that_does_not_show_is_looked_for_once_more() {
 
 #[test]
 fn a_departed_tool_that_still_runs_calls_for_a_listing_at_once() {
-    let mut run = Run::open(Revision::NEWEST);
+    let mut run = Run::new();
     run.list_tools(["a", "b"]);
     run.call("a");
     run.list_tools(["b"]);
@@ -115,6 +115,15 @@ fn a_subscription_that_was_passed_over_calls_for_a_check_for_life() {
     run.notify(Method::ToolsChanged, json!({"_meta": tags[0]}));
     assert_eq!(questions(&run), [(None, run.now() + GRACE)]);
     assert_eq!(facts(&run), "stateless, in flight: 2, subscriptions made: 2, announced as changed: 1");
+}
+
+#[test]
+fn a_server_that_keeps_roots_is_given_time_to_ask_for_them_again() {
+    let mut run = Run::session();
+    run.receive(FIRST, wire::request("s".into(), Method::ListRoots.name(), json!({})));
+    run.tell(FIRST, What::Sent(Frame::of(wire::result("s".into(), json!({"roots": []}))), None));
+    run.inform(Method::RootsChanged, json!({}));
+    assert_eq!(questions(&run), [(None, GRACE)]);
 }
 
 #[test]

@@ -40,7 +40,8 @@ impl Run {
 
     pub fn negotiate(&mut self, connection: ConnectionId, asked: &str, answered: &str) {
         let info = json!({"name": "a", "version": "1"});
-        let params = json!({"protocolVersion": asked, "capabilities": {"roots": {}}, "clientInfo": info});
+        let params =
+            json!({"protocolVersion": asked, "capabilities": {"roots": {"listChanged": true}}, "clientInfo": info});
         let offers =
             json!({"tools": {"listChanged": true}, "resources": {"subscribe": true}, "prompts": {}, "logging": {}});
         let result = json!({"protocolVersion": answered, "capabilities": offers, "serverInfo": info});
