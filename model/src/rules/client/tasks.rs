@@ -2,7 +2,7 @@
 
 use super::conduct::{Conduct, Request};
 use crate::{
-    Capability, Digest, Mark, Method,
+    Capability, Digest, Mark, Method, TaskSupport,
     finding::breach,
     judge::{Judge, Reply},
     rule::rules,
@@ -24,14 +24,6 @@ rules! {
         "A tool is called as a task always if its `taskSupport` is `required`, and never unless it is that or `optional`.", "Read `execution.taskSupport` from the list.";
     POLL_INTERVAL "tasks/poll-interval-respected" [Should(R4, R4)] "basic/utilities/tasks#getting-tasks" Trace("the client polls a task twice"),
         "A task is polled no faster than its `pollInterval`.", "Wait for the interval of the latest answer.";
-}
-
-/// Whether a tool has to be called as a task; `None` where it is up to the client.
-pub(super) type Support = Option<bool>;
-
-pub(super) fn support(tool: &Value) -> Support {
-    let support = &tool["execution"]["taskSupport"];
-    (support != "optional").then(|| support == "required")
 }
 
 #[derive(Debug, Default)]
@@ -65,9 +57,9 @@ fn on_call(j: &mut Judge, c: &Conduct, request: &Request) {
         });
     }
     if let Some(tool) = c.tools.current(request.subject).filter(|_| agreed.offers.has(Capability::TaskCalls))
-        && let Some(is_required) = tool.tasks
+        && tool.tasks != TaskSupport::Optional
     {
-        j.check(&OBEYS_SUPPORT, is_task == is_required, || {
+        j.check(&OBEYS_SUPPORT, is_task == (tool.tasks == TaskSupport::Required), || {
             let how =
                 if is_task { "as a task, which it does not support" } else { "without the task that it requires" };
             wrong(how).citing([tool.mark])

@@ -3,10 +3,9 @@
 use super::{
     caching,
     conduct::{CROSSING, Conduct, Due, Request, Shared},
-    tasks::{self, Support},
 };
 use crate::{
-    Digest, ListKind, Mark, Method, Oddity, Rule,
+    Digest, ListKind, Mark, Method, Oddity, Rule, TaskSupport,
     finding::{Breach, breach},
     judge::{Judge, Reply},
     mirror::{self, Param},
@@ -42,7 +41,7 @@ pub(super) struct Tool {
     pub headers: Vec<Param>,
     /// The cursor of its page.
     pub page: Option<Digest>,
-    pub tasks: Support,
+    pub tasks: TaskSupport,
     pub mark: Mark,
 }
 
@@ -139,7 +138,7 @@ pub(super) fn on_reply(j: &Judge, c: &mut Conduct, shared: &mut Shared, reply: &
             memory.seen.clear();
         }
         let headers = if j.modern() { mirror::params(&tool["inputSchema"]) } else { Vec::new() };
-        let kept = Tool { headers, page: reply.ask.cursor, tasks: tasks::support(tool), mark: j.mark };
+        let kept = Tool { headers, page: reply.ask.cursor, tasks: TaskSupport::of(tool), mark: j.mark };
         let name = wire::text(&tool["name"]);
         shared.tools.insert(Digest::of(name));
         memory.seen.insert(name.into(), kept);
