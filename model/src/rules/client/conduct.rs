@@ -189,3 +189,18 @@ impl Debts {
         j.mark = mark;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recent_set_keeps_its_newer_half_and_says_when_it_may_have_forgotten() {
+        let mut recent = Recent::default();
+        (0..MAX_RECENT).for_each(|number| recent.insert(Digest::of(number)));
+        assert!(recent.is_whole());
+        (MAX_RECENT..=2 * MAX_RECENT).for_each(|number| recent.insert(Digest::of(number)));
+        assert!(!recent.is_whole());
+        assert_eq!([0, MAX_RECENT, 2 * MAX_RECENT].map(|number| recent.has(Digest::of(number))), [false, true, true]);
+    }
+}
