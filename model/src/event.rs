@@ -95,6 +95,10 @@ pub enum What {
     Closing,
     /// The server's process has ended, or its address no longer accepts connections. Says how.
     Exited(String),
+    /// The server has written so many bytes to stderr. Told at closing, and only where that is a lot.
+    Logged(u64),
+    /// The server's process has ended, and another that it started still has its stderr open.
+    Orphaned,
     /// The client has stopped waiting for the process to exit.
     Lingered,
     /// The client has ended the server's process.

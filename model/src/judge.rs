@@ -231,6 +231,14 @@ pub(crate) fn mentions(text: &str, phrases: impl IntoIterator<Item: AsRef<str>>)
 
 /// A complaint without the name of what it is about, which may be `cancel_order` and says nothing of the cause.
 pub(crate) fn without_name(complaint: &str, name: &str) -> String {
-    let is_name = |word: &str| !name.is_empty() && word.trim_matches(|c: char| !c.is_alphanumeric()) == name;
-    complaint.split(' ').map(|word| if is_name(word) { "…" } else { word }).collect::<Vec<_>>().join(" ")
+    let is_in_word = |next: Option<char>| next.is_some_and(|next| next.is_ascii_alphanumeric() || next == '_');
+    let (mut rest, mut copied) = (String::new(), 0);
+    for (start, _) in complaint.match_indices(name).filter(|_| !name.is_empty()) {
+        let end = start + name.len();
+        if !is_in_word(complaint[..start].chars().next_back()) && !is_in_word(complaint[end..].chars().next()) {
+            rest.extend([&complaint[copied..start], "…"]);
+            copied = end;
+        }
+    }
+    rest + &complaint[copied..]
 }

@@ -27,18 +27,35 @@ pub const BACKTRACKING: usize = 100_000;
 pub const BURST: u32 = 20_000;
 pub const ALLOWANCE: u32 = 1000;
 
+/// The bytes that a process may write to stderr, and how many more each message of the client's earns it.
+pub const STDERR: u64 = 8 << 20;
+pub const STDERR_ALLOWANCE: u64 = 16 << 10;
+
+/// Keys that occur twice are sought until a process has been sent so many messages. It takes a second pass, and a
+/// server that writes them does so from the start.
+pub const SEARCHED_MESSAGES: u32 = 2000;
+
+/// The bytes of JSON text that are outside its strings.
+pub(crate) fn punctuation(json: &[u8]) -> impl Iterator<Item = u8> {
+    let (mut is_text, mut bytes) = (false, json.iter());
+    std::iter::from_fn(move || {
+        loop {
+            match *bytes.next()? {
+                b'"' => is_text = !is_text,
+                b'\\' => _ = bytes.next(),
+                _ if is_text => {}
+                byte => return Some(byte),
+            }
+        }
+    })
+}
+
 /// What JSON text will take once parsed: one for each value, and eight more for each object.
 pub fn weight(json: &[u8]) -> usize {
-    let (mut weight, mut is_text, mut bytes) = (1, false, json.iter());
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => is_text = !is_text,
-            b'\\' => _ = bytes.next(),
-            _ if is_text => {}
-            b',' | b'[' => weight += 1,
-            b'{' => weight += 9,
-            _ => {}
-        }
-    }
-    weight
+    let weights = punctuation(json).map(|byte| match byte {
+        b',' | b'[' => 1,
+        b'{' => 9,
+        _ => 0,
+    });
+    1 + weights.sum::<usize>()
 }

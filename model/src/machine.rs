@@ -151,6 +151,8 @@ impl Model {
                 What::GaveUp(id) => intake::gave_up(judge, id),
                 What::Closing => rules::on_closing(judge),
                 What::Exited(how) => robustness::on_exit(judge, how),
+                What::Logged(bytes) => rules::limits::on_logged(judge, *bytes),
+                What::Orphaned => rules::limits::on_orphan(judge),
                 What::Lingered => rules::stdio::on_lingering(judge),
                 What::Stopped => judge.process.is_lost = true,
                 What::Closed => intake::closed(judge),

@@ -162,7 +162,15 @@ impl Story {
             }
             96 => What::GaveUp(wire::RequestId::Number(id as i64)),
             97 => self.opened(),
-            _ => self.pick(&[What::Closing, What::Exited("1".into()), What::Lingered, What::Stopped, What::Closed]),
+            _ => self.pick(&[
+                What::Closing,
+                What::Exited("1".into()),
+                What::Logged(u64::MAX),
+                What::Orphaned,
+                What::Lingered,
+                What::Stopped,
+                What::Closed,
+            ]),
         };
         (connection, what)
     }

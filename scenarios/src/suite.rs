@@ -29,7 +29,8 @@ impl BuiltIn {
                 &["server/lists", "basic/versioning", "basic/cold-start"],
             ),
         ];
-        needs.into_iter().filter(|(is_needed, _)| *is_needed).flat_map(|(_, paths)| paths).copied().collect()
+        let is_needed = |path: &&str| needs.iter().any(|(is_needed, paths)| *is_needed && paths.contains(path));
+        all().map(|earlier| earlier.path).take_while(|path| *path != self.path).filter(is_needed).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::transport::{Dialer, Pipe, Pool, Process, Scratch, free_port, listening_address, reset};
 use mcproof_model::{
-    Access, Caller, Connection, ConnectionId, Link, ProcessId, Transport, What,
+    Access, Caller, Connection, ConnectionId, Link, ProcessId, Transport, What, limits,
     rules::{
         exposure::{HTTP_LOOPBACK, SSE_LOOPBACK},
         stdio::EXIT_ON_EOF,
@@ -174,6 +174,10 @@ impl Client {
             *pipe = None;
         }
         self.emit(id, What::Closing, false);
+        let logged = self.process(id).map_or(0, |process| process.stderr.total());
+        if logged > limits::STDERR {
+            self.emit(id, What::Logged(logged), false);
+        }
         if self.transport == Transport::Stdio && is_worth_waiting && !self.is_lost(id) {
             let is_judged = self.model.ledger().was_exercised(&EXIT_ON_EOF);
             let is_over = |client: &Self| client.is_lost(id) || client.view(id).is_some_and(Connection::is_asking);
@@ -245,10 +249,15 @@ impl Client {
         self.process(id).map(|process| process.stderr.last_lines()).unwrap_or_default()
     }
 
+    /// Of several, the one that was used last.
+    pub(super) fn connection_to(&self, process: ProcessId) -> Option<ConnectionId> {
+        let is_its = |id: &ConnectionId| self.peers.get(id).is_some_and(|peer| peer.process == process);
+        self.last_used.filter(is_its).or_else(|| self.peers.keys().copied().find(is_its))
+    }
+
     /// The process has ended, or can no longer be reached.
     pub(super) fn on_exit(&mut self, process: ProcessId, how: String) {
-        let is_its = |id: &ConnectionId| self.peers.get(id).is_some_and(|peer| peer.process == process);
-        let connection = self.last_used.filter(is_its).or_else(|| self.peers.keys().copied().find(is_its));
+        let connection = self.connection_to(process);
         if connection.is_none() && self.site.as_ref().is_none_or(|site| site.id != process) {
             return;
         }

@@ -125,6 +125,8 @@ pub fn show(event: &Event, place: Option<String>, secrets: &Secrets) -> Option<E
         What::Listening(address) => remark(format!("the server listens on {address}")),
         What::Closing => remark("the client closed stdin".into()),
         What::Exited(how) => remark(format!("the server {how}")),
+        What::Logged(bytes) => remark(format!("the server had written {bytes} bytes to stderr")),
+        What::Orphaned => remark("a process that the server had started was still running".into()),
         What::Lingered => remark("the server was still running".into()),
         What::Closed => remark("no response had come when the connection closed".into()),
         What::Stopped => remark("the client sent SIGTERM".into()),

@@ -20,6 +20,9 @@ impl Client {
         match inbound {
             Inbound::Events(connection, events) => events.into_iter().for_each(|what| self.observe(connection, what)),
             Inbound::Exited(process, how) => self.on_exit(process, how),
+            Inbound::Orphaned(process) => {
+                self.connection_to(process).into_iter().for_each(|id| _ = self.emit(id, What::Orphaned, false));
+            }
             Inbound::Unreachable(connection, why) => {
                 if let Some(process) = self.peer(connection).map(|peer| peer.process) {
                     self.on_exit(process, format!("could no longer be reached ({why})"));

@@ -99,6 +99,8 @@ enum Kind {
     GiveUp,
     Eof,
     Exit,
+    Log,
+    Orphan,
     Linger,
     Listen,
     Terminate,
@@ -150,6 +152,7 @@ members! {
     request: Option<Value>, "Option::is_none";
     how: Option<String>, "Option::is_none";
     address: Option<std::net::IpAddr>, "Option::is_none";
+    bytes: Option<u64>, "Option::is_none";
     misframed: bool, "is_default";
     truncated: bool, "is_default";
     text: Option<String>, "Option::is_none";
@@ -194,6 +197,8 @@ impl Line {
             What::Closing => Kind::Eof,
             What::Exited(_) => Kind::Exit,
             What::Listening(_) => Kind::Listen,
+            What::Logged(_) => Kind::Log,
+            What::Orphaned => Kind::Orphan,
             What::Lingered => Kind::Linger,
             What::Stopped => Kind::Terminate,
             What::Closed => Kind::Close,
@@ -225,6 +230,7 @@ impl Line {
             }
             What::GaveUp(id) => self.request = Some(id.to_value()),
             What::Listening(address) => self.address = Some(*address),
+            What::Logged(bytes) => self.bytes = Some(*bytes),
             What::Exited(how) => self.how = Some(how.clone()),
             _ => {}
         }
@@ -274,6 +280,8 @@ impl Line {
             Kind::Eof => event(What::Closing),
             Kind::Exit => event(What::Exited(self.how.ok_or("it has no `how`")?)),
             Kind::Listen => event(What::Listening(self.address.ok_or("it has no `address`")?)),
+            Kind::Log => event(What::Logged(self.bytes.ok_or("it has no `bytes`")?)),
+            Kind::Orphan => event(What::Orphaned),
             Kind::Linger => event(What::Lingered),
             Kind::Terminate => event(What::Stopped),
             Kind::Close => event(What::Closed),

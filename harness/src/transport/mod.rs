@@ -35,6 +35,8 @@ pub enum Inbound {
     Events(ConnectionId, Vec<What>),
     /// Says how, as the predicate of a sentence.
     Exited(ProcessId, String),
+    /// The process has ended and left another. `Exited` follows.
+    Orphaned(ProcessId),
     /// No connection could be made. Says why.
     Unreachable(ConnectionId, String),
     /// A request is held back this long, by `--rate` or at the server's wish, which is no silence of the server's.

@@ -183,8 +183,15 @@ async fn supervise(
             return readers.iter().for_each(JoinHandle::abort);
         }
     };
+    // Its stderr ends when the last process that has inherited it does.
+    let [output, mut errors] = readers;
+    let has_orphans = timeout(GRACE, &mut errors).await.is_err();
     drop(child);
-    finish(readers).await;
+    errors.abort();
+    finish([output]).await;
+    if has_orphans {
+        _ = outbox.send(Inbound::Orphaned(id)).await;
+    }
     _ = outbox.send(Inbound::Exited(id, describe(status))).await;
 }
 

@@ -16,8 +16,8 @@ const OUTPUT: &str = "tools/structured-matches-output-schema";
 #[derive(Clone, Copy)]
 enum Outcome {
     Finds(&'static str),
-    /// The behaviour is legal, and this is the verdict on a rule that it could upset.
-    Judges(&'static str, Verdict),
+    /// It is beyond a limit, and this is the verdict on a rule that that could upset.
+    Strains(&'static str, Verdict),
     GivesUp(&'static str),
 }
 
@@ -30,7 +30,7 @@ const WAITED_OUT: &[&str] =
 const ON_STDIO: &[(&str, Outcome)] = &[
     ("floods-stdout", Finds("stdio/stdout-only-mcp")),
     ("floods-braces", Finds("stdio/stdout-only-mcp")),
-    ("floods-stderr", Judges("robustness/no-hang", Verdict::Pass)),
+    ("floods-stderr", Finds(LIMITS)),
     ("floods-notifications", Finds("logging/rate-limited")),
     ("floods-requests", Finds("robustness/no-hang")),
     ("endless-line", Finds(LIMITS)),
@@ -39,20 +39,20 @@ const ON_STDIO: &[(&str, Outcome)] = &[
     ("stops-reading", Finds("robustness/no-hang")),
     ("ignores-reads", Finds("jsonrpc/request-answered")),
     ("outlives-its-input", Finds("stdio/exit-on-eof")),
-    ("leaves-children", Judges("robustness/no-crash", Verdict::Pass)),
-    ("leaves-daemons", Judges("robustness/no-crash", Verdict::Pass)),
+    ("leaves-children", Finds(LIMITS)),
+    ("leaves-daemons", Finds(LIMITS)),
     ("pages-for-ever", Finds(LIMITS)),
     ("circular-schema", Finds(OUTPUT)),
     ("recursive-schema", Finds(OUTPUT)),
-    ("exploding-schema", Judges("robustness/no-hang", Verdict::Pass)),
+    ("exploding-schema", Finds(LIMITS)),
     ("long-schema", Finds(LIMITS)),
-    ("slow-pattern", Judges(OUTPUT, Verdict::Inconclusive)),
-    ("huge-pattern", Judges(OUTPUT, Verdict::Inconclusive)),
+    ("slow-pattern", Strains(OUTPUT, Verdict::Inconclusive)),
+    ("huge-pattern", Strains(OUTPUT, Verdict::Inconclusive)),
     ("huge-text", Finds(LIMITS)),
     ("many-objects", Finds(LIMITS)),
     ("deep-nesting", Finds(LIMITS)),
     ("huge-numbers", Finds(LIMITS)),
-    ("duplicate-keys", Judges(OUTPUT, Verdict::Pass)),
+    ("duplicate-keys", Strains(OUTPUT, Verdict::Pass)),
     ("broken-utf8", Finds("transport/utf8")),
 ];
 
@@ -89,10 +89,13 @@ fn survives(transport: &str, way: &str, outcome: Outcome) {
     let run = run.args(if way == "never-reads" { &["--startup-timeout", "1s"] } else { &[] });
     let done = against(run, transport, way).through("ulimit -S -v 524288; exec \"$@\"").finish();
     assert_nothing_left(&done);
+    let has = |rule| done.report().findings.iter().any(|found| found.rule == rule);
     match outcome {
         GivesUp(cause) => drop(done.gives_up(&[cause])),
-        Finds(rule) => assert!(done.report().findings.iter().any(|found| found.rule == rule), "{}", done.stdout),
-        Judges(rule, verdict) => assert_eq!(done.report().runs[0].verdicts[rule], verdict, "{}", done.stdout),
+        Finds(rule) => assert!(has(rule), "{}", done.stdout),
+        Strains(rule, verdict) => {
+            assert_eq!((has(LIMITS), done.report().runs[0].verdicts[rule]), (true, verdict), "{}", done.stdout);
+        }
     }
 }
 

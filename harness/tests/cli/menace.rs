@@ -1,7 +1,7 @@
 //! A server that is hostile in one named way, and otherwise a plain one of the legacy era with one tool.
 
 use crate::run::LEGACY;
-use mcproof_model::wire;
+use mcproof_model::{limits, wire};
 use serde_json::{Value, json};
 use std::{
     io::{self, BufRead, Read, Write},
@@ -21,7 +21,10 @@ pub fn serve(way: &str, port: Option<&String>) -> ExitCode {
     match way {
         "leaves-daemons" => start(&["setsid", "sleep", "600"]),
         "leaves-children" => start(&["sh", "-c", "trap '' TERM; sleep 600 & echo $! >> ids; wait"]),
-        "floods-stderr" => _ = thread::spawn(|| flood(io::stderr(), "noise\n")),
+        "floods-stderr" => {
+            _ = io::stderr().write_all(&vec![b'\n'; 2 * limits::STDERR as usize]);
+            thread::spawn(|| flood(io::stderr(), "noise\n"));
+        }
         "never-reads" => thread::sleep(Duration::MAX),
         _ => {}
     }

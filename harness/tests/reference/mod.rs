@@ -62,7 +62,7 @@ impl Subject {
             server.extend(["--revision", stage.revision.date()]);
         }
         // The server is silent while it prepares a flood, for seconds in a debug build on a busy machine.
-        let timeout = if server.contains(&"progress/rate-limited") { "10s" } else { "1s" };
+        let timeout = if server.iter().any(|word| word.ends_with("/rate-limited")) { "10s" } else { "1s" };
         let output = Command::new(BINARY)
             .args(subcommand)
             .args(["--revision", stage.revision.date(), "--timeout", timeout, "--out"])

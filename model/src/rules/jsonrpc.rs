@@ -131,7 +131,10 @@ pub(crate) fn on_params(j: &mut Judge, method: Method, message: &Value) {
     if !message["method"].is_string() {
         j.fail(&MESSAGE_VALID, breach("`method` is not a string.").at("/method"));
     } else if !method.span().has(j.revision()) {
-        lifecycle::on_other_revision(j, format!("The server sent `{}`", method.name()), "/method");
+        // A client that opens a stateless subscription inside a session has asked for what comes on it.
+        if j.connection.asks().all(|(_, ask)| ask.method != Method::Listen || j.modern()) {
+            lifecycle::on_other_revision(j, format!("The server sent `{}`", method.name()), "/method");
+        }
     } else if is_object {
         fields::judge(j, shapes::params(method), params, "/params", method);
     }

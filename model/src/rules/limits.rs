@@ -4,15 +4,16 @@ use crate::{
     Frame, Method, Unreadable,
     finding::{Breach, breach},
     judge::Judge,
-    limits::{ALLOWANCE, BURST},
+    limits::{self, ALLOWANCE, BURST},
     rule::rules,
     wire,
 };
+use serde_json::Value;
 
 rules! {
     NOT_EXCEEDED "limits/not-exceeded" [Advice(R1, R5)] "basic/index#messages" Suite,
-        "Messages, lists and schemas are of a size that a client can take in. What is beyond mcproof's limits is not judged.",
-        "Send less at once: page a list, link to a large result, and flatten a schema.";
+        "Messages, lists, schemas and logs are such that any client can take them in, and no process is left behind. What is beyond mcproof's limits is not judged.",
+        "Send less at once: page a list, link to a large result, and flatten a schema. Write each key once, and end your children when you exit.";
     PROGRESS_RATE "progress/rate-limited" [Should(R1, R5)] "basic/patterns/progress#implementation-notes" Tool("reports progress"),
         "Progress does not flood the client: there is no burst of 20,000 notifications.", "Report at intervals of time, not for each item.";
     LOG_RATE "logging/rate-limited" [Should(R1, R5)] "server/utilities/logging#implementation-considerations" Tool("logs"),
@@ -29,10 +30,45 @@ pub(crate) fn on_frame(j: &mut Judge, frame: &Frame) {
         Err(Unreadable::Exotic(..)) => {
             "A message has too many values, nests too deep, or holds a number or an escape that parsers refuse.".into()
         }
-        _ => return on_rate(j, frame),
+        _ => {
+            on_keys(j, frame);
+            return on_rate(j, frame);
+        }
     };
     j.doubt(&super::jsonrpc::MESSAGE_VALID, text.clone());
     exceed(j, "message", breach(text));
+}
+
+fn on_keys(j: &mut Judge, frame: &Frame) {
+    fn members(value: &Value) -> usize {
+        let own = wire::members(value).map(|(_, member)| 1 + members(member));
+        own.chain(wire::items(value).iter().map(members)).sum()
+    }
+    // Those of `inputRequests` have a rule of their own.
+    if j.process.sent < limits::SEARCHED_MESSAGES
+        && frame.bytes.len() <= limits::BULKY
+        && let Ok(message) = &frame.json
+        && message["result"].get("inputRequests").is_none()
+        && limits::punctuation(&frame.bytes).filter(|byte| *byte == b':').count() > members(message)
+    {
+        let text =
+            "An object has the same key twice. The last value is judged, but some parsers take the first or refuse it.";
+        exceed(j, "keys", breach(text));
+    }
+}
+
+pub(crate) fn on_logged(j: &mut Judge, bytes: u64) {
+    if bytes > limits::STDERR + u64::from(j.process.sent) * limits::STDERR_ALLOWANCE {
+        exceed(j, "stderr", breach(format!("The server wrote {} MiB to stderr.", bytes >> 20)).about(""));
+    }
+}
+
+/// What a crash leaves behind is part of that finding.
+pub(crate) fn on_orphan(j: &mut Judge) {
+    if let Some(closing) = j.connection.closing {
+        let text = "The server exited, and left a process running that it had started.";
+        exceed(j, "process", breach(text).citing([closing]).about(""));
+    }
 }
 
 fn on_rate(j: &mut Judge, frame: &Frame) {

@@ -53,6 +53,7 @@ pub(crate) fn on_request(j: &mut Judge, id: &RequestId, ask: &Ask, params: &Valu
         Method::Listen => {
             if connection.subscriptions.len() > MAX_ENDED {
                 connection.subscriptions.retain(|_, old| old.ended.is_none_or(|(at, ..)| j.now < at + GRACE));
+                connection.has_forgotten_subscriptions = true;
             }
             let requested = Filter::read(&params["notifications"]);
             let subscription = Subscription {
@@ -179,11 +180,10 @@ pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
     let tag = RequestId::of(&notice.params["_meta"][wire::SUBSCRIPTION_ID]);
     let carrier = notice.carrier.clone().filter(|id| j.connection.subscriptions.contains_key(id));
     match notice.method {
-        Method::Progress => {
-            _ = j.check(&NO_REQUEST_SCOPED, tag.is_none() && carrier.is_none(), || {
-                breach("Progress was sent on a subscription.")
-            })
+        Method::Progress if tag.is_some() || carrier.is_some() => {
+            j.fail(&NO_REQUEST_SCOPED, breach("Progress was sent on a subscription."));
         }
+        Method::Progress if !live(j).is_empty() => j.pass(&NO_REQUEST_SCOPED),
         Method::Acknowledged
         | Method::ToolsChanged
         | Method::ResourcesChanged
@@ -218,6 +218,9 @@ fn subscription_of(
         j.pass(&TAGGED);
         return Some(tag);
     }
+    if carrier.is_none() && tag.is_some() && j.connection.has_forgotten_subscriptions {
+        return None;
+    }
     let is_meant = |open: &Subscription| match notice.method {
         Method::Acknowledged => open.granted.is_none(),
         method => open.requested.methods().any(|wanted| wanted == method),
@@ -231,7 +234,6 @@ fn subscription_of(
             &ONLY_ON_SUBSCRIPTION,
             breach(format!("The server sent `{name}` outside any subscription.")).at("/method"),
         ),
-        (Some(tag), None) if j.connection.may_have_forgotten(tag) => {}
         _ => {
             let found = tag
                 .map_or("no subscription id".into(), |tag| format!("the subscription id {tag}, which is not its own"));

@@ -4,7 +4,7 @@ use super::{dialects, elicitation::is_secret, exposure::HEADER_NOT_SENSITIVE, li
 use crate::{
     Digest, Level, ListKind, Method, Oddity, Revision,
     finding::breach,
-    judge::{Judge, Reply, mentions, says_absent},
+    judge::{Judge, Reply, mentions, says_absent, without_name},
     mirror,
     rule::rules,
     schema::Fit,
@@ -90,6 +90,10 @@ pub(crate) fn on_listed(j: &mut Judge, name: &str, tool: &Value, place: &dyn Fn(
                 }
                 None if schema.has_known_dialect() => j.pass(rule),
                 None => j.doubt(rule, format!("The {key} of {name:?} is in a dialect that is not known.")),
+            }
+            if schema.is_multiplying() {
+                let text = format!("The references in the {key} of {name:?} multiply when they are written out.");
+                super::limits::exceed(j, "references", breach(text).at(format!("{}/{key}", place())).about(name));
             }
             Some(digest)
         });
@@ -177,9 +181,8 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
         return;
     }
     // Two refusals are the same if they differ only by the tool's name.
-    let refusal = reply
-        .complaint()
-        .map(|complaint| (complaint, Digest::of((reply.code(), complaint.replace(ask.name.as_str(), "")))));
+    let refusal =
+        reply.complaint().map(|complaint| (complaint, Digest::of((reply.code(), without_name(complaint, &ask.name)))));
     let success = reply.success();
     match ask.oddity {
         Some(Oddity::UnknownTool) => {
@@ -307,10 +310,11 @@ pub(super) fn on_output(j: &mut Judge, ask: &Ask, result: &Value, root: &str) {
     let found = match structured.map(|structured| schema.check(structured)) {
         Some(Some(Ok(()))) => return j.pass(&MATCHES_OUTPUT_SCHEMA),
         Some(None) => {
-            return j.doubt(
-                &MATCHES_OUTPUT_SCHEMA,
-                format!("The outputSchema of {name:?} could not be compiled, or took too long."),
-            );
+            let text = format!("The outputSchema of {name:?} could not be compiled, or took too long.");
+            if schema.has_known_dialect() && schema.has_patterns() {
+                super::limits::exceed(j, "pattern", breach(text.clone()).at(place()));
+            }
+            return j.doubt(&MATCHES_OUTPUT_SCHEMA, text);
         }
         Some(Some(Err(mismatch))) => {
             breach(format!("The output of {name:?} breaks its outputSchema: {}.", mismatch.message))

@@ -10,9 +10,12 @@ const UNFOLDED_VALUES: usize = 200_000;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Extent {
     pub values: usize,
+    pub patterns: usize,
     /// Which limit it is beyond.
     pub excess: Option<&'static str>,
-    /// Its references multiply, so that only the validator's yes or no, which remembers its work, is affordable.
+    /// With each reference written out, it would be huge.
+    pub is_multiplying: bool,
+    /// That, or it has several cycles: only the validator's yes or no, which remembers its work, is affordable.
     pub is_tangled: bool,
 }
 
@@ -60,8 +63,9 @@ impl Extent {
             (walk.is_too_deep, "leads too deep through its references"),
         ];
         let excess = excesses.into_iter().find(|(is_beyond, _)| *is_beyond).map(|(_, what)| what);
+        let is_multiplying = unfolded > UNFOLDED_VALUES;
         // Two ways back double the work at each level of a value.
-        Self { values, excess, is_tangled: unfolded > UNFOLDED_VALUES || walk.cycles.len() > 1 }
+        Self { values, patterns, excess, is_multiplying, is_tangled: is_multiplying || walk.cycles.len() > 1 }
     }
 }
 

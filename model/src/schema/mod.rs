@@ -62,6 +62,15 @@ impl Schema {
         self.extent.excess
     }
 
+    /// Whether a client that writes out its references would have no end of work.
+    pub fn is_multiplying(&self) -> bool {
+        self.extent.is_multiplying
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        self.extent.patterns > 0
+    }
+
     /// The dialects that it may be written in. Before 2025-11-25 there is no default.
     fn dialects(&self) -> Vec<Draft> {
         match self.source["$schema"].as_str() {

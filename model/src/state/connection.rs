@@ -59,6 +59,8 @@ pub struct Connection {
     /// The server's requests, and whether each is still open.
     pub(crate) served: BTreeMap<RequestId, (bool, Mark)>,
     pub(crate) inputs: Inputs,
+    /// Subscriptions that had ended have been dropped, so a tag that is not known may be right.
+    pub(crate) has_forgotten_subscriptions: bool,
     pub(crate) notice_flood: Flood,
     pub(crate) request_flood: Flood,
     pub catalog: Catalog,
@@ -121,6 +123,7 @@ impl Connection {
             batch_answered: false,
             served: BTreeMap::new(),
             inputs: Inputs::default(),
+            has_forgotten_subscriptions: false,
             notice_flood: Flood::default(),
             request_flood: Flood::default(),
             catalog: Catalog::default(),

@@ -141,6 +141,8 @@ fn where_references_multiply_a_mismatch_has_no_place() {
     };
     assert!(is_placed(chain(4, 2, by_pointer)) && is_placed(tree(&["left"])));
     assert!(!is_placed(chain(18, 2, by_pointer)) && !is_placed(tree(&["left", "right"])));
+    let sources = [chain(4, 2, by_pointer), tree(&["left", "right"]), chain(18, 2, by_pointer)];
+    assert_eq!(sources.map(|source| schema(source).is_multiplying()), [false, false, true]);
     assert_eq!(schema(tree(&["left", "right"])).fit(&json!({"a": {}})), Fit::Repairable);
 }
 

@@ -64,6 +64,14 @@ steps:
       - request: tasks/get
         of: misnamed
         meta: {io.modelcontextprotocol/related-task: {taskId: "${absent}"}}
+  # It has given tasks, and must give none to a client that could not read one.
+  - each: task-tool
+    when: modern
+    limit: 1
+    steps:
+      - call: ${name}
+        arguments: ${arguments}
+        meta: {io.modelcontextprotocol/clientCapabilities: {}}
   - each: plain-tool
     when: legacy
     limit: 1

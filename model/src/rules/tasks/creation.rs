@@ -4,7 +4,7 @@ use super::{is_offered, moment, status};
 use crate::{
     Access, Capabilities, Capability, ListKind, Method, Oddity, TaskStatus,
     finding::breach,
-    judge::{Judge, Notice, Reply},
+    judge::{Judge, Notice, Reply, mentions, without_name},
     rule::rules,
     rules::{cancellation::SLOW, fields, history, sessions, subscriptions},
     schema::Fit,
@@ -20,7 +20,7 @@ use std::time::Duration;
 const MAX_TASKS: usize = 256;
 
 rules! {
-    DECLARED "tasks/capability-declared" [Must(R4, R5)] "/seps/2663-tasks-extension#capability-negotiation|basic/utilities/tasks#capabilities" Task(""),
+    DECLARED "tasks/capability-declared" [Must(R4, R4), Should(R5, R5)] "/seps/2663-tasks-extension#capability-negotiation|basic/utilities/tasks#capabilities" Task(""),
         "A server that runs calls as tasks advertises it. Clients never ask for one otherwise.",
         "Advertise `tasks.requests.tools.call` in 2025-11-25, and the extension `io.modelcontextprotocol/tasks` in 2026-07-28.";
     FORBIDDEN_CODE "tasks/forbidden-tool-code" [Should(R4, R4)] "basic/utilities/tasks#tool-level-negotiation" Task(", and one that does not"),
@@ -43,7 +43,7 @@ rules! {
         "A new task is announced at once, not when its work is done.", "Start the work in the background, and answer without awaiting it.";
     STARTS_WORKING "tasks/starts-working" [Must(R4, R4)] "basic/utilities/tasks#task-status-lifecycle" Task(""),
         "A new task has the status `working`.", "Create it as `working`, and change the status afterwards.";
-    ID_UNIQUE "tasks/id-unique" [Must(R4, R5)] "/seps/2663-tasks-extension#tasks|basic/utilities/tasks#task-id-requirements" Task(""),
+    ID_UNIQUE "tasks/id-unique" [Must(R4, R4), Should(R5, R5)] "/seps/2663-tasks-extension#tasks|basic/utilities/tasks#task-id-requirements" Task(""),
         "Each task has an id of its own.", "Draw a UUID for each task, instead of using the request's id or the tool's name.";
     ID_UNGUESSABLE "tasks/id-unguessable" [Must(R4, R5)] "/seps/2663-tasks-extension#security-implications|basic/utilities/tasks#task-isolation-and-access-control" Task(""),
         "Task ids cannot be guessed, since whoever has one can read the result. In 2025-11-25 a server that binds tasks to credentials is exempt.",
@@ -78,9 +78,8 @@ pub(super) fn on_reply(j: &mut Judge, reply: &Reply) {
         }
         Some(Oddity::StrayTask) if ask.method != Method::CallTool || created.is_none() => {
             // A request may fail for reasons of its own, so an error counts only if it speaks of tasks.
-            let blames_task = reply.error().is_some_and(|error| {
-                wire::text(&error["message"]).replace(ask.name.as_str(), "").to_lowercase().contains("task")
-            });
+            let words = reply.error().and(reply.complaint()).unwrap_or_default();
+            let blames_task = mentions(&without_name(words, &ask.name), ["task"]);
             if reply.result().is_some() || blames_task {
                 j.check(&IGNORES_TASK, created.is_none() && !blames_task, || reply.instead_of("its usual result"));
             }
@@ -97,8 +96,16 @@ pub(super) fn on_reply(j: &mut Judge, reply: &Reply) {
             }
             subscriptions::end(j, reply.id);
         }
+        None if created.is_none() && could_be_undeclared_task(j, ask) => j.pass(&ONLY_WHEN_DECLARED),
         _ => {}
     }
+}
+
+/// Whether it calls a tool that has run as a task, without declaring the extension.
+fn could_be_undeclared_task(j: &Judge, ask: &Ask) -> bool {
+    let is_undeclared_call =
+        j.modern() && ask.method == Method::CallTool && !ask.client.has(Capability::TasksExtension);
+    is_undeclared_call && j.process.tasks.values().any(|task| task.call.name == ask.name)
 }
 
 fn on_advertised(j: &mut Judge, offers: Capabilities) {
@@ -129,11 +136,11 @@ pub(super) fn on_acknowledged(j: &mut Judge, notice: &Notice) {
 
 fn on_created(j: &mut Judge, reply: &Reply, state: &Value) {
     let (ask, root) = (reply.ask, if j.modern() { "/result" } else { "/result/task" });
-    let is_wanted = ask.method == Method::CallTool && ask.client.has(Capability::TasksExtension);
-    j.check(&ONLY_WHEN_DECLARED, is_wanted, || {
+    if ask.method != Method::CallTool || !ask.client.has(Capability::TasksExtension) {
         let which = if ask.method == Method::CallTool { ", which does not declare the extension," } else { "" };
-        breach(format!("The server answered {}{which} with a task.", ask.describe())).at("/result/resultType")
-    });
+        let text = format!("The server answered {}{which} with a task.", ask.describe());
+        j.fail(&ONLY_WHEN_DECLARED, breach(text).at("/result/resultType"));
+    }
     let Some(result) = reply.result().filter(|_| ask.method == Method::CallTool) else { return };
     // A stateless server may advertise by what the request declares.
     let is_declared = j.offers(Capability::TaskCalls.during(j.revision()));

@@ -14,7 +14,7 @@ use crate::{
 use serde_json::Value;
 
 rules! {
-    TRANSITIONS "tasks/valid-transitions" [Must(R4, R5)] "/seps/2663-tasks-extension#task-status|basic/utilities/tasks#task-status-lifecycle" Task(""),
+    TRANSITIONS "tasks/valid-transitions" [Must(R4, R4), Should(R5, R5)] "/seps/2663-tasks-extension#task-status|basic/utilities/tasks#task-status-lifecycle" Task(""),
         "A task that is `completed`, `failed` or `cancelled` stays so. Clients stop polling at the first of these.", "Change the status in one place, which refuses to leave a terminal one.";
     TIMESTAMPS "tasks/timestamps" [Must(R4, R5)] "/seps/2663-tasks-extension#tasks|basic/utilities/tasks#ttl-and-resource-management" Task(""),
         "A task has `createdAt` and `lastUpdatedAt`, as ISO 8601 timestamps.", "Format them like `2025-11-25T10:30:00Z`.";

@@ -120,6 +120,8 @@ impl Player {
             "give-up" => self.tell(What::GaveUp(wire::RequestId::of(&parse(first)).unwrap())),
             "eof" => self.tell(What::Closing),
             "exit" => self.tell(What::Exited(step.rest.into())),
+            "log" => self.tell(What::Logged(first.parse().unwrap())),
+            "orphan" => self.tell(What::Orphaned),
             "linger" => self.tell(What::Lingered),
             "term" => self.tell(What::Stopped),
             "listen" if first.is_empty() => self.tell(What::Listening(self.live.as_ref().unwrap().address())),
