@@ -29,10 +29,12 @@ pub enum Requirement {
     Comparison,
     /// The server has offered a version that it has not been asked for.
     UntriedVersion,
+    /// The server has asked for roots, and has not been judged on a change of them.
+    UntriedRoots,
     Not(Box<Requirement>),
 }
 
-const WORDS: [(&str, Requirement); 14] = [
+const WORDS: [(&str, Requirement); 15] = [
     ("legacy", Requirement::Revisions(Span::LEGACY)),
     ("modern", Requirement::Revisions(Span::MODERN)),
     ("stdio", Requirement::Stdio),
@@ -47,6 +49,7 @@ const WORDS: [(&str, Requirement); 14] = [
     ("modern-only", Requirement::ModernOnly),
     ("comparison", Requirement::Comparison),
     ("untried-version", Requirement::UntriedVersion),
+    ("untried-roots", Requirement::UntriedRoots),
 ];
 
 impl Requirement {

@@ -21,8 +21,9 @@ impl BuiltIn {
             step.verb == Verb::Each
                 && matches!(Pick::of(step.name()), Some(Pick::QuickTool | Pick::SlowTool | Pick::PlainTool))
         };
-        let needs: [(bool, &[&str]); 3] = [
+        let needs: [(bool, &[&str]); 4] = [
             (scenario.steps.iter().any(|step| step.any(&picks_by_speed)), &["server/untried-tools"]),
+            (scenario.requires.contains(&Requirement::UntriedRoots), &["server/lists", "server/untried-tools"]),
             (scenario.requires.contains(&Requirement::UntriedVersion), &["basic/negotiation"]),
             (
                 scenario.requires.contains(&Requirement::Comparison),
@@ -88,6 +89,7 @@ pub static STAGES: &[&[BuiltIn]] = &[
     stage!["server/input"],
     stage!["fixture/results", "fixture/round-trips"],
     stage!["server/tools-bare-client"],
+    stage!["server/roots"],
     stage!["http/ended-sessions"],
 ];
 

@@ -93,6 +93,7 @@ pub struct Client {
     pub hazards: BTreeSet<(&'static str, String)>,
     /// Those of time-outs, until the owner takes them.
     pub timed_out: Vec<(&'static str, String)>,
+    pub was_asked_for_roots: bool,
     pub tracer: Option<Tracer>,
     began: Instant,
     /// How far the model's clock is ahead.
@@ -142,6 +143,7 @@ impl Client {
             startup: None,
             hazards: BTreeSet::new(),
             timed_out: Vec::new(),
+            was_asked_for_roots: false,
             tracer: None,
             began: Instant::now(),
             skew: Duration::ZERO,

@@ -61,6 +61,7 @@ impl Client {
         if message.get("id").is_some() && self.view(connection).is_some_and(Connection::is_flooded) {
             return;
         }
+        self.was_asked_for_roots |= method == Method::ListRoots;
         let id = RequestId::of(&message["id"]).map(|id| id.to_value());
         let hosted = id.as_ref().and_then(|id| self.host(connection, id, message));
         if let Some(id) = id.filter(|_| is_request || hosted.is_some()) {

@@ -2,7 +2,7 @@
 
 use super::{Author, Halt, Runner};
 use crate::client::{Opening, Refusal};
-use mcproof_model::{Access, Caller, ConnectionId, Level, ListKind, Revision, Transport};
+use mcproof_model::{Access, Caller, ConnectionId, Level, ListKind, Revision, Transport, rules::roots};
 use mcproof_scenarios::{Key, Requirement, Step, Verb};
 use std::rc::Rc;
 
@@ -142,6 +142,9 @@ impl Runner {
             Requirement::ModernOnly => self.client.model.state().speaks_legacy() == Some(false),
             Requirement::Comparison => transport != Transport::Stdio || self.client.model.state().lists_differ(),
             Requirement::UntriedVersion => self.client.model.state().untried_version().is_some(),
+            Requirement::UntriedRoots => {
+                self.client.was_asked_for_roots && !self.client.model.ledger().was_exercised(&roots::RELISTS)
+            }
         })
     }
 }

@@ -18,6 +18,7 @@ cases![
     a_crash_is_one_finding_and_the_run_goes_on,
     two_triggers_are_two_findings,
     a_hang_is_one_finding,
+    roots_that_are_asked_for_late_are_still_changed,
 ];
 
 const IMPATIENT: &str = "check --startup-timeout 2s --timeout 1s";
@@ -94,4 +95,11 @@ fn a_hang_is_one_finding() {
     let report = mcproof("check --revision 2026-07-28 --timeout 2s").on_reference(&["--fault", "robustness/no-hang"]);
     let report = report.exits(1).report();
     assert_eq!(gated(&report).iter().map(|(rule, _)| *rule).collect::<Vec<_>>(), ["robustness/no-hang"]);
+}
+
+fn roots_that_are_asked_for_late_are_still_changed() {
+    let tools = json!({"tools": [{"name": "a", "inputSchema": {"type": "object"}}]});
+    let script = json!({"roots": "late", "tools/list": tools, "tools/call": {"content": []}});
+    let done = mcproof("check --call all --revision 2025-11-25 --only scenario:roots").on_mock(&script);
+    assert!(done.report().findings.iter().any(|found| found.rule == "roots/server-relists"), "{}", done.stdout);
 }

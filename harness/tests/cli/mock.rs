@@ -9,14 +9,17 @@ use std::{
     net::TcpStream,
     os::fd::OwnedFd,
     process::{Command, ExitCode, Stdio},
+    time::Duration,
 };
 
 pub const ROLE: &str = "--be-mock";
 const LOG: &str = "received.jsonl";
+const LATE: Duration = Duration::from_millis(300);
 
 impl Run {
     /// A script maps a method to its result, or to `"crash"` or `"silence"`. It may also have `stderr`, a line
-    /// to write there at the start, `asks`, a form to send before each call is answered, and `witness`, an address for [`spawn_stubborn_child`].
+    /// to write there at the start; `asks`, a form to send before each call is answered; `witness`, an address for
+    /// [`spawn_stubborn_child`]; and `roots`, to ask for them once: at the start, or if `"late"` during the first call.
     pub fn start_on_mock(self, script: &Value) -> Running {
         self.file("script", script.to_string()).args(&["--", &this_program(), ROLE, "script"]).start()
     }
@@ -43,7 +46,7 @@ pub fn serve(script: &str) -> ExitCode {
     let mut log = File::options().create(true).append(true).open(LOG).unwrap();
     let witness = script["witness"].as_str().map(spawn_stubborn_child);
     eprintln!("{}", wire::text(&script["stderr"]));
-    let mut held = Vec::new();
+    let (mut held, mut has_slept) = (Vec::new(), false);
     for line in io::BufRead::split(io::stdin().lock(), b'\n') {
         let Ok(message) = serde_json::from_slice::<Value>(&line.unwrap()) else { continue };
         log.write_all(format!("{message}\n").as_bytes()).unwrap();
@@ -56,6 +59,17 @@ pub fn serve(script: &str) -> ExitCode {
             }
             _ if method == "notifications/initialized" && script["roots"] == true => {
                 json!({"jsonrpc": "2.0", "id": "roots", "method": "roots/list"})
+            }
+            _ if method == "notifications/initialized" && script["roots"] == "late" => {
+                std::thread::spawn(|| {
+                    std::thread::sleep(LATE);
+                    _ = writeln!(io::stdout(), "{}", wire::request("roots".into(), "roots/list", Value::Null));
+                });
+                continue;
+            }
+            _ if method == "tools/call" && script["roots"] == "late" && !std::mem::replace(&mut has_slept, true) => {
+                std::thread::sleep(LATE);
+                wire::result(message["id"].clone(), script[method].clone())
             }
             _ if method == "tools/call" && script["asks"].is_object() => {
                 held.push(wire::result(message["id"].clone(), script[method].clone()));

@@ -33,6 +33,7 @@ fn play(path: &str, is_http: bool) {
     // An offer is untried only after a negotiation, in a run that began with an older revision.
     let (earlier, options, expected): (&[_], &[_], &[_]) = match path {
         "basic/offered-version" => (&["basic/negotiation"], &["--revision", "2025-06-18"], &["2025-06-18"]),
+        "server/roots" => (&["server/untried-tools"], &[], &[crate::run::LEGACY, crate::run::MODERN]),
         "fixture/results" | "fixture/round-trips" => {
             (&[], &["--suite", "fixture"], &[crate::run::LEGACY, crate::run::MODERN])
         }
