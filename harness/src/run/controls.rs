@@ -18,6 +18,8 @@ const MAX_SUSPICIONS: usize = 4;
 const MAX_CAUSES: usize = 80;
 const MAX_PRELUDE: usize = 40;
 const MAX_CONTROL: Duration = Duration::from_secs(3);
+/// Where no request has changed it again, it may be a clock that shows whole seconds.
+const TICK: Duration = Duration::from_millis(1050);
 /// Each round begins this much later in its process's life than the one before.
 const STAGGER: Duration = Duration::from_millis(70);
 
@@ -190,6 +192,10 @@ impl Runner {
             if self.inquiry(subject).is_none_or(|inquiry| is_lead(&cause.step, inquiry)) {
                 return Ok(Some(cause));
             }
+        }
+        if self.inquiry(subject).is_some_and(|inquiry| !inquiry.changes_by_itself) {
+            self.hold_still(TICK).await?;
+            self.step(look.step.clone()).await?;
         }
         Ok(None)
     }

@@ -1,6 +1,7 @@
-//! Commands that are no servers, and servers that crash.
+//! Commands that are no servers, servers that crash, and servers whose timing must not sway a verdict.
 
 use crate::run::{assert_holds, gated, mcproof};
+use mcproof_model::Verdict;
 use pretty_assertions::assert_eq;
 use serde_json::json;
 
@@ -18,6 +19,7 @@ cases![
     a_crash_is_one_finding_and_the_run_goes_on,
     two_triggers_are_two_findings,
     a_hang_is_one_finding,
+    a_clock_that_shows_whole_seconds_leaves_no_doubt,
     roots_that_are_asked_for_late_are_still_changed,
 ];
 
@@ -102,4 +104,13 @@ fn roots_that_are_asked_for_late_are_still_changed() {
     let script = json!({"roots": "late", "tools/list": tools, "tools/call": {"content": []}});
     let done = mcproof("check --call all --revision 2025-11-25 --only scenario:roots").on_mock(&script);
     assert!(done.report().findings.iter().any(|found| found.rule == "roots/server-relists"), "{}", done.stdout);
+}
+
+fn a_clock_that_shows_whole_seconds_leaves_no_doubt() {
+    let tool = json!({"name": "now", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}});
+    let script = json!({"tools/list": {"tools": [tool]}, "prompts/list": {"prompts": []}, "tools/call": "clock"});
+    let steps = "steps: [call: now, list: prompts, wait: 1s, call: now]";
+    let done = mcproof("replay ticks.yaml --call all").file("ticks.yaml", steps).on_mock(&script).exits(0);
+    assert!(done.params("tools/call").len() > 2, "there was no control experiment");
+    assert_ne!(done.report().runs[0].verdicts["invariant/reads-do-not-mutate"], Verdict::Inconclusive);
 }

@@ -9,7 +9,7 @@ use std::{
     net::TcpStream,
     os::fd::OwnedFd,
     process::{Command, ExitCode, Stdio},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 pub const ROLE: &str = "--be-mock";
@@ -17,8 +17,8 @@ const LOG: &str = "received.jsonl";
 const LATE: Duration = Duration::from_millis(300);
 
 impl Run {
-    /// A script maps a method to its result, or to `"crash"` or `"silence"`. It may also have `stderr`, a line
-    /// to write there at the start; `asks`, a form to send before each call is answered; `witness`, an address for
+    /// A script maps a method to its result, or to `"crash"`, `"silence"` or `"clock"`. It may also have `stderr`,
+    /// a line to write there at the start; `asks`, a form to send before each call is answered; `witness`, an address for
     /// [`spawn_stubborn_child`]; and `roots`, to ask for them once: at the start, or if `"late"` during the first call.
     pub fn start_on_mock(self, script: &Value) -> Running {
         self.file("script", script.to_string()).args(&["--", &this_program(), ROLE, "script"]).start()
@@ -46,7 +46,7 @@ pub fn serve(script: &str) -> ExitCode {
     let mut log = File::options().create(true).append(true).open(LOG).unwrap();
     let witness = script["witness"].as_str().map(spawn_stubborn_child);
     eprintln!("{}", wire::text(&script["stderr"]));
-    let (mut held, mut has_slept) = (Vec::new(), false);
+    let (mut held, mut has_slept, began) = (Vec::new(), false, Instant::now());
     for line in io::BufRead::split(io::stdin().lock(), b'\n') {
         let Ok(message) = serde_json::from_slice::<Value>(&line.unwrap()) else { continue };
         log.write_all(format!("{message}\n").as_bytes()).unwrap();
@@ -70,6 +70,10 @@ pub fn serve(script: &str) -> ExitCode {
             _ if method == "tools/call" && script["roots"] == "late" && !std::mem::replace(&mut has_slept, true) => {
                 std::thread::sleep(LATE);
                 wire::result(message["id"].clone(), script[method].clone())
+            }
+            "clock" => {
+                let text = began.elapsed().as_secs().to_string();
+                wire::result(message["id"].clone(), json!({"content": [{"type": "text", "text": text}]}))
             }
             _ if method == "tools/call" && script["asks"].is_object() => {
                 held.push(wire::result(message["id"].clone(), script[method].clone()));
