@@ -22,10 +22,24 @@ const LEARNING: u64 = 32;
 #[derive(Default)]
 pub struct Record {
     pub calls: ToolCalls,
-    /// The first arguments with which it succeeded, and how long that took.
+    /// The first arguments with which it succeeded, and how long they take.
     proven: Option<(Value, Duration)>,
     /// Its calls that took long, or were given up on.
     slow: u64,
+}
+
+impl Record {
+    /// One slow call may be the machine's doing, so a quicker one with the same arguments corrects it.
+    fn note_success(&mut self, took: Duration, arguments: impl FnOnce() -> Value) {
+        match &mut self.proven {
+            None => self.proven = Some((arguments(), took)),
+            Some((proven, latency)) => {
+                if *latency >= SLOW && took < *latency && *proven == arguments() {
+                    *latency = took;
+                }
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -133,6 +147,11 @@ impl Inventory {
         self.records.get(tool).is_some_and(|record| record.slow * 10 > record.calls.calls)
     }
 
+    /// The same, and more than one has: a single slow call may be the machine's doing.
+    pub fn is_surely_slow(&self, tool: &str) -> bool {
+        self.is_slow(tool) && self.records[tool].slow > 1
+    }
+
     pub fn note_slow(&mut self, tool: String) {
         if self.is_allowed(&tool) {
             self.records.entry(tool).or_default().slow += 1;
@@ -182,13 +201,31 @@ impl Inventory {
             return;
         }
         let Some(scratch) = client.peer(completion.request.connection).map(|peer| &peer.scratch.path) else { return };
-        record.proven.get_or_insert_with(|| {
+        record.note_success(took, || {
             let mut arguments = params.get("arguments").cloned().unwrap_or_else(|| wire::object([]));
             each_text(&mut arguments, &mut |text| *text = escape(wire::text(text)).replace(scratch, SCRATCH).into());
-            (arguments, took)
+            arguments
         });
         if record.calls.successes < LEARNING || record.calls.successes.is_multiple_of(LEARNING) {
             self.pool.learn(result, &params["arguments"], client.position_of(completion.request.mark), scratch);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_slow_call_does_not_make_a_slow_tool() {
+        let mut inventory = Inventory::default();
+        let mut call = |argument: u8, took: Duration| {
+            let record = inventory.records.entry("a".into()).or_default();
+            (record.calls.calls, record.slow) = (record.calls.calls + 1, record.slow + u64::from(took >= SLOW));
+            record.note_success(took, || argument.into());
+            (inventory.is_quick("a"), inventory.is_surely_slow("a"))
+        };
+        let calls = [call(1, SLOW), call(2, SLOW / 2), call(1, SLOW / 2), call(1, SLOW)];
+        assert_eq!(calls, [(false, false), (false, false), (true, false), (true, true)]);
     }
 }

@@ -98,7 +98,7 @@ impl Runner {
             }),
             Pick::QuickTool => with(&by_speed(true), &likely),
             Pick::SlowTool => with(&by_speed(false), &likely),
-            Pick::BriefTool => such_that(&|tool| !inventory.is_slow(&tool.name)),
+            Pick::BriefTool => such_that(&|tool| !inventory.is_surely_slow(&tool.name)),
             Pick::AskingTool => such_that(&|tool| self.client.model.state().asks_for_input(&tool.name)),
             Pick::FixtureTool | Pick::FixturePrompt | Pick::FixtureResource => {
                 let method = match pick {
