@@ -61,8 +61,8 @@ impl Subject {
         if stage.modern_only {
             server.extend(["--revision", stage.revision.date()]);
         }
-        // The server is silent while it prepares a flood, for seconds in a debug build on a busy machine.
-        let timeout = if server.iter().any(|word| word.ends_with("/rate-limited")) { "10s" } else { "1s" };
+        // No answer comes before a flood has been made and read, which takes seconds on a busy machine.
+        let timeout = if server.iter().any(|word| word.ends_with("/rate-limited")) { "30s" } else { "1s" };
         let output = Command::new(BINARY)
             .args(subcommand)
             .args(["--revision", stage.revision.date(), "--timeout", timeout, "--out"])
