@@ -27,6 +27,7 @@ mod ledger;
 mod machine;
 mod method;
 mod oddity;
+mod repeats;
 mod revision;
 mod rule;
 mod state;

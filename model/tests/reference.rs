@@ -114,9 +114,10 @@ fn a_small_server_speaks_one_revision() {
 }
 
 #[test]
-fn a_flood_of_logs_outlasts_the_burst_that_is_allowed() {
+fn a_flood_of_logs_is_a_burst_even_to_a_slow_reader() {
     let mut server = server("logging/rate-limited", 0);
     let initialized = wire::notification("notifications/initialized", Value::Null);
     let logs = server.receive_message(CLIENT, &initialized, Duration::ZERO).len() as u32;
-    assert!((limits::BURST + 2 * limits::ALLOWANCE..2 * limits::BURST).contains(&logs), "{logs}");
+    let seconds_to_read = (logs - limits::BURST) / limits::ALLOWANCE;
+    assert_eq!(seconds_to_read, 20);
 }

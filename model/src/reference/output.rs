@@ -3,11 +3,10 @@
 use super::{
     Health,
     server::{Call, Job, Turn},
-    tweak::{Act, On, Tweak, parse},
+    tweak::{Act, FLOOD, On, Tweak, parse},
 };
 use crate::{
     ConnectionId, ListKind, Method, Oddity, Revision,
-    limits::{ALLOWANCE, BURST},
     wire::{self, RequestId},
 };
 use serde_json::{Value, json};
@@ -207,7 +206,7 @@ impl Turn<'_> {
             Act::Succeed(result) => output.message = success(call, parse(result)),
             Act::Precede(json) => self.put(Output { message: parse(json), is_answer: false, ..output.clone() }),
             Act::Repeat => sequel.push(output.clone()),
-            Act::Flood => sequel.extend(std::iter::repeat_n(output.clone(), (BURST + 3 * ALLOWANCE) as usize)),
+            Act::Flood => sequel.extend(std::iter::repeat_n(output.clone(), FLOOD as usize)),
             Act::Follow(patch) => {
                 let mut copy = output.clone();
                 patch.apply(&mut copy.message, &call.params);

@@ -47,7 +47,9 @@ impl Turn<'_> {
                     self.take_input(&id);
                 }
             }
-            _ if status.is_terminal() && !call.revision.is_modern() => {
+            _ if status.is_terminal()
+                && (!call.revision.is_modern() || self.has(Switch::RefusesLateTaskCancellation)) =>
+            {
                 let refusal = failure(&call.id, call.revision, wire::INVALID_PARAMS, "The task has already ended.");
                 self.emit(&call, Occasion::Answer(None), refusal);
             }

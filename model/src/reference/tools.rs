@@ -6,10 +6,10 @@ use super::{
     content::{self, text},
     scripts::Script,
     server::{Call, Job, Turn},
-    tweak::Switch,
+    tweak::{FLOOD, Switch},
     world::Presence,
 };
-use crate::{ListKind, LogLevel, Method, Oddity, Revision, limits::BURST, schema::Fit, wire, wire::RequestId};
+use crate::{ListKind, LogLevel, Method, Oddity, Revision, schema::Fit, wire, wire::RequestId};
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -84,8 +84,8 @@ impl Turn<'_> {
             }
             "report" => {
                 let token = call.params["_meta"].get("progressToken").filter(|_| self.has(Switch::FloodsProgress));
-                for (token, step) in token.iter().flat_map(|token| (0..2 * BURST).map(move |step| (token, step))) {
-                    let progress = f64::from(step) / f64::from(2 * BURST);
+                for (token, step) in token.iter().flat_map(|token| (0..FLOOD).map(move |step| (token, step))) {
+                    let progress = f64::from(step) / f64::from(FLOOD);
                     self.notify(call, Method::Progress, json!({"progressToken": token, "progress": progress}));
                 }
                 for (step, level) in (1..).zip(["debug", "info", "error"]) {

@@ -1,8 +1,11 @@
 //! The vocabulary in which faults and oddities are written.
 
 use super::{changes::Write, output::Manner, world::Presence};
-use crate::{Capability, Method, Oddity, wire};
+use crate::{Capability, Method, Oddity, limits::BURST, wire};
 use serde_json::Value;
+
+/// The messages in a flood. Each second earns an allowance, so this is a burst even to a client that is slow to read.
+pub(super) const FLOOD: u32 = 2 * BURST;
 
 /// One departure from the default server.
 #[derive(Debug)]
@@ -173,6 +176,7 @@ pub(super) enum Switch {
     StoresTasksLate,
     ReopensTasks,
     FinishesCancelledTasks,
+    RefusesLateTaskCancellation,
     ReportsAfterTask,
     DoesNotBlock,
     MisfilesToolErrors,

@@ -50,8 +50,10 @@ pub(crate) fn on_head(j: &mut Judge, stream: &Stream, status: u16, headers: &Hea
             if j.connection.link.access == Access::Bearer =>
         {
             on_stranger(j, stream, oddity, status);
-            if status == 401 && oddity == Oddity::NoCredentials {
-                on_challenge(j, headers);
+            match (status, oddity) {
+                (401, Oddity::NoCredentials) => on_challenge(j, headers),
+                (401, _) => on_later_challenge(j, headers),
+                _ => {}
             }
         }
         _ => {}
@@ -113,6 +115,16 @@ fn on_challenge(j: &mut Judge, headers: &HeaderMap) {
     if let Some(scope) = scope {
         j.check(&NO_OFFLINE_ACCESS, scope.split(' ').all(|scope| scope != "offline_access"), || {
             breach("The challenge asks for `offline_access`.").at(place)
+        });
+    }
+}
+
+/// A client whose token has expired needs the metadata as much as a new one does.
+fn on_later_challenge(j: &mut Judge, headers: &HeaderMap) {
+    if let Some((mark, true)) = j.server.auth.challenge {
+        j.check(&CHALLENGE_NAMES_METADATA, mirror::challenge_parameter(headers, "resource_metadata").is_some(), || {
+            let text = "The 401 for a missing token names the resource metadata, but that for an invalid one does not.";
+            breach(text).at(http::header::WWW_AUTHENTICATE.as_str()).citing([mark])
         });
     }
 }

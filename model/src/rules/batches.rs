@@ -58,7 +58,7 @@ pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
 
 pub(crate) fn on_silence(j: &mut Judge, ask: &Ask) {
     // A client that closes its connection may not have waited.
-    let is_overdue = !j.connection.is_closing() || j.process.answered[0] > ask.order && !ask.method.takes_input();
+    let is_overdue = !j.connection.is_closing() || j.process.has_overtaken(ask.order) && !ask.method.takes_input();
     if ask.is_batched && ask.oddity.is_none() && ask.cancelled.is_none() {
         if j.connection.batch_answered {
             j.fail(&RESPONSE_PER_REQUEST, breach(format!("In a batch, {} got no response.", ask.describe())));

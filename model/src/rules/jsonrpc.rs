@@ -132,7 +132,9 @@ pub(crate) fn on_params(j: &mut Judge, method: Method, message: &Value) {
         j.fail(&MESSAGE_VALID, breach("`method` is not a string.").at("/method"));
     } else if !method.span().has(j.revision()) {
         // A client that opens a stateless subscription inside a session has asked for what comes on it.
-        if j.connection.asks().all(|(_, ask)| ask.method != Method::Listen || j.modern()) {
+        let is_asked_for = matches!(method, Method::Acknowledged | Method::TaskChanged)
+            && j.connection.asks().any(|(_, ask)| ask.method == Method::Listen);
+        if !is_asked_for {
             lifecycle::on_other_revision(j, format!("The server sent `{}`", method.name()), "/method");
         }
     } else if is_object {
@@ -267,7 +269,7 @@ pub(crate) fn on_odd_reply(j: &mut Judge, reply: &Reply) {
 
 pub(crate) fn on_silence(j: &mut Judge, ask: &Ask) {
     if let Some((rule, code)) =
-        expectation(ask).filter(|_| ask.cancelled.is_none() && j.process.answered[0] > ask.order)
+        expectation(ask).filter(|_| ask.cancelled.is_none() && j.process.has_overtaken(ask.order))
     {
         j.fail(rule, breach(format!("The server said nothing to {}, not error {code}.", ask.describe())));
     }
@@ -278,7 +280,7 @@ pub(crate) fn on_timeout(j: &mut Judge, id: &RequestId, ask: &Ask) {
     // A tool may take as long as it likes, and so may a resource or prompt that is fetched from elsewhere.
     let is_work = ask.method == Method::CallTool && ask.oddity != Some(Oddity::UnknownTool)
         || (ask.method.takes_input() || ask.method == Method::TaskResult) && ask.oddity.is_none();
-    if is_work || j.process.answered[0] < ask.order {
+    if is_work || !j.process.has_overtaken(ask.order) {
         return j.doubt(&REQUEST_ANSWERED, format!("{silence}. It may just be slow: raise --timeout."));
     }
     let rule = if ask.oddity == Some(Oddity::UnknownMethod) { &UNKNOWN_METHOD_IS_ERROR } else { &REQUEST_ANSWERED };

@@ -5,10 +5,10 @@ use crate::{
     finding::{Breach, breach},
     judge::Judge,
     limits::{self, ALLOWANCE, BURST},
+    repeats::{self, Repeat},
     rule::rules,
     wire,
 };
-use serde_json::Value;
 
 rules! {
     NOT_EXCEEDED "limits/not-exceeded" [Advice(R1, R5)] "basic/index#messages" Suite,
@@ -40,20 +40,21 @@ pub(crate) fn on_frame(j: &mut Judge, frame: &Frame) {
 }
 
 fn on_keys(j: &mut Judge, frame: &Frame) {
-    fn members(value: &Value) -> usize {
-        let own = wire::members(value).map(|(_, member)| 1 + members(member));
-        own.chain(wire::items(value).iter().map(members)).sum()
+    let asks_for_input = frame.value()["result"]["inputRequests"].is_object() && j.modern();
+    let is_sought = j.process.sent < limits::SEARCHED_MESSAGES && frame.bytes.len() <= limits::BULKY;
+    if frame.json.is_err() || !is_sought && !asks_for_input {
+        return;
     }
-    // Those of `inputRequests` have a rule of their own.
-    if j.process.sent < limits::SEARCHED_MESSAGES
-        && frame.bytes.len() <= limits::BULKY
-        && let Ok(message) = &frame.json
-        && message["result"].get("inputRequests").is_none()
-        && limits::punctuation(&frame.bytes).filter(|byte| *byte == b':').count() > members(message)
-    {
-        let text =
-            "An object has the same key twice. The last value is judged, but some parsers take the first or refuse it.";
-        exceed(j, "keys", breach(text));
+    let mut repeats = repeats::find(frame);
+    if asks_for_input {
+        super::round_trips::on_keys(j, &mut repeats);
+    }
+    if let Some(Repeat { object, key }) = repeats.pop() {
+        let text = format!(
+            "An object has the key {:?} twice. The last value is judged, but some parsers take the first or refuse it.",
+            wire::clip(&key, 60)
+        );
+        exceed(j, "keys", breach(text).at(object + &wire::pointer_step(&key)));
     }
 }
 

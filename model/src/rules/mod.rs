@@ -211,7 +211,7 @@ pub(crate) fn on_timeout(j: &mut Judge, id: &RequestId, ask: &Ask) {
         subscriptions::on_timeout(j, id);
     } else if ask.oddity == Some(Oddity::OtherRelatedTask)
         && ask.method == Method::GetTask
-        && j.process.answered[0] > ask.order
+        && j.process.has_overtaken(ask.order)
     {
         tasks::access::on_unanswered(j, ask);
     } else if ask.is_awaited() {

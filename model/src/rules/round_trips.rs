@@ -2,16 +2,16 @@
 
 use super::{asking, fields, fixtures, tasks};
 use crate::{
-    ABSENT, Capability, Digest, Frame, Level, Method, Oddity,
+    ABSENT, Capability, Digest, Level, Method, Oddity,
     finding::breach,
     fixture::Promise,
     judge::{Judge, Reply, mentions, without_name},
+    repeats::Repeat,
     rule::rules,
     shapes,
     state::{Ask, Asker, Given},
     wire::{self, brief},
 };
-use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 const MAX_QUESTIONS: usize = 32;
@@ -87,43 +87,15 @@ pub(crate) fn classify(j: &Judge, ask: &mut Ask, params: &Value) -> Option<Oddit
     Some(oddity)
 }
 
-/// A parsed message has lost a repeated key, so this reads the bytes again.
-pub(crate) fn on_frame(j: &mut Judge, frame: &Frame) {
-    struct Count(usize);
-    impl<'de> serde::de::Visitor<'de> for Count {
-        type Value = usize;
-
-        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-            f.write_str("an object")
-        }
-
-        fn visit_map<M: serde::de::MapAccess<'de>>(mut self, mut members: M) -> Result<usize, M::Error> {
-            while members.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {
-                self.0 += 1;
-            }
-            Ok(self.0)
-        }
-    }
-    fn count<'de, D: serde::Deserializer<'de>>(object: D) -> Result<usize, D::Error> {
-        object.deserialize_map(Count(0))
-    }
-    #[derive(Deserialize)]
-    struct Interim {
-        #[serde(rename = "inputRequests", deserialize_with = "count")]
-        written: usize,
-    }
-    #[derive(Deserialize)]
-    struct Response {
-        result: Interim,
-    }
-
-    if let Some(parsed) = frame.value()["result"]["inputRequests"].as_object()
-        && let Ok(Response { result }) = serde_json::from_slice(&frame.bytes)
-    {
-        j.check(&KEYS_UNIQUE, result.written == parsed.len(), || {
-            breach(format!("`inputRequests` has {} members under {} keys.", result.written, parsed.len()))
-                .at("/result/inputRequests")
-        });
+/// Judges a message with `inputRequests`, and takes the repeats in that object out of those that the message has.
+pub(super) fn on_keys(j: &mut Judge, repeats: &mut Vec<Repeat>) {
+    const PLACE: &str = "/result/inputRequests";
+    j.pass(&KEYS_UNIQUE);
+    for Repeat { key, .. } in repeats.extract_if(.., |repeat| repeat.object == PLACE) {
+        j.fail(
+            &KEYS_UNIQUE,
+            breach(format!("`inputRequests` has the key {:?} twice.", wire::clip(&key, 60))).at(PLACE),
+        );
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) struct Process {
     /// How many messages it has been sent.
     pub sent: u32,
     /// The orders of the two latest-sent requests that it has answered, the latest first.
-    pub answered: [u32; 2],
+    answered: [u32; 2],
     pub first_answer: Option<Duration>,
     /// The message to blame if the process dies now, with its order.
     pub suspect: Option<(Provocation, u32, Danger)>,
@@ -35,6 +35,11 @@ pub(crate) enum Danger {
 }
 
 impl Process {
+    /// Whether a later request has been answered.
+    pub fn has_overtaken(&self, order: u32) -> bool {
+        self.answered[0] > order
+    }
+
     /// Whether two later requests have been answered. One is not enough: many crashes show only at the next message.
     pub fn has_survived(&self, order: u32) -> bool {
         self.answered[1] > order

@@ -53,7 +53,8 @@ pub(crate) struct Task {
     pub was_held_back: bool,
     /// Another task has had its id, so that nothing said of it can be judged.
     pub is_ambiguous: bool,
-    pub is_cancel_asked: bool,
+    /// The order of the first `tasks/cancel` for it.
+    pub cancel: Option<u32>,
     pub was_polled: bool,
     /// The first terminal status seen.
     pub end: Option<(TaskStatus, Moment)>,
@@ -100,7 +101,7 @@ pub(crate) struct TaskListing {
 impl Task {
     /// Whether the server still has to know it.
     pub fn is_retained(&self, now: Duration) -> bool {
-        now < self.expires && !self.is_cancel_asked
+        now < self.expires && self.cancel.is_none()
     }
 
     /// Its terminal status, if that was known before the request of this order was sent.

@@ -36,6 +36,7 @@ table! {
         Patch(CANCEL, With(|message, _| replace(message, "/result/status", "working"))), Act(Sent(Method::TaskStatusChanged), Drop);
     "tasks/cancelled-stays-cancelled" "Completes a task that was cancelled.": Switch(FinishesCancelledTasks);
     "tasks/acknowledgement-is-empty" "Answers a cancellation with a status.": Patch(CANCEL, Set("/result/status", r#""cancelled""#));
+    "tasks/acknowledgement-is-empty:ended" "Refuses to cancel a task that has ended, as 2025-11-25 would.": Switch(RefusesLateTaskCancellation);
     "progress/task-keeps-token" "Reports a task's progress under the task's id.": Patch(Sent(Method::Progress), With(task_id_as_token));
     "progress/task-stops-when-terminal" "Reports a task's last step after its result.": Switch(ReportsAfterTask);
 

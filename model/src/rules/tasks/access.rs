@@ -6,6 +6,7 @@ use crate::{
     finding::breach,
     judge::{Judge, Reply, says_absent},
     rule::rules,
+    rules::logging::IN_FLIGHT,
     state::{Ask, Task, TaskListing},
     wire,
 };
@@ -110,12 +111,14 @@ pub(super) fn is_the_one(j: &mut Judge, task: &Task, reply: &Reply, state: &Valu
     !is_other
 }
 
-/// A poll of this order has found the task.
-pub(super) fn on_found(j: &mut Judge, task: &mut Task, order: u32) {
-    if !std::mem::replace(&mut task.was_polled, true) {
+/// A poll has found the task.
+pub(super) fn on_found(j: &mut Judge, task: &mut Task, poll: &Ask) {
+    // Given time, even a store that lags has it.
+    let is_prompt = poll.order == task.created.order + 1 || poll.at < task.created.at + IN_FLIGHT;
+    if !std::mem::replace(&mut task.was_polled, true) && is_prompt {
         j.pass(&DURABLE);
     }
-    if let Some(listed) = task.unlisted.take_if(|listed| listed.order < order && task.connection == j.id) {
+    if let Some(listed) = task.unlisted.take_if(|listed| listed.order < poll.order && task.connection == j.id) {
         let text = "A task can be polled, but `tasks/list` ended without it.";
         j.fail(&GETTABLE_IS_LISTED, task.breach(text).citing([listed.mark]));
     }

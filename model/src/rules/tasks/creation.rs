@@ -90,15 +90,21 @@ pub(super) fn on_reply(j: &mut Judge, reply: &Reply) {
         None if ask.is_task && created.is_none() && reply.result().is_some() && reply.complaint().is_none() => {
             j.fail(&CREATE_RESULT, reply.instead_of("a task"))
         }
-        None if ask.is_listen() && reply.code() == Some(wire::MISSING_CAPABILITY) => {
+        None if ask.is_listen() && blames_declaration(reply) => {
             if is_undeclared_subscription(j, reply.id, ask) {
-                j.pass(&MISSING_CAPABILITY_CODE);
+                j.expect_code(&MISSING_CAPABILITY_CODE, reply, wire::MISSING_CAPABILITY);
             }
             subscriptions::end(j, reply.id);
         }
         None if created.is_none() && could_be_undeclared_task(j, ask) => j.pass(&ONLY_WHEN_DECLARED),
         _ => {}
     }
+}
+
+/// A subscription may be refused for other reasons too, so an error counts only if it names this one.
+fn blames_declaration(reply: &Reply) -> bool {
+    reply.code() == Some(wire::MISSING_CAPABILITY)
+        || reply.complaint().is_some_and(|words| mentions(words, ["capabilit", "extension"]))
 }
 
 /// Whether it calls a tool that has run as a task, without declaring the extension.
@@ -171,9 +177,9 @@ fn on_created(j: &mut Judge, reply: &Reply, state: &Value) {
         created: moment(j),
         expires: Duration::MAX,
         poll_interval: None,
-        was_held_back: j.now - ask.at >= SLOW && j.process.answered[0] > ask.order,
+        was_held_back: j.now - ask.at >= SLOW && j.process.has_overtaken(ask.order),
         is_ambiguous: !is_new_id(j, id, root),
-        is_cancel_asked: false,
+        cancel: None,
         was_polled: false,
         end: None,
         released: None,

@@ -68,7 +68,7 @@ pub(super) fn on_poll(j: &mut Judge, task: &mut Task, reply: &Reply, state: &Val
     let (ask, status) = (reply.ask, TaskStatus::of(state));
     let is_waiting = status == Some(TaskStatus::InputRequired);
     if j.modern() {
-        return on_requests(j, task, ask, state.get("inputRequests"), is_waiting);
+        return on_requests(j, task, state, Some(ask.order), "/result");
     }
     let Some((id, sent)) = task.request.clone().filter(|(_, sent)| ask.order > sent.order) else { return };
     if j.connection.served.get(&id).is_some_and(|(is_open, _)| *is_open) {
@@ -78,7 +78,7 @@ pub(super) fn on_poll(j: &mut Judge, task: &mut Task, reply: &Reply, state: &Val
             });
         }
     } else if !is_waiting {
-        if !task.is_cancel_asked {
+        if task.cancel.is_none() {
             j.pass(&REQUIRED_LEFT);
         }
     } else if is_result_awaited(j, &ask.name) {
@@ -91,18 +91,21 @@ pub(super) fn on_poll(j: &mut Judge, task: &mut Task, reply: &Reply, state: &Val
     }
 }
 
-fn on_requests(j: &mut Judge, task: &mut Task, ask: &Ask, requests: Option<&Value>, is_waiting: bool) {
+/// 2026-07-28: what a task's state asks for. `asked` is the order of the poll; a notification has no sure place.
+pub(super) fn on_requests(j: &mut Judge, task: &mut Task, state: &Value, asked: Option<u32>, root: &str) {
+    let requests = state.get("inputRequests");
+    let is_waiting = TaskStatus::of(state) == Some(TaskStatus::InputRequired);
     // None may be left while an answer has yet to take effect, which shows nothing either way.
     if is_waiting && requests.is_none_or(|requests| wire::members(requests).next().is_some()) {
         j.check(&REQUESTS_SHOWN, requests.is_some(), || {
-            task.breach("A task is `input_required`, and has no `inputRequests`.").at("/result/status")
+            task.breach("A task is `input_required`, and has no `inputRequests`.").at(format!("{root}/status"))
         });
     }
     let shown = || requests.into_iter().flat_map(wire::members).take(MAX_INPUTS);
     for (key, request) in shown() {
         let (method, params) = (Method::of(wire::text(&request["method"])), &request["params"]);
         let (digest, request) = (Digest::of(key), Digest::of_json(request));
-        let place = format!("/result/inputRequests{}", wire::pointer_step(key));
+        let place = format!("{root}/inputRequests{}", wire::pointer_step(key));
         let Some(known) = task.inputs.get(&digest) else {
             asking::on_question(j, method, params, &format!("{place}/params"), task.call.client, None);
             if task.inputs.len() < MAX_INPUTS {
@@ -110,14 +113,15 @@ fn on_requests(j: &mut Judge, task: &mut Task, ask: &Ask, requests: Option<&Valu
             }
             continue;
         };
-        let gone = known.gone.filter(|gone| ask.order > gone.order);
+        let gone = known.gone.filter(|gone| asked > Some(gone.order));
         if known.request != request || gone.is_some() {
             let found = task.breach(format!("A task used the key {:?} for a second request.", wire::clip(key, 60)));
             j.fail(&KEYS_UNIQUE, found.at(place).citing(gone.map(|gone| gone.mark).into_iter().chain([known.mark])));
         }
     }
     for (digest, input) in &mut task.inputs {
-        if input.answered.is_some_and(|order| order < ask.order) && shown().all(|(key, _)| Digest::of(key) != *digest) {
+        if input.answered.is_some_and(|order| asked > Some(order)) && shown().all(|(key, _)| Digest::of(key) != *digest)
+        {
             input.gone.get_or_insert(moment(j));
         }
     }

@@ -66,7 +66,7 @@ pub(crate) fn classify(j: &Judge, ask: &Ask, params: &Value) -> Option<Oddity> {
 
 pub(crate) fn on_request(j: &mut Judge, ask: &Ask, params: &Value) {
     match ask.method {
-        Method::CancelTask => with_task(j, &ask.name, |_, task| task.is_cancel_asked = true),
+        Method::CancelTask => with_task(j, &ask.name, |_, task| _ = task.cancel.get_or_insert(ask.order)),
         Method::UpdateTask => with_task(j, &ask.name, |_, task| input::on_update(task, ask, params)),
         _ => {}
     }

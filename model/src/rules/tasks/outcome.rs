@@ -38,7 +38,7 @@ pub(super) fn on_result(j: &mut Judge, task: &mut Task, reply: &Reply) {
                 task.breach("The result of `tasks/result` does not name its task.").at("/result/_meta")
             });
             // A call that was cancelled has no outcome to be faithful to.
-            if !task.is_cancel_asked {
+            if task.cancel.is_none() {
                 on_tool_result(j, task, result, "/result");
             }
         }

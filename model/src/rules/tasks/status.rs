@@ -4,7 +4,7 @@ use super::{access, creation::CREATE_PROMPT, input, is_result_awaited, moment, o
 use crate::{
     Level, Method, Revision, TaskStatus, Transport,
     finding::breach,
-    judge::{Judge, Notice, Reply},
+    judge::{Judge, Notice, Reply, mentions},
     rule::rules,
     rules::{fields, history, logging::IN_FLIGHT, progress},
     state::Task,
@@ -33,7 +33,8 @@ rules! {
     STAYS_CANCELLED "tasks/cancelled-stays-cancelled" [Must(R4, R4)] "basic/utilities/tasks#task-cancellation" Task(" and takes a while"),
         "A cancelled task stays `cancelled`, even if its work runs to the end.", "Drop the outcome of a task that has already ended.";
     ACK_EMPTY "tasks/acknowledgement-is-empty" [Must(R5, R5)] "/seps/2663-tasks-extension#task-cancellation" Task(""),
-        "`tasks/update` and `tasks/cancel` are acknowledged with an empty result.", "Return only `resultType`. Clients poll for the status.";
+        "`tasks/update` and `tasks/cancel` are acknowledged with an empty result. A client may cancel a task that has just ended.",
+        "Return only `resultType`, whatever the status. Clients poll for that.";
     KEEPS_TOKEN "progress/task-keeps-token" [Must(R4, R4)] "basic/utilities/progress#behavior-requirements" Task(" and reports progress"),
         "A task reports progress under the token of the call that created it.", "Store the token with the task, instead of using the task's id.";
     PROGRESS_STOPS "progress/task-stops-when-terminal" [Must(R4, R4)] "basic/utilities/progress#behavior-requirements" Task(" and reports progress"),
@@ -99,7 +100,7 @@ pub(super) fn on_poll(j: &mut Judge, task: &mut Task, reply: &Reply) {
             task.breach("A task has failed, and has no `statusMessage`.").at("/result/status")
         });
     }
-    match status.filter(|_| !task.was_polled && !task.is_cancel_asked) {
+    match status.filter(|_| !task.was_polled && task.cancel.is_none()) {
         Some(status) if !status.is_terminal() => j.pass(&CREATE_PROMPT),
         Some(_) if task.was_held_back && ask.at < task.created.at + IN_FLIGHT => {
             let took = (task.created.at - task.call.at).as_millis();
@@ -107,7 +108,7 @@ pub(super) fn on_poll(j: &mut Judge, task: &mut Task, reply: &Reply) {
         }
         _ => {}
     }
-    access::on_found(j, task, ask.order);
+    access::on_found(j, task, ask);
     observe(j, task, state, Some(ask.order), "/result");
     input::on_poll(j, task, reply, state);
     outcome::on_details(j, task, state, "/result");
@@ -124,6 +125,9 @@ pub(super) fn on_command(j: &mut Judge, task: &mut Task, reply: &Reply) {
             return;
         }
         task.is_ambiguous = true;
+    }
+    if j.modern() && reply.error().is_some() {
+        return on_refused_command(j, task, reply);
     }
     let Some(result) = reply.result().filter(|_| !task.is_ambiguous) else { return };
     if j.modern() {
@@ -142,6 +146,18 @@ pub(super) fn on_command(j: &mut Judge, task: &mut Task, reply: &Reply) {
     observe(j, task, result, Some(reply.ask.order), "/result");
 }
 
+/// An update may be refused for its content, and a task may be deleted once it has been cancelled.
+fn on_refused_command(j: &mut Judge, task: &Task, reply: &Reply) {
+    if task.cancel == Some(reply.ask.order) && j.now < task.expires && task.connection == j.id {
+        let text = format!("Cancelling a task drew {}, not an acknowledgement.", reply.describe());
+        let found = task.breach(text).at("/error").citing(task.end.map(|(_, seen)| seen.mark));
+        // This is also the code for a task that was deleted early, which is the lesser fault.
+        let may_be_gone = reply.code() == Some(wire::INVALID_PARAMS)
+            && !mentions(reply.complaint().unwrap_or_default(), ["terminal", "already", "completed", "finished"]);
+        j.fail(&ACK_EMPTY, if may_be_gone { found.at_most(Level::Should) } else { found });
+    }
+}
+
 pub(super) fn on_notice(j: &mut Judge, params: &Value) {
     with_task(j, wire::text(&params["taskId"]), |j, task| {
         j.provocation = task.call.provocation();
@@ -149,6 +165,9 @@ pub(super) fn on_notice(j: &mut Judge, params: &Value) {
             task.breach("A status notification has `related-task`.").at("/params/_meta")
         });
         observe(j, task, params, None, "/params");
+        if j.modern() {
+            input::on_requests(j, task, params, None, "/params");
+        }
         outcome::on_details(j, task, params, "/params");
     });
 }

@@ -1,0 +1,90 @@
+//! Keys that occur twice in an object. A parsed message has lost them, so this reads its bytes again.
+
+use crate::{Frame, limits, wire};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use std::collections::HashSet;
+
+/// The repeats of one message that are kept.
+const MAX_REPEATS: usize = 16;
+
+pub(crate) struct Repeat {
+    /// The pointer to the object.
+    pub object: String,
+    pub key: String,
+}
+
+pub(crate) fn find(frame: &Frame) -> Vec<Repeat> {
+    let mut search = Search::default();
+    // Counting is far cheaper than the search, and nearly every message has no repeat.
+    if limits::punctuation(&frame.bytes).filter(|byte| *byte == b':').count() > members(frame.value()) {
+        _ = search.deserialize(&mut serde_json::Deserializer::from_slice(&frame.bytes));
+    }
+    search.found
+}
+
+fn members(value: &Value) -> usize {
+    let own = wire::members(value).map(|(_, member)| 1 + members(member));
+    own.chain(wire::items(value).iter().map(members)).sum()
+}
+
+#[derive(Default)]
+struct Search {
+    pointer: String,
+    found: Vec<Repeat>,
+}
+
+impl Search {
+    fn within<T>(&mut self, step: &str, read: impl FnOnce(&mut Self) -> T) -> T {
+        let length = self.pointer.len();
+        self.pointer += &wire::pointer_step(step);
+        let outcome = read(self);
+        self.pointer.truncate(length);
+        outcome
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Search {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, value: D) -> Result<(), D::Error> {
+        value.deserialize_any(self)
+    }
+}
+
+macro_rules! pass_over {
+    ($($visit:ident($($scalar:ty)?))*) => {$(
+        fn $visit<E>(self $(, _: $scalar)?) -> Result<(), E> {
+            Ok(())
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for &mut Search {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("JSON")
+    }
+
+    pass_over! { visit_unit() visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str) }
+
+    fn visit_seq<S: SeqAccess<'de>>(self, mut items: S) -> Result<(), S::Error> {
+        let mut index = 0;
+        while self.within(&index.to_string(), |search| items.next_element_seed(search))?.is_some() {
+            index += 1;
+        }
+        Ok(())
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut members: M) -> Result<(), M::Error> {
+        let mut keys = HashSet::new();
+        while let Some(key) = members.next_key::<String>()? {
+            self.within(&key, |search| members.next_value_seed(search))?;
+            if let Some(key) = keys.replace(key).filter(|_| self.found.len() < MAX_REPEATS) {
+                self.found.push(Repeat { object: self.pointer.clone(), key });
+            }
+        }
+        Ok(())
+    }
+}
