@@ -46,7 +46,7 @@ pub fn serve(script: &str) -> ExitCode {
     let mut log = File::options().create(true).append(true).open(LOG).unwrap();
     let witness = script["witness"].as_str().map(spawn_stubborn_child);
     eprintln!("{}", wire::text(&script["stderr"]));
-    let (mut held, mut has_slept, began) = (Vec::new(), false, Instant::now());
+    let (mut held, mut timer, began) = (Vec::new(), None, Instant::now());
     for line in io::BufRead::split(io::stdin().lock(), b'\n') {
         let Ok(message) = serde_json::from_slice::<Value>(&line.unwrap()) else { continue };
         log.write_all(format!("{message}\n").as_bytes()).unwrap();
@@ -61,14 +61,14 @@ pub fn serve(script: &str) -> ExitCode {
                 json!({"jsonrpc": "2.0", "id": "roots", "method": "roots/list"})
             }
             _ if method == "notifications/initialized" && script["roots"] == "late" => {
-                std::thread::spawn(|| {
+                timer = Some(std::thread::spawn(|| {
                     std::thread::sleep(LATE);
                     _ = writeln!(io::stdout(), "{}", wire::request("roots".into(), "roots/list", Value::Null));
-                });
+                }));
                 continue;
             }
-            _ if method == "tools/call" && script["roots"] == "late" && !std::mem::replace(&mut has_slept, true) => {
-                std::thread::sleep(LATE);
+            _ if let Some(timer) = timer.take_if(|_| method == "tools/call") => {
+                _ = timer.join();
                 wire::result(message["id"].clone(), script[method].clone())
             }
             "clock" => {
