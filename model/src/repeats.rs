@@ -14,10 +14,16 @@ pub(crate) struct Repeat {
     pub key: String,
 }
 
+impl Frame {
+    /// Whether its bytes have members that its value lacks. That is far cheaper to tell than where they are.
+    pub fn has_lost_members(&self) -> bool {
+        limits::punctuation(&self.bytes).filter(|byte| *byte == b':').count() > members(self.value())
+    }
+}
+
 pub(crate) fn find(frame: &Frame) -> Vec<Repeat> {
     let mut search = Search::default();
-    // Counting is far cheaper than the search, and nearly every message has no repeat.
-    if limits::punctuation(&frame.bytes).filter(|byte| *byte == b':').count() > members(frame.value()) {
+    if frame.has_lost_members() {
         _ = search.deserialize(&mut serde_json::Deserializer::from_slice(&frame.bytes));
     }
     search.found

@@ -1,6 +1,8 @@
 //! Takes the secrets out of an event before it is stored, and leaves what the rules look at.
 
+use super::unparsed;
 use crate::secrets::{Secrets, is_secret_name};
+use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use mcproof_model::{End, Frame, HttpRequest, HttpTarget, Link, Via, What, mirror};
 use mcproof_scenarios::variables;
@@ -130,17 +132,32 @@ impl Masker {
     fn frame(&mut self, frame: &Frame) -> (Frame, Vec<String>) {
         let mut hidden = Vec::new();
         let Ok(json) = &frame.json else {
-            let text = String::from_utf8_lossy(&frame.bytes);
-            let bytes =
-                if self.secrets.appear_in(&text) { self.secrets.mask(&text).into() } else { frame.bytes.clone() };
-            return (Frame { bytes, ..frame.clone() }, hidden);
+            return (Frame { bytes: self.unparsed(&frame.bytes, &mut hidden), ..frame.clone() }, hidden);
         };
         let mut masked = json.clone();
         self.hide_members(&mut masked, &mut hidden);
         hidden.iter().for_each(|secret| self.learn(secret));
         self.hide_known(&mut masked);
-        let bytes = if masked == *json { frame.bytes.clone() } else { masked.to_string().into() };
+        let bytes = match () {
+            () if masked != *json => masked.to_string().into(),
+            () if frame.has_lost_members() => self.unparsed(&frame.bytes, &mut hidden),
+            () => frame.bytes.clone(),
+        };
         (Frame { bytes, json: Ok(masked), is_misframed: frame.is_misframed }, hidden)
+    }
+
+    /// Masks in place, so that what is wrong with the bytes stays for the rules to see.
+    fn unparsed(&mut self, bytes: &[u8], hidden: &mut Vec<String>) -> Bytes {
+        let (mut masked, mut copied) = (Vec::new(), 0);
+        for place in unparsed::texts(bytes, |name| self.is_secret_member(name)) {
+            masked.extend(bytes[copied..place.start].iter().chain(MASK.as_bytes()));
+            copied = place.end;
+            hidden.push(String::from_utf8_lossy(&bytes[place]).into());
+        }
+        masked.extend(&bytes[copied..]);
+        hidden.iter().for_each(|secret| self.learn(secret));
+        let pieces = masked.utf8_chunks().map(|chunk| [self.text(chunk.valid()).as_bytes(), chunk.invalid()].concat());
+        pieces.flatten().collect()
     }
 
     fn is_secret_member(&self, name: &str) -> bool {

@@ -5,6 +5,7 @@ mod line;
 mod mask;
 mod reader;
 mod tap;
+mod unparsed;
 mod writer;
 
 pub use line::{About, Entry, Record, Source};

@@ -16,6 +16,7 @@ use std::{
 cases![
     every_byte_and_the_exit_status_pass_through,
     secrets_reach_the_server_and_not_the_trace,
+    what_a_parser_refuses_or_drops_is_masked_too,
     a_killed_recorder_leaves_a_trace_that_is_added_to,
     sigterm_reaches_the_server_and_is_laid_to_the_client,
     another_file_is_not_spoilt,
@@ -66,6 +67,20 @@ fn secrets_reach_the_server_and_not_the_trace() {
     assert_holds(&trace, r#""a":"${env.API_TOKEN}""#);
     assert_holds(&trace, r#""key":"kept""#);
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&done.path(TRACE).metadata().unwrap()) & 0o077, 0);
+}
+
+fn what_a_parser_refuses_or_drops_is_masked_too() {
+    let lines = [
+        r#"{"jsonrpc":"2.0","id":1,"result":{"access_token":"the-token","cut":"\ud83d"}}"#,
+        r#"{"a":"the-variable","a":1,"password":"the-first","password":""}"#,
+        "config: {'password': 'the-logged'}",
+        r#"{"later":"it was the-token"}"#,
+    ];
+    let run = mcproof("record --trace trace.jsonl").env("API_TOKEN", "the-variable").input(&(lines.join("\n") + "\n"));
+    let trace = run.on(&["cat"]).exits(0).read(TRACE);
+    assert!(!trace.contains("the-"), "{trace}");
+    assert_holds(&trace, r#"\"access_token\":\"***\",\"cut\":\"\\ud83d\""#);
+    assert_holds(&trace, r#"{"a":"${env.API_TOKEN}","a":1,"password":"***","password":""}"#);
 }
 
 /// A recorder of the reference server that has had one answer.
