@@ -127,6 +127,9 @@ impl Runner {
             candidates.push(select(&|_, record| is_history(record)));
         }
         candidates.dedup_by_key(|pieces| pieces.iter().map(|piece| piece.position).collect::<Vec<_>>());
+        if let Some(patient) = candidates.first().filter(|_| is_uncertain).and_then(|first| await_for_poll(first)) {
+            candidates.insert(0, patient);
+        }
         Lead { candidates, is_uncertain }
     }
 }
@@ -213,6 +216,16 @@ fn wait_for_the_end(last: &Piece, caught: &Caught) -> Option<Piece> {
     let millis = caught.exchange.last()?.at - caught.exchange.first()?.at;
     let time = Duration::from_millis((millis * 1.25 / 50.0).ceil() as u64 * 50);
     (time >= SLOW).then(|| Piece { step: Step::wait(time), group: None, handles: Vec::new(), ..last.clone() })
+}
+
+/// What a poll sees right after its call hangs on the speed of the machine, but waiting for the task sees it on any.
+fn await_for_poll(pieces: &[Piece]) -> Option<Vec<Piece>> {
+    let [.., call, poll] = pieces else { return None };
+    let name = call.step.text(Key::As)?;
+    let is_plain = poll.step.options.iter().all(|(key, _)| matches!(key, Key::Of | Key::On | Key::When));
+    let polls_it = poll.step.name() == Method::GetTask.name() && poll.step.text(Key::Of) == Some(name);
+    let waiting = Piece { step: Step::new(Verb::Await, name), ..poll.clone() };
+    (polls_it && is_plain).then(|| [&pieces[..pieces.len() - 1], &[waiting]].concat())
 }
 
 /// A notification may outlive its subscription for a while, and the time that other steps took is lost with them.

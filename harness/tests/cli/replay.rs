@@ -18,6 +18,7 @@ cases![
     a_mistake_stops_everything_before_the_server_starts,
     files_that_cannot_be_read,
     a_reproducer_fails_until_the_server_is_mended,
+    a_reproducer_awaits_a_task_instead_of_polling_it_once,
 ];
 
 /// The first step is on line 2.
@@ -203,4 +204,11 @@ fn a_reproducer_fails_until_the_server_is_mended() {
     let again = || mcproof("replay a.yaml").file("a.yaml", &reproducer);
     assert_eq!(gated(&again().on_reference(&fault).exits(1).report()), [(fault[1], "unknown-method")]);
     again().on_reference(&[]).exits(0);
+}
+
+fn a_reproducer_awaits_a_task_instead_of_polling_it_once() {
+    let check = mcproof(&format!("check --revision {MODERN} --call job --only scenario:life-cycle"));
+    let found = check.on_reference(&["--fault", "tasks/durable-on-creation"]).exits(1);
+    let reproducer = found.read(found.report().findings[0].reproducer.as_ref().unwrap());
+    assert!(reproducer.ends_with("    as: job\n  - await: job\n"), "{reproducer}");
 }
