@@ -20,6 +20,7 @@ use serde_json::Value;
 use std::{path::PathBuf, time::Duration};
 
 const TIMEOUT: &str = "10s";
+const STARTUP_TIMEOUT: &str = "30s";
 
 // The headings of `--help`.
 const SERVER: &str = "The server";
@@ -91,7 +92,7 @@ pub struct Target {
     #[arg(long, default_value = TIMEOUT, value_parser = duration, help_heading = SERVER)]
     timeout: Duration,
     /// How long the server may take to start
-    #[arg(long, value_name = "TIMEOUT", default_value = "30s", value_parser = duration, help_heading = SERVER)]
+    #[arg(long, value_name = "TIMEOUT", default_value = STARTUP_TIMEOUT, value_parser = duration, help_heading = SERVER)]
     startup_timeout: Duration,
     /// Where reproducers are saved
     #[arg(long, value_name = "DIR", default_value = ".mcproof", help_heading = RESULTS)]
@@ -216,10 +217,11 @@ impl Target {
         words.extend(self.reset.iter().map(|reset| quote(&["--reset", &quote(&reset.0)])));
         words.extend(self.ca_cert.iter().map(|path| quote(&["--ca-cert", &path.to_string_lossy()])));
         words.extend(self.rate.map(|rate| format!("--rate {rate}")));
-        words.extend(
-            (Ok(self.timeout) != duration(TIMEOUT))
-                .then(|| quote(&["--timeout", &humantime::format_duration(self.timeout).to_string()])),
-        );
+        let times =
+            [("--timeout", self.timeout, TIMEOUT), ("--startup-timeout", self.startup_timeout, STARTUP_TIMEOUT)];
+        for (option, time, _) in times.into_iter().filter(|(_, time, usual)| Ok(*time) != duration(usual)) {
+            words.push(quote(&[option, &humantime::format_duration(time).to_string()]));
+        }
         words.extend(self.url.iter().map(|url| quote(&["--url", url])));
         words.extend((!self.command.is_empty()).then(|| format!("-- {}", quote(&self.command))));
         words.join(" ")

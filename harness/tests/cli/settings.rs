@@ -148,9 +148,11 @@ fn the_repeat_command_leaves_the_file_to_speak() {
         "command = {}\nrevision = '{MODERN}'\n[env]\nAPI_KEY = '{SECRET}'",
         json!([BINARY, "serve", "--fault", "jsonrpc/response-id-matches"])
     );
-    let done = mcproof("check --config ci.toml --timeout 9s").file("ci.toml", settings).finish().exits(1);
+    let done =
+        mcproof("check --config ci.toml --timeout 9s --startup-timeout 2m").file("ci.toml", settings).finish().exits(1);
     let finding = done.report().findings.remove(0);
-    let expected = format!("mcproof replay {} --config ci.toml --timeout 9s", finding.reproducer.unwrap());
+    let expected =
+        format!("mcproof replay {} --config ci.toml --timeout 9s --startup-timeout 2m", finding.reproducer.unwrap());
     assert_eq!(finding.repeat, Some(expected));
 }
 
