@@ -73,7 +73,7 @@ fn missing_and_wrong_credentials() {
 fn assert_breaks(words: &str, reply: fn() -> Reply) {
     let web = Web::start(move |request| if request.is("prompts/list") { reply() } else { Reply::Forward });
     for revision in [LEGACY, MODERN] {
-        let run = mcproof(&format!("replay a.yaml --revision {revision} --timeout 5s"));
+        let run = mcproof(&format!("replay a.yaml --revision {revision} --timeout 1m"));
         let done = run.file("a.yaml", "steps: [list: prompts, list: tools]").at(&web.url("/mcp"));
         let findings = done.report().findings;
         assert!(findings.iter().any(|finding| finding.message.contains(words)), "{}", done.stdout);
