@@ -18,6 +18,7 @@ mod library;
 mod record;
 mod run;
 mod serve;
+mod signals;
 mod trace;
 mod transport;
 

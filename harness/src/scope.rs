@@ -3,7 +3,7 @@
 use mcproof_model::{Verdict, rules};
 use mcproof_reports::{
     Report, Shards,
-    text::{fits, nearest},
+    text::{fits, nearest, slashed},
 };
 use mcproof_scenarios::suite;
 use std::str::FromStr;
@@ -67,7 +67,7 @@ fn names(pattern: &str, name: &str) -> bool {
 
 /// A scenario can be named without its folders, and without its ending.
 fn names_scenario(pattern: &str, path: &str) -> bool {
-    let (pattern, path) = (pattern.trim_start_matches(SCENARIO).replace('\\', "/"), path.replace('\\', "/"));
+    let (pattern, path) = (slashed(pattern.trim_start_matches(SCENARIO)), slashed(path));
     let stem = path.strip_suffix(".yaml").or(path.strip_suffix(".yml")).unwrap_or(&path);
     [format!("*/{pattern}"), pattern].iter().any(|pattern| names(pattern, &path) || fits(pattern, stem))
 }

@@ -2,10 +2,10 @@
 //! `--fail-on` makes a broken rule hold, and whatever narrowed the run is part of the claim.
 
 use crate::{
-    Finding, Job, Outcome, Report, Run, ToolCalls,
+    Finding, Job, Report, Run, ToolCalls,
     text::{count, inert, some_of},
 };
-use mcproof_model::{Level, Rule, Side, Verdict, rules};
+use mcproof_model::{Level, Side, Verdict, rules};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,47 +95,16 @@ impl FromIterator<Verdict> for Tally {
     }
 }
 
-impl Run {
-    pub(crate) fn verdict(&self, rule: &Rule) -> Option<Verdict> {
-        self.verdicts.get(rule.id).copied().filter(|_| rule.side == self.side)
-    }
-
-    /// `2026-07-28 over stdio`
-    pub(crate) fn title(&self) -> String {
-        let side = if self.side == Side::Client { ", client" } else { "" };
-        format!("{} over {}{side}", self.revision, self.transport.name())
-    }
-}
-
-impl Report {
-    /// The names that the server gave, made inert.
-    pub(crate) fn server(&self) -> String {
-        let names: BTreeSet<_> = self.runs.iter().filter_map(|run| run.server.as_ref()).collect();
-        if names.is_empty() { "An unnamed server".into() } else { some_of(names, 3) }
-    }
-
-    /// Every tool that was listed or called, with its calls in all runs.
-    pub(crate) fn tools(&self) -> BTreeMap<&str, ToolCalls> {
-        let left_out = self.runs.iter().flat_map(|run| &run.tools_left_out);
-        let mut tools: BTreeMap<_, _> = left_out.map(|name| (name.as_str(), ToolCalls::default())).collect();
-        for (name, calls) in self.runs.iter().flat_map(|run| &run.tools) {
-            *tools.entry(name).or_default() += *calls;
-        }
-        tools
-    }
-}
-
 fn failures(report: &Report) -> Vec<String> {
     let broken = |side: Side| {
         let is_grave = |finding: &Finding| Level::GATE.contains(&finding.level) || report.is_gated(finding);
         let findings = report.findings.iter().filter(|finding| finding.side == side && is_grave(finding));
         findings.map(|finding| &finding.rule).collect::<BTreeSet<_>>().len()
     };
-    let failed = report.scenarios.iter().filter(|scenario| scenario.outcome == Outcome::Failed);
     let kinds = [
         (broken(Side::Server), "rule", "broken"),
         (broken(Side::Client), "rule", "broken by the client"),
-        (failed.map(|scenario| &scenario.file).collect::<BTreeSet<_>>().len(), "scenario", "failed"),
+        (report.failed_scenarios().map(|scenario| &scenario.file).collect::<BTreeSet<_>>().len(), "scenario", "failed"),
     ];
     let kinds = kinds.into_iter().filter(|(number, ..)| *number > 0);
     kinds.map(|(number, noun, fate)| format!("{} {fate}", count(number, noun))).collect()
@@ -170,14 +139,6 @@ pub fn narrowing(job: &Job) -> Vec<Limit> {
     let selection = options.map_or(String::new(), |options| format!("The run was limited by {options}.")) + &left_out;
     let selection = (!selection.is_empty()).then(|| limit("only a selection", selection.trim_start()));
     shards.into_iter().chain(selection).collect()
-}
-
-impl Job {
-    /// `--only a`, `--skip b`
-    pub(crate) fn selection(&self) -> Vec<String> {
-        let only = self.only.iter().map(|pattern| format!("--only {pattern}"));
-        only.chain(self.skip.iter().map(|pattern| format!("--skip {pattern}"))).collect()
-    }
 }
 
 fn suite_gap(report: &Report) -> Option<Limit> {

@@ -112,7 +112,7 @@ impl Diff {
 }
 
 fn key(scenario: &ScenarioResult) -> (String, &'static str) {
-    (scenario.file.replace('\\', "/"), scenario.revision.date())
+    (scenario.path(), scenario.revision.date())
 }
 
 /// Of the scenarios that ran.

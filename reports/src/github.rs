@@ -1,10 +1,10 @@
 //! Annotations for GitHub Actions: workflow commands, one a line, which take effect when a step prints them.
 
 use crate::{
-    Outcome, Report,
+    Report,
     claim::Claim,
     groups::{self, Weight, weighing},
-    terminal::describe,
+    terminal::describe_untitled,
     text::{count, inert, inert_lines, some_of},
 };
 use std::collections::BTreeSet;
@@ -18,12 +18,10 @@ pub fn render(report: &Report) -> String {
     for (weight, level) in [(Weight::Fails, "error"), (Weight::Lesser, "warning")] {
         for group in weighing(&groups, weight) {
             let title = format!("{} ({})", group.finding.rule, group.setting());
-            let description = describe(group);
-            let (_, body) = description.split_once('\n').unwrap_or_default();
-            annotate(level, &title, group.finding.source(), body);
+            annotate(level, &title, group.finding.source(), &describe_untitled(group));
         }
     }
-    for scenario in report.scenarios.iter().filter(|scenario| scenario.outcome == Outcome::Failed) {
+    for scenario in report.failed_scenarios() {
         let (level, known) = if scenario.fails() { ("error", "") } else { ("notice", "known failure: ") };
         let title = format!("{known}{} ({})", scenario.name, scenario.revision);
         annotate(

@@ -1,7 +1,7 @@
 //! Findings as every format shows them: one cause once, whatever the revisions, and the most serious first.
 
 use crate::{
-    Finding, Outcome, Report,
+    Finding, Report,
     text::{count, head, inert, some_of},
 };
 use mcproof_model::{Level, Side};
@@ -141,14 +141,13 @@ impl<'a> Group<'a> {
 
 /// `2 findings to fix, 1 known failure`
 pub fn outcome(report: &Report, groups: &[Group]) -> String {
-    let failed = || report.scenarios.iter().filter(|scenario| scenario.outcome == Outcome::Failed);
-    let scenarios = failed().filter(|scenario| scenario.fails()).count();
+    let scenarios = report.failed_scenarios().filter(|scenario| scenario.fails()).count();
     let number = |weight| weighing(groups, weight).len();
     let parts = [
         (number(Weight::Fails), "finding", " to fix"),
         (scenarios, "scenario", " failed"),
         (report.stale().count(), "stale baseline entry", ""),
-        (number(Weight::Known) + failed().count() - scenarios, "known failure", ""),
+        (number(Weight::Known) + report.failed_scenarios().count() - scenarios, "known failure", ""),
         (number(Weight::Lesser), "lesser finding", ""),
         (number(Weight::Advice), "piece", " of advice"),
     ];

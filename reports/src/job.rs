@@ -58,6 +58,12 @@ impl Job {
         self.transports = transports.filter(|own| runs.iter().any(|run| run.transport == *own)).collect();
     }
 
+    /// `--only a`, `--skip b`
+    pub(crate) fn selection(&self) -> Vec<String> {
+        let only = self.only.iter().map(|pattern| format!("--only {pattern}"));
+        only.chain(self.skip.iter().map(|pattern| format!("--skip {pattern}"))).collect()
+    }
+
     /// Its shards, if some are missing.
     pub fn partial_shards(&self) -> Option<&Shards> {
         self.shards.as_ref().filter(|shards| shards.present.len() < shards.count.into())

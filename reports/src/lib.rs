@@ -6,10 +6,12 @@ pub mod rulebook;
 pub mod terminal;
 pub mod text;
 
+mod absorb;
 mod badge;
 mod claim;
 mod diff;
 mod format;
+mod gate;
 mod github;
 mod groups;
 mod growth;
@@ -23,7 +25,6 @@ mod mistake;
 mod pointer;
 mod report;
 mod sarif;
-mod shards;
 
 pub use diff::{Change, Diff};
 pub use format::Format;

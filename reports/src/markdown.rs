@@ -2,10 +2,10 @@
 //! mention takes effect.
 
 use crate::{
-    Outcome, Report,
+    Report,
     claim::{Claim, Tally},
     groups::{self, Group, Weight, weighing},
-    terminal::describe,
+    terminal::describe_untitled,
     text::{self, inert, inert_lines, some_of},
 };
 use mcproof_model::Verdict;
@@ -34,7 +34,7 @@ pub fn render(report: &Report) -> String {
     };
     let each = |weight, show: fn(&Group) -> String| weighing(&groups, weight).iter().map(show).collect::<Vec<_>>();
     section("To fix", "\n\n", IN_FULL, each(Weight::Fails, in_full));
-    let failed = report.scenarios.iter().filter(|scenario| scenario.outcome == Outcome::Failed).map(|scenario| {
+    let failed = report.failed_scenarios().map(|scenario| {
         let known = if scenario.fails() { "" } else { ", a known failure" };
         let detail = fenced(scenario.detail.as_deref().unwrap_or_default());
         format!("#### {} ({}{known})\n\n{detail}", code(&scenario.name), scenario.revision)
@@ -74,8 +74,7 @@ fn title(group: &Group) -> String {
 }
 
 fn in_full(group: &Group) -> String {
-    let description = describe(group);
-    format!("#### {}\n\n{}", title(group), fenced(description.split_once('\n').unwrap_or_default().1))
+    format!("#### {}\n\n{}", title(group), fenced(&describe_untitled(group)))
 }
 
 fn briefly(group: &Group) -> String {

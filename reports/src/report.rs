@@ -1,12 +1,9 @@
 //! What a run found, as plain data. Every format is made from this, and its JSON form is the JSON report.
 
-use crate::{Job, Origin};
+use crate::{Job, Origin, text};
 use mcproof_model::{
     ABSENT, Level, Revision, Rule, Side, Transport, Verdict,
-    rules::{
-        self,
-        design::{CONTEXT_BUDGET, ContextCost},
-    },
+    rules::{self, design::ContextCost},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -271,6 +268,22 @@ impl Run {
             templates: Vec::new(),
         }
     }
+
+    /// The rules that have this verdict, each with the reason.
+    pub(crate) fn reasons_for(&self, verdict: Verdict) -> impl Iterator<Item = (&str, &str)> {
+        let ids = self.verdicts.iter().filter(move |(_, own)| **own == verdict).map(|(id, _)| id.as_str());
+        ids.map(|id| (id, self.reasons.get(id).map_or("no reason was given", String::as_str)))
+    }
+
+    pub(crate) fn verdict(&self, rule: &Rule) -> Option<Verdict> {
+        self.verdicts.get(rule.id).copied().filter(|_| rule.side == self.side)
+    }
+
+    /// `2026-07-28 over stdio`
+    pub(crate) fn title(&self) -> String {
+        let side = if self.side == Side::Client { ", client" } else { "" };
+        format!("{} over {}{side}", self.revision, self.transport.name())
+    }
 }
 
 /// With no exchange and no reproducer.
@@ -337,6 +350,11 @@ impl ScenarioResult {
         self.outcome == Outcome::Failed && self.known.is_none()
     }
 
+    /// Its file, spelt alike on every system.
+    pub(crate) fn path(&self) -> String {
+        text::slashed(&self.file)
+    }
+
     /// The line of the step that its detail is about, or else 1.
     pub(crate) fn line(&self) -> usize {
         let rest = self.detail.as_ref().and_then(|detail| detail.strip_prefix(&self.file)?.split(':').nth(1));
@@ -351,29 +369,24 @@ impl std::ops::AddAssign for ToolCalls {
 }
 
 impl Report {
-    /// Whether the run fails the gate, so that the exit status is 1.
-    pub fn fails(&self) -> bool {
-        self.findings.iter().any(|finding| self.fails_for(finding))
-            || self.scenarios.iter().any(ScenarioResult::fails)
-            || self.stale().next().is_some()
+    /// The names that the server gave, made inert.
+    pub(crate) fn server(&self) -> String {
+        let names: BTreeSet<_> = self.runs.iter().filter_map(|run| run.server.as_ref()).collect();
+        if names.is_empty() { "An unnamed server".into() } else { text::some_of(names, 3) }
     }
 
-    /// Whether the finding is of a kind that fails the run, unless the baseline lists it.
-    pub fn is_gated(&self, finding: &Finding) -> bool {
-        self.fail_on.contains(&finding.level) || self.max_context_tokens.is_some() && finding.rule == CONTEXT_BUDGET.id
+    /// Every tool that was listed or called, with its calls in all runs.
+    pub(crate) fn tools(&self) -> BTreeMap<&str, ToolCalls> {
+        let left_out = self.runs.iter().flat_map(|run| &run.tools_left_out);
+        let mut tools: BTreeMap<_, _> = left_out.map(|name| (name.as_str(), ToolCalls::default())).collect();
+        for (name, calls) in self.runs.iter().flat_map(|run| &run.tools) {
+            *tools.entry(name).or_default() += *calls;
+        }
+        tools
     }
 
-    pub fn fails_for(&self, finding: &Finding) -> bool {
-        self.is_gated(finding) && !finding.is_known()
-    }
-
-    /// A run that was cut short proves nothing by what it did not find. A fuzzer is always cut short.
-    pub fn is_unfinished(&self) -> bool {
-        self.runs.is_empty() || self.ended_early || self.interrupted && self.fuzz.is_none()
-    }
-
-    /// Each with the baseline's path.
-    pub fn stale(&self) -> impl Iterator<Item = (&str, &Stale)> {
-        self.baseline.iter().flat_map(|baseline| baseline.stale.iter().map(|stale| (baseline.file.as_str(), stale)))
+    /// Those that the baseline lists too.
+    pub(crate) fn failed_scenarios(&self) -> impl Iterator<Item = &ScenarioResult> {
+        self.scenarios.iter().filter(|scenario| scenario.outcome == Outcome::Failed)
     }
 }

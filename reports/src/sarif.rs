@@ -1,12 +1,12 @@
 //! SARIF 2.1.0. mcproof sees no source code, so a result's location is its reproducer, or its line in a trace.
 
 use crate::{
-    Outcome, Report, ScenarioResult, baseline,
+    Report, ScenarioResult, baseline,
     claim::Claim,
     groups::{self, Group, Weight},
     json,
     terminal::describe,
-    text::{inert, inert_lines, some_of},
+    text::{inert, inert_lines, slashed, some_of},
 };
 use mcproof_model::{Rule, Side};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -24,7 +24,7 @@ pub fn render(report: &Report) -> String {
     let mut rules: BTreeMap<_, _> =
         groups.iter().map(|group| (id(group), descriptor(&id(group), group.finding.declaration()))).collect();
     let mut results: Vec<_> = groups.iter().map(|group| finding(report, group)).collect();
-    let failed = report.scenarios.iter().filter(|scenario| scenario.outcome == Outcome::Failed);
+    let failed = report.failed_scenarios();
     let stale = report.stale().map(|(file, stale)| {
         let text = format!("Stale entry: {}. {}", stale.entry, groups::STALE);
         result(STALE.0, "error", &text, location(file, stale.line), &stale.entry)
@@ -79,7 +79,7 @@ fn message(text: &str) -> Value {
 }
 
 fn location(path: &str, line: usize) -> Value {
-    let path = path.replace('\\', "/");
+    let path = slashed(path);
     let encode = |path| utf8_percent_encode(path, IN_PATH).to_string();
     let uri = match path.split_at_checked(2) {
         Some((drive, rest)) if drive.ends_with(':') => format!("file:///{drive}{}", encode(rest)),

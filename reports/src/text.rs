@@ -110,6 +110,11 @@ pub(crate) fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: u
     }
 }
 
+/// A path as every system can spell it.
+pub fn slashed(path: &str) -> String {
+    path.replace('\\', "/")
+}
+
 /// Whether the text is the pattern, in which `*` stands for anything and no other character is special.
 pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((first, others)) = pattern.split_once('*') else { return pattern == text };

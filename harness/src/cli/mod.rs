@@ -2,6 +2,7 @@
 
 mod audit;
 mod reporting;
+mod saved;
 mod settings;
 mod target;
 mod values;
@@ -73,10 +74,10 @@ enum Command {
     },
     /// Join the JSON reports of shards or of several runs, or write one in other formats
     #[command(after_help = "Example:\n  mcproof merge shard-*.json --report html=certificate.html")]
-    Merge(reporting::MergeArgs),
+    Merge(saved::MergeArgs),
     /// Show the regressions, fixes and lost coverage between two JSON reports
     #[command(after_help = "Example:\n  mcproof diff main.json branch.json")]
-    Diff(reporting::DiffArgs),
+    Diff(saved::DiffArgs),
     /// Stand between a real client and a server, and write what they say to a trace
     #[command(
         after_help = "Examples:\n  mcproof record --trace trace.jsonl -- python server.py\n  mcproof record --trace trace.jsonl --url https://example.com/mcp --listen 8080"

@@ -1,9 +1,9 @@
-//! What becomes of a report: the baseline, the files, the exit status. And the commands that read reports back.
+//! What becomes of a report: the baseline, the files, the exit status.
 
 use super::{TROUBLE, print, settings::Source};
 use crate::files;
 use clap::Args;
-use mcproof_reports::{Diff, Format, Mistake, Report, baseline::Baseline, json, terminal, text::inert};
+use mcproof_reports::{Format, Mistake, Report, baseline::Baseline, terminal, text::inert};
 use std::{
     io::Write,
     path::{Path, PathBuf},
@@ -11,7 +11,6 @@ use std::{
 };
 
 const STDOUT: &str = "-";
-const MAX_REPORT: usize = 256 << 20;
 const MAX_BASELINE: usize = 16 << 20;
 
 #[derive(Args, Clone, Debug, Default)]
@@ -27,60 +26,22 @@ pub struct Reporting {
     pub update_baseline: bool,
 }
 
-#[derive(Args)]
-pub struct MergeArgs {
-    /// JSON reports
-    #[arg(required = true, value_name = "REPORT")]
-    reports: Vec<PathBuf>,
-    #[command(flatten)]
-    reporting: Reporting,
-}
-
-#[derive(Args)]
-pub struct DiffArgs {
-    /// The JSON report to compare with
-    old: PathBuf,
-    new: PathBuf,
-    /// Print the changes as JSON
-    #[arg(long)]
-    json: bool,
-}
-
 fn report(text: &str) -> Result<(Format, PathBuf), String> {
     let (format, path) =
         text.split_once('=').filter(|(_, path)| !path.is_empty()).ok_or("write it like json=report.json")?;
     Ok((format.parse()?, path.into()))
 }
 
-fn read<T>(path: &Path, max_bytes: usize, kind: &str, parse: fn(&str) -> Result<T, Mistake>) -> Result<T, String> {
+pub(super) fn read<T>(
+    path: &Path,
+    max_bytes: usize,
+    kind: &str,
+    parse: fn(&str) -> Result<T, Mistake>,
+) -> Result<T, String> {
     let source = Source::read_within(path, max_bytes, kind)?;
     parse(&source.text).map_err(|Mistake { message, offset }| {
         source.mistake(offset, format!("this is not {kind}: {message}")).render(&path.to_string_lossy(), &source.text)
     })
-}
-
-fn read_report(path: &Path) -> Result<Report, String> {
-    read(path, MAX_REPORT, "a JSON report", json::parse)
-}
-
-impl MergeArgs {
-    pub fn run(&self) -> Result<ExitCode, String> {
-        let baseline = self.reporting.prepare()?;
-        let reports = self.reports.iter().map(|path| Ok((path.display().to_string(), read_report(path)?)));
-        let mut report = Report::merge(reports.collect::<Result<_, String>>()?)?;
-        if baseline.is_none() && report.baseline.is_some() && report.jobs.iter().any(|job| job.shards.is_some()) {
-            report.notes.push("No shard can tell that an entry is stale. Give --baseline to `merge` too.".into());
-        }
-        self.reporting.deliver(report, baseline)
-    }
-}
-
-impl DiffArgs {
-    pub fn run(&self) -> Result<ExitCode, String> {
-        let diff = Diff::between(&read_report(&self.old)?, &read_report(&self.new)?);
-        print(&if self.json { json::pretty(&diff) } else { terminal::difference(&diff) });
-        Ok(ExitCode::from(u8::from(diff.fails())))
-    }
 }
 
 impl Reporting {

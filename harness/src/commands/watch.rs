@@ -1,5 +1,6 @@
 //! The person at the terminal: shows them progress, and hears when they press Ctrl-C.
 
+use crate::signals::Signals;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::{future::Future, time::Duration};
 use tokio::sync::watch;
@@ -31,17 +32,11 @@ impl Watch {
 
     /// From here on, a signal interrupts and does not end the process. Has to be called on a runtime.
     pub fn listen(&self) {
-        #[cfg(unix)]
-        let signals = {
-            use tokio::signal::unix::{SignalKind, signal};
-            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
-        };
-        #[cfg(windows)]
-        let signals = [tokio::signal::windows::ctrl_c()];
-        for mut signal in signals.into_iter().flatten() {
-            let interrupted = self.interrupted.clone();
-            tokio::spawn(async move { signal.recv().await.map(|()| interrupted.send_replace(true)) });
-        }
+        let (Ok(mut signals), interrupted) = (Signals::listen(), self.interrupted.clone()) else { return };
+        tokio::spawn(async move {
+            signals.next(None).await;
+            interrupted.send_replace(true)
+        });
     }
 
     pub fn say(&self, message: String) {

@@ -1,7 +1,8 @@
 //! The HTTP proxy: each of the client's connections has one of its own to the server.
 
-use super::{Args, GRACE, SIGTERM, Signals, exit_code};
+use super::{Args, GRACE, exit_code};
 use crate::{
+    signals::{SIGTERM, Signals},
     trace::{Tap, Tee, Tracer},
     transport::{Dialer, Group, Listener, Pool, describe},
 };

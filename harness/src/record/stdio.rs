@@ -1,7 +1,8 @@
 //! The stdio proxy: a thread for each direction, which passes on every byte as it comes.
 
-use super::{GRACE, Signals, exit_code};
+use super::{GRACE, exit_code};
 use crate::{
+    signals::Signals,
     trace::Tracer,
     transport::{Group, Splitter, describe},
 };

@@ -6,8 +6,8 @@ mod stdio;
 
 use crate::{
     permit::Suite,
-    record::Signals,
     secrets::Secrets,
+    signals::Signals,
     trace::{About, Source, TraceFile, Tracer},
 };
 use mcproof_model::{

@@ -24,7 +24,7 @@ impl<'a> Cover<'a> {
     }
 
     pub fn scenario(&mut self, scenario: &ScenarioResult, report: &Report) -> Option<Known> {
-        self.failure((SCENARIO, Side::Server, scenario.revision), "", &[scenario.file.replace('\\', "/")], report)
+        self.failure((SCENARIO, Side::Server, scenario.revision), "", &[scenario.path()], report)
     }
 
     /// `None` if no entry covers any of it.

@@ -1,7 +1,10 @@
 //! One known failure: what it covers, and what it takes to call it gone.
 
 use super::subject;
-use crate::{Finding, Job, Outcome, Report, Run, ScenarioResult, text::fits};
+use crate::{
+    Finding, Job, Outcome, Report, Run, ScenarioResult,
+    text::{fits, slashed},
+};
 use mcproof_model::{Level, MAX_FINDINGS_PER_RULE, MAX_SUBJECTS, Method, Revision, Side, Transport, Verdict, rules};
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use std::collections::BTreeSet;
@@ -133,7 +136,7 @@ impl Entry {
             rule: SCENARIO.into(),
             side: Side::Server,
             revision: scenario.revision,
-            subject: scenario.file.replace('\\', "/"),
+            subject: scenario.path(),
             cause: String::new(),
             reason: String::new(),
             found: Found { by: Command::Replay, over, ..Found::default() },
@@ -172,8 +175,8 @@ impl Entry {
     }
 
     fn has_passed(&self, file: &str, report: &Report) -> bool {
-        let file = file.replace('\\', "/");
-        let is_own = |own: &&ScenarioResult| own.revision == self.revision && fits(&file, &own.file.replace('\\', "/"));
+        let file = slashed(file);
+        let is_own = |own: &&ScenarioResult| own.revision == self.revision && fits(&file, &own.path());
         let mut own = report.scenarios.iter().filter(is_own).peekable();
         own.peek().is_some() && own.all(|scenario| scenario.outcome == Outcome::Passed)
     }

@@ -133,8 +133,7 @@ fn by_reason(report: &Report, verdict: Verdict) -> Vec<(String, BTreeSet<String>
     let mut reasons: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for run in &report.runs {
         let side = if run.side == Side::Client { " (client)" } else { "" };
-        for (id, _) in run.verdicts.iter().filter(|(_, own)| **own == verdict) {
-            let reason = run.reasons.get(id).map_or("no reason was given", String::as_str);
+        for (id, reason) in run.reasons_for(verdict) {
             reasons.entry(text::head(&inert(reason), 600)).or_default().insert(inert(id) + side);
         }
     }

@@ -42,3 +42,8 @@ pub(crate) fn describe(group: &Group) -> String {
     findings::in_full(&mut page, group);
     text::plain(page.finish().trim_end())
 }
+
+/// The same without its first line, for the formats that have a title of their own.
+pub(crate) fn describe_untitled(group: &Group) -> String {
+    describe(group).split_once('\n').unwrap_or_default().1.into()
+}

@@ -68,10 +68,8 @@ fn counts(page: &mut Page, run: &Run) {
 /// Each rule that has this verdict in some run, with the first reason given.
 fn reasons(report: &Report, verdict: Verdict) -> BTreeMap<&str, &str> {
     let mut found = BTreeMap::new();
-    for run in &report.runs {
-        for (id, _) in run.verdicts.iter().filter(|(_, own)| **own == verdict) {
-            found.entry(id.as_str()).or_insert(run.reasons.get(id).map_or("no reason was given", String::as_str));
-        }
+    for (id, reason) in report.runs.iter().flat_map(|run| run.reasons_for(verdict)) {
+        found.entry(id).or_insert(reason);
     }
     found
 }
