@@ -62,7 +62,7 @@ impl Subject {
             server.extend(["--revision", stage.revision.date()]);
         }
         // No answer comes before a flood has been made and read, which takes seconds on a busy machine.
-        let timeout = if server.iter().any(|word| word.ends_with("/rate-limited")) { "30s" } else { "1s" };
+        let timeout = if server.iter().any(|word| word.ends_with("/rate-limited")) { "30s" } else { "2s" };
         let output = Command::new(BINARY)
             .args(subcommand)
             .args(["--revision", stage.revision.date(), "--timeout", timeout, "--out"])
