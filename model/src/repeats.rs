@@ -5,9 +5,6 @@ use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use std::collections::HashSet;
 
-/// The repeats of one message that are kept.
-const MAX_REPEATS: usize = 16;
-
 pub(crate) struct Repeat {
     /// The pointer to the object.
     pub object: String,
@@ -21,8 +18,9 @@ impl Frame {
     }
 }
 
-pub(crate) fn find(frame: &Frame) -> Vec<Repeat> {
-    let mut search = Search::default();
+/// The first repeat in an object whose pointer is picked.
+pub(crate) fn find(frame: &Frame, is_picked: fn(&str) -> bool) -> Option<Repeat> {
+    let mut search = Search { is_picked, pointer: String::new(), found: None };
     if frame.has_lost_members() {
         _ = search.deserialize(&mut serde_json::Deserializer::from_slice(&frame.bytes));
     }
@@ -34,10 +32,10 @@ fn members(value: &Value) -> usize {
     own.chain(wire::items(value).iter().map(members)).sum()
 }
 
-#[derive(Default)]
 struct Search {
+    is_picked: fn(&str) -> bool,
     pointer: String,
-    found: Vec<Repeat>,
+    found: Option<Repeat>,
 }
 
 impl Search {
@@ -87,8 +85,8 @@ impl<'de> Visitor<'de> for &mut Search {
         let mut keys = HashSet::new();
         while let Some(key) = members.next_key::<String>()? {
             self.within(&key, |search| members.next_value_seed(search))?;
-            if let Some(key) = keys.replace(key).filter(|_| self.found.len() < MAX_REPEATS) {
-                self.found.push(Repeat { object: self.pointer.clone(), key });
+            if let Some(key) = keys.replace(key).filter(|_| self.found.is_none() && (self.is_picked)(&self.pointer)) {
+                self.found = Some(Repeat { object: self.pointer.clone(), key });
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use super::{answer, end};
 use crate::{
     Frame, Method, Oddity, Transport, Unreadable, Via,
     judge::{Judge, Notice, Outcome},
-    rules::{self, asking, batches, jsonrpc, limits, sessions, stdio, streams},
+    rules::{self, asking, batches, jsonrpc, limits, round_trips, sessions, stdio, streams},
     state::{Ask, Purpose},
     wire::{self, RequestId},
 };
@@ -57,6 +57,7 @@ pub(crate) fn received(j: &mut Judge, frame: &Frame, via: Option<&Via>) {
         return;
     }
     batches::on_frame(j, json);
+    round_trips::on_frame(j, frame);
     for (index, message) in wire::messages(json).iter().enumerate() {
         if let Some(name) = message.get("method") {
             jsonrpc::on_envelope(j, message);

@@ -40,16 +40,12 @@ pub(crate) fn on_frame(j: &mut Judge, frame: &Frame) {
 }
 
 fn on_keys(j: &mut Judge, frame: &Frame) {
-    let asks_for_input = frame.value()["result"]["inputRequests"].is_object() && j.modern();
-    let is_sought = j.process.sent < limits::SEARCHED_MESSAGES && frame.bytes.len() <= limits::BULKY;
-    if frame.json.is_err() || !is_sought && !asks_for_input {
-        return;
-    }
-    let mut repeats = repeats::find(frame);
-    if asks_for_input {
-        super::round_trips::on_keys(j, &mut repeats);
-    }
-    if let Some(Repeat { object, key }) = repeats.pop() {
+    // Those of `inputRequests` have a rule of their own.
+    if j.process.sent < limits::SEARCHED_MESSAGES
+        && frame.bytes.len() <= limits::BULKY
+        && frame.json.is_ok()
+        && let Some(Repeat { object, key }) = repeats::find(frame, |object| object != super::round_trips::REQUESTS)
+    {
         let text = format!(
             "An object has the key {:?} twice. The last value is judged, but some parsers take the first or refuse it.",
             wire::clip(&key, 60)

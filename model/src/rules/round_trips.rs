@@ -2,11 +2,11 @@
 
 use super::{asking, fields, fixtures, tasks};
 use crate::{
-    ABSENT, Capability, Digest, Level, Method, Oddity,
+    ABSENT, Capability, Digest, Frame, Level, Method, Oddity,
     finding::breach,
     fixture::Promise,
     judge::{Judge, Reply, mentions, without_name},
-    repeats::Repeat,
+    repeats::{self, Repeat},
     rule::rules,
     shapes,
     state::{Ask, Asker, Given},
@@ -15,6 +15,7 @@ use crate::{
 use serde_json::Value;
 
 const MAX_QUESTIONS: usize = 32;
+pub(super) const REQUESTS: &str = "/result/inputRequests";
 
 rules! {
     METHODS "mrtr/only-supported-methods" [Must(R5, R5)] "basic/patterns/mrtr#supported-requests" Suite,
@@ -87,15 +88,15 @@ pub(crate) fn classify(j: &Judge, ask: &mut Ask, params: &Value) -> Option<Oddit
     Some(oddity)
 }
 
-/// Judges a message with `inputRequests`, and takes the repeats in that object out of those that the message has.
-pub(super) fn on_keys(j: &mut Judge, repeats: &mut Vec<Repeat>) {
-    const PLACE: &str = "/result/inputRequests";
-    j.pass(&KEYS_UNIQUE);
-    for Repeat { key, .. } in repeats.extract_if(.., |repeat| repeat.object == PLACE) {
-        j.fail(
-            &KEYS_UNIQUE,
-            breach(format!("`inputRequests` has the key {:?} twice.", wire::clip(&key, 60))).at(PLACE),
-        );
+pub(crate) fn on_frame(j: &mut Judge, frame: &Frame) {
+    if frame.value()["result"]["inputRequests"].is_object() {
+        match repeats::find(frame, |object| object == REQUESTS) {
+            None => j.pass(&KEYS_UNIQUE),
+            Some(Repeat { object, key }) => {
+                let text = format!("`inputRequests` has the key {:?} twice.", wire::clip(&key, 60));
+                j.fail(&KEYS_UNIQUE, breach(text).at(object));
+            }
+        }
     }
 }
 
@@ -110,7 +111,7 @@ pub(super) fn on_input_required(j: &mut Judge, ask: &Ask, result: &Value) {
     let (mut questions, mut are_known) = (Vec::new(), true);
     for (key, request) in wire::members(&result["inputRequests"]) {
         let method = Method::of(wire::text(&request["method"]));
-        let place = format!("/result/inputRequests{}", wire::pointer_step(key));
+        let place = format!("{REQUESTS}{}", wire::pointer_step(key));
         let found = |complaint| {
             breach(format!("The server asked for {}, {complaint}.", brief(&request["method"])))
                 .at(format!("{place}/method"))

@@ -66,10 +66,10 @@ pub(super) fn on_update(task: &mut Task, ask: &Ask, params: &Value) {
 
 pub(super) fn on_poll(j: &mut Judge, task: &mut Task, reply: &Reply, state: &Value) {
     let (ask, status) = (reply.ask, TaskStatus::of(state));
-    let is_waiting = status == Some(TaskStatus::InputRequired);
     if j.modern() {
         return on_requests(j, task, state, Some(ask.order), "/result");
     }
+    let is_waiting = status == Some(TaskStatus::InputRequired);
     let Some((id, sent)) = task.request.clone().filter(|(_, sent)| ask.order > sent.order) else { return };
     if j.connection.served.get(&id).is_some_and(|(is_open, _)| *is_open) {
         if status.is_some_and(|status| !status.is_terminal()) {
