@@ -20,6 +20,8 @@ const MAX_PRELUDE: usize = 40;
 const MAX_CONTROL: Duration = Duration::from_secs(3);
 /// Where no request has changed it again, it may be a clock that shows whole seconds.
 const TICK: Duration = Duration::from_millis(1050);
+/// A trial that a busy machine holds up proves nothing, so one that points at a cause is worth several more rounds.
+const MAX_ROUNDS: u32 = 3 * TRIALS as u32;
 /// Each round begins this much later in its process's life than the one before.
 const STAGGER: Duration = Duration::from_millis(70);
 
@@ -96,7 +98,7 @@ impl Runner {
 
     /// Runs the controls for each suspicion, on fresh processes where the server is ours to start.
     pub async fn investigate(&mut self) -> Result<(), Halt> {
-        let rounds = if self.client.config.is_launched() { u32::from(TRIALS) + 1 } else { 1 };
+        let rounds = if self.client.config.is_launched() { MAX_ROUNDS } else { 1 };
         for suspicion in self.suspicions.clone() {
             let mut control = CONTROL;
             for round in 0..rounds {
@@ -128,8 +130,8 @@ impl Runner {
                         *lead = Lead { candidates: candidates.into(), is_uncertain: prelude.len() > 0 };
                     }
                 }
-                if cause.is_none() && !self.inquiry(&suspicion.subject).is_some_and(|inquiry| inquiry.changes_by_itself)
-                {
+                let changes_by_itself = self.inquiry(&suspicion.subject).is_some_and(|own| own.changes_by_itself);
+                if cause.is_none() && (!changes_by_itself || round >= TRIALS.into()) {
                     break;
                 }
             }
