@@ -1,7 +1,7 @@
 //! The signals that ask mcproof to end.
 
 use crate::trace::Tracer;
-use mcproof_model::What;
+use mcproof_model::EventKind;
 
 pub const SIGINT: i32 = 2;
 pub const SIGTERM: i32 = 15;
@@ -18,7 +18,7 @@ impl Signals {
     pub async fn next(&mut self, of_client: Option<&Tracer>) -> i32 {
         let number = system::next(&mut self.0).await;
         match of_client {
-            Some(tracer) if number == SIGTERM => tracer.observe(0, &What::Stopped),
+            Some(tracer) if number == SIGTERM => tracer.observe(0, &EventKind::Stopped),
             // What the server does about it is no fault of either side.
             Some(tracer) => tracer.end(),
             None => {}

@@ -1,6 +1,6 @@
 //! A broken rule, with the events that prove it.
 
-use crate::{ConnectionId, Level, Mark, Revision, Rule};
+use crate::{ConnectionId, Level, Mark, Revision, Rule, Trigger};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ pub struct Finding {
     pub connection: ConnectionId,
     pub message: String,
     /// The method of the message that provoked it, or the way in which that message was odd.
-    pub trigger: &'static str,
+    pub trigger: Trigger,
     /// Tells apart failures of one rule that have different causes.
     pub facet: String,
     /// The tools, resources or prompts on which it was seen.
@@ -41,7 +41,7 @@ pub(crate) struct Breach {
     pub subject: Option<String>,
     pub facet: String,
     pub ceiling: Option<Level>,
-    pub trigger: Option<&'static str>,
+    pub trigger: Option<Trigger>,
     pub cited: Vec<Mark>,
     pub is_unseen: bool,
 }
@@ -68,7 +68,7 @@ impl Breach {
         Self { ceiling: Some(level), ..self }
     }
 
-    pub fn triggered_by(self, trigger: &'static str) -> Self {
+    pub fn triggered_by(self, trigger: Trigger) -> Self {
         Self { trigger: Some(trigger), ..self }
     }
 

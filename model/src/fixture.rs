@@ -60,16 +60,16 @@ macro_rules! fixtures {
 fixtures! {
     Tools "test_simple_text" Span::ALL, {} [Holds("text")];
     Tools "test_image_content" Span::ALL, {} [Holds("image")];
-    Tools "test_audio_content" Span::since(R2), {} [Holds("audio")];
+    Tools "test_audio_content" Span::since(V2025_03_26), {} [Holds("audio")];
     Tools "test_embedded_resource" Span::ALL, {} [Holds("resource")];
     Tools "test_multiple_content_types" Span::ALL, {} [Holds("text"), Holds("image"), Holds("resource")];
     Tools "test_error_handling" Span::ALL, {} [Fails];
     Tools "test_tool_with_logging" Span::LEGACY, {} [Sends(Log, 3)];
     Tools "test_tool_with_progress" Span::ALL, {} [Sends(Progress, 3)];
     Tools "test_sampling" Span::LEGACY, {"prompt": "Say hello."} [Asks(CreateMessage)];
-    Tools "test_elicitation" Span(R3, R4), {"message": "Who are you?"} [Asks(Elicit)];
-    Tools "test_elicitation_sep1034_defaults" Span::only(R4), {} [Asks(Elicit), OffersDefaults];
-    Tools "test_elicitation_sep1330_enums" Span::only(R4), {} [Asks(Elicit), OffersChoices];
+    Tools "test_elicitation" Span(V2025_06_18, V2025_11_25), {"message": "Who are you?"} [Asks(Elicit)];
+    Tools "test_elicitation_sep1034_defaults" Span::only(V2025_11_25), {} [Asks(Elicit), OffersDefaults];
+    Tools "test_elicitation_sep1330_enums" Span::only(V2025_11_25), {} [Asks(Elicit), OffersChoices];
     Tools "test_input_required_result_elicitation" Span::MODERN, {} [Asks(Elicit)];
     Tools "test_input_required_result_sampling" Span::MODERN, {} [Asks(CreateMessage)];
     Tools "test_input_required_result_list_roots" Span::MODERN, {} [Asks(ListRoots)];

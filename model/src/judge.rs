@@ -2,12 +2,12 @@
 
 use crate::{
     Capability, ConnectionId, Evidence, Finding, Ledger, Mark, Method, Oddity, Revision, Rule, StreamId, Transport,
-    Verdict,
+    Trigger, Verdict,
     finding::{Breach, breach},
     machine::Correlation,
     rules::design::Advisor,
     schema::Schemas,
-    state::{Ask, Connection, Process, Server},
+    state::{Connection, PendingRequest, Process, Server},
     wire::{self, RequestId},
 };
 use compact_str::CompactString;
@@ -34,7 +34,7 @@ pub(crate) struct Judge<'a> {
 /// The client's message that the event at hand is a reaction to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Provocation {
-    pub trigger: &'static str,
+    pub trigger: Trigger,
     pub mark: Option<Mark>,
     pub subject: CompactString,
 }
@@ -116,22 +116,22 @@ impl Judge<'_> {
     }
 
     /// The commonest check: an odd request draws one particular error code.
-    pub fn expect_code(&mut self, rule: &'static Rule, reply: &Reply, code: i64) {
-        if !matches!(reply.outcome, Outcome::Refused) {
-            self.check(rule, reply.code() == Some(code), || reply.instead_of(&format!("error {code}")));
+    pub fn expect_code(&mut self, rule: &'static Rule, response: &Response, code: i64) {
+        if !matches!(response.outcome, Outcome::Refused) {
+            self.check(rule, response.code() == Some(code), || response.instead_of(&format!("error {code}")));
         }
     }
 
     /// A request that has to work did.
-    pub fn expect_result(&mut self, rule: &'static Rule, reply: &Reply) {
-        self.check(rule, reply.result().is_some(), || reply.instead_of("a result"));
+    pub fn expect_result(&mut self, rule: &'static Rule, response: &Response) {
+        self.check(rule, response.result().is_some(), || response.instead_of("a result"));
     }
 }
 
 /// How a request ended.
-pub(crate) struct Reply<'a> {
+pub(crate) struct Response<'a> {
     pub id: &'a RequestId,
-    pub ask: &'a Ask,
+    pub request: &'a PendingRequest,
     pub outcome: Outcome<'a>,
     pub status: Option<u16>,
 }
@@ -144,19 +144,19 @@ pub(crate) enum Outcome<'a> {
     Refused,
 }
 
-impl<'a> Reply<'a> {
+impl<'a> Response<'a> {
     /// Whether it answers an ordinary request for this method.
     pub fn answers(&self, method: Method) -> bool {
-        self.ask.method == method && self.ask.oddity.is_none()
+        self.request.method == method && self.request.oddity.is_none()
     }
 
     pub fn is(&self, oddity: Oddity) -> bool {
-        self.ask.oddity == Some(oddity)
+        self.request.oddity == Some(oddity)
     }
 
     /// Whether its HTTP status turns it away for reasons that have nothing to do with MCP.
     pub fn is_turned_away(&self) -> bool {
-        self.status.is_some_and(crate::rules::streams::is_turned_away)
+        self.status.is_some_and(crate::rules::server::streams::is_turned_away)
     }
 
     pub fn result(&self) -> Option<&'a Value> {
@@ -169,7 +169,7 @@ impl<'a> Reply<'a> {
     /// The result, unless it is an interim one.
     pub fn complete(&self) -> Option<&'a Value> {
         let is_final = |result: &&Value| result["resultType"].as_str().is_none_or(|kind| kind == "complete");
-        self.result().filter(is_final).filter(|result| result.is_object() && !self.ask.is_task)
+        self.result().filter(is_final).filter(|result| result.is_object() && !self.request.is_task)
     }
 
     /// The result, if it is final and reports no failure.
@@ -213,13 +213,13 @@ impl<'a> Reply<'a> {
 
     pub fn instead_of(&self, expected: &str) -> Breach {
         let place = if self.error().is_some() { "/error/code" } else { "/result" };
-        breach(format!("The server answered {} with {}, not {expected}.", self.ask.describe(), self.describe()))
+        breach(format!("The server answered {} with {}, not {expected}.", self.request.describe(), self.describe()))
             .at(place)
     }
 }
 
 /// A notification from the server.
-pub(crate) struct Notice<'a> {
+pub(crate) struct Notification<'a> {
     pub method: Method,
     pub params: &'a Value,
     /// The HTTP response in which it travelled, and the request that this answers.

@@ -5,48 +5,42 @@
 pub mod canary;
 pub mod explore;
 pub mod fixture;
-pub mod framing;
 pub mod limits;
-pub mod mirror;
 pub mod naming;
 pub mod reference;
 pub mod rules;
 pub mod schema;
-pub mod shapes;
-pub mod task;
-pub mod template;
 pub mod tokens;
-pub mod wire;
+pub mod waits;
 
-mod capability;
 mod credentials;
 mod digest;
-mod event;
 mod finding;
 mod intake;
 mod judge;
 mod ledger;
 mod machine;
-mod method;
-mod oddity;
+mod message;
 mod outage;
-mod repeats;
-mod revision;
 mod rule;
 mod state;
 
-pub use capability::{Capabilities, Capability};
 pub use digest::Digest;
-pub use event::*;
 pub use finding::{Evidence, Finding};
 pub use ledger::{Ledger, MAX_FINDINGS_PER_RULE, MAX_SUBJECTS, Verdict};
 pub use machine::{Correlation, Model};
-pub use method::{ListKind, LogLevel, Method};
-pub use oddity::{ABSENT, Oddity};
-pub use revision::{Era, Revision, Span};
-pub use rule::{Level, Need, Rule, Side};
+pub use message::capability::{Capabilities, Capability};
+pub use message::event::*;
+pub use message::method::{ListKind, LogLevel, Method};
+pub use message::oddity::{ABSENT, Oddity};
+pub use message::revision::{Era, Revision, Span};
+pub use message::trigger::Trigger;
+pub use message::{framing, mirror, shapes, task, template, wire};
+pub use rule::{Clause, Level, Need, Rule, Side};
 pub use state::{
-    Ask, CacheKey, Catalog, Cause, Connection, Effect, Filter, Inquiry, Item, Phase, Snapshot, State, Subject,
-    TaskSupport,
+    CacheKey, Catalog, Cause, Connection, Effect, Filter, Inquiry, Item, PendingRequest, Phase, Snapshot, State,
+    Subject, TaskSupport,
 };
 pub use task::TaskStatus;
+
+use message::repeats;

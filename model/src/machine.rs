@@ -1,12 +1,12 @@
 //! The step function: one event in, the state changed, findings out.
 
 use crate::{
-    Connection, ConnectionId, Event, Ledger, State, Subject, Transport, What, intake,
+    Connection, ConnectionId, Event, EventKind, Ledger, State, Subject, Transport, intake,
     judge::Judge,
     rules::{
         self,
         design::{Advisor, ContextCost},
-        robustness,
+        server::robustness,
     },
     schema::Schemas,
     wire::RequestId,
@@ -50,6 +50,42 @@ impl Model {
         &self.correlation
     }
 
+    /// Changes that nothing explains yet, each of which wants a control experiment.
+    pub fn open_inquiries(&self) -> impl Iterator<Item = (&Subject, &crate::Inquiry)> {
+        self.state.open_inquiries()
+    }
+
+    /// Whether the tool has been seen to ask for sampling, elicitation or roots.
+    pub fn asks_for_input(&self, tool: &str) -> bool {
+        self.state.asks_for_input(tool)
+    }
+
+    /// Whether the server has refused a request for lacking a valid token.
+    pub fn asks_for_token(&self) -> bool {
+        self.state.asks_for_token()
+    }
+
+    /// Whether two connections have shown different lists where they should not.
+    pub fn lists_differ(&self) -> bool {
+        self.state.lists_differ()
+    }
+
+    /// Whether the connection has looked at the subject.
+    pub fn has_seen(&self, id: ConnectionId, subject: &Subject) -> bool {
+        self.state.connection(id).is_some_and(|connection| connection.has_seen(subject))
+    }
+
+    /// Whether the server has sent more requests than any client can be expected to answer.
+    pub fn is_flooded(&self, id: ConnectionId) -> bool {
+        self.state.connection(id).is_some_and(Connection::is_flooded)
+    }
+
+    /// What a client has to look at again before every open question is decided, and the earliest time at which
+    /// that is of use. With no subject, any request that checks for life will do.
+    pub fn open_questions(&self, id: ConnectionId) -> impl Iterator<Item = (Option<Subject>, std::time::Duration)> {
+        self.state.connection(id).into_iter().flat_map(Connection::open_questions)
+    }
+
     /// Continues from another state, as an explorer of many histories does, and returns the one it was in.
     pub fn swap_state(&mut self, state: State) -> State {
         std::mem::replace(&mut self.state, state)
@@ -81,7 +117,7 @@ impl Model {
     }
 
     /// The trigger and subject that a message would have if it were sent. Changes nothing.
-    pub fn foresee(&mut self, event: &Event) -> Option<(&'static str, String)> {
+    pub fn foresee(&mut self, event: &Event) -> Option<(crate::Trigger, String)> {
         let (state, ledger) = (self.state.clone(), std::mem::take(&mut self.ledger));
         self.step(event);
         self.ledger = ledger;
@@ -110,7 +146,7 @@ impl Model {
         if self.state.server.kept_promises.is_none() || self.advisor.context.budget.is_some() {
             self.advisor.conclude(&mut self.ledger);
         }
-        rules::mutation::conclude(&self.state.server, &mut self.ledger);
+        rules::effects::mutation::conclude(&self.state.server, &mut self.ledger);
     }
 
     pub fn step(&mut self, event: &Event) {
@@ -118,7 +154,7 @@ impl Model {
         self.correlation.ended.clear();
         self.correlation.stale.clear();
         let State { connections, processes, server } = &mut self.state;
-        if let What::Opened(link) = &event.what {
+        if let EventKind::Opened(link) = &event.kind {
             connections.insert(event.connection, Connection::new(link.clone()));
             processes.entry(link.process).or_default();
         }
@@ -139,26 +175,26 @@ impl Model {
         };
         if !judge.process.is_lost {
             if judge.connection.link.is_observed() {
-                rules::client::on_event(judge, &mut self.clients, &event.what);
+                rules::client::on_event(judge, &mut self.clients, &event.kind);
             }
-            match &event.what {
-                What::Opened(_) => rules::history::on_company(judge),
-                What::Listening(address) => rules::exposure::on_listening(judge, *address),
-                What::Sent(frame, http) => intake::sent(judge, frame, http.as_deref()),
-                What::Head(stream, status, headers) => intake::head(judge, *stream, *status, headers),
-                What::Received(frame, via) => intake::received(judge, frame, via.as_ref()),
-                What::StreamEnded(stream, end) => intake::stream_ended(judge, *stream, end),
-                What::GaveUp(id) => intake::gave_up(judge, id),
-                What::Closing => rules::on_closing(judge),
-                What::Exited(how) => robustness::on_exit(judge, how),
-                What::Logged(bytes) => rules::limits::on_logged(judge, *bytes),
-                What::Orphaned => rules::limits::on_orphan(judge),
-                What::Lingered => rules::stdio::on_lingering(judge),
-                What::Stopped => judge.process.is_lost = true,
-                What::Closed => intake::closed(judge),
+            match &event.kind {
+                EventKind::Opened(_) => rules::effects::sightings::on_company(judge),
+                EventKind::Listening(address) => rules::server::exposure::on_listening(judge, *address),
+                EventKind::Sent(frame, http) => intake::sent(judge, frame, http.as_deref()),
+                EventKind::Head(stream, status, headers) => intake::head(judge, *stream, *status, headers),
+                EventKind::Received(frame, via) => intake::received(judge, frame, via.as_ref()),
+                EventKind::StreamEnded(stream, end) => intake::stream_ended(judge, *stream, end),
+                EventKind::GaveUp(id) => intake::gave_up(judge, id),
+                EventKind::Closing => rules::on_closing(judge),
+                EventKind::Exited(how) => robustness::on_exit(judge, how),
+                EventKind::Logged(bytes) => rules::server::limits::on_logged(judge, *bytes),
+                EventKind::Orphaned => rules::server::limits::on_orphan(judge),
+                EventKind::Lingered => rules::server::stdio::on_lingering(judge),
+                EventKind::Stopped => judge.process.is_lost = true,
+                EventKind::Closed => intake::closed(judge),
             }
         }
-        if matches!(event.what, What::Closed) {
+        if matches!(event.kind, EventKind::Closed) {
             self.forget(event.connection);
         }
     }

@@ -3,8 +3,8 @@
 
 use crate::{
     ListKind, Method, canary,
-    judge::{Judge, Outcome, Reply, mentions, says_absent, without_name},
-    rules::failures::admits_failure,
+    judge::{Judge, Outcome, Response, mentions, says_absent, without_name},
+    rules::server::failures::admits_failure,
     schema::Fit,
     wire,
 };
@@ -58,60 +58,62 @@ impl Outages {
     }
 }
 
-pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
-    let ask = reply.ask;
-    let is_feature = match ask.method {
-        Method::CallTool => ask.fit <= Fit::Unknown,
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    let request = response.request;
+    let is_feature = match request.method {
+        Method::CallTool => request.fit <= Fit::Unknown,
         Method::ReadResource | Method::GetPrompt => {
-            !ask.name.contains(crate::ABSENT) && !ask.name.contains(canary::NAME)
+            !request.name.contains(crate::ABSENT) && !request.name.contains(canary::NAME)
         }
-        method => method.list().is_some_and(|kind| j.offers(kind.capability()) == Some(true)),
+        method => method.list().is_some_and(|kind| judge.offers(kind.capability()) == Some(true)),
     };
-    let is_ordinary = ask.oddity.is_none() && !ask.is_batched && ask.cursor.is_none() && !ask.is_retry;
+    let is_ordinary = request.oddity.is_none() && !request.is_batched && request.cursor.is_none() && !request.is_retry;
     // These are about who asks and how, and the feature has not been reached.
-    let is_kept_out = reply.is_turned_away() && !has_failing_status(reply)
-        || matches!(reply.code(), Some(wire::MISSING_CAPABILITY | wire::HEADER_MISMATCH));
-    if !is_feature || !is_ordinary || ask.cancelled.is_some() || is_kept_out {
+    let is_kept_out = response.is_turned_away() && !has_failing_status(response)
+        || matches!(response.code(), Some(wire::MISSING_CAPABILITY | wire::HEADER_MISMATCH));
+    if !is_feature || !is_ordinary || request.cancelled.is_some() || is_kept_out {
         return;
     }
 
-    let is_guess =
-        ask.method == Method::ReadResource && j.connection.catalog.item(ListKind::Resources, &ask.name).is_none();
-    let outages = &mut j.ledger.outages;
-    if has_failed_inside(reply, is_guess) {
-        let first = format!("The server answered {} with {}.", ask.describe(), reply.describe());
-        outages.note(ask.method.name(), Health::Fails(first));
-    } else if reply.complaint().is_none() && reply.result().is_some() || ask.method == Method::CallTool {
+    let is_guess = request.method == Method::ReadResource
+        && judge.connection.catalog.item(ListKind::Resources, &request.name).is_none();
+    let outages = &mut judge.ledger.outages;
+    if has_failed_inside(response, is_guess) {
+        let first = format!("The server answered {} with {}.", request.describe(), response.describe());
+        outages.note(request.method.name(), Health::Fails(first));
+    } else if response.complaint().is_none() && response.result().is_some() || request.method == Method::CallTool {
         // A tool that refuses its arguments is at work. A refused read may be of something that was never there.
-        outages.note(ask.method.name(), Health::Works);
+        outages.note(request.method.name(), Health::Works);
     }
 }
 
-fn has_failing_status(reply: &Reply) -> bool {
-    reply.status.is_some_and(|status| status >= 500)
+fn has_failing_status(response: &Response) -> bool {
+    response.status.is_some_and(|status| status >= 500)
 }
 
 /// `is_guess`: the request names a URI that the server has not listed, such as one made from a template.
-fn has_failed_inside(reply: &Reply, is_guess: bool) -> bool {
-    let complaint = reply.complaint().unwrap_or_default();
+fn has_failed_inside(response: &Response, is_guess: bool) -> bool {
+    let complaint = response.complaint().unwrap_or_default();
     // A complaint that quotes one of mcproof's made-up values is about that value.
     let is_about_arguments = complaint.contains("mcproof");
     let shows_failure = || {
         admits_failure(complaint)
-            || WITHHELD.contains(&without_name(complaint, &reply.ask.name).as_str())
+            || WITHHELD.contains(&without_name(complaint, &response.request.name).as_str())
             || !is_about_arguments && mentions(complaint, RUNTIME_ERRORS.split('|').chain(LOST_BACKENDS.split('|')))
     };
 
-    match reply.outcome {
-        Outcome::Refused => has_failing_status(reply),
-        Outcome::Result(_) => reply.complaint().is_some() && shows_failure(),
+    match response.outcome {
+        Outcome::Refused => has_failing_status(response),
+        Outcome::Result(_) => response.complaint().is_some() && shows_failure(),
         // A list takes no arguments, so there is nothing in it to refuse.
-        Outcome::Error(_) if reply.ask.method.list().is_some() => reply.code() != Some(wire::METHOD_NOT_FOUND),
+        Outcome::Error(_) if response.request.method.list().is_some() => {
+            response.code() != Some(wire::METHOD_NOT_FOUND)
+        }
         // A handler turns a bad guess down by throwing, and its SDK then picks the code.
         Outcome::Error(_) if is_guess => shows_failure(),
         Outcome::Error(_) => {
             // Some SDKs give an exception the code 0, or the first of those that JSON-RPC leaves to the server.
-            let has_internal_code = matches!(reply.code(), Some(wire::INTERNAL_ERROR | 0 | -32000));
+            let has_internal_code = matches!(response.code(), Some(wire::INTERNAL_ERROR | 0 | -32000));
             shows_failure()
                 || has_internal_code
                     && !is_about_arguments

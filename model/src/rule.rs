@@ -116,6 +116,19 @@ impl Need {
     }
 }
 
+/// Where the specification states a rule: a page and an anchor, such as `server/tools#listing-tools`.
+///
+/// A page outside the specification, such as an extension's, begins with `/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clause {
+    At(&'static str),
+    /// The stateless revisions state it on another page than the revisions with sessions.
+    ByEra {
+        modern: &'static str,
+        legacy: &'static str,
+    },
+}
+
 #[derive(Debug)]
 pub struct Rule {
     pub id: &'static str,
@@ -123,9 +136,7 @@ pub struct Rule {
     pub levels: &'static [(Level, Span)],
     /// Empty for all of them.
     pub transports: &'static [Transport],
-    /// Page and anchor in the specification. Where the eras differ: the modern one, `|`, the legacy one.
-    /// A page outside the specification, such as an extension's, begins with `/`.
-    pub clause: &'static str,
+    pub clause: Clause,
     pub need: Need,
     /// What has to hold, and why it matters.
     pub summary: &'static str,
@@ -149,21 +160,24 @@ impl Rule {
     pub fn link(&self, revision: Revision) -> String {
         let revision = match self.level(revision) {
             Some(Level::Advice) | None => self.newest_revision(),
-            Some(_) if self.transports == [Transport::Sse] => Revision::R1,
+            Some(_) if self.transports == [Transport::Sse] => Revision::V2024_11_05,
             Some(_) => revision,
         };
-        let (modern, legacy) = self.clause.split_once('|').unwrap_or((self.clause, self.clause));
+        let (modern, legacy) = match self.clause {
+            Clause::At(clause) => (clause, clause),
+            Clause::ByEra { modern, legacy } => (modern, legacy),
+        };
         let clause = if revision.is_modern() { modern.into() } else { legacy.replace("/patterns/", "/utilities/") };
         if clause.starts_with('/') {
             return format!("https://modelcontextprotocol.io{clause}");
         }
         // The page on the schema came with 2025-06-18, where an error is still a part of its response.
-        let revision = if clause.starts_with("schema#") { revision.max(Revision::R3) } else { revision };
+        let revision = if clause.starts_with("schema#") { revision.max(Revision::V2025_06_18) } else { revision };
         // The first revision has a page of its own for messages.
         let clause = match (revision, clause.strip_prefix("basic/index")) {
-            (Revision::R3, None) if clause == "schema#error" => "schema#jsonrpcerror".into(),
-            (Revision::R1, Some("#messages")) => "basic/messages".into(),
-            (Revision::R1, Some(anchor @ ("#requests" | "#responses" | "#notifications"))) => {
+            (Revision::V2025_06_18, None) if clause == "schema#error" => "schema#jsonrpcerror".into(),
+            (Revision::V2024_11_05, Some("#messages")) => "basic/messages".into(),
+            (Revision::V2024_11_05, Some(anchor @ ("#requests" | "#responses" | "#notifications"))) => {
                 format!("basic/messages{anchor}")
             }
             _ => clause,
@@ -186,33 +200,11 @@ impl std::hash::Hash for Rule {
     }
 }
 
-/// Declares the rules of one page, and lists them as `RULES`:
-///
-/// ```text
-/// NAME "id" [Level(first, last), …] on [Transport, …] "clause" Need, "summary", "fix";
-/// ```
-///
-/// They bind the server, unless `Client:` comes first.
-macro_rules! rules {
-    ($side:ident: $($name:ident $id:literal [$($level:ident($first:ident, $last:ident)),+] $(on [$($transport:ident),+])?
-        $clause:literal $need:expr, $summary:literal, $fix:literal;)*) => {
-        $(pub static $name: $crate::Rule = $crate::Rule {
-            id: $id,
-            side: $crate::Side::$side,
-            levels: &[$(($crate::Level::$level, $crate::Span($crate::Revision::$first, $crate::Revision::$last))),+],
-            transports: &[$($($crate::Transport::$transport),+)?],
-            clause: $clause,
-            need: {
-                #[allow(unused_imports)]
-                use $crate::{Capability::*, Need::*};
-                $need
-            },
-            summary: $summary,
-            fix: $fix,
-        };)*
-        pub static RULES: &[&$crate::Rule] = &[$(&$name),*];
-    };
-    ($name:ident $id:literal $($rest:tt)*) => { $crate::rule::rules! { Server: $name $id $($rest)* } };
-}
+/// For a rule that holds on stdio and over HTTP alike.
+pub(crate) const ANY_TRANSPORT: &[Transport] = &[];
 
-pub(crate) use rules;
+/// The names that the declaration of a rule uses.
+pub(crate) mod prelude {
+    pub(crate) use super::{ANY_TRANSPORT, Clause, Level, Need, Rule, Side};
+    pub(crate) use crate::{Capability, Revision::*, Span, Transport};
+}

@@ -102,7 +102,7 @@ impl Story {
         kept.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value))).collect()
     }
 
-    fn sent(&mut self, connection: ConnectionId) -> What {
+    fn sent(&mut self, connection: ConnectionId) -> EventKind {
         let likely = [Method::ReadResource, Method::ListTools, Method::CallTool];
         let method = if self.rng.bool() { self.pick(&likely) } else { self.pick(Method::ALL) };
         self.next_id += 1;
@@ -121,15 +121,15 @@ impl Story {
             credentials: self.pick(&[Credentials::Own, Credentials::Own, Credentials::Own, Credentials::Invalid]),
         });
         let has_body = http.as_ref().is_none_or(|http| http.verb == "POST");
-        What::Sent(if has_body { self.frame(message) } else { Frame::empty() }, http.map(Into::into))
+        EventKind::Sent(if has_body { self.frame(message) } else { Frame::empty() }, http.map(Into::into))
     }
 
-    fn received(&mut self, id: u64, message: Value) -> What {
-        What::Received(self.frame(message), (self.transport != Transport::Stdio).then(|| Via::body(StreamId(id))))
+    fn received(&mut self, id: u64, message: Value) -> EventKind {
+        EventKind::Received(self.frame(message), (self.transport != Transport::Stdio).then(|| Via::body(StreamId(id))))
     }
 
-    fn opened(&mut self) -> What {
-        What::Opened(Link {
+    fn opened(&mut self) -> EventKind {
+        EventKind::Opened(Link {
             transport: self.transport,
             process: ProcessId(self.rng.u32(..2)),
             caller: self.pick(&[Caller::First, Caller::Other]),
@@ -139,10 +139,10 @@ impl Story {
         })
     }
 
-    fn next(&mut self) -> (ConnectionId, What) {
+    fn next(&mut self) -> (ConnectionId, EventKind) {
         let anywhere = ConnectionId(self.pick(&[0, 0, 0, 1]));
         let (connection, id) = self.asked.last().copied().unwrap_or((anywhere, self.next_id));
-        let what = match self.rng.u8(..100) {
+        let kind = match self.rng.u8(..100) {
             0..32 => return (anywhere, self.sent(anywhere)),
             32..66 => {
                 self.asked.pop();
@@ -157,23 +157,25 @@ impl Story {
                 let call = wire::notification(self.pick(Method::ALL).name(), self.params());
                 self.received(id, call)
             }
-            82..92 => What::Head(StreamId(id), self.pick(&[200, 200, 202, 400, 401, 404, 500]), self.headers().into()),
-            92..96 => {
-                What::StreamEnded(StreamId(id), self.pick(&[End::Complete, End::Dropped, End::Broken("".into())]))
+            82..92 => {
+                EventKind::Head(StreamId(id), self.pick(&[200, 200, 202, 400, 401, 404, 500]), self.headers().into())
             }
-            96 => What::GaveUp(wire::RequestId::Number(id as i64)),
+            92..96 => {
+                EventKind::StreamEnded(StreamId(id), self.pick(&[End::Complete, End::Dropped, End::Broken("".into())]))
+            }
+            96 => EventKind::GaveUp(wire::RequestId::Number(id as i64)),
             97 => self.opened(),
             _ => self.pick(&[
-                What::Closing,
-                What::Exited("1".into()),
-                What::Logged(u64::MAX),
-                What::Orphaned,
-                What::Lingered,
-                What::Stopped,
-                What::Closed,
+                EventKind::Closing,
+                EventKind::Exited("1".into()),
+                EventKind::Logged(u64::MAX),
+                EventKind::Orphaned,
+                EventKind::Lingered,
+                EventKind::Stopped,
+                EventKind::Closed,
             ]),
         };
-        (connection, what)
+        (connection, kind)
     }
 }
 
@@ -184,8 +186,8 @@ fn events(revision: Revision, transport: Transport, noise: u32, steps: &[u64]) -
     let events = steps.iter().zip(0..).map(|(seed, index)| {
         story.rng.seed(*seed);
         at += Duration::from_millis(story.pick(&[0, 0, 1, 300, 2500]));
-        let (connection, what) = if index < 2 { (ConnectionId(index), story.opened()) } else { story.next() };
-        Event { mark: Mark(index.into()), at, connection, what }
+        let (connection, kind) = if index < 2 { (ConnectionId(index), story.opened()) } else { story.next() };
+        Event { mark: Mark(index.into()), at, connection, kind }
     });
     events.collect()
 }

@@ -17,9 +17,9 @@ fn link(transport: Transport, revision: Revision) -> Link {
     Link { transport, process: ProcessId(0), caller: Caller::First, revision, access: Access::Local, scratch: None }
 }
 
-fn request(id: i64, method: &str, mut params: Value) -> What {
+fn request(id: i64, method: &str, mut params: Value) -> EventKind {
     params["_meta"] = wire::request_meta(Revision::NEWEST, json!({}));
-    What::Sent(Frame::of(wire::request(id.into(), method, params)), None)
+    EventKind::Sent(Frame::of(wire::request(id.into(), method, params)), None)
 }
 
 fn line(text: &'static str) -> Frame {
@@ -29,30 +29,30 @@ fn line(text: &'static str) -> Frame {
 impl Driver {
     fn new() -> Self {
         let mut driver = Self::default();
-        driver.tell(What::Opened(link(Transport::Stdio, Revision::NEWEST)));
+        driver.tell(EventKind::Opened(link(Transport::Stdio, Revision::NEWEST)));
         driver
     }
 
-    fn event(&mut self, connection: ConnectionId, what: What) -> Event {
+    fn event(&mut self, connection: ConnectionId, kind: EventKind) -> Event {
         self.marks += 1;
-        Event { mark: Mark(self.marks), at: Duration::ZERO, connection, what }
+        Event { mark: Mark(self.marks), at: Duration::ZERO, connection, kind }
     }
 
-    fn tell_on(&mut self, connection: ConnectionId, what: What) {
-        let event = self.event(connection, what);
+    fn tell_on(&mut self, connection: ConnectionId, kind: EventKind) {
+        let event = self.event(connection, kind);
         self.model.step(&event);
     }
 
-    fn tell(&mut self, what: What) {
-        self.tell_on(ID, what);
+    fn tell(&mut self, kind: EventKind) {
+        self.tell_on(ID, kind);
     }
 
     fn hear(&mut self, message: Value) {
-        self.tell(What::Received(Frame::of(message), None));
+        self.tell(EventKind::Received(Frame::of(message), None));
     }
 
     fn banner(&mut self) -> usize {
-        self.tell(What::Received(line("Listening"), None));
+        self.tell(EventKind::Received(line("Listening"), None));
         self.model.ledger().findings().len()
     }
 }
@@ -74,12 +74,12 @@ fn foresight_gives_the_trigger_and_subject_of_a_message_and_changes_nothing() {
     let mut driver = Driver::new();
     driver.tell(request(1, "tools/list", json!({})));
     let (state, findings) = (driver.model.state().clone(), driver.banner());
-    for (what, expected) in [
-        (request(2, "prompts/get", json!({"name": "p"})), Some(("prompts/get", "p".into()))),
-        (What::Sent(line("{"), None), Some(("invalid-json", String::new()))),
+    for (kind, expected) in [
+        (request(2, "prompts/get", json!({"name": "p"})), Some((mcproof_model::Method::GetPrompt.into(), "p".into()))),
+        (EventKind::Sent(line("{"), None), Some((Oddity::InvalidJson.into(), String::new()))),
         (request(2, "server/discover", json!({})), None),
     ] {
-        let event = driver.event(ID, what);
+        let event = driver.event(ID, kind);
         assert_eq!(driver.model.foresee(&event), expected);
         assert_eq!((driver.model.state(), driver.model.ledger().findings().len()), (&state, findings));
     }
@@ -107,11 +107,11 @@ fn a_process_is_forgotten_with_its_last_connection_unless_it_can_take_another() 
         [(Transport::Stdio, false, false), (Transport::Http, true, false), (Transport::Http, false, true)]
     {
         let (mut driver, other) = (Driver::default(), ConnectionId(1));
-        [ID, other].into_iter().for_each(|id| driver.tell_on(id, What::Opened(link(transport, Revision::NEWEST))));
+        [ID, other].into_iter().for_each(|id| driver.tell_on(id, EventKind::Opened(link(transport, Revision::NEWEST))));
         if is_stopped {
-            driver.tell(What::Stopped);
+            driver.tell(EventKind::Stopped);
         }
-        driver.tell(What::Closed);
+        driver.tell(EventKind::Closed);
         assert!(driver.model.state().connection(ID).is_none());
         assert_eq!(driver.model.state().is_lost(other), is_stopped);
         driver.model.forget(other);
@@ -127,18 +127,20 @@ fn the_cost_and_the_schemas_of_tools_are_known_once_they_are_listed() {
     let schema = json!({"type": "object"});
     driver.hear(wire::result(1.into(), json!({"tools": [{"name": "a", "inputSchema": schema}]})));
     assert!(driver.model.context_cost().unwrap().tools["a"] > 0);
-    let tool = driver.model.state().connection(ID).unwrap().catalog.item(ListKind::Tools, "a").unwrap();
+    let tool = driver.model.state().connection(ID).unwrap().catalog().item(ListKind::Tools, "a").unwrap();
     assert_eq!(*driver.model.schemas().get(tool.input_schema.unwrap()).unwrap().source(), schema);
 }
 
 #[test]
 fn a_message_beyond_64_kib_may_go_unanswered() {
     for (length, expected) in [(64 << 10, None), ((64 << 10) + 1, Some(Oddity::BeyondLimits))] {
-        let (mut driver, What::Sent(frame, _)) = (Driver::new(), request(1, "tools/list", json!({}))) else { panic!() };
+        let (mut driver, EventKind::Sent(frame, _)) = (Driver::new(), request(1, "tools/list", json!({}))) else {
+            panic!()
+        };
         let mut bytes = frame.bytes.to_vec();
         bytes.resize(length, b' ');
-        driver.tell(What::Sent(Frame { bytes: bytes.into(), ..frame }, None));
-        let ask = driver.model.state().connection(ID).unwrap().ask(&RequestId::Number(1)).unwrap();
+        driver.tell(EventKind::Sent(Frame { bytes: bytes.into(), ..frame }, None));
+        let ask = driver.model.state().connection(ID).unwrap().pending_request(&RequestId::Number(1)).unwrap();
         assert_eq!((ask.oddity, ask.is_awaited()), (expected, expected.is_none()));
     }
 }

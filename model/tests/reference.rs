@@ -24,7 +24,7 @@ fn server(name: &str, seed: u128) -> Server {
 }
 
 fn ask(server: &mut Server, method: &str, mut params: Value) -> Vec<Value> {
-    params["_meta"] = wire::request_meta(Revision::R5, json!({"elicitation": {}}));
+    params["_meta"] = wire::request_meta(Revision::V2026_07_28, json!({"elicitation": {}}));
     params["_meta"]["progressToken"] = 1.into();
     let outputs = server.receive_message(CLIENT, &wire::request(1.into(), method, params), Duration::ZERO);
     outputs.into_iter().map(|output| output.message).collect()
@@ -42,7 +42,7 @@ fn a_fault_is_staged_where_its_rule_holds() {
 #[test]
 fn a_stage_has_what_the_rule_needs_and_what_the_fault_demands() {
     let plain = Stage {
-        revision: Revision::R5,
+        revision: Revision::V2026_07_28,
         transport: Transport::Stdio,
         calls: false,
         tokens: false,
@@ -52,8 +52,8 @@ fn a_stage_has_what_the_rule_needs_and_what_the_fault_demands() {
     };
     for (name, stage) in [
         ("result/type-present", plain),
-        ("ping/answered-empty", Stage { revision: Revision::R4, ..plain }),
-        ("lifecycle/version-respected", Stage { revision: Revision::R2, ..plain }),
+        ("ping/answered-empty", Stage { revision: Revision::V2025_11_25, ..plain }),
+        ("lifecycle/version-respected", Stage { revision: Revision::V2025_03_26, ..plain }),
         ("discover/versions-truthful", Stage { modern_only: true, ..plain }),
         ("robustness/no-crash:empty-label", Stage { calls: true, fuzz: true, ..plain }),
         ("mrtr/state-integrity", Stage { calls: true, fixtures: true, ..plain }),
@@ -96,7 +96,7 @@ fn responses_are_held_back_for_each_time_up_to_the_limit() {
 
 #[test]
 fn servers_differ_only_when_their_data_does() {
-    let mut start = Server::small(Revision::R5);
+    let mut start = Server::small(Revision::V2026_07_28);
     start.open(CLIENT, Caller::First);
     let (mut server, hasher) = (start.clone(), RandomState::new());
     for is_back in [false, true] {
@@ -108,9 +108,12 @@ fn servers_differ_only_when_their_data_does() {
 
 #[test]
 fn a_small_server_speaks_one_revision() {
-    let mut server = Server::small(Revision::R5);
+    let mut server = Server::small(Revision::V2026_07_28);
     server.open(CLIENT, Caller::First);
-    assert_eq!(ask(&mut server, "server/discover", json!({}))[0]["result"]["supportedVersions"], json!([Revision::R5]));
+    assert_eq!(
+        ask(&mut server, "server/discover", json!({}))[0]["result"]["supportedVersions"],
+        json!([Revision::V2026_07_28])
+    );
 }
 
 #[test]

@@ -306,7 +306,7 @@ impl From<&mcproof_model::Finding> for Finding {
             level: finding.level,
             revision: finding.revision,
             message: finding.message.clone(),
-            trigger: finding.trigger.into(),
+            trigger: finding.trigger.to_string(),
             cause: finding.facet.clone(),
             subjects: finding.subjects.iter().cloned().collect(),
             exchange: Vec::new(),

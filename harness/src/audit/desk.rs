@@ -9,8 +9,8 @@ use crate::{
     trace::{About, Source},
 };
 use mcproof_model::{
-    Access, Caller, Capabilities, Connection, ConnectionId, Event, Ledger, Link, Mark, Method, Model, ProcessId,
-    Revision, Snapshot, Transport, What, rules::design::ContextCost, wire,
+    Access, Caller, Capabilities, Connection, ConnectionId, Event, EventKind, Ledger, Link, Mark, Method, Model,
+    ProcessId, Revision, Snapshot, Transport, rules::design::ContextCost, wire,
 };
 use serde_json::Value;
 use std::{
@@ -109,22 +109,22 @@ impl Desk {
         let id = ConnectionId(self.opened);
         self.tell(
             id,
-            What::Opened(Link { transport, process, caller, revision, access: Access::Observed, scratch: None }),
+            EventKind::Opened(Link { transport, process, caller, revision, access: Access::Observed, scratch: None }),
         );
         id
     }
 
-    pub fn tell(&mut self, id: ConnectionId, what: What) {
-        self.tell_at(self.mark, id, what);
+    pub fn tell(&mut self, id: ConnectionId, kind: EventKind) {
+        self.tell_at(self.mark, id, kind);
     }
 
-    pub fn tell_at(&mut self, mark: Mark, id: ConnectionId, what: What) {
+    pub fn tell_at(&mut self, mark: Mark, id: ConnectionId, kind: EventKind) {
         let key = if self.is_observed { id } else { ConnectionId(0) };
-        if let What::Opened(link) = &what {
+        if let EventKind::Opened(link) = &kind {
             self.sheets.entry(key).or_insert_with(|| Sheet::new(link, self.is_observed).into());
         }
         let Some(sheet) = self.sheets.get_mut(&key) else { return };
-        let event = Event { mark, at: self.now, connection: id, what };
+        let event = Event { mark, at: self.now, connection: id, kind };
         let known = sheet.ledger.findings().len();
         self.model.swap_ledger(&mut sheet.ledger);
         self.model.step(&event);
@@ -137,21 +137,21 @@ impl Desk {
             sheet.states.extend(self.states.iter().rfind(|(mark, _)| *mark == evidence.mark.0).copied());
         }
         let view = self.model.state().connection(id);
-        match &event.what {
-            What::Sent(frame, _) => {
+        match &event.kind {
+            EventKind::Sent(frame, _) => {
                 if sheet.requests < 2 {
                     sheet.on_early_request(first_message(frame.value()));
                 }
                 sheet.requests += self.model.correlation().begun.len() as u64;
-                if view.is_some_and(|view| view.asks().size_hint().0 > MAX_OPEN) {
+                if view.is_some_and(|view| view.pending_requests().size_hint().0 > MAX_OPEN) {
                     self.excess = Some(format!("more than {MAX_OPEN} requests are unanswered"));
                 }
             }
-            What::Received(frame, _) if sheet.offers.is_none() => {
+            EventKind::Received(frame, _) if sheet.offers.is_none() => {
                 view.into_iter().for_each(|view| sheet.on_early_message(first_message(frame.value()), view));
             }
-            What::Opened(_) if !self.is_observed => self.open += 1,
-            What::Closed => self.open = self.open.saturating_sub(1),
+            EventKind::Opened(_) if !self.is_observed => self.open += 1,
+            EventKind::Closed => self.open = self.open.saturating_sub(1),
             _ => {}
         }
         if self.open > MAX_OPEN {
@@ -163,18 +163,18 @@ impl Desk {
     /// The recording has come to its end. Over stdio, the client has said whether it was done.
     pub fn close_all(&mut self, is_http: bool) {
         for id in self.sheets.keys().copied().collect::<Vec<_>>() {
-            let asks = self.view(id).into_iter().flat_map(Connection::asks);
+            let asks = self.view(id).into_iter().flat_map(Connection::pending_requests);
             let overdue = asks.filter(|(_, ask)| {
                 let needs_no_work = ask.method.list().is_some() || ask.method.is_vital_sign();
                 needs_no_work && ask.is_awaited() && ask.at + PATIENCE < self.now
             });
             // An HTTP client may have hung up, and that is judged with the stream.
             let overdue: Vec<_> = overdue.filter(|_| !is_http).map(|(request, _)| request.clone()).collect();
-            overdue.into_iter().for_each(|request| self.tell(id, What::GaveUp(request)));
+            overdue.into_iter().for_each(|request| self.tell(id, EventKind::GaveUp(request)));
             if is_http {
-                self.tell(id, What::Closing);
+                self.tell(id, EventKind::Closing);
             }
-            self.tell(id, What::Closed);
+            self.tell(id, EventKind::Closed);
         }
     }
 
@@ -238,7 +238,7 @@ impl Sheet {
 
     /// A message from a server that has not yet said what it offers.
     fn on_early_message(&mut self, message: &Value, view: &Connection) {
-        (self.revision, self.offers) = (view.revision, view.offers);
+        (self.revision, self.offers) = (view.revision(), view.offers());
         let result = &message["result"];
         if self.names[0].is_none() {
             self.names[0] = name_of(result.get("serverInfo").unwrap_or(&result["_meta"][wire::SERVER_INFO]));

@@ -6,7 +6,7 @@ use crate::{
     secrets::Secrets,
     trace::{Entry, Lines, Record, is_masked, is_masked_value, parse},
 };
-use mcproof_model::{ConnectionId, Event, Evidence, Finding, What, mirror};
+use mcproof_model::{ConnectionId, Event, EventKind, Evidence, Finding, mirror};
 use mcproof_reports::{self as report, Exchange};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,8 +44,8 @@ impl<'a> Excerpts<'a> {
             let (number, line) = lines.advance().ok()??;
             while wanted.first().is_some_and(|(mark, _)| *mark <= source.base + number) {
                 let (mark, place) = wanted.pop_first()?;
-                if let Record { at, connection, entry: Entry::Event(what), .. } = parse(line).ok()? {
-                    let event = Event { mark: Default::default(), at, connection: ConnectionId(connection), what };
+                if let Record { at, connection, entry: Entry::Event(kind), .. } = parse(line).ok()? {
+                    let event = Event { mark: Default::default(), at, connection: ConnectionId(connection), kind };
                     let shown = (show(&event, place.clone(), &Secrets::default()), has_mask(&event, place.as_deref()));
                     self.shown.insert((mark, place), shown);
                 }
@@ -74,14 +74,14 @@ impl<'a> Excerpts<'a> {
 }
 
 fn has_mask(event: &Event, place: Option<&str>) -> bool {
-    match (place, &event.what) {
+    match (place, &event.kind) {
         (Some(pointer), _) if pointer.starts_with('/') => {
             let value = json_of(event).pointer(pointer).unwrap_or(&Value::Null);
             // A schema with alternatives is broken at the object that holds the wrong value.
             let is_checked_whole = pointer.contains("/structuredContent");
             is_masked(pointer) || is_masked_value(value) || is_checked_whole && holds_mask(value)
         }
-        (Some(name), What::Sent(_, Some(http))) if name.starts_with("mcp-") => {
+        (Some(name), EventKind::Sent(_, Some(http))) if name.starts_with("mcp-") => {
             is_masked(mirror::header(&http.headers, name))
         }
         _ => false,

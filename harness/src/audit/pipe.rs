@@ -5,7 +5,7 @@ use super::{
     desk::{Desk, era_of, first_message},
     tally::Tally,
 };
-use mcproof_model::{ConnectionId, Frame, Mark, Method, Transport, What, wire::RequestId};
+use mcproof_model::{ConnectionId, EventKind, Frame, Mark, Method, Transport, wire::RequestId};
 use std::time::Duration;
 
 /// Lines that are not messages, and come before the server has settled on an era.
@@ -23,36 +23,36 @@ pub struct Pipe {
 }
 
 impl Pipe {
-    pub fn route(&mut self, desk: &mut Desk, what: What, tally: &mut Tally) {
-        match (&what, self.latest) {
-            (What::Sent(frame, None), _) => {
+    pub fn route(&mut self, desk: &mut Desk, kind: EventKind, tally: &mut Tally) {
+        match (&kind, self.latest) {
+            (EventKind::Sent(frame, None), _) => {
                 let message = first_message(frame.value());
                 let id = self.connection_of(desk, message);
                 tally.has_probe = tally.has_probe || message["method"] == Method::Discover.name();
-                desk.tell(id, what);
+                desk.tell(id, kind);
             }
-            (What::Received(frame, None), latest) => {
+            (EventKind::Received(frame, None), latest) => {
                 let is_early = latest.is_none_or(|id| !desk.is_accepted(id)) && frame.value().get("jsonrpc").is_none();
                 self.early.extend((is_early && self.early.len() < MAX_EARLY).then(|| (desk.mark, frame.clone())));
                 if let Some(id) = self.asker(desk, frame).or(latest) {
-                    desk.tell(id, what);
+                    desk.tell(id, kind);
                 }
             }
-            (What::Closing, _) if self.closed.is_none() => {
+            (EventKind::Closing, _) if self.closed.is_none() => {
                 self.closed = Some(desk.now);
-                self.eras.into_iter().flatten().for_each(|id| desk.tell(id, What::Closing));
+                self.eras.into_iter().flatten().for_each(|id| desk.tell(id, EventKind::Closing));
             }
-            (What::Exited(_) | What::Stopped, Some(id)) => {
+            (EventKind::Exited(_) | EventKind::Stopped, Some(id)) => {
                 if self.closed.take().is_some_and(|closed| closed + EXIT_PATIENCE < desk.now) {
-                    desk.tell(id, What::Lingered);
+                    desk.tell(id, EventKind::Lingered);
                 }
                 // A server may end the conversation, if it leaves nothing unanswered.
-                let is_farewell = matches!(&what, What::Exited(how) if how == "exited with status 0")
-                    && desk
-                        .view(id)
-                        .is_some_and(|view| !view.is_closing() && view.asks().all(|(_, ask)| !ask.is_awaited()));
+                let is_farewell = matches!(&kind, EventKind::Exited(how) if how == "exited with status 0")
+                    && desk.view(id).is_some_and(|view| {
+                        !view.is_closing() && view.pending_requests().all(|(_, ask)| !ask.is_awaited())
+                    });
                 if !is_farewell {
-                    desk.tell(id, what);
+                    desk.tell(id, kind);
                 }
             }
             _ => {}
@@ -71,7 +71,7 @@ impl Pipe {
         let is_modern = era == Some(true);
         let id = desk.open(Transport::Stdio, is_modern, message);
         (self.eras[usize::from(is_modern)], self.latest) = (Some(id), Some(id));
-        self.early.iter().for_each(|(mark, frame)| desk.tell_at(*mark, id, What::Received(frame.clone(), None)));
+        self.early.iter().for_each(|(mark, frame)| desk.tell_at(*mark, id, EventKind::Received(frame.clone(), None)));
         id
     }
 
@@ -80,7 +80,7 @@ impl Pipe {
         let [legacy, modern] = [self.eras[0]?, self.eras[1]?];
         let message = first_message(frame.value());
         let id = RequestId::of(&message["id"]).filter(|_| message.get("method").is_none())?;
-        let order = |connection| Some((desk.view(connection)?.ask(&id)?.order, connection));
+        let order = |connection| Some((desk.view(connection)?.pending_request(&id)?.order, connection));
         order(legacy).max(order(modern)).map(|(_, connection)| connection)
     }
 }

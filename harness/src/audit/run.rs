@@ -2,7 +2,7 @@
 
 use super::{desk::Desk, pipe::Pipe, tally::Tally, web::Web};
 use crate::trace::{About, Source};
-use mcproof_model::{ConnectionId, Mark, Transport, What};
+use mcproof_model::{ConnectionId, EventKind, Mark, Transport};
 use std::time::Duration;
 
 pub struct Run {
@@ -45,11 +45,11 @@ impl Run {
     }
 
     /// An error says which limit the run is past.
-    pub fn take(&mut self, connection: u32, what: What, tally: &mut Tally) -> Result<(), String> {
+    pub fn take(&mut self, connection: u32, kind: EventKind, tally: &mut Tally) -> Result<(), String> {
         match &mut self.router {
-            Router::Told => self.desk.tell(ConnectionId(connection), what),
-            Router::Pipe(pipe) => pipe.route(&mut self.desk, what, tally),
-            Router::Web(web) => web.route(&mut self.desk, connection, what, tally),
+            Router::Told => self.desk.tell(ConnectionId(connection), kind),
+            Router::Pipe(pipe) => pipe.route(&mut self.desk, kind, tally),
+            Router::Web(web) => web.route(&mut self.desk, connection, kind, tally),
         }
         self.desk.excess.take().map_or(Ok(()), Err)
     }

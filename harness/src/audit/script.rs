@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use mcproof_model::{
-    ConnectionId, Event, Method, Revision, What,
+    ConnectionId, Event, EventKind, Method, Revision,
     wire::{self, RequestId},
 };
 use mcproof_scenarios::{Key, MAX_BYTES, Scenario, Step, Verb, variables};
@@ -41,17 +41,17 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn take(&mut self, event: &Event) {
-        let (What::Sent(frame, _) | What::Received(frame, _)) = &event.what else { return };
+        let (EventKind::Sent(frame, _) | EventKind::Received(frame, _)) = &event.kind else { return };
         for message in wire::messages(frame.value()).iter().filter(|_| frame.json.is_ok()) {
             let key = RequestId::of(&message["id"]).map(|id| (event.connection, id));
-            match (&event.what, message["method"].as_str(), key) {
+            match (&event.kind, message["method"].as_str(), key) {
                 _ if self.bytes > MAX_BYTES => return,
-                (What::Sent(..), Some(name), key) => self.on_call(event.connection, name, key, &message["params"]),
+                (EventKind::Sent(..), Some(name), key) => self.on_call(event.connection, name, key, &message["params"]),
                 // A replay answers the server's questions in its own way, and may get another result.
-                (What::Received(..), Some(name), Some(_)) if name != Method::Ping.name() => {
+                (EventKind::Received(..), Some(name), Some(_)) if name != Method::Ping.name() => {
                     self.pending.retain(|(connection, _), _| *connection != event.connection);
                 }
-                (What::Received(..), None, Some(key)) => {
+                (EventKind::Received(..), None, Some(key)) => {
                     let Some(index) = self.pending.remove(&key) else { continue };
                     let step = &mut self.steps[index].1;
                     step.options

@@ -7,7 +7,7 @@ use super::{
 use foldhash::HashMap;
 use http::header;
 use mcproof_model::{
-    ConnectionId, Digest, Frame, HttpRequest, HttpTarget, Method, Revision, StreamId, Transport, What, mirror,
+    ConnectionId, Digest, EventKind, Frame, HttpRequest, HttpTarget, Method, Revision, StreamId, Transport, mirror,
     wire::{self, RequestId},
 };
 use serde_json::Value;
@@ -53,26 +53,26 @@ struct Arrival<'a> {
 }
 
 impl Web {
-    pub fn route(&mut self, desk: &mut Desk, socket: u32, mut what: What, tally: &mut Tally) {
-        let id = match &mut what {
-            What::Sent(frame, Some(http)) => self.on_request(desk, socket, frame, Arc::make_mut(http), tally),
-            What::Head(stream, _, headers) => self.streams.get(stream).copied().inspect(|id| {
+    pub fn route(&mut self, desk: &mut Desk, socket: u32, mut kind: EventKind, tally: &mut Tally) {
+        let id = match &mut kind {
+            EventKind::Sent(frame, Some(http)) => self.on_request(desk, socket, frame, Arc::make_mut(http), tally),
+            EventKind::Head(stream, _, headers) => self.streams.get(stream).copied().inspect(|id| {
                 let is_awaited = !desk.is_accepted(*id);
                 self.sessions.extend(
                     headers.get(mirror::SESSION).filter(|_| is_awaited).map(|key| (Digest::of(key.as_bytes()), *id)),
                 );
             }),
-            What::Received(frame, Some(via)) => self.streams.get(&via.stream).copied().inspect(|id| {
+            EventKind::Received(frame, Some(via)) => self.streams.get(&via.stream).copied().inspect(|id| {
                 if via.name.as_deref() == Some("endpoint") && !desk.is_accepted(*id) {
                     self.sessions.extend(endpoint(&self.parties[id].path, frame).map(|key| (key, *id)));
                 }
             }),
-            What::StreamEnded(stream, _) => self.streams.remove(stream),
-            What::Exited(_) => self.parties.iter().max_by_key(|(_, party)| party.used).map(|(id, _)| *id),
+            EventKind::StreamEnded(stream, _) => self.streams.remove(stream),
+            EventKind::Exited(_) => self.parties.iter().max_by_key(|(_, party)| party.used).map(|(id, _)| *id),
             _ => None,
         };
         if let Some(id) = id {
-            desk.tell(id, what);
+            desk.tell(id, kind);
         }
     }
 

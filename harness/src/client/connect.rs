@@ -9,8 +9,8 @@ use crate::transport::{
     Dialer, Patience, Pipe, Pool, Process, Scratch, Stopped, dropped_processes, free_port, listening_address, reset,
 };
 use mcproof_model::{
-    Access, Caller, Connection, ConnectionId, Link, ProcessId, Transport, What, limits,
-    rules::{
+    Access, Caller, Connection, ConnectionId, EventKind, Link, ProcessId, Transport, limits,
+    rules::server::{
         exposure::{HTTP_LOOPBACK, SSE_LOOPBACK},
         stdio::EXIT_ON_EOF,
     },
@@ -62,9 +62,9 @@ impl Client {
         let peer = Peer::new(wire, &link, scratch, capabilities);
         self.peers.insert(id, peer);
         self.loss = None;
-        self.emit(id, What::Opened(link), false);
+        self.emit(id, EventKind::Opened(link), false);
         if let Some(address) = self.unjudged_address() {
-            self.emit(id, What::Listening(address), false);
+            self.emit(id, EventKind::Listening(address), false);
         }
         Ok(id)
     }
@@ -156,12 +156,17 @@ impl Client {
     /// Closes a connection in the way that the specification describes, judging what is left to judge.
     pub async fn close(&mut self, id: ConnectionId) {
         self.drain(id).await;
-        let silent = self.view(id).into_iter().flat_map(|view| view.asks()).filter(|(_, ask)| ask.is_silence_judged());
+        let silent = self
+            .view(id)
+            .into_iter()
+            .flat_map(|view| view.pending_requests())
+            .filter(|(_, ask)| ask.is_silence_judged());
         if let Some(latest) =
             silent.map(|(_, ask)| ask.at).max().filter(|_| self.peer(id).is_some_and(|peer| peer.has_answered))
         {
-            let is_answered =
-                |client: &Self| client.view(id).is_none_or(|view| view.asks().all(|(_, ask)| !ask.is_silence_judged()));
+            let is_answered = |client: &Self| {
+                client.view(id).is_none_or(|view| view.pending_requests().all(|(_, ask)| !ask.is_silence_judged()))
+            };
             self.until((latest + SILENCE).saturating_sub(self.now()), |client| {
                 client.is_lost(id) || is_answered(client)
             })
@@ -172,17 +177,17 @@ impl Client {
         if let Wire::Stdio { pipe, .. } = &mut peer.wire {
             *pipe = None;
         }
-        self.emit(id, What::Closing, false);
+        self.emit(id, EventKind::Closing, false);
         let logged = self.process(id).map_or(0, |process| process.stderr.total());
         if logged > limits::STDERR {
-            self.emit(id, What::Logged(logged), false);
+            self.emit(id, EventKind::Logged(logged), false);
         }
         if self.transport == Transport::Stdio && !self.is_lost(id) {
             let is_judged = self.model.ledger().was_exercised(&EXIT_ON_EOF);
             let patience = if is_judged { self.habits.patience() } else { Patience::FULL };
             let is_over = |client: &Self| client.is_lost(id) || client.view(id).is_some_and(Connection::is_asking);
             if !self.until(patience.after_end_of_input, is_over).await && !is_judged {
-                self.emit(id, What::Lingered, false);
+                self.emit(id, EventKind::Lingered, false);
             }
             let has_exited = self.peer(id).is_some_and(|peer| peer.has_ended);
             self.habits.note_end_of_input(has_exited, self.is_idle(id));
@@ -206,7 +211,7 @@ impl Client {
             while !self.until(FAREWELL, is_answered).await && self.progress.elapsed() < FAREWELL {}
         }
         let was_idle = self.is_idle(id);
-        self.observe(id, What::Closed);
+        self.observe(id, EventKind::Closed);
         self.errands.retain(|_, errand| errand.connection != id);
         self.flights.retain(|(connection, _), _| *connection != id);
         if let Some(Peer { wire: Wire::Stdio { process, pipe }, has_ended, scratch: _kept_until_the_end, .. }) =
@@ -246,7 +251,7 @@ impl Client {
         if let Some(id) = self.peers.iter().find(|(_, peer)| peer.process == site.id).map(|(id, _)| *id) {
             let was_running = !self.model.state().is_lost(id);
             self.peers.values_mut().for_each(|peer| peer.was_stopped |= was_running);
-            self.emit(id, What::Stopped, false);
+            self.emit(id, EventKind::Stopped, false);
         }
         if let Some(process) = site.process {
             self.stop(process, self.habits.patience()).await;
@@ -257,7 +262,7 @@ impl Client {
     pub async fn shut_down(&mut self) {
         for id in self.peers.keys().copied().collect::<Vec<_>>() {
             if self.transport == Transport::Stdio {
-                self.emit(id, What::Stopped, false);
+                self.emit(id, EventKind::Stopped, false);
             }
             self.discard(id).await;
         }
@@ -290,7 +295,7 @@ impl Client {
         }
         self.loss = Some((how.clone(), self.stderr(connection.unwrap_or(ConnectionId(0)))));
         if let Some(id) = connection {
-            self.emit(id, What::Exited(how), false);
+            self.emit(id, EventKind::Exited(how), false);
         }
         self.peers.values_mut().filter(|peer| peer.process == process).for_each(|peer| peer.has_ended = true);
         self.site.take_if(|site| site.id == process);

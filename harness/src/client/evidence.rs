@@ -4,7 +4,7 @@ use super::Client;
 use crate::secrets::{MASK, Secrets, is_secret_member};
 use http::HeaderMap;
 use mcproof_model::{
-    Connection, Credentials, End, Event, Finding, Frame, HttpTarget, Level, Side, Snapshot, What, wire,
+    Connection, Credentials, End, Event, EventKind, Finding, Frame, HttpTarget, Level, Side, Snapshot, wire,
 };
 use mcproof_reports::{Direction, Exchange};
 use serde_json::Value;
@@ -90,9 +90,9 @@ impl Client {
 pub fn show(event: &Event, place: Option<String>, secrets: &Secrets) -> Option<Exchange> {
     let pointer = place.as_deref().unwrap_or_default();
     let remark = |text: String| (Direction::Remark, Vec::new(), text);
-    let (direction, head, text) = match &event.what {
-        What::Sent(frame, None) => (Direction::Sent, Vec::new(), body(frame, pointer, secrets)),
-        What::Sent(frame, Some(http)) => {
+    let (direction, head, text) = match &event.kind {
+        EventKind::Sent(frame, None) => (Direction::Sent, Vec::new(), body(frame, pointer, secrets)),
+        EventKind::Sent(frame, Some(http)) => {
             let target = match &http.target {
                 HttpTarget::Endpoint | HttpTarget::Messages(_) => "",
                 HttpTarget::NamedMetadata(path) | HttpTarget::WellKnownMetadata { path, .. } => path,
@@ -111,26 +111,26 @@ pub fn show(event: &Event, place: Option<String>, secrets: &Secrets) -> Option<E
                 .join(" ");
             (Direction::Sent, head(line, &http.headers, pointer), body(frame, pointer, secrets))
         }
-        What::Head(_, status, headers) => {
+        EventKind::Head(_, status, headers) => {
             (Direction::Received, head(format!("HTTP {status}"), headers, pointer), String::new())
         }
-        What::Received(frame, via) => {
+        EventKind::Received(frame, via) => {
             let id = via.as_ref().and_then(|via| via.id.as_ref()).map(|id| format!("id: {}", wire::clip(id, MAX_TEXT)));
             (Direction::Received, id.into_iter().collect(), body(frame, pointer, secrets))
         }
-        What::StreamEnded(_, End::Dropped) => remark("the client closed the stream".into()),
-        What::StreamEnded(_, End::Complete) => remark("the server ended the HTTP response".into()),
-        What::StreamEnded(_, End::Broken(why)) => remark(format!("the HTTP response broke off: {why}")),
-        What::GaveUp(_) => remark("no response came".into()),
-        What::Listening(address) => remark(format!("the server listens on {address}")),
-        What::Closing => remark("the client closed stdin".into()),
-        What::Exited(how) => remark(format!("the server {how}")),
-        What::Logged(bytes) => remark(format!("the server had written {bytes} bytes to stderr")),
-        What::Orphaned => remark("a process that the server had started was still running".into()),
-        What::Lingered => remark("the server was still running".into()),
-        What::Closed => remark("no response had come when the connection closed".into()),
-        What::Stopped => remark("the client sent SIGTERM".into()),
-        What::Opened(_) => return None,
+        EventKind::StreamEnded(_, End::Dropped) => remark("the client closed the stream".into()),
+        EventKind::StreamEnded(_, End::Complete) => remark("the server ended the HTTP response".into()),
+        EventKind::StreamEnded(_, End::Broken(why)) => remark(format!("the HTTP response broke off: {why}")),
+        EventKind::GaveUp(_) => remark("no response came".into()),
+        EventKind::Listening(address) => remark(format!("the server listens on {address}")),
+        EventKind::Closing => remark("the client closed stdin".into()),
+        EventKind::Exited(how) => remark(format!("the server {how}")),
+        EventKind::Logged(bytes) => remark(format!("the server had written {bytes} bytes to stderr")),
+        EventKind::Orphaned => remark("a process that the server had started was still running".into()),
+        EventKind::Lingered => remark("the server was still running".into()),
+        EventKind::Closed => remark("no response had come when the connection closed".into()),
+        EventKind::Stopped => remark("the client sent SIGTERM".into()),
+        EventKind::Opened(_) => return None,
     };
     Some(Exchange {
         direction,

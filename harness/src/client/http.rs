@@ -4,7 +4,7 @@ use super::{Client, Ticket, peer::Stream};
 use crate::transport::Exchange;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use mcproof_model::{
-    ConnectionId, Credentials, Frame, HttpRequest, HttpTarget, Method, Phase, Revision, StreamId, What, mirror,
+    ConnectionId, Credentials, EventKind, Frame, HttpRequest, HttpTarget, Method, Phase, Revision, StreamId, mirror,
     wire::{self, RequestId},
 };
 use serde_json::Value;
@@ -47,13 +47,13 @@ impl Client {
             }),
         );
         headers.extend(is_post.then_some((header::CONTENT_TYPE, HeaderValue::from_static(mirror::JSON))));
-        let mut version =
-            (view.phase >= Phase::Negotiated && view.revision >= Revision::R3).then(|| view.revision.date());
-        if view.revision.is_modern() && body["method"] == Method::Initialize.name() {
+        let mut version = (view.phase() >= Phase::Negotiated && view.revision() >= Revision::V2025_06_18)
+            .then(|| view.revision().date());
+        if view.revision().is_modern() && body["method"] == Method::Initialize.name() {
             version = None;
-        } else if view.revision.is_modern() && body["method"].is_string() {
+        } else if view.revision().is_modern() && body["method"].is_string() {
             version = body["params"]["_meta"][wire::PROTOCOL_VERSION].as_str().or(version);
-            let mirrored = mirror::expected(body, view.catalog.marked_params(body));
+            let mirrored = mirror::expected(body, view.catalog().marked_params(body));
             headers.extend(mirrored.into_iter().map(|(name, text)| (name, mirror::encode(&text))));
         }
         headers.extend(version.map(|version| (mirror::VERSION, mirror::encode(version))));
@@ -97,7 +97,7 @@ impl Client {
         if let Some(mut request) = request.filter(|_| !self.is_lost(connection)) {
             let is_own = is_own || target.is_some();
             request.target = target.unwrap_or(request.target);
-            let event = self.emit(connection, What::Sent(Frame::empty(), Some(request.into())), is_own);
+            let event = self.emit(connection, EventKind::Sent(Frame::empty(), Some(request.into())), is_own);
             self.transmit(&event, ticket, 0, asks);
         }
         ticket
@@ -116,7 +116,8 @@ impl Client {
             | HttpTarget::NamedMetadata(path)
             | HttpTarget::WellKnownMetadata { path, .. } => self.resolve(connection, path),
         };
-        let is_ordinary = asks.iter().filter_map(|id| self.view(connection)?.ask(id)).any(|ask| ask.oddity.is_none());
+        let is_ordinary =
+            asks.iter().filter_map(|id| self.view(connection)?.pending_request(id)).any(|ask| ask.oddity.is_none());
         let method = Method::of(wire::text(&frame.value()["method"]));
         let is_check_for_life = is_ordinary && method.is_vital_sign();
         let Some(peer) = self.peers.get_mut(&connection) else { return };

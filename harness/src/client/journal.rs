@@ -1,6 +1,6 @@
 //! The latest events, from which a finding's evidence is taken. Bounded, so that a long run stays flat.
 
-use mcproof_model::{Event, Frame, Mark, Snapshot, Unreadable, What};
+use mcproof_model::{Event, EventKind, Frame, Mark, Snapshot, Unreadable};
 use std::collections::VecDeque;
 
 const MAX_EVENTS: usize = 2000;
@@ -25,8 +25,8 @@ pub struct Journal {
 }
 
 fn size(event: &Event) -> usize {
-    match &event.what {
-        What::Sent(frame, _) | What::Received(frame, _) => frame.bytes.len(),
+    match &event.kind {
+        EventKind::Sent(frame, _) | EventKind::Received(frame, _) => frame.bytes.len(),
         _ => 0,
     }
 }
@@ -39,16 +39,16 @@ impl Journal {
     pub fn push(&mut self, event: &Event, position: usize, is_own: bool, state: Option<Snapshot>) {
         let unparsed =
             |frame: &Frame| Frame { bytes: frame.bytes.clone(), json: Err(Unreadable::Blank), is_misframed: false };
-        let what = match &event.what {
-            What::Sent(frame, http) => What::Sent(unparsed(frame), http.clone()),
-            What::Received(frame, via) => What::Received(unparsed(frame), via.clone()),
+        let kind = match &event.kind {
+            EventKind::Sent(frame, http) => EventKind::Sent(unparsed(frame), http.clone()),
+            EventKind::Received(frame, via) => EventKind::Received(unparsed(frame), via.clone()),
             other => other.clone(),
         };
         if size(event) > MAX_BYTES {
             self.clip();
         }
         self.bytes += size(event);
-        self.entries.push_back(Entry { event: Event { what, ..*event }, position, is_own, state });
+        self.entries.push_back(Entry { event: Event { kind, ..*event }, position, is_own, state });
         while self.entries.len() > MAX_EVENTS || self.bytes > MAX_BYTES && self.entries.len() > MIN_EVENTS {
             self.bytes -= self.entries.pop_front().map_or(0, |entry| size(&entry.event));
             self.forgotten += 1;
@@ -58,7 +58,7 @@ impl Journal {
     /// Keeps only the beginning of each large frame, to make room for another.
     fn clip(&mut self) {
         for entry in self.entries.iter_mut().filter(|entry| size(&entry.event) > MAX_BYTES) {
-            if let What::Sent(frame, _) | What::Received(frame, _) = &mut entry.event.what {
+            if let EventKind::Sent(frame, _) | EventKind::Received(frame, _) = &mut entry.event.kind {
                 let whole = std::mem::replace(frame, Frame::too_large(&frame.bytes));
                 self.bytes -= whole.bytes.len() - frame.bytes.len();
             }
@@ -71,10 +71,10 @@ impl Journal {
 
     /// The HTTP request in whose response a frame came.
     pub fn request_of(&self, frame: &Entry) -> Option<&Entry> {
-        let What::Received(_, Some(via)) = &frame.event.what else { return None };
+        let EventKind::Received(_, Some(via)) = &frame.event.kind else { return None };
         self.entries
             .iter()
-            .rfind(|entry| matches!(&entry.event.what, What::Sent(_, Some(http)) if http.stream == via.stream))
+            .rfind(|entry| matches!(&entry.event.kind, EventKind::Sent(_, Some(http)) if http.stream == via.stream))
     }
 
     /// The newest first.

@@ -36,7 +36,8 @@ use crate::{
 use foldhash::HashMap;
 use journal::Journal;
 use mcproof_model::{
-    Connection, ConnectionId, Digest, Event, Mark, Model, ProcessId, Revision, Transport, What, wire::RequestId,
+    Connection, ConnectionId, Digest, Event, EventKind, Mark, Model, ProcessId, Revision, Transport, Trigger,
+    wire::RequestId,
 };
 use request::{Errand, Flight};
 use serde_json::Value;
@@ -58,7 +59,7 @@ struct Site {
 /// What became of a request.
 pub struct Completion {
     pub request: Rc<Event>,
-    pub trigger: &'static str,
+    pub trigger: Trigger,
     /// `result`, `tool-error`, `error` or `none`.
     pub reaction: &'static str,
     /// It was the only request in flight, or a later one was answered first.
@@ -93,9 +94,9 @@ pub struct Client {
     pub startup: Option<Duration>,
     pub habits: Habits,
     /// The triggers and subjects of crashes, hangs and time-outs, which are not sent again.
-    pub hazards: BTreeSet<(&'static str, String)>,
+    pub hazards: BTreeSet<(mcproof_model::Trigger, String)>,
     /// Those of time-outs, until the owner takes them.
-    pub timed_out: Vec<(&'static str, String)>,
+    pub timed_out: Vec<(mcproof_model::Trigger, String)>,
     pub was_asked_for_roots: bool,
     pub tracer: Option<Tracer>,
     began: Instant,
@@ -207,13 +208,13 @@ impl Client {
         self.journal.get(mark).map(|entry| entry.position)
     }
 
-    fn event(&self, connection: ConnectionId, what: What) -> Event {
-        Event { mark: self.journal.next_mark(), at: self.now(), connection, what }
+    fn event(&self, connection: ConnectionId, kind: EventKind) -> Event {
+        Event { mark: self.journal.next_mark(), at: self.now(), connection, kind }
     }
 
     /// Shows an event to the model. `is_own` marks a message that the owner's step asked for.
-    fn emit(&mut self, connection: ConnectionId, what: What, is_own: bool) -> Rc<Event> {
-        let event = Rc::new(self.event(connection, what));
+    fn emit(&mut self, connection: ConnectionId, kind: EventKind, is_own: bool) -> Rc<Event> {
+        let event = Rc::new(self.event(connection, kind));
         self.tracer.iter().for_each(|tracer| tracer.copy(&event));
         self.model.step(&event);
         self.journal.push(&event, self.position, is_own, self.model.state().snapshot(connection));
@@ -224,8 +225,8 @@ impl Client {
     }
 
     /// Shows the model something that the client did not send, and reacts to it.
-    fn observe(&mut self, connection: ConnectionId, what: What) {
-        let event = self.emit(connection, what, false);
+    fn observe(&mut self, connection: ConnectionId, kind: EventKind) {
+        let event = self.emit(connection, kind, false);
         self.react(&event);
     }
 }

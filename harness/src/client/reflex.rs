@@ -6,7 +6,7 @@ use super::{
     request::{Flight, Sequel},
 };
 use mcproof_model::{
-    Connection, ConnectionId, Digest, Event, Method, Subject, Transport, What, limits, task,
+    ConnectionId, Digest, Event, EventKind, Method, Subject, Transport, limits, task,
     wire::{self, RequestId},
 };
 use mcproof_scenarios::Input;
@@ -20,15 +20,15 @@ const MAX_NOTICES: [usize; 2] = [256, 1 << 20];
 
 /// The frame of a `Sent` or `Received` event, as JSON.
 pub fn json_of(event: &Event) -> &Value {
-    match &event.what {
-        What::Sent(frame, _) | What::Received(frame, _) => frame.value(),
+    match &event.kind {
+        EventKind::Sent(frame, _) | EventKind::Received(frame, _) => frame.value(),
         _ => &Value::Null,
     }
 }
 
 fn bytes_of(event: &Event) -> &[u8] {
-    match &event.what {
-        What::Sent(frame, _) | What::Received(frame, _) => &frame.bytes,
+    match &event.kind {
+        EventKind::Sent(frame, _) | EventKind::Received(frame, _) => &frame.bytes,
         _ => &[],
     }
 }
@@ -45,7 +45,7 @@ impl Client {
         if self.transport != Transport::Stdio {
             self.track_http(event);
         }
-        if matches!(event.what, What::Received(..)) {
+        if matches!(event.kind, EventKind::Received(..)) {
             let calls = wire::messages(json_of(event)).iter().filter(|message| message["method"].is_string());
             calls.for_each(|message| self.on_call(connection, message, bytes_of(event).len()));
         }
@@ -58,7 +58,7 @@ impl Client {
         let method = Method::of(wire::text(&message["method"]));
         // A program that echoes its input is not a server that asks.
         let is_request = !method.is_notification() && (!method.is_for_server() || method == Method::Ping);
-        if message.get("id").is_some() && self.view(connection).is_some_and(Connection::is_flooded) {
+        if message.get("id").is_some() && self.model.is_flooded(connection) {
             return;
         }
         self.was_asked_for_roots |= method == Method::ListRoots;
@@ -190,7 +190,7 @@ impl Client {
             let kind = Method::of(wire::text(&asked["method"])).list()?;
             let cursor = result["nextCursor"]
                 .as_str()
-                .filter(|_| self.view(connection).is_some_and(|view| view.catalog.is_paging(kind)))?;
+                .filter(|_| self.view(connection).is_some_and(|view| view.catalog().is_paging(kind)))?;
             sequel.second_page.get_or_insert_with(|| cursor.into());
             let mut params = params();
             params["cursor"] = cursor.into();
@@ -210,7 +210,7 @@ impl Client {
 
     /// Asks again, at once, for something that has been seen and is now stale.
     fn relist(&mut self, connection: ConnectionId, subject: Subject) {
-        let has_seen = self.view(connection).is_some_and(|view| view.has_seen(&subject));
+        let has_seen = self.model.has_seen(connection, &subject);
         let Some(peer) = self.peers.get_mut(&connection).filter(|peer| has_seen && peer.relists < MAX_RELISTS) else {
             return;
         };

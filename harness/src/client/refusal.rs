@@ -1,7 +1,7 @@
 //! Why a server could not be talked to, in words that say what to do about it.
 
 use super::{Client, streams::RATE_LIMITED};
-use mcproof_model::{ConnectionId, End, What, mirror, rules::refusals::is_from_gateway, wire};
+use mcproof_model::{ConnectionId, End, EventKind, mirror, rules::server::refusals::is_from_gateway, wire};
 use serde_json::Value;
 
 /// Why a handshake failed.
@@ -49,13 +49,14 @@ fn is_compressed(headers: &http::HeaderMap) -> bool {
 impl Client {
     /// Says why there was no usable answer, from what came instead.
     pub(super) fn diagnose(&self, id: ConnectionId, what: &str, reply: &Value) -> Refusal {
-        let events = || self.journal.events().filter(|event| event.connection == id).map(|event| &event.what);
-        let head = events()
-            .find_map(|event| if let What::Head(_, status, headers) = event { Some((*status, headers)) } else { None });
+        let events = || self.journal.events().filter(|event| event.connection == id).map(|event| &event.kind);
+        let head = events().find_map(|event| {
+            if let EventKind::Head(_, status, headers) = event { Some((*status, headers)) } else { None }
+        });
         let broken = events()
-            .find_map(|event| if let What::StreamEnded(_, End::Broken(why)) = event { Some(why) } else { None });
-        let output =
-            events().filter_map(|event| if let What::Received(frame, _) = event { Some(&frame.bytes) } else { None });
+            .find_map(|event| if let EventKind::StreamEnded(_, End::Broken(why)) = event { Some(why) } else { None });
+        let output = events()
+            .filter_map(|event| if let EventKind::Received(frame, _) = event { Some(&frame.bytes) } else { None });
         let output = output.filter(|bytes| !bytes.trim_ascii().is_empty()).last();
         let output =
             output.map(|bytes| wire::clip(String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]).trim(), 160));
@@ -99,7 +100,7 @@ impl Client {
         let stderr = self.loss.as_ref().map_or_else(|| self.stderr(id), |(_, stderr)| stderr.clone());
 
         let status = head.map(|(status, _)| status);
-        let has_timed_out = events().any(|event| matches!(event, What::GaveUp(_)));
+        let has_timed_out = events().any(|event| matches!(event, EventKind::GaveUp(_)));
         let is_unavailable = status.is_some_and(is_from_gateway);
         // An old server may fail inside at `server/discover`, which is its way of not knowing the method.
         let has_failed = status == Some(500) || reply["error"]["code"] == wire::INTERNAL_ERROR;

@@ -2,7 +2,7 @@
 
 use super::{Answers, Client, Overrides, peer::Wire};
 use mcproof_model::{
-    ConnectionId, End, Event, Frame, Method, StreamId, Subject, Transport, What, limits,
+    ConnectionId, End, Event, EventKind, Frame, Method, StreamId, Subject, Transport, Trigger, limits,
     wire::{self, RequestId},
 };
 use serde_json::Value;
@@ -26,7 +26,7 @@ pub(super) struct Errand {
 pub(super) struct Flight {
     pub ticket: Ticket,
     pub request: Rc<Event>,
-    pub trigger: &'static str,
+    pub trigger: Trigger,
     pub is_awaited: bool,
     pub is_vital: bool,
     pub sequel: Sequel,
@@ -148,16 +148,16 @@ impl Client {
             return ticket;
         }
         let http = self.http_request(connection, StreamId(number.0), http::Method::POST, frame.value(), &overrides);
-        let event = self.event(connection, What::Sent(frame, http.map(Into::into)));
+        let event = self.event(connection, EventKind::Sent(frame, http.map(Into::into)));
         if is_own && !self.hazards.is_empty() && self.is_hazard(&event) {
             return ticket;
         }
-        let event = self.emit(connection, event.what, is_own);
+        let event = self.emit(connection, event.kind, is_own);
         let asks = self.model.correlation().begun.clone();
         let mut sequel = Some(sequel);
         let mut responses = 0;
         for id in &asks {
-            let Some(ask) = self.view(connection).and_then(|view| view.ask(id)) else { continue };
+            let Some(ask) = self.view(connection).and_then(|view| view.pending_request(id)) else { continue };
             let sequel = sequel.take().unwrap_or_default();
             // On Streamable HTTP nothing goes unanswered: every POST gets at least a status.
             let is_awaited = ask.is_awaited() || ask.is_listen() || sequel.is_kept || self.transport == Transport::Http;
@@ -186,13 +186,13 @@ impl Client {
         self.model.foresee(event).is_some_and(|(trigger, subject)| {
             self.hazards
                 .iter()
-                .any(|(known, of)| (*known == trigger || method == known) && (of.is_empty() || *of == subject))
+                .any(|(known, of)| (*known == trigger || method == known.name()) && (of.is_empty() || *of == subject))
         })
     }
 
     /// Puts a `Sent` event on the wire.
     pub(super) fn transmit(&mut self, event: &Event, ticket: Ticket, responses: u32, asks: Vec<RequestId>) {
-        let (connection, What::Sent(frame, http)) = (event.connection, &event.what) else { return };
+        let (connection, EventKind::Sent(frame, http)) = (event.connection, &event.kind) else { return };
         let Some(peer) = self.peers.get_mut(&connection) else { return };
         peer.sent += 1;
         self.last_used = Some(connection);
@@ -231,7 +231,7 @@ impl Client {
     pub fn cancel(&mut self, connection: ConnectionId, ticket: Ticket, id: Value, is_own: bool) -> Ticket {
         self.errands.remove(&ticket);
         let id = self.id_of(ticket).map_or(id, RequestId::to_value);
-        let stream = RequestId::of(&id).and_then(|id| self.view(connection)?.ask(&id)?.stream);
+        let stream = RequestId::of(&id).and_then(|id| self.view(connection)?.pending_request(&id)?.stream);
         if self.transport == Transport::Http && self.revision.is_modern() {
             stream.into_iter().for_each(|stream| self.end_stream(connection, stream, End::Dropped, is_own));
             return ticket;

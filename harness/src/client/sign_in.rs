@@ -3,8 +3,8 @@
 use super::{Client, Overrides, Peer};
 use http::{HeaderValue, header};
 use mcproof_model::{
-    ConnectionId, Credentials, HttpTarget, Phase, Revision, What, mirror,
-    rules::{
+    ConnectionId, Credentials, EventKind, HttpTarget, Phase, Revision, mirror,
+    rules::server::{
         resource_metadata::WELL_KNOWN,
         sign_in::{AUTHORIZE, SERVER_METADATA},
     },
@@ -14,19 +14,19 @@ use url::Position;
 impl Client {
     /// Fetches the protected resource metadata as a client would: from the challenge, else from well-known paths.
     pub async fn discover_authorization(&mut self, connection: ConnectionId) {
-        if !self.model.state().asks_for_token() && !self.has_heard_401() {
+        if !self.model.asks_for_token() && !self.has_heard_401() {
             return;
         }
         let Some(session) = self.peer(connection).and_then(Peer::session) else { return };
         let endpoint = &session.pool.dialer.url;
 
-        let named = self.journal.events().find_map(|event| match &event.what {
-            What::Head(_, _, headers) => mirror::challenge_parameter(headers, "resource_metadata"),
+        let named = self.journal.events().find_map(|event| match &event.kind {
+            EventKind::Head(_, _, headers) => mirror::challenge_parameter(headers, "resource_metadata"),
             _ => None,
         });
         let paths = [format!("{WELL_KNOWN}{}", endpoint.path().trim_end_matches('/')), WELL_KNOWN.into()];
         let targets = match named {
-            _ if self.revision == Revision::R2 => [SERVER_METADATA, AUTHORIZE]
+            _ if self.revision == Revision::V2025_03_26 => [SERVER_METADATA, AUTHORIZE]
                 .map(|path| HttpTarget::WellKnownMetadata { path: path.into(), last: false })
                 .to_vec(),
             Some(url) => self.resolve(connection, &url).map(|_| HttpTarget::NamedMetadata(url)).into_iter().collect(),
@@ -44,19 +44,19 @@ impl Client {
         for target in targets {
             let ticket = self.fetch(connection, http::Method::GET, Some(target), &overrides);
             self.wait(ticket).await;
-            if self.model.ledger().was_exercised(&mcproof_model::rules::authorization::METADATA_SERVED) {
+            if self.model.ledger().was_exercised(&mcproof_model::rules::server::authorization::METADATA_SERVED) {
                 break;
             }
         }
 
         // If the metadata was refused, this shows whether everything else is too.
-        if self.view(connection).is_some_and(|view| view.phase == Phase::Ready) {
+        if self.view(connection).is_some_and(|view| view.phase() == Phase::Ready) {
             let ticket = self.ping(connection);
             self.wait(ticket).await;
         }
     }
 
     fn has_heard_401(&self) -> bool {
-        self.journal.events().any(|event| matches!(event.what, What::Head(_, 401, _)))
+        self.journal.events().any(|event| matches!(event.kind, EventKind::Head(_, 401, _)))
     }
 }

@@ -6,7 +6,8 @@ use super::{
 };
 use http::HeaderValue;
 use mcproof_model::{
-    ConnectionId, End, Event, Method, Phase, StreamId, Transport, What, mirror, rules::streams::LINGER, wire::RequestId,
+    ConnectionId, End, Event, EventKind, Method, Phase, StreamId, Transport, mirror, waits::STREAM_LINGER,
+    wire::RequestId,
 };
 use std::time::{Duration, Instant};
 
@@ -47,11 +48,11 @@ impl Client {
     /// Follows sessions and streams through an event.
     pub(super) fn track_http(&mut self, event: &Event) {
         let connection = event.connection;
-        let is_negotiating = self.view(connection).is_some_and(|view| view.phase == Phase::Initializing);
+        let is_negotiating = self.view(connection).is_some_and(|view| view.phase() == Phase::Initializing);
         let Some(peer) = self.peers.get_mut(&connection) else { return };
         let Some(session) = peer.session_mut() else { return };
-        match &event.what {
-            What::Head(id, status, headers) => {
+        match &event.kind {
+            EventKind::Head(id, status, headers) => {
                 let stream = session.streams.get(id);
                 self.refusals.count(*status, stream.is_some_and(|stream| stream.is_check_for_life));
                 // A session has to be ended even if it began with a request that should have been refused.
@@ -65,7 +66,7 @@ impl Client {
                     self.release_stream(*id);
                 }
             }
-            What::Received(frame, Some(via)) => {
+            EventKind::Received(frame, Some(via)) => {
                 if via.name.as_deref() == Some("endpoint") && self.transport == Transport::Sse {
                     session.endpoint.get_or_insert_with(|| String::from_utf8_lossy(&frame.bytes).trim().into());
                 }
@@ -75,8 +76,9 @@ impl Client {
                 if !stream.asks.is_empty() && !is_negotiating && session.early_event.is_none() {
                     session.early_event.clone_from(&via.id);
                 }
-                let is_waiting =
-                    |id| self.model.state().connection(connection).is_some_and(|view| view.ask(id).is_some());
+                let is_waiting = |id| {
+                    self.model.state().connection(connection).is_some_and(|view| view.pending_request(id).is_some())
+                };
                 if !stream.asks.is_empty() && !stream.asks.iter().any(is_waiting) {
                     stream.answered.get_or_insert_with(Instant::now);
                     if stream.resumptions > 0 {
@@ -84,7 +86,7 @@ impl Client {
                     }
                 }
             }
-            What::StreamEnded(id, how) => {
+            EventKind::StreamEnded(id, how) => {
                 let stream = session.streams.remove(id);
                 self.release_stream(*id);
                 if let Some(stream) = stream.filter(|_| *how != End::Dropped) {
@@ -112,7 +114,9 @@ impl Client {
     fn on_stream_end(&mut self, connection: ConnectionId, mut stream: Stream) {
         let asks: Vec<_> = std::mem::take(&mut stream.asks)
             .into_iter()
-            .filter(|id| self.view(connection).and_then(|view| view.ask(id)).is_some_and(|ask| ask.is_awaited()))
+            .filter(|id| {
+                self.view(connection).and_then(|view| view.pending_request(id)).is_some_and(|ask| ask.is_awaited())
+            })
             .collect();
         let Some(last) = stream.last_event.take().filter(|_| !asks.is_empty() && stream.resumptions < MAX_RESUMPTIONS)
         else {
@@ -140,7 +144,7 @@ impl Client {
     fn abandon(&mut self, connection: ConnectionId, requests: &[RequestId]) {
         for id in requests {
             let flight = self.flights.get(&(connection, id.clone()));
-            let cancellable = flight.filter(|flight| flight.trigger != Method::Initialize.name());
+            let cancellable = flight.filter(|flight| flight.trigger != Method::Initialize.into());
             if let Some(ticket) = cancellable.map(|flight| flight.ticket) {
                 self.cancel(connection, ticket, id.to_value(), false);
             }
@@ -153,14 +157,15 @@ impl Client {
     }
 
     pub(super) fn end_stream(&mut self, connection: ConnectionId, stream: StreamId, how: End, is_own: bool) {
-        let event = self.emit(connection, What::StreamEnded(stream, how), is_own);
+        let event = self.emit(connection, EventKind::StreamEnded(stream, how), is_own);
         self.react(&event);
     }
 
     /// Keeps a bound on the streams that are of no more use, each of which holds one of the server's sockets.
     pub(super) fn give_up_stream(&mut self, connection: ConnectionId, stream: StreamId) {
         let Some(session) = self.peers.get_mut(&connection).and_then(Peer::session_mut) else { return };
-        let is_idle = |stream: &Stream| stream.is_cancelled || stream.answered.is_some_and(|at| at.elapsed() > LINGER);
+        let is_idle =
+            |stream: &Stream| stream.is_cancelled || stream.answered.is_some_and(|at| at.elapsed() > STREAM_LINGER);
         if session.streams.values().filter(|stream| is_idle(stream)).count() >= MAX_IDLE_STREAMS {
             self.drop_streams(connection, is_idle);
         }
@@ -189,7 +194,7 @@ impl Client {
             client.peer(connection)?.session()?.streams.values().filter_map(|stream| stream.answered).min()
         };
         if let Some(since) = oldest(self) {
-            self.until(LINGER.saturating_sub(since.elapsed()), |client| oldest(client).is_none()).await;
+            self.until(STREAM_LINGER.saturating_sub(since.elapsed()), |client| oldest(client).is_none()).await;
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Client, Ticket, peer::FIRST_ID};
 use crate::transport::Inbound;
-use mcproof_model::{ConnectionId, Digest, End, Method, Phase, Transport, What, wire::RequestId};
+use mcproof_model::{ConnectionId, Digest, End, EventKind, Method, Phase, Transport, wire::RequestId};
 use serde_json::Value;
 use std::time::{Duration, Instant};
 
@@ -19,10 +19,10 @@ impl Client {
     fn handle(&mut self, inbound: Inbound) {
         match inbound {
             Inbound::Events(connection, _) if !self.peers.contains_key(&connection) => {}
-            Inbound::Events(connection, events) => events.into_iter().for_each(|what| self.observe(connection, what)),
+            Inbound::Events(connection, events) => events.into_iter().for_each(|kind| self.observe(connection, kind)),
             Inbound::Exited(process, how) => self.on_exit(process, how),
             Inbound::Orphaned(process) => {
-                self.connection_to(process).into_iter().for_each(|id| _ = self.emit(id, What::Orphaned, false));
+                self.connection_to(process).into_iter().for_each(|id| _ = self.emit(id, EventKind::Orphaned, false));
             }
             Inbound::Unreachable(connection, why) => {
                 if let Some(process) = self.peer(connection).map(|peer| peer.process) {
@@ -102,7 +102,7 @@ impl Client {
     pub fn calls_in_flight(&self, connection: ConnectionId) -> Vec<(Ticket, Value, String, Option<usize>)> {
         let call = |ticket| {
             let id = self.id_of(ticket)?;
-            let ask = self.view(connection)?.ask(id).filter(|ask| ask.method == Method::CallTool)?;
+            let ask = self.view(connection)?.pending_request(id).filter(|ask| ask.method == Method::CallTool)?;
             Some((ticket, id.to_value(), ask.name.to_string(), self.position_of(ask.mark)))
         };
         self.tickets_of(connection).into_iter().filter_map(call).collect()
@@ -187,8 +187,9 @@ impl Client {
                 break;
             }
             // A client that has only sent `initialize` has to wait for the answer.
-            let may_speak =
-                self.view(connection).is_some_and(|view| view.phase == Phase::Ready || view.asks().count() > 1);
+            let may_speak = self
+                .view(connection)
+                .is_some_and(|view| view.phase() == Phase::Ready || view.pending_requests().count() > 1);
             if silence >= nudge {
                 nudge *= 2;
                 nudges.retain(|ticket| self.id_of(*ticket).is_some());
@@ -207,7 +208,7 @@ impl Client {
     async fn give_up(&mut self, connection: ConnectionId, is_wanted: &dyn Fn(Ticket) -> bool) {
         for ticket in self.tickets_of(connection).into_iter().filter(|ticket| is_wanted(*ticket)) {
             let (id, errand) = (self.id_of(ticket).cloned(), self.errands.remove(&ticket));
-            let ask = id.as_ref().and_then(|id| self.view(connection)?.ask(id));
+            let ask = id.as_ref().and_then(|id| self.view(connection)?.pending_request(id));
             let stream = ask.and_then(|ask| ask.stream).or(errand.and_then(|errand| errand.stream));
             let is_cancellable = ask.is_some_and(|ask| ask.oddity.is_none() && ask.method.takes_input());
             // A tool may be slow with some arguments only, and a request may have been dropped for its id.
@@ -215,7 +216,7 @@ impl Client {
             let hazard = ask.filter(|ask| is_plain && ask.method != Method::CallTool && !ask.method.is_vital_sign());
             let hazard = hazard.map(|ask| (ask.trigger(), ask.subject().to_owned()));
             if let Some(id) = id {
-                self.observe(connection, What::GaveUp(id.clone()));
+                self.observe(connection, EventKind::GaveUp(id.clone()));
                 let is_alive = !self.is_lost(connection);
                 self.timed_out.extend(hazard.filter(|_| is_alive));
                 if is_cancellable {

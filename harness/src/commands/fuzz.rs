@@ -160,7 +160,7 @@ impl Campaign<'_> {
     /// What has to be left for closing, for controls, and for confirming the findings that do not fail the gate.
     fn reserve(&self) -> Duration {
         let startup = self.runner.client.startup.unwrap_or_default();
-        let controls = if self.runner.client.model.state().open_inquiries().next().is_some() {
+        let controls = if self.runner.client.model.open_inquiries().next().is_some() {
             startup * 4 + Duration::from_secs(1)
         } else {
             Duration::ZERO

@@ -54,12 +54,12 @@ impl Action {
     /// A rule that it alone exercises. While that has met no traffic, the action is favoured.
     pub fn rule(self) -> Option<&'static Rule> {
         Some(match self {
-            Self::InvalidCall => &rules::tools::INPUTS_VALIDATED,
-            Self::CallAgain => &rules::mutation::IDEMPOTENT,
-            Self::Race => &rules::cancellation::RACES_TOLERATED,
-            Self::Subscribe | Self::Survey => &rules::changes::RELIST,
-            Self::Illegal => &rules::jsonrpc::PARSE_ERROR_CODE,
-            Self::Absent => &rules::jsonrpc::UNKNOWN_METHOD_CODE,
+            Self::InvalidCall => &rules::server::tools::INPUTS_VALIDATED,
+            Self::CallAgain => &rules::effects::mutation::IDEMPOTENT,
+            Self::Race => &rules::server::cancellation::RACES_TOLERATED,
+            Self::Subscribe | Self::Survey => &rules::effects::changes::RELIST,
+            Self::Illegal => &rules::server::jsonrpc::PARSE_ERROR_CODE,
+            Self::Absent => &rules::server::jsonrpc::UNKNOWN_METHOD_CODE,
             _ => return None,
         })
     }
@@ -71,7 +71,8 @@ impl Action {
             Self::Call | Self::CallAgain | Self::InvalidCall => !inventory.tools.is_empty(),
             Self::DepartedCall => inventory.allowed.len() > inventory.tools.len(),
             Self::Task => {
-                offers(Capability::TaskCalls.during(runner.client.revision)) && runner.client.revision >= Revision::R4
+                offers(Capability::TaskCalls.during(runner.client.revision))
+                    && runner.client.revision >= Revision::V2025_11_25
             }
             Self::Read => !inventory.resources.is_empty(),
             Self::ReadTemplate => !inventory.templates.is_empty(),
@@ -257,7 +258,7 @@ impl Memory {
             (known, drawn) => known.or(drawn).or_else(|| inventory.likely_arguments(tool))?,
         };
         let mut step = Step::new(Verb::Call, tool.subject()).with(Key::Arguments, arguments);
-        if !mix.is_concurrent && runner.client.model.state().asks_for_input(&tool.name) {
+        if !mix.is_concurrent && runner.client.model.asks_for_input(&tool.name) {
             let is_modern = runner.client.revision.is_modern();
             let manner = pick(bytes, Input::ALL).filter(|manner| is_modern || !manner.is_stateless_only());
             return Some(step.with(Key::Input, manner.map_or(Input::Accept, |manner| *manner).word()));

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::run::Runner;
 use arbitrary::Unstructured;
-use mcproof_model::{Capability, Filter, rules::subscriptions::LAPSE};
+use mcproof_model::{Capability, Filter, waits::AFTER_UNSUBSCRIBING};
 use mcproof_scenarios::{Key, Step, Verb};
 use serde_json::json;
 use std::time::Duration;
@@ -78,6 +78,6 @@ impl Memory {
             steps.extend(self.closing());
         }
         self.pace.next_lapse = self.serial * 3;
-        Some([steps, vec![Step::wait(LAPSE)], calls].concat())
+        Some([steps, vec![Step::wait(AFTER_UNSUBSCRIBING)], calls].concat())
     }
 }

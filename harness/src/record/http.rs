@@ -10,7 +10,7 @@ use bytes::Bytes;
 use http::{HeaderMap, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Either, Full, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
-use mcproof_model::{Frame, What, mirror, rules::headers::is_loopback};
+use mcproof_model::{EventKind, Frame, mirror, rules::server::headers::is_loopback};
 use std::{convert::Infallible, io::Write, net::Ipv4Addr, process::ExitCode, rc::Rc, sync::Arc, time::Duration};
 use tokio::{task::spawn_local, time::Instant};
 
@@ -73,7 +73,7 @@ pub async fn record(
         Some(status) = async { Some(server.as_mut()?.wait().await) } => {
             let (code, how) = (exit_code(&status), describe(status));
             _ = writeln!(std::io::stderr(), "mcproof: the server {how}");
-            tracer.observe(0, &What::Exited(how));
+            tracer.observe(0, &EventKind::Exited(how));
             Ok(code)
         }
     };

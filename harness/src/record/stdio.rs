@@ -6,7 +6,7 @@ use crate::{
     trace::Tracer,
     transport::{Group, Splitter, describe},
 };
-use mcproof_model::{Frame, What};
+use mcproof_model::{EventKind, Frame};
 use std::{
     io::{self, Read, Write},
     process::ExitCode,
@@ -24,16 +24,16 @@ pub async fn record(command: &[String], tracer: Arc<Tracer>, mut signals: Signal
     let (sent, received, (done, drained)) = (tracer.clone(), tracer.clone(), oneshot::channel());
     thread::spawn(move || {
         // A server reads each line by itself, so misframed ones are not joined.
-        let tell = |frame| sent.observe(0, &What::Sent(frame, None));
+        let tell = |frame| sent.observe(0, &EventKind::Sent(frame, None));
         if relay(&mut io::stdin().lock(), &mut input, Splitter::by_line(), tell) {
-            sent.observe(0, &What::Closing);
+            sent.observe(0, &EventKind::Closing);
         }
     });
     thread::spawn(move || {
-        let tell = |frame| received.observe(0, &What::Received(frame, None));
+        let tell = |frame| received.observe(0, &EventKind::Received(frame, None));
         if !relay(&mut output, &mut io::stdout().lock(), Splitter::default(), tell) {
             // The client has gone, and the server is about to find that out.
-            received.observe(0, &What::Closing);
+            received.observe(0, &EventKind::Closing);
         }
         done.send(())
     });
@@ -45,7 +45,7 @@ pub async fn record(command: &[String], tracer: Arc<Tracer>, mut signals: Signal
     // A process that has left the group may hold the pipe open.
     _ = timeout(GRACE, drained).await;
     let code = exit_code(&status);
-    tracer.observe(0, &What::Exited(describe(status)));
+    tracer.observe(0, &EventKind::Exited(describe(status)));
     tracer.end();
     Ok(code)
 }

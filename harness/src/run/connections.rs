@@ -2,7 +2,7 @@
 
 use super::{Author, Halt, Runner};
 use crate::client::{Opening, Refusal};
-use mcproof_model::{Access, Caller, ConnectionId, Level, ListKind, Revision, Transport, rules::roots};
+use mcproof_model::{Access, Caller, ConnectionId, Level, ListKind, Revision, Transport, rules::server::roots};
 use mcproof_scenarios::{Key, Requirement, Step, Verb};
 use std::rc::Rc;
 
@@ -31,7 +31,7 @@ impl Runner {
             return Ok(self.client.revision);
         }
         let revision = self.client.handshake(id).await?;
-        self.offers = self.offers.or(self.client.view(id).and_then(|view| view.offers));
+        self.offers = self.offers.or(self.client.view(id).and_then(|view| view.offers()));
         Ok(revision)
     }
 
@@ -125,7 +125,7 @@ impl Runner {
                 let id = self.connection(on).await?;
                 self.client
                     .view(id)
-                    .and_then(|view| view.offers)
+                    .and_then(|view| view.offers())
                     .or(self.offers)
                     .is_some_and(|offers| offers.has(capability.during(self.client.revision)))
             }
@@ -153,7 +153,7 @@ impl Runner {
             }
             Requirement::Fixtures => config.permit.has_fixtures(),
             Requirement::ModernOnly => self.client.model.state().speaks_legacy() == Some(false),
-            Requirement::Comparison => transport != Transport::Stdio || self.client.model.state().lists_differ(),
+            Requirement::Comparison => transport != Transport::Stdio || self.client.model.lists_differ(),
             Requirement::UntriedVersion => self.client.model.state().untried_version().is_some(),
             Requirement::UntriedRoots => {
                 self.client.was_asked_for_roots && !self.client.model.ledger().was_exercised(&roots::RELISTS)

@@ -9,7 +9,7 @@ use super::{
 };
 use mcproof_model::{
     Inquiry, Level, ListKind, Method, Subject,
-    rules::mutation::{CONTROL, CONTROL_RATIO, SERIES, TRIALS},
+    rules::effects::mutation::{CONTROL, CONTROL_RATIO, SERIES, TRIALS},
 };
 use mcproof_scenarios::{Key, Step, Verb, variables::escape};
 use std::time::Duration;
@@ -54,8 +54,7 @@ impl Runner {
     pub(super) fn note_suspicions(&mut self) {
         let is_new =
             |(subject, _): &(&Subject, &Inquiry)| self.suspicions.iter().all(|known| known.subject != **subject);
-        let fresh =
-            self.client.model.state().open_inquiries().filter(is_new).take(MAX_SUSPICIONS - self.suspicions.len());
+        let fresh = self.client.model.open_inquiries().filter(is_new).take(MAX_SUSPICIONS - self.suspicions.len());
         let fresh: Vec<_> = fresh.filter_map(|(subject, inquiry)| self.suspicion(subject, inquiry)).collect();
         self.suspicions.extend(fresh);
     }
@@ -93,7 +92,7 @@ impl Runner {
     }
 
     fn inquiry(&self, subject: &Subject) -> Option<&Inquiry> {
-        self.client.model.state().open_inquiries().find(|(open, _)| *open == subject).map(|(_, inquiry)| inquiry)
+        self.client.model.open_inquiries().find(|(open, _)| *open == subject).map(|(_, inquiry)| inquiry)
     }
 
     /// Runs the controls for each suspicion, on fresh processes where the server is ours to start.

@@ -107,7 +107,7 @@ impl Runner {
 
         report.findings.push(report::Finding {
             message: shown.finding.message.clone(),
-            trigger: shown.finding.trigger.into(),
+            trigger: shown.finding.trigger.to_string(),
             exchange: shown.exchange.clone(),
             stderr: shown.stderr.clone(),
             repeat: repeat.unwrap_or_default(),

@@ -5,7 +5,7 @@ use crate::{
     client::{Client, Completion, json_of},
     values::{Pool, safety::SCRATCH},
 };
-use mcproof_model::{ConnectionId, ListKind, Method, fixture::FIXTURES, rules::cancellation::SLOW, task, wire};
+use mcproof_model::{ConnectionId, ListKind, Method, fixture::FIXTURES, task, waits::SLOW_REQUEST, wire};
 use mcproof_reports::ToolCalls;
 use mcproof_scenarios::variables::{each_text, escape};
 use serde_json::Value;
@@ -34,7 +34,7 @@ impl Record {
         match &mut self.proven {
             None => self.proven = Some((arguments(), took)),
             Some((proven, latency)) => {
-                if *latency >= SLOW && took < *latency && *proven == arguments() {
+                if *latency >= SLOW_REQUEST && took < *latency && *proven == arguments() {
                     *latency = took;
                 }
             }
@@ -139,7 +139,7 @@ impl Inventory {
     }
 
     pub fn is_quick(&self, tool: &str) -> bool {
-        self.latency(tool).is_some_and(|latency| latency < SLOW)
+        self.latency(tool).is_some_and(|latency| latency < SLOW_REQUEST)
     }
 
     /// Whether more than a tenth of its calls have been slow.
@@ -171,17 +171,17 @@ impl Inventory {
         let params = &json_of(&completion.request)["params"];
         let response = completion.response.as_ref();
         let result = response.map_or(&Value::Null, |(event, index)| &wire::messages(json_of(event))[*index]["result"]);
-        self.pace.note(completion.trigger, params, completion.bytes);
-        if completion.trigger == Method::Complete.name() {
+        self.pace.note(completion.trigger.name(), params, completion.bytes);
+        if completion.trigger == Method::Complete.into() {
             let values = wire::items(&result["completion"]["values"]).iter().take(8).rev();
             values.for_each(|value| self.pool.add(wire::text(&params["argument"]["name"]), value, None));
         }
         if let Some(read) = self.read.as_mut().filter(|_| completion.reaction == "result") {
-            let method = Method::of(completion.trigger);
+            let method = completion.trigger.method().unwrap_or(Method::Other);
             let key = method.name_key().filter(|_| matches!(method, Method::ReadResource | Method::GetPrompt));
             read.extend(key.map(|key| wire::text(&params[key]).to_owned()));
         }
-        let Some(name) = params["name"].as_str().filter(|_| completion.trigger == Method::CallTool.name()) else {
+        let Some(name) = params["name"].as_str().filter(|_| completion.trigger == Method::CallTool.into()) else {
             return;
         };
         if !self.records.contains_key(name) {
@@ -191,7 +191,7 @@ impl Inventory {
         let took = completion.answered.unwrap_or(client.now()) - completion.request.at;
         record.calls.calls += 1;
         // Behind many other requests, any call is slow.
-        record.slow += u64::from(took >= SLOW && completion.was_overtaken && completion.answered.is_some());
+        record.slow += u64::from(took >= SLOW_REQUEST && completion.was_overtaken && completion.answered.is_some());
         if completion.reaction != "result" {
             return;
         }
@@ -224,11 +224,12 @@ mod tests {
         let mut inventory = Inventory::default();
         let mut call = |argument: u8, took: Duration| {
             let record = inventory.records.entry("a".into()).or_default();
-            (record.calls.calls, record.slow) = (record.calls.calls + 1, record.slow + u64::from(took >= SLOW));
+            (record.calls.calls, record.slow) = (record.calls.calls + 1, record.slow + u64::from(took >= SLOW_REQUEST));
             record.note_success(took, || argument.into());
             (inventory.is_quick("a"), inventory.is_surely_slow("a"))
         };
-        let calls = [call(1, SLOW), call(2, SLOW / 2), call(1, SLOW / 2), call(1, SLOW)];
+        let calls =
+            [call(1, SLOW_REQUEST), call(2, SLOW_REQUEST / 2), call(1, SLOW_REQUEST / 2), call(1, SLOW_REQUEST)];
         assert_eq!(calls, [(false, false), (false, false), (true, false), (true, true)]);
     }
 }

@@ -16,7 +16,7 @@ impl Runner {
     /// Lists again if the list is not known or is stale, as a client has to before it relies on one.
     pub async fn know(&mut self, id: ConnectionId, kind: ListKind) {
         let is_known =
-            |runner: &Self| runner.client.view(id).is_none_or(|view| view.knows(kind) || view.phase != Phase::Ready);
+            |runner: &Self| runner.client.view(id).is_none_or(|view| view.knows(kind) || view.phase() != Phase::Ready);
         let has_failed = |runner: &Self| runner.inventory.unlistable.contains(&(id, kind));
         for _ in 0..3 {
             if is_known(self) || has_failed(self) || !self.offered_lists(id).contains(&kind) {
@@ -26,7 +26,7 @@ impl Runner {
                 let ticket = self.client.send(id, look);
                 self.client.wait(ticket).await;
             }
-            if !self.client.view(id).is_some_and(|view| view.has_seen(&Subject::List(kind))) {
+            if !self.client.model.has_seen(id, &Subject::List(kind)) {
                 self.inventory.unlistable.push((id, kind));
             }
         }
@@ -80,7 +80,7 @@ impl Runner {
         let is_opening = step.verb == Verb::Initialize && !self.client.revision.is_modern();
         if is_opening
             && self.author == Author::Mcproof
-            && self.client.view(id).is_some_and(|view| view.phase != Phase::New)
+            && self.client.view(id).is_some_and(|view| view.phase() != Phase::New)
         {
             return Ok(());
         }
@@ -101,7 +101,7 @@ impl Runner {
             outgoing = outgoing.answering(answers);
         }
         self.dispatch(step, on, id, outgoing).await?;
-        if is_opening && self.client.view(id).is_some_and(|view| view.phase == Phase::Negotiated) {
+        if is_opening && self.client.view(id).is_some_and(|view| view.phase() == Phase::Negotiated) {
             Box::pin(self.client.complete_initialize(id)).await;
         }
         Ok(())
@@ -149,11 +149,11 @@ impl Runner {
                 .correlation()
                 .begun
                 .iter()
-                .filter_map(|id| view.ask(id))
+                .filter_map(|id| view.pending_request(id))
                 .any(|ask| ask.oddity.is_some_and(|oddity| oddity.is_malformed()))
         });
         self.client.wait(ticket).await;
-        if (is_probe || is_malformed) && self.client.view(id).is_some_and(|view| view.phase == Phase::Ready) {
+        if (is_probe || is_malformed) && self.client.view(id).is_some_and(|view| view.phase() == Phase::Ready) {
             // On stdio, many crashes show only at the line after next.
             for is_first in [true, false] {
                 if is_first || self.client.transport != Transport::Http || self.client.model.state().is_ailing(id) {

@@ -241,7 +241,7 @@ impl Runner {
     /// Takes in what has happened since the last look, while the steps that led to it are still on record.
     fn review(&mut self) {
         for completion in std::mem::take(&mut self.client.completions) {
-            *self.transitions.entry((completion.trigger, completion.reaction)).or_default() += 1;
+            *self.transitions.entry((completion.trigger.name(), completion.reaction)).or_default() += 1;
             self.inventory.learn(&self.client, &completion);
         }
         while let Some(caught) = self.client.caught.get(self.leads.len()) {

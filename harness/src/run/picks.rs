@@ -99,7 +99,7 @@ impl Runner {
             Pick::QuickTool => with(&by_speed(true), &likely),
             Pick::SlowTool => with(&by_speed(false), &likely),
             Pick::BriefTool => such_that(&|tool| !inventory.is_surely_slow(&tool.name)),
-            Pick::AskingTool => such_that(&|tool| self.client.model.state().asks_for_input(&tool.name)),
+            Pick::AskingTool => such_that(&|tool| self.client.model.asks_for_input(&tool.name)),
             Pick::FixtureTool | Pick::FixturePrompt | Pick::FixtureResource => {
                 let method = match pick {
                     Pick::FixtureTool => Method::CallTool,
@@ -110,7 +110,7 @@ impl Runner {
                 fixtures.map(|(fixture, _)| vec![fixture.subject().into(), fixture.arguments()]).collect()
             }
             Pick::DepartedTool => {
-                let departed = self.client.view(id).into_iter().flat_map(|view| view.catalog.departed_tools());
+                let departed = self.client.view(id).into_iter().flat_map(|view| view.catalog().departed_tools());
                 with(&departed.filter_map(|name| inventory.allowed.get(name).cloned()).collect::<Vec<_>>(), &likely)
             }
             Pick::TaskTool => with(&self.task_tools().cloned().collect::<Vec<_>>(), &likely),

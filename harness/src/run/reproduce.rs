@@ -4,11 +4,12 @@ use super::{MAIN, Record, Runner, names_nothing};
 use crate::client::Caught;
 use mcproof_model::{
     Level, Method,
-    rules::{
-        cancellation::{NEAR_MISS, SLOW},
-        stdio::{END_OF_INPUT, ONLY_MCP},
-        subscriptions::{LAPSE, ONLY_ON_SUBSCRIPTION, ONLY_WHEN_SUBSCRIBED},
+    rules::server::{
+        cancellation::NEAR_MISS,
+        stdio::ONLY_MCP,
+        subscriptions::{ONLY_ON_SUBSCRIPTION, ONLY_WHEN_SUBSCRIBED},
     },
+    waits::{AFTER_UNSUBSCRIBING, SLOW_REQUEST},
 };
 use mcproof_scenarios::{Key, Step, Verb, variables};
 use serde_json::Value;
@@ -86,7 +87,7 @@ impl Runner {
             scene.shares(record, |record| record.process) || scene.shares(record, |record| record.scenario)
         };
         // What comes out of a buffer at exit went in at start-up, or else at any step since.
-        if caught.finding.rule == &ONLY_MCP && caught.finding.trigger == END_OF_INPUT {
+        if caught.finding.rule == &ONLY_MCP && caught.finding.trigger == mcproof_model::Trigger::EndOfInput {
             return Lead { candidates: vec![Vec::new(), select(&|_, record| is_history(record))], is_uncertain: true };
         }
         // The evidence is the whole experiment, and each try at a shorter one would wait for a lost response.
@@ -97,7 +98,7 @@ impl Runner {
             && caught.finding.evidence.len() <= 2
             && !caught.origins.is_empty()
             && !scene.needs_context();
-        let has_odd_trigger = Method::of(caught.finding.trigger) == Method::Other;
+        let has_odd_trigger = caught.finding.trigger.method().is_none_or(|method| method == Method::Other);
         let is_after_calls =
             self.history.until(caught.position).any(|(_, record)| calls(&record.step) && is_history(record));
         let is_uncertain =
@@ -224,7 +225,7 @@ impl<'a> Scene<'a> {
 fn wait_for_the_end(last: &Piece, caught: &Caught) -> Option<Piece> {
     let millis = caught.exchange.last()?.at - caught.exchange.first()?.at;
     let time = Duration::from_millis((millis * 1.25 / 50.0).ceil() as u64 * 50);
-    (time >= SLOW).then(|| Piece { step: Step::wait(time), group: None, handles: Vec::new(), ..last.clone() })
+    (time >= SLOW_REQUEST).then(|| Piece { step: Step::wait(time), group: None, handles: Vec::new(), ..last.clone() })
 }
 
 /// What a poll sees right after its call hangs on the speed of the machine, but waiting for the task sees it on any.
@@ -240,7 +241,7 @@ fn await_for_poll(pieces: &[Piece]) -> Option<Vec<Piece>> {
 /// A notification may outlive its subscription for a while, and the time that other steps took is lost with them.
 fn pause_after_unsubscribing(pieces: &mut Vec<Piece>) {
     if let Some(index) = pieces.iter().rposition(|piece| piece.step.verb == Verb::Unsubscribe) {
-        let pause = Piece { step: Step::wait(LAPSE), is_cited: true, ..pieces[index].clone() };
+        let pause = Piece { step: Step::wait(AFTER_UNSUBSCRIBING), is_cited: true, ..pieces[index].clone() };
         pieces.insert(index + 1, pause);
     }
 }

@@ -6,7 +6,7 @@ use super::{
     reproduce::{Lead, Piece},
 };
 use crate::{client::Caught, config::Config};
-use mcproof_model::{Finding, Level, rules::cancellation::SLOW};
+use mcproof_model::{Finding, Level, waits::SLOW_REQUEST};
 use mcproof_reports::Confirmation;
 use mcproof_scenarios::{Key, Scenario, Step, Verb};
 use serde_json::Value;
@@ -248,7 +248,7 @@ impl Shrinker<'_> {
 }
 
 fn is_long_wait(step: &Step) -> bool {
-    step.verb == Verb::Wait && step.duration() >= SLOW
+    step.verb == Verb::Wait && step.duration() >= SLOW_REQUEST
 }
 
 fn hurry(step: &mut Step) {

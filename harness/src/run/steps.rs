@@ -176,7 +176,7 @@ impl Runner {
     }
 
     pub(super) fn offered_lists(&self, id: ConnectionId) -> Vec<ListKind> {
-        let offers = self.client.view(id).and_then(|view| view.offers).or(self.offers).unwrap_or_default();
+        let offers = self.client.view(id).and_then(|view| view.offers()).or(self.offers).unwrap_or_default();
         ListKind::ALL.into_iter().filter(|kind| offers.has(kind.capability())).collect()
     }
 
@@ -185,7 +185,7 @@ impl Runner {
         self.client.drain(id).await;
         let mut looked: Vec<Option<Subject>> = Vec::new();
         while looked.len() < MAX_LOOKS && !self.client.is_lost(id) {
-            let questions = self.client.view(id).into_iter().flat_map(|view| view.open_questions());
+            let questions = self.client.model.open_questions(id);
             let is_fresh = |subject: &Option<Subject>| looked.iter().filter(|earlier| *earlier == subject).count() < 3;
             let Some((subject, due)) = questions.filter(|(subject, _)| is_fresh(subject)).min_by_key(|(_, due)| *due)
             else {
@@ -196,7 +196,7 @@ impl Runner {
                 return;
             }
             let is_answered = |client: &crate::client::Client| {
-                client.view(id).is_none_or(|view| view.open_questions().all(|(open, at)| open != subject || at != due))
+                client.model.open_questions(id).all(|(open, at)| open != subject || at != due)
             };
             if !self.client.until(wait, is_answered).await {
                 self.long_waits -= u32::from(wait > Duration::from_secs(1));

@@ -11,7 +11,7 @@ use crate::{
     trace::{About, Source, TraceFile, Tracer},
 };
 use mcproof_model::{
-    Revision, Transport, What,
+    EventKind, Revision, Transport,
     reference::{Fault, HttpServer, LegalOddity, Options, Server, Size},
 };
 use std::{
@@ -76,7 +76,7 @@ pub async fn run(args: Args) -> Result<ExitCode, String> {
             ExitCode::SUCCESS
         }
     };
-    tracer.observe(0, &What::Exited(format!("exited with status {}", u8::from(code != ExitCode::SUCCESS))));
+    tracer.observe(0, &EventKind::Exited(format!("exited with status {}", u8::from(code != ExitCode::SUCCESS))));
     tracer.end();
     Ok(code)
 }

@@ -4,7 +4,7 @@ use super::{Clock, crash, finish};
 use crate::{trace::Tracer, transport::Splitter};
 use bytes::Bytes;
 use mcproof_model::{
-    Caller, ConnectionId, Frame, What,
+    Caller, ConnectionId, EventKind, Frame,
     reference::{Health, Output, Server},
 };
 use std::{
@@ -23,9 +23,10 @@ pub async fn serve(mut server: Server, tracer: Option<Arc<Tracer>>) -> Result<Ex
     let heard = tracer.clone();
     std::thread::spawn(move || {
         let mut input = BufReader::with_capacity(64 << 10, io::stdin());
-        let hear = |frame: &Frame| heard.iter().for_each(|tracer| tracer.observe(0, &What::Sent(frame.clone(), None)));
+        let hear =
+            |frame: &Frame| heard.iter().for_each(|tracer| tracer.observe(0, &EventKind::Sent(frame.clone(), None)));
         while read_frame(&mut input).inspect(hear).is_some_and(|frame| sender.blocking_send(frame).is_ok()) {}
-        heard.iter().for_each(|tracer| tracer.observe(0, &What::Closing));
+        heard.iter().for_each(|tracer| tracer.observe(0, &EventKind::Closing));
     });
     let tracer = tracer.as_deref();
     let clock = Clock::start();
@@ -74,7 +75,7 @@ fn write(outputs: &[Output], tracer: Option<&Tracer>) -> io::Result<()> {
     if let Some(tracer) = tracer {
         let mut splitter = Splitter::default();
         splitter.buffer.extend_from_slice(&lines);
-        splitter.frames(true).into_iter().for_each(|frame| tracer.observe(0, &What::Received(frame, None)));
+        splitter.frames(true).into_iter().for_each(|frame| tracer.observe(0, &EventKind::Received(frame, None)));
     }
     let mut stdout = io::stdout().lock();
     stdout.write_all(&lines).and_then(|()| stdout.flush())

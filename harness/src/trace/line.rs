@@ -5,7 +5,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::HeaderMap;
 use mcproof_model::{
-    Credentials, End, Frame, HttpRequest, HttpTarget, Link, StreamId, Transport, Unreadable, Via, What, wire::RequestId,
+    Credentials, End, EventKind, Frame, HttpRequest, HttpTarget, Link, StreamId, Transport, Unreadable, Via,
+    wire::RequestId,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -34,7 +35,7 @@ pub enum Entry {
     End {
         discarded: bool,
     },
-    Event(What),
+    Event(EventKind),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -175,7 +176,7 @@ impl Line {
                 line.event = if *discarded { Kind::Discard } else { Kind::End };
                 None
             }
-            Entry::Event(what) => line.describe(what).and_then(|frame| line.hold(frame)),
+            Entry::Event(kind) => line.describe(kind).and_then(|frame| line.hold(frame)),
         };
         let mut bytes = serde_json::to_vec(&line).expect("a line has no maps");
         if let Some(message) = message {
@@ -186,27 +187,27 @@ impl Line {
         bytes
     }
 
-    fn describe<'a>(&mut self, what: &'a What) -> Option<&'a Frame> {
-        self.event = match what {
-            What::Opened(_) => Kind::Open,
-            What::Sent(..) => Kind::Send,
-            What::Head(..) => Kind::Head,
-            What::Received(..) => Kind::Receive,
-            What::StreamEnded(_, End::Dropped) => Kind::HangUp,
-            What::StreamEnded(..) => Kind::StreamEnd,
-            What::GaveUp(_) => Kind::GiveUp,
-            What::Closing => Kind::Eof,
-            What::Exited(_) => Kind::Exit,
-            What::Listening(_) => Kind::Listen,
-            What::Logged(_) => Kind::Log,
-            What::Orphaned => Kind::Orphan,
-            What::Lingered => Kind::Linger,
-            What::Stopped => Kind::Terminate,
-            What::Closed => Kind::Close,
+    fn describe<'a>(&mut self, kind: &'a EventKind) -> Option<&'a Frame> {
+        self.event = match kind {
+            EventKind::Opened(_) => Kind::Open,
+            EventKind::Sent(..) => Kind::Send,
+            EventKind::Head(..) => Kind::Head,
+            EventKind::Received(..) => Kind::Receive,
+            EventKind::StreamEnded(_, End::Dropped) => Kind::HangUp,
+            EventKind::StreamEnded(..) => Kind::StreamEnd,
+            EventKind::GaveUp(_) => Kind::GiveUp,
+            EventKind::Closing => Kind::Eof,
+            EventKind::Exited(_) => Kind::Exit,
+            EventKind::Listening(_) => Kind::Listen,
+            EventKind::Logged(_) => Kind::Log,
+            EventKind::Orphaned => Kind::Orphan,
+            EventKind::Lingered => Kind::Linger,
+            EventKind::Stopped => Kind::Terminate,
+            EventKind::Closed => Kind::Close,
         };
-        match what {
-            What::Opened(link) => self.link = Some(link.clone().into()),
-            What::Sent(_, Some(http)) => {
+        match kind {
+            EventKind::Opened(link) => self.link = Some(link.clone().into()),
+            EventKind::Sent(_, Some(http)) => {
                 (self.stream, self.verb) = (Some(http.stream.0), Some(http.verb.to_string()));
                 (self.headers, self.credentials) = (Headers(http.headers.clone()), http.credentials);
                 self.capitalized = http.is_capitalized;
@@ -218,25 +219,25 @@ impl Line {
                     HttpTarget::WellKnownMetadata { path, last: true } => (Some(path), Some(Metadata::LastWellKnown)),
                 };
             }
-            What::Head(stream, status, headers) => {
+            EventKind::Head(stream, status, headers) => {
                 (self.stream, self.status, self.headers) =
                     (Some(stream.0), Some(*status), Headers(HeaderMap::clone(headers)));
             }
-            What::Received(_, Some(via)) => {
+            EventKind::Received(_, Some(via)) => {
                 (self.stream, self.retry) = (Some(via.stream.0), via.retry);
                 (self.name, self.id) = (via.name.clone(), via.id.clone());
             }
-            What::StreamEnded(stream, end) => {
+            EventKind::StreamEnded(stream, end) => {
                 self.stream = Some(stream.0);
                 self.how = if let End::Broken(how) = end { Some(how.clone()) } else { None };
             }
-            What::GaveUp(id) => self.request = Some(id.to_value()),
-            What::Listening(address) => self.address = Some(*address),
-            What::Logged(bytes) => self.bytes = Some(*bytes),
-            What::Exited(how) => self.how = Some(how.clone()),
+            EventKind::GaveUp(id) => self.request = Some(id.to_value()),
+            EventKind::Listening(address) => self.address = Some(*address),
+            EventKind::Logged(bytes) => self.bytes = Some(*bytes),
+            EventKind::Exited(how) => self.how = Some(how.clone()),
             _ => {}
         }
-        if let What::Sent(frame, _) | What::Received(frame, _) = what { Some(frame) } else { None }
+        if let EventKind::Sent(frame, _) | EventKind::Received(frame, _) = kind { Some(frame) } else { None }
     }
 
     /// Takes in a frame that is not a message, and returns the bytes of one that is.
@@ -263,30 +264,32 @@ impl Line {
         let entry = match self.event {
             Kind::Begin => Entry::Begin(self.about.ok_or("it has no `about`")?),
             Kind::End | Kind::Discard => Entry::End { discarded: self.event == Kind::Discard },
-            Kind::Open => event(What::Opened(*self.link.ok_or("it has no `link`")?)),
+            Kind::Open => event(EventKind::Opened(*self.link.ok_or("it has no `link`")?)),
             Kind::Send => {
                 let http = stream.ok().map(|stream| self.request(stream)).transpose()?;
-                event(What::Sent(self.frame(message)?, http.map(Into::into)))
+                event(EventKind::Sent(self.frame(message)?, http.map(Into::into)))
             }
-            Kind::Head => event(What::Head(stream?, self.status.ok_or("it has no `status`")?, self.headers.0.into())),
+            Kind::Head => {
+                event(EventKind::Head(stream?, self.status.ok_or("it has no `status`")?, self.headers.0.into()))
+            }
             Kind::Receive => {
                 let frame = self.frame(message)?;
                 let via = stream.ok().map(|stream| Via { stream, name: self.name, id: self.id, retry: self.retry });
-                event(What::Received(frame, via))
+                event(EventKind::Received(frame, via))
             }
-            Kind::StreamEnd => event(What::StreamEnded(stream?, self.how.map_or(End::Complete, End::Broken))),
-            Kind::HangUp => event(What::StreamEnded(stream?, End::Dropped)),
+            Kind::StreamEnd => event(EventKind::StreamEnded(stream?, self.how.map_or(End::Complete, End::Broken))),
+            Kind::HangUp => event(EventKind::StreamEnded(stream?, End::Dropped)),
             Kind::GiveUp => {
-                event(What::GaveUp(self.request.as_ref().and_then(RequestId::of).ok_or("it has no `request`")?))
+                event(EventKind::GaveUp(self.request.as_ref().and_then(RequestId::of).ok_or("it has no `request`")?))
             }
-            Kind::Eof => event(What::Closing),
-            Kind::Exit => event(What::Exited(self.how.ok_or("it has no `how`")?)),
-            Kind::Listen => event(What::Listening(self.address.ok_or("it has no `address`")?)),
-            Kind::Log => event(What::Logged(self.bytes.ok_or("it has no `bytes`")?)),
-            Kind::Orphan => event(What::Orphaned),
-            Kind::Linger => event(What::Lingered),
-            Kind::Terminate => event(What::Stopped),
-            Kind::Close => event(What::Closed),
+            Kind::Eof => event(EventKind::Closing),
+            Kind::Exit => event(EventKind::Exited(self.how.ok_or("it has no `how`")?)),
+            Kind::Listen => event(EventKind::Listening(self.address.ok_or("it has no `address`")?)),
+            Kind::Log => event(EventKind::Logged(self.bytes.ok_or("it has no `bytes`")?)),
+            Kind::Orphan => event(EventKind::Orphaned),
+            Kind::Linger => event(EventKind::Lingered),
+            Kind::Terminate => event(EventKind::Stopped),
+            Kind::Close => event(EventKind::Closed),
         };
         Ok(Record { run: self.run, at: Duration::from_micros(self.at), connection: self.connection, entry })
     }

@@ -7,7 +7,7 @@ use super::{
 use crate::secrets::{MASK, Secrets, is_secret_name};
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
-use mcproof_model::{End, Frame, HttpRequest, HttpTarget, Link, Via, What, mirror};
+use mcproof_model::{End, EventKind, Frame, HttpRequest, HttpTarget, Link, Via, mirror};
 use mcproof_scenarios::variables;
 use serde_json::Value;
 use std::hash::{BuildHasher, RandomState};
@@ -67,26 +67,30 @@ impl Masker {
         self.secrets.mask_data(text)
     }
 
-    pub fn event(&mut self, what: &What) -> What {
-        match what {
-            What::Sent(frame, http) => {
+    pub fn event(&mut self, kind: &EventKind) -> EventKind {
+        match kind {
+            EventKind::Sent(frame, http) => {
                 http.iter().for_each(|http| self.learn_headers(&http.headers));
                 let (frame, hidden) = self.frame(frame);
-                What::Sent(frame, http.as_ref().map(|http| self.request(http, &hidden).into()))
+                EventKind::Sent(frame, http.as_ref().map(|http| self.request(http, &hidden).into()))
             }
-            What::Head(stream, status, headers) => What::Head(*stream, *status, self.headers(headers, &[]).into()),
-            What::Received(frame, Some(via)) if via.name.as_deref() == Some("endpoint") => What::Received(
+            EventKind::Head(stream, status, headers) => {
+                EventKind::Head(*stream, *status, self.headers(headers, &[]).into())
+            }
+            EventKind::Received(frame, Some(via)) if via.name.as_deref() == Some("endpoint") => EventKind::Received(
                 Frame::read(self.address(&String::from_utf8_lossy(&frame.bytes)).into()),
                 Some(via.clone()),
             ),
-            What::Received(frame, via) => {
+            EventKind::Received(frame, via) => {
                 let via = via.as_ref().map(|via| Via { id: via.id.as_deref().map(|id| self.text(id)), ..via.clone() });
-                What::Received(self.frame(frame).0, via)
+                EventKind::Received(self.frame(frame).0, via)
             }
-            What::StreamEnded(stream, End::Broken(how)) => What::StreamEnded(*stream, End::Broken(self.text(how))),
-            What::Exited(how) => What::Exited(self.text(how)),
-            What::Opened(link) => {
-                What::Opened(Link { scratch: link.scratch.as_deref().map(|path| self.text(path)), ..link.clone() })
+            EventKind::StreamEnded(stream, End::Broken(how)) => {
+                EventKind::StreamEnded(*stream, End::Broken(self.text(how)))
+            }
+            EventKind::Exited(how) => EventKind::Exited(self.text(how)),
+            EventKind::Opened(link) => {
+                EventKind::Opened(Link { scratch: link.scratch.as_deref().map(|path| self.text(path)), ..link.clone() })
             }
             other => other.clone(),
         }

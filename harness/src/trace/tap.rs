@@ -5,7 +5,7 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use http::{Method, Response, header, request::Parts};
 use hyper::body::{Body, SizeHint};
-use mcproof_model::{Credentials, End, Frame, HttpRequest, HttpTarget, StreamId, Via, What, mirror};
+use mcproof_model::{Credentials, End, EventKind, Frame, HttpRequest, HttpTarget, StreamId, Via, mirror};
 use std::{
     convert::Infallible,
     pin::Pin,
@@ -31,7 +31,7 @@ pub struct Tap {
 enum Reader {
     Whole(Vec<u8>),
     /// The parser pulls, so chunks are queued for it.
-    Events(mpsc::Sender<Bytes>, Pin<Box<dyn Stream<Item = Result<What, sse_stream::Error>> + Send>>),
+    Events(mpsc::Sender<Bytes>, Pin<Box<dyn Stream<Item = Result<EventKind, sse_stream::Error>> + Send>>),
 }
 
 impl Tap {
@@ -55,7 +55,7 @@ impl Tap {
             credentials: if has_token { Credentials::InQuery } else { Credentials::Own },
             is_capitalized: false,
         };
-        tracer.observe(socket, &What::Sent(Frame::read(body.clone()), Some(request.into())));
+        tracer.observe(socket, &EventKind::Sent(Frame::read(body.clone()), Some(request.into())));
         Some(Self {
             tracer: tracer.clone(),
             socket,
@@ -70,18 +70,18 @@ impl Tap {
         self.end(End::Broken(why));
     }
 
-    fn tell(&self, what: What) {
+    fn tell(&self, kind: EventKind) {
         if !self.is_over {
-            self.tracer.observe(self.socket, &what);
+            self.tracer.observe(self.socket, &kind);
         }
     }
 
     fn end(&mut self, how: End) {
         if let (End::Complete, Reader::Whole(body)) = (&how, &mut self.reader) {
             let frame = Frame::read(std::mem::take(body).into());
-            self.tell(What::Received(frame, Some(Via::body(self.stream))));
+            self.tell(EventKind::Received(frame, Some(Via::body(self.stream))));
         }
-        self.tell(What::StreamEnded(self.stream, how));
+        self.tell(EventKind::StreamEnded(self.stream, how));
         self.is_over = true;
     }
 
@@ -121,7 +121,7 @@ pub struct Tee<B> {
 impl<B: Body> Tee<B> {
     pub fn response(response: Response<B>, mut tap: Option<Tap>) -> Response<Self> {
         if let Some(tap) = &mut tap {
-            tap.tell(What::Head(tap.stream, response.status().as_u16(), response.headers().clone().into()));
+            tap.tell(EventKind::Head(tap.stream, response.status().as_u16(), response.headers().clone().into()));
             if mirror::has_media_type(response.headers(), mirror::EVENT_STREAM) {
                 let (sender, queue) = mpsc::channel();
                 let chunks = stream::poll_fn(move |_| {

@@ -6,7 +6,7 @@ use super::{
     reader,
 };
 use crate::{files::Destination, secrets::Secrets};
-use mcproof_model::What;
+use mcproof_model::EventKind;
 use std::{
     fs::{self, File, OpenOptions},
     hash::{BuildHasher, RandomState},
@@ -104,13 +104,13 @@ pub struct Tracer {
 
 impl Tracer {
     /// An event that happens now.
-    pub fn observe(&self, connection: u32, what: &What) {
-        self.write(None, connection, |masker| Entry::Event(masker.event(what)));
+    pub fn observe(&self, connection: u32, kind: &EventKind) {
+        self.write(None, connection, |masker| Entry::Event(masker.event(kind)));
     }
 
     /// An event that has its time from the model's clock.
     pub fn copy(&self, event: &mcproof_model::Event) {
-        self.write(Some(event.at), event.connection.0, |masker| Entry::Event(masker.event(&event.what)));
+        self.write(Some(event.at), event.connection.0, |masker| Entry::Event(masker.event(&event.kind)));
     }
 
     /// Nothing is written after it.

@@ -5,7 +5,7 @@
 
 use bytes::Bytes;
 use futures_util::{Stream, TryStreamExt};
-use mcproof_model::{Frame, StreamId, Via, What};
+use mcproof_model::{EventKind, Frame, StreamId, Via};
 use sse_stream::{Error, SseByteStream};
 
 /// The parser has to see this as it is, in order to skip it.
@@ -14,14 +14,14 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub fn parse_events<E: std::error::Error + Send + Sync + 'static>(
     stream: StreamId,
     chunks: impl Stream<Item = Result<Bytes, E>>,
-) -> impl Stream<Item = Result<What, Error>> {
+) -> impl Stream<Item = Result<EventKind, Error>> {
     let mut rest_of_mark = BYTE_ORDER_MARK;
     let widened = chunks.map_ok(move |chunk| widen(chunk, &mut rest_of_mark));
 
     SseByteStream::new(widened).map_ok(move |event| {
         let text = |field| String::from_utf8_lossy(&narrow(field)).into_owned();
         let via = Via { stream, name: event.event.map(text), id: event.id.map(text), retry: event.retry };
-        What::Received(Frame::read(narrow(event.data.unwrap_or_default())), Some(via))
+        EventKind::Received(Frame::read(narrow(event.data.unwrap_or_default())), Some(via))
     })
 }
 
@@ -54,7 +54,7 @@ mod tests {
     fn data_of(bytes: &[u8], chunk_size: usize) -> Vec<Bytes> {
         let chunks = bytes.chunks(chunk_size).map(|chunk| Ok::<_, Infallible>(Bytes::copy_from_slice(chunk)));
         let data = parse_events(StreamId(0), stream::iter(chunks)).map(|event| match event {
-            Ok(What::Received(frame, _)) => frame.bytes,
+            Ok(EventKind::Received(frame, _)) => frame.bytes,
             other => panic!("{other:?}"),
         });
         data.collect().now_or_never().unwrap()

@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use http::{HeaderMap, Request, Response, header};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use mcproof_model::{ConnectionId, End, Frame, StreamId, Via, What, mirror};
+use mcproof_model::{ConnectionId, End, EventKind, Frame, StreamId, Via, mirror};
 use std::{
     cell::RefCell,
     rc::Rc,
@@ -67,7 +67,7 @@ impl Pool {
         if let Err(failure) = outcome {
             sleep(EXIT_NOTICE).await;
             match failure {
-                Failure::Broken(why) => tell(vec![What::StreamEnded(stream, End::Broken(why))]).await,
+                Failure::Broken(why) => tell(vec![EventKind::StreamEnded(stream, End::Broken(why))]).await,
                 Failure::Unreachable(why) => _ = outbox.send(Inbound::Unreachable(connection, why)).await,
             }
         }
@@ -178,28 +178,28 @@ impl Pool {
         exchange: &Exchange,
         sender: Sender,
         response: Response<Incoming>,
-        tell: &impl AsyncFn(Vec<What>),
+        tell: &impl AsyncFn(Vec<EventKind>),
     ) -> Result<(), String> {
         let stream = exchange.stream;
         let (head, mut body) = response.into_parts();
         let status = head.status.as_u16();
         let is_event_stream = mirror::has_media_type(&head.headers, mirror::EVENT_STREAM);
-        let mut events = vec![What::Head(stream, status, head.headers.into())];
+        let mut events = vec![EventKind::Head(stream, status, head.headers.into())];
         let meter = Meter::new(&self.dialer.bulk);
         let outcome = if is_event_stream {
             tell(std::mem::take(&mut events)).await;
             Box::pin(read_events(stream, &mut body, &meter, tell)).await
         } else {
             let body = read_body(&mut body, &meter).await;
-            body.map(|body| events.push(What::Received(Frame::read(body), Some(Via::body(stream)))))
+            body.map(|body| events.push(EventKind::Received(Frame::read(body), Some(Via::body(stream)))))
         };
         if meter.is_exceeded() && Box::pin(is_endless(&mut body)).await {
             tell(events).await;
             return Err(format!("it had not ended after {} MiB", ENDLESS >> 20));
         } else if meter.is_exceeded() {
             events.extend([
-                What::Received(Frame::too_large(b""), Some(Via::body(stream))),
-                What::StreamEnded(stream, End::Dropped),
+                EventKind::Received(Frame::too_large(b""), Some(Via::body(stream))),
+                EventKind::StreamEnded(stream, End::Dropped),
             ]);
             tell(events).await;
             return Ok(());
@@ -211,7 +211,7 @@ impl Pool {
         if status < 400 && !exchange.is_capitalized {
             self.idle.borrow_mut().push((sender, Instant::now()));
         }
-        events.push(What::StreamEnded(stream, End::Complete));
+        events.push(EventKind::StreamEnded(stream, End::Complete));
         tell(events).await;
         Ok(())
     }
@@ -245,7 +245,7 @@ async fn read_events(
     stream: StreamId,
     body: &mut Incoming,
     meter: &Meter<'_>,
-    tell: &impl AsyncFn(Vec<What>),
+    tell: &impl AsyncFn(Vec<EventKind>),
 ) -> Result<(), String> {
     // The parser holds an event until it ends, so one that never does has to be cut off from outside.
     let chunks = body.into_data_stream().then(|chunk| meter.count(chunk));

@@ -30,14 +30,14 @@ pub use service::{Ending, Service, Stream};
 pub use stdio::{Pipe, Splitter};
 use tail::Tail;
 
-use mcproof_model::{ConnectionId, ProcessId, What};
+use mcproof_model::{ConnectionId, EventKind, ProcessId};
 use std::time::Duration;
 use tokio::sync::mpsc;
 
 /// What the tasks that read from a server tell the client.
 #[derive(Debug)]
 pub enum Inbound {
-    Events(ConnectionId, Vec<What>),
+    Events(ConnectionId, Vec<EventKind>),
     /// Says how, as the predicate of a sentence.
     Exited(ProcessId, String),
     /// The process has ended and left another. `Exited` follows.

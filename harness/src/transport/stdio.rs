@@ -2,7 +2,7 @@
 
 use super::{Inbound, Outbox};
 use bytes::{Bytes, BytesMut};
-use mcproof_model::{ConnectionId, Frame, What, framing::Framer, limits::BULKY};
+use mcproof_model::{ConnectionId, EventKind, Frame, framing::Framer, limits::BULKY};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     sync::mpsc,
@@ -60,7 +60,8 @@ async fn read(mut output: impl AsyncRead + Unpin, connection: ConnectionId, outb
         if buffer.len() > BULKY {
             _ = outbox.reserve_many(outbox.max_capacity()).await;
         }
-        let events: Vec<_> = splitter.frames(is_over).into_iter().map(|frame| What::Received(frame, None)).collect();
+        let events: Vec<_> =
+            splitter.frames(is_over).into_iter().map(|frame| EventKind::Received(frame, None)).collect();
         if !events.is_empty() && outbox.send(Inbound::Events(connection, events)).await.is_err() || is_over {
             return;
         }

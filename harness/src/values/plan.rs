@@ -192,7 +192,8 @@ impl<'a> Planner<'a> {
             candidates.retain(|value| ownership.allows_made_up(value));
         }
 
-        let validator = Schema::new(without(schema.clone(), &["$schema", "$id"]), self.revision.min(Revision::R3));
+        let validator =
+            Schema::new(without(schema.clone(), &["$schema", "$id"]), self.revision.min(Revision::V2025_06_18));
         let mut values: Vec<Value> = Vec::new();
         for value in candidates {
             if value.is_string() == is_text

@@ -1,7 +1,7 @@
 //! State diagrams drawn by watching the model: each arrow is a transition that the exploration saw it take.
 
 use super::{Explorer, ghost::Topic, worlds};
-use crate::{ConnectionId, Event, ListKind, Method, Revision, State, What, wire, wire::RequestId};
+use crate::{ConnectionId, Event, EventKind, ListKind, Method, Revision, State, wire, wire::RequestId};
 use std::{
     collections::{BTreeMap, BTreeSet},
     time::Duration,
@@ -15,15 +15,15 @@ type Facet = (&'static str, fn(&State, Duration) -> Option<String>);
 
 const FACETS: [Facet; 4] = [
     ("Legacy session", |state, _| {
-        let connection = state.connection(FIRST).filter(|connection| !connection.revision.is_modern())?;
-        Some(format!("{:?}", connection.phase))
+        let connection = state.connection(FIRST).filter(|connection| !connection.revision().is_modern())?;
+        Some(format!("{:?}", connection.phase()))
     }),
     ("List of tools", |state, _| {
         Some(if state.connection(FIRST)?.knows(ListKind::Tools) { "Known" } else { "Unknown" }.into())
     }),
     ("Stateless subscription", |state, _| {
         let connection = state.connection(FIRST)?;
-        let name = match connection.asks().find(|(_, ask)| ask.is_listen()) {
+        let name = match connection.pending_requests().find(|(_, ask)| ask.is_listen()) {
             None => "Absent",
             Some((_, ask)) if ask.cancelled.is_some() => "Cancelled",
             Some((id, _)) if connection.is_acknowledged(id) => "Acknowledged",
@@ -43,11 +43,12 @@ pub struct Sketch(BTreeMap<(usize, String, String), BTreeSet<String>>);
 
 impl Sketch {
     pub fn on_event(&mut self, before: &State, event: &Event, after: &State) {
-        let cause = match &event.what {
-            What::Sent(frame, _) => format!("sends {}", wire::text(&frame.value()["method"])),
-            What::Received(frame, _) => match RequestId::of(&frame.value()["id"]) {
+        let cause = match &event.kind {
+            EventKind::Sent(frame, _) => format!("sends {}", wire::text(&frame.value()["method"])),
+            EventKind::Received(frame, _) => match RequestId::of(&frame.value()["id"]) {
                 Some(id) => {
-                    let ask = before.connection(event.connection).and_then(|connection| connection.ask(&id));
+                    let ask =
+                        before.connection(event.connection).and_then(|connection| connection.pending_request(&id));
                     format!("gets the result of {}", ask.map_or(Method::Other, |ask| ask.method).name())
                 }
                 None => format!("gets {}", wire::text(&frame.value()["method"])),

@@ -52,7 +52,7 @@ pub(super) fn actions(revision: Revision) -> Vec<Vec<Step>> {
 fn round_trips(capabilities: &Value) -> Vec<Vec<Step>> {
     let params = |name: &str, mut retry: Value| {
         retry["name"] = name.into();
-        retry["_meta"] = wire::request_meta(Revision::R5, capabilities.clone());
+        retry["_meta"] = wire::request_meta(Revision::V2026_07_28, capabilities.clone());
         retry
     };
     let ask = |name, retry| request(Method::CallTool, params(name, retry));
@@ -72,7 +72,7 @@ fn round_trips(capabilities: &Value) -> Vec<Vec<Step>> {
         json!({"summary": {"role": "assistant", "model": "m", "content": {"type": "text", "text": [ABSENT]}}});
     let mut extra = named("a".into());
     extra[ABSENT] = json!({});
-    let only_urls = wire::request_meta(Revision::R5, json!({"elicitation": {"url": {}}}));
+    let only_urls = wire::request_meta(Revision::V2026_07_28, json!({"elicitation": {"url": {}}}));
     let plays = [
         vec![fresh.clone()],
         vec![retry(json!({}), own.clone())],

@@ -9,8 +9,8 @@ use super::{
     table::{Component, Id, Pool},
 };
 use crate::{
-    Access, Caller, ConnectionId, Event, Finding, Frame, Link, Mark, Method, Model, ProcessId, Revision, State,
-    Transport, What,
+    Access, Caller, ConnectionId, Event, EventKind, Finding, Frame, Link, Mark, Method, Model, ProcessId, Revision,
+    State, Transport,
 };
 use std::{fmt, rc::Rc, time::Duration};
 
@@ -106,9 +106,9 @@ impl Observer {
         Duration::from_millis(self.now.into())
     }
 
-    fn tell(&mut self, on: usize, what: What, stage: &mut Stage) {
+    fn tell(&mut self, on: usize, kind: EventKind, stage: &mut Stage) {
         self.mark.0 += 1;
-        let event = Event { mark: self.mark, at: self.time(), connection: ConnectionId(on as u32), what };
+        let event = Event { mark: self.mark, at: self.time(), connection: ConnectionId(on as u32), kind };
         let before = stage.sketch.is_some().then(|| self.judged.clone());
         stage.model.swap_state(std::mem::take(&mut self.judged));
         stage.model.step(&event);
@@ -122,7 +122,7 @@ impl Observer {
         if self.revision.is_modern() {
             self.ghost.sent(on, frame.value());
         }
-        self.tell(on, What::Sent(frame.clone(), None), stage);
+        self.tell(on, EventKind::Sent(frame.clone(), None), stage);
         (on, stage.intern(frame))
     }
 
@@ -131,7 +131,7 @@ impl Observer {
         self.ghost.received(on, self.callers[on], message, self.now);
         let sequel = self.clients[on].hear(message);
         if self.lapse != Some(Lapse::MissesUpdates) || message["method"] != Method::ResourceUpdated.name() {
-            self.tell(on, What::Received(frame, None), stage);
+            self.tell(on, EventKind::Received(frame, None), stage);
         }
         Some(self.send(on, Frame::of(sequel?), stage))
     }
@@ -141,20 +141,22 @@ impl Observer {
             let caller = if self.lapse == Some(Lapse::ConfusesCallers) { Caller::First } else { caller };
             let (transport, process, revision) = (Transport::Stdio, ProcessId(0), self.revision);
             let link = Link { transport, process, caller, revision, access: Access::Local, scratch: None };
-            self.tell(on, What::Opened(link), stage);
+            self.tell(on, EventKind::Opened(link), stage);
         }
     }
 
     fn finish(&mut self, stage: &mut Stage) {
         for on in 0..self.callers.len() {
             let Some(connection) = self.judged.connection(ConnectionId(on as u32)) else { continue };
-            let owed = connection.asks().filter(|(id, ask)| {
+            let owed = connection.pending_requests().filter(|(id, ask)| {
                 ask.is_awaited() || ask.is_listen() && ask.cancelled.is_none() && !connection.is_acknowledged(id)
             });
             let mut owed: Vec<_> = owed.map(|(id, ask)| (ask.order, id.clone())).collect();
             owed.sort();
-            for what in owed.into_iter().map(|(_, id)| What::GaveUp(id)).chain([What::Closing, What::Closed]) {
-                self.tell(on, what, stage);
+            for kind in
+                owed.into_iter().map(|(_, id)| EventKind::GaveUp(id)).chain([EventKind::Closing, EventKind::Closed])
+            {
+                self.tell(on, kind, stage);
             }
         }
     }
@@ -194,7 +196,7 @@ impl Component for Observer {
                 }
             },
             Input::Hear(on, frame) => sent = self.hear(on, stage.frames[frame].clone(), stage),
-            Input::Exit => self.tell(0, What::Exited("exited".into()), stage),
+            Input::Exit => self.tell(0, EventKind::Exited("exited".into()), stage),
             Input::Finish => {
                 violations.extend(self.clients.iter().filter_map(Client::awaited).map(Violation::Stuck));
                 self.finish(stage);

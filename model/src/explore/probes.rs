@@ -6,11 +6,11 @@ use super::{
     CounterExample, Explorer, Lapse, Violation, World, client::initialize_params, step::*, task_probes, worlds::Pace,
 };
 use crate::{
-    ABSENT, Caller, ListKind,
-    ListKind::{Prompts, Resources, Tools},
+    ABSENT, Caller,
+    ListKind::{self, Prompts, Resources, Tools},
     Method, Revision, Side, canary,
     reference::{Fault, Options},
-    rules::mutation::{SERIES, TRIALS},
+    rules::effects::mutation::{SERIES, TRIALS},
     wire,
 };
 use serde_json::{Value, json};

@@ -12,7 +12,7 @@ use crate::{
     ConnectionId, Level,
     framing::Framer,
     reference::{Health, Server},
-    rules::connections::TOOLS_UNAFFECTED,
+    rules::effects::connections::TOOLS_UNAFFECTED,
 };
 use foldhash::HashSet;
 use std::{ops::ControlFlow, rc::Rc, time::Duration};

@@ -3,10 +3,10 @@
 use crate::{
     ABSENT, Capabilities, Capability, Digest, ListKind, LogLevel, Method, Oddity, Phase, Revision,
     judge::Judge,
-    rules::{round_trips, tasks},
+    rules::server::{round_trips, tasks},
     schema::Fit,
     shapes,
-    state::{Ask, Stamp},
+    state::{PendingRequest, Stamp},
     wire::{self, RequestId},
 };
 use serde_json::Value;
@@ -36,11 +36,11 @@ pub fn envelope(message: &Value) -> Envelope<'_> {
     }
 }
 
-pub fn blank(j: &Judge, method: Method) -> Ask {
-    Ask {
-        mark: j.mark,
-        at: j.now,
-        order: j.process.sent + 1,
+pub fn blank(judge: &Judge, method: Method) -> PendingRequest {
+    PendingRequest {
+        mark: judge.mark,
+        at: judge.now,
+        order: judge.process.sent + 1,
         method,
         oddity: None,
         name: Default::default(),
@@ -48,7 +48,7 @@ pub fn blank(j: &Judge, method: Method) -> Ask {
         fit: Fit::Unknown,
         output_schema: None,
         cursor: None,
-        client: j.connection.client,
+        client: judge.connection.client,
         context: Digest::default(),
         token: None,
         progress: None,
@@ -72,7 +72,7 @@ pub fn blank(j: &Judge, method: Method) -> Ask {
     }
 }
 
-pub fn request(j: &Judge, id: &RequestId, name: &str, params: &Value) -> Ask {
+pub fn request(judge: &Judge, id: &RequestId, name: &str, params: &Value) -> PendingRequest {
     let (method, meta) = (Method::of(name), &params["_meta"]);
     let subject = match method {
         Method::Initialize => wire::text(&params["protocolVersion"]),
@@ -82,56 +82,58 @@ pub fn request(j: &Judge, id: &RequestId, name: &str, params: &Value) -> Ask {
         _ if method.names_task() => wire::text(&params["taskId"]),
         _ => method.name_key().map_or("", |key| wire::text(&params[key])),
     };
-    let mut ask = Ask {
+    let mut request = PendingRequest {
         name: subject.into(),
         lacks_params: params.is_null(),
         arguments: params.get("arguments").map(Digest::of_json).unwrap_or_default(),
         cursor: params["cursor"].as_str().map(Digest::of),
         token: RequestId::of(&meta["progressToken"]),
-        is_task: j.revision() == Revision::R4
+        is_task: judge.revision() == Revision::V2025_11_25
             && params.get("task").is_some()
             && method == Method::CallTool
-            && j.connection.advertises(Capability::TaskCalls),
-        ..blank(j, method)
+            && judge.connection.advertises(Capability::TaskCalls),
+        ..blank(judge, method)
     };
-    if j.modern() {
-        ask.client = Capabilities::read(&meta[wire::CLIENT_CAPABILITIES]);
-        ask.lacks_version = meta.get(wire::PROTOCOL_VERSION).is_none();
-        ask.context = Digest::of(&meta[wire::CLIENT_CAPABILITIES]);
-        ask.log_level = meta[wire::LOG_LEVEL].as_str().and_then(LogLevel::of);
-        ask.is_retry = params.get("inputResponses").or(params.get("requestState")).is_some();
+    if judge.modern() {
+        request.client = Capabilities::read(&meta[wire::CLIENT_CAPABILITIES]);
+        request.lacks_version = meta.get(wire::PROTOCOL_VERSION).is_none();
+        request.context = Digest::of(&meta[wire::CLIENT_CAPABILITIES]);
+        request.log_level = meta[wire::LOG_LEVEL].as_str().and_then(LogLevel::of);
+        request.is_retry = params.get("inputResponses").or(params.get("requestState")).is_some();
     }
-    ask.oddity =
-        match (out_of_turn(j, id, method, meta.get(wire::PROTOCOL_VERSION).is_some()), malformed(j, method, params)) {
-            (Some(Oddity::OtherEra), _) => Some(Oddity::OtherEra),
-            (Some(_), Some(_)) => Some(Oddity::Several),
-            (one, other) => one.or(other).or_else(|| match misdirected(j, &mut ask, params) {
-                found @ (None | Some(Oddity::InvalidArguments)) => tasks::classify(j, &ask, params).or(found),
-                found => found,
-            }),
-        };
-    if ask.is_retry && ask.oddity.is_none() {
-        ask.oddity = round_trips::classify(j, &mut ask, params);
+    request.oddity = match (
+        out_of_turn(judge, id, method, meta.get(wire::PROTOCOL_VERSION).is_some()),
+        malformed(judge, method, params),
+    ) {
+        (Some(Oddity::OtherEra), _) => Some(Oddity::OtherEra),
+        (Some(_), Some(_)) => Some(Oddity::Several),
+        (one, other) => one.or(other).or_else(|| match misdirected(judge, &mut request, params) {
+            found @ (None | Some(Oddity::InvalidArguments)) => tasks::classify(judge, &request, params).or(found),
+            found => found,
+        }),
+    };
+    if request.is_retry && request.oddity.is_none() {
+        request.oddity = round_trips::classify(judge, &mut request, params);
     }
-    if ask.oddity == Some(Oddity::UnsupportedVersion) {
-        ask.name = wire::text(&meta[wire::PROTOCOL_VERSION]).into();
+    if request.oddity == Some(Oddity::UnsupportedVersion) {
+        request.name = wire::text(&meta[wire::PROTOCOL_VERSION]).into();
     }
-    ask
+    request
 }
 
-fn out_of_turn(j: &Judge, id: &RequestId, method: Method, names_version: bool) -> Option<Oddity> {
-    let connection = &j.connection;
+fn out_of_turn(judge: &Judge, id: &RequestId, method: Method, names_version: bool) -> Option<Oddity> {
+    let connection = &judge.connection;
     let is_new = matches!(id, RequestId::Number(number) if Some(*number) > connection.highest_id);
     Some(match method {
         _ if matches!(id, RequestId::Number(number) if number.unsigned_abs() > wire::SAFE_INTEGER as u64) => {
             Oddity::BeyondLimits
         }
-        _ if !is_new && connection.finished.get(id).is_some_and(|old| !j.modern() || old.answer.is_none()) => {
+        _ if !is_new && connection.finished.get(id).is_some_and(|old| !judge.modern() || old.answer.is_none()) => {
             Oddity::ReusedId
         }
-        _ if method.is_for_server() && !method.span().has(j.revision()) => Oddity::OtherEra,
+        _ if method.is_for_server() && !method.span().has(judge.revision()) => Oddity::OtherEra,
         // A server of both eras takes it for a stateless request, session or not.
-        _ if names_version && !j.modern() && method != Method::Initialize => Oddity::OtherEra,
+        _ if names_version && !judge.modern() && method != Method::Initialize => Oddity::OtherEra,
         Method::Initialize if connection.phase == Phase::New => return None,
         Method::Initialize => Oddity::SecondInitialize,
         _ if connection.phase < Phase::Ready => Oddity::BeforeInitialize,
@@ -140,60 +142,60 @@ fn out_of_turn(j: &Judge, id: &RequestId, method: Method, names_version: bool) -
     })
 }
 
-fn malformed(j: &Judge, method: Method, params: &Value) -> Option<Oddity> {
+fn malformed(judge: &Judge, method: Method, params: &Value) -> Option<Oddity> {
     let empty = Value::Object(Default::default());
     let shape = shapes::params(if method.is_for_server() { method } else { Method::Ping });
-    let problems = shapes::problems(shape, if params.is_null() { &empty } else { params }, j.revision());
+    let problems = shapes::problems(shape, if params.is_null() { &empty } else { params }, judge.revision());
     let oddities = problems.iter().map(|problem| Oddity::of(problem, params));
-    let version = params["_meta"][wire::PROTOCOL_VERSION].as_str().filter(|_| j.modern());
-    let version = version.filter(|version| *version != j.revision().date()).map(|version| {
-        let is_legacy = Revision::of(version).is_some() && j.server.speaks_legacy != Some(false);
-        let may_be_spoken = is_legacy || j.server.versions.iter().any(|known| known == version);
+    let version = params["_meta"][wire::PROTOCOL_VERSION].as_str().filter(|_| judge.modern());
+    let version = version.filter(|version| *version != judge.revision().date()).map(|version| {
+        let is_legacy = Revision::of(version).is_some() && judge.server.speaks_legacy != Some(false);
+        let may_be_spoken = is_legacy || judge.server.versions.iter().any(|known| known == version);
         if may_be_spoken { Oddity::OtherEra } else { Oddity::UnsupportedVersion }
     });
     oddities.chain(version).reduce(|one, other| if one == other { one } else { Oddity::Several })
 }
 
 /// A well-formed request may still ask for what is not there.
-fn misdirected(j: &Judge, ask: &mut Ask, params: &Value) -> Option<Oddity> {
-    let catalog = &j.connection.catalog;
-    let has_capability = |capability: Capability| j.offers(capability.during(j.revision())) != Some(false);
-    let needs_none = ask.method == Method::Complete && j.revision() == Revision::R1;
-    if !needs_none && !ask.method.capability().is_none_or(has_capability) {
+fn misdirected(judge: &Judge, request: &mut PendingRequest, params: &Value) -> Option<Oddity> {
+    let catalog = &judge.connection.catalog;
+    let has_capability = |capability: Capability| judge.offers(capability.during(judge.revision())) != Some(false);
+    let needs_none = request.method == Method::Complete && judge.revision() == Revision::V2024_11_05;
+    if !needs_none && !request.method.capability().is_none_or(has_capability) {
         return Some(Oddity::Unadvertised);
     }
     let client_info = || &params["_meta"][wire::CLIENT_INFO];
-    let is_absent = ask.name.contains(ABSENT);
-    match ask.method {
+    let is_absent = request.name.contains(ABSENT);
+    match request.method {
         _ if wire::text(&params["cursor"]).contains(ABSENT)
-            && (ask.method.list().is_some() || ask.method == Method::ListTasks) =>
+            && (request.method.list().is_some() || request.method == Method::ListTasks) =>
         {
             Some(Oddity::InvalidCursor)
         }
         method if method.names_task() => None,
-        _ if ask.method.list().is_some() && wire::text(&client_info()["version"]).contains(ABSENT) => {
-            ask.name = wire::text(&client_info()["name"]).into();
+        _ if request.method.list().is_some() && wire::text(&client_info()["version"]).contains(ABSENT) => {
+            request.name = wire::text(&client_info()["name"]).into();
             Some(Oddity::OtherClient)
         }
         Method::CallTool if is_absent => Some(Oddity::UnknownTool),
         Method::CallTool => {
-            let Some(tool) = catalog.item(ListKind::Tools, &ask.name) else { return Some(Oddity::UnlistedTool) };
+            let Some(tool) = catalog.item(ListKind::Tools, &request.name) else { return Some(Oddity::UnlistedTool) };
             let empty = Value::Object(Default::default());
-            let schema = tool.input_schema.and_then(|digest| j.schemas.get(digest));
-            ask.fit = schema.map_or(Fit::Unknown, |schema| schema.fit(params.get("arguments").unwrap_or(&empty)));
-            ask.output_schema = tool.output_schema;
-            (ask.fit >= Fit::Repairable).then_some(Oddity::InvalidArguments)
+            let schema = tool.input_schema.and_then(|digest| judge.schemas.get(digest));
+            request.fit = schema.map_or(Fit::Unknown, |schema| schema.fit(params.get("arguments").unwrap_or(&empty)));
+            request.output_schema = tool.output_schema;
+            (request.fit >= Fit::Repairable).then_some(Oddity::InvalidArguments)
         }
         Method::Complete if is_absent && params["ref"]["type"] == "ref/prompt" => Some(Oddity::UnknownPrompt),
         Method::GetPrompt if is_absent => Some(Oddity::UnknownPrompt),
         Method::GetPrompt => {
-            let required = &catalog.item(ListKind::Prompts, &ask.name)?.required;
+            let required = &catalog.item(ListKind::Prompts, &request.name)?.required;
             required
                 .iter()
                 .any(|name| params["arguments"].get(name.as_str()).is_none())
                 .then_some(Oddity::MissingArgument)
         }
-        _ if is_absent && catalog.item(ListKind::Resources, &ask.name).is_none() => Some(Oddity::UnknownResource),
+        _ if is_absent && catalog.item(ListKind::Resources, &request.name).is_none() => Some(Oddity::UnknownResource),
         _ => None,
     }
 }

@@ -13,9 +13,13 @@ pub(crate) use server::received;
 
 use crate::{
     End, Method, StreamId, Transport,
-    judge::{Judge, Outcome, Reply},
-    rules::{self, history, robustness, sessions, streams},
-    state::Ask,
+    judge::{Judge, Outcome, Response},
+    rules::{
+        self,
+        effects::sightings,
+        server::{robustness, sessions, streams},
+    },
+    state::PendingRequest,
     wire::RequestId,
 };
 use std::time::Duration;
@@ -30,76 +34,85 @@ const MAX_CANCELLED: usize = 64;
 const CROWD: usize = 1024;
 
 /// Takes a request out of flight, with the response that it got, if any.
-fn end(j: &mut Judge, id: &RequestId, response: Option<usize>) -> Option<Box<Ask>> {
-    let ask = j.connection.pending.remove(id)?;
-    j.provocation = ask.provocation();
-    j.correlation.ended.push((id.clone(), response));
-    j.connection.finish(id.clone(), &ask, response.map(|_| j.mark), j.now);
-    history::on_end(j, &ask);
-    Some(ask)
+fn end(judge: &mut Judge, id: &RequestId, response: Option<usize>) -> Option<Box<PendingRequest>> {
+    let request = judge.connection.pending.remove(id)?;
+    judge.provocation = request.provocation();
+    judge.correlation.ended.push((id.clone(), response));
+    judge.connection.finish(id.clone(), &request, response.map(|_| judge.mark), judge.now);
+    sightings::on_end(judge, &request);
+    Some(request)
 }
 
-fn answer(j: &mut Judge, id: &RequestId, response: Option<usize>, outcome: Outcome, status: Option<u16>) {
-    let Some(ask) = end(j, id, response) else { return };
-    j.process.note_answer(ask.order, j.now);
-    notifications::retire(j);
-    let reply = Reply { id, ask: &ask, outcome, status };
-    near_misses::on_reply(j, &reply);
-    rules::on_reply(j, &reply);
-    if ask.method.is_vital_sign() || j.connection.pending.len() > CROWD {
-        let now = j.now;
-        let is_crowded = j.connection.asks().filter(|(_, ask)| ask.cancelled.is_some()).count() > MAX_CANCELLED;
-        retire(j, |ask| ask.may_go_unanswered() && ask.at + SILENCE < now || is_crowded && ask.cancelled.is_some());
-        retire(j, |ask| ask.is_overdue(now));
+fn answer(judge: &mut Judge, id: &RequestId, response: Option<usize>, outcome: Outcome, status: Option<u16>) {
+    let Some(request) = end(judge, id, response) else { return };
+    judge.process.note_answer(request.order, judge.now);
+    notifications::retire(judge);
+    let reply = Response { id, request: &request, outcome, status };
+    near_misses::on_response(judge, &reply);
+    rules::on_response(judge, &reply);
+    if request.method.is_vital_sign() || judge.connection.pending.len() > CROWD {
+        let now = judge.now;
+        let is_crowded = judge.connection.pending_requests().filter(|(_, request)| request.cancelled.is_some()).count()
+            > MAX_CANCELLED;
+        retire(judge, |request| {
+            request.may_go_unanswered() && request.at + SILENCE < now || is_crowded && request.cancelled.is_some()
+        });
+        retire(judge, |request| request.is_overdue(now));
     }
 }
 
 /// Judges the silence of the requests that are picked, and stops expecting their responses.
-fn retire(j: &mut Judge, is_picked: impl Fn(&Ask) -> bool) {
-    let ids: Vec<_> = j.connection.asks().filter(|(_, ask)| is_picked(ask)).map(|(id, _)| id.clone()).collect();
+fn retire(judge: &mut Judge, is_picked: impl Fn(&PendingRequest) -> bool) {
+    let ids: Vec<_> = judge
+        .connection
+        .pending_requests()
+        .filter(|(_, request)| is_picked(request))
+        .map(|(id, _)| id.clone())
+        .collect();
     for id in ids {
-        if let Some(ask) = end(j, &id, None) {
-            rules::on_silence(j, &ask);
+        if let Some(request) = end(judge, &id, None) {
+            rules::on_silence(judge, &request);
         }
     }
 }
 
-pub(crate) fn gave_up(j: &mut Judge, id: &RequestId) {
-    let Some(ask) = j.connection.ask(id).cloned() else { return };
-    j.provocation = ask.provocation();
-    if robustness::on_timeout(j, &ask) {
-        rules::on_timeout(j, id, &ask);
+pub(crate) fn gave_up(judge: &mut Judge, id: &RequestId) {
+    let Some(request) = judge.connection.pending_request(id).cloned() else { return };
+    judge.provocation = request.provocation();
+    if robustness::on_timeout(judge, &request) {
+        rules::on_timeout(judge, id, &request);
     }
-    end(j, id, None);
+    end(judge, id, None);
 }
 
-pub(crate) fn stream_ended(j: &mut Judge, id: StreamId, how: &End) {
-    let Some(stream) = j.connection.streams.open.remove(&id) else { return };
-    j.provocation = stream.provocation.clone();
-    let waiting: Vec<_> = stream.asks.iter().filter(|id| j.connection.pending.contains_key(id)).cloned().collect();
-    let awaited = waiting.iter().filter_map(|id| j.connection.ask(id)).any(Ask::is_awaited);
-    if *how != End::Dropped && robustness::on_http_failure(j, &stream, awaited) {
-        return waiting.iter().for_each(|id| _ = end(j, id, None));
+pub(crate) fn stream_ended(judge: &mut Judge, id: StreamId, how: &End) {
+    let Some(stream) = judge.connection.streams.open.remove(&id) else { return };
+    judge.provocation = stream.provocation.clone();
+    let waiting: Vec<_> =
+        stream.requests.iter().filter(|id| judge.connection.pending.contains_key(id)).cloned().collect();
+    let awaited = waiting.iter().filter_map(|id| judge.connection.pending_request(id)).any(PendingRequest::is_awaited);
+    if *how != End::Dropped && robustness::on_http_failure(judge, &stream, awaited) {
+        return waiting.iter().for_each(|id| _ = end(judge, id, None));
     }
-    let may_resume = streams::on_end(j, &stream, how, awaited);
+    let may_resume = streams::on_end(judge, &stream, how, awaited);
     for id in &waiting {
-        if *how == End::Dropped && j.modern() {
-            client::cancel(j, id);
-        } else if sessions::is_expiry(&stream) && !j.modern() {
-            end(j, id, None);
+        if *how == End::Dropped && judge.modern() {
+            client::cancel(judge, id);
+        } else if sessions::is_expiry(&stream) && !judge.modern() {
+            end(judge, id, None);
         } else if stream.is_refused() {
-            answer(j, id, None, Outcome::Refused, stream.status);
-        } else if *how != End::Dropped && !may_resume && j.transport() == Transport::Http {
-            let Some(ask) = end(j, id, None) else { continue };
-            if ask.method == Method::Listen {
-                rules::subscriptions::on_dropped(j, id, &ask);
+            answer(judge, id, None, Outcome::Refused, stream.status);
+        } else if *how != End::Dropped && !may_resume && judge.transport() == Transport::Http {
+            let Some(request) = end(judge, id, None) else { continue };
+            if request.method == Method::Listen {
+                rules::server::subscriptions::on_dropped(judge, id, &request);
             }
-            rules::on_silence(j, &ask);
+            rules::on_silence(judge, &request);
         }
     }
 }
 
-pub(crate) fn closed(j: &mut Judge) {
-    retire(j, |_| true);
-    history::on_company(j);
+pub(crate) fn closed(judge: &mut Judge) {
+    retire(judge, |_| true);
+    sightings::on_company(judge);
 }

@@ -1,42 +1,43 @@
 //! Keeps the client's notifications for as long as a response without an id could be meant for one of them.
 
 use crate::{
+    Trigger,
     judge::Judge,
-    rules::{batches, notifications},
+    rules::server::{batches, notifications},
 };
 use serde_json::Value;
 
 /// More than any scenario sends before it waits for a response.
 const MAX_KEPT: usize = 512;
 
-pub(super) fn sent(j: &mut Judge) {
-    let kept = &mut j.connection.notified;
+pub(super) fn sent(judge: &mut Judge) {
+    let kept = &mut judge.connection.notified;
     if kept.len() >= MAX_KEPT {
         kept.pop_front();
     }
-    kept.push_back((j.provocation.clone(), j.process.sent));
+    kept.push_back((judge.provocation.clone(), judge.process.sent));
 }
 
 /// Says whether a notification is left that the response can be meant for.
-pub(super) fn answered(j: &mut Judge, response: &Value) -> bool {
-    let Some((provocation, _)) = j.connection.notified.pop_back() else { return false };
-    j.provocation = provocation;
+pub(super) fn answered(judge: &mut Judge, response: &Value) -> bool {
+    let Some((provocation, _)) = judge.connection.notified.pop_back() else { return false };
+    judge.provocation = provocation;
 
-    let refuses_batch = j.provocation.trigger == batches::TRIGGER && batches::refuses_notifications(j, response);
+    let refuses_batch = judge.provocation.trigger == Trigger::Batch && batches::refuses_notifications(judge, response);
     if !refuses_batch {
-        j.connection.answered_notifications.insert(j.provocation.trigger);
-        notifications::on_answered(j, response);
+        judge.connection.answered_notifications.insert(judge.provocation.trigger);
+        notifications::on_answered(judge, response);
     }
     true
 }
 
 /// Forgets those that later requests have overtaken.
-pub(super) fn retire(j: &mut Judge) {
+pub(super) fn retire(judge: &mut Judge) {
     let mut unanswered = Vec::new();
-    j.connection.notified.retain(|(provocation, order)| {
+    judge.connection.notified.retain(|(provocation, order)| {
         // Once the server is known to answer this kind, such an answer may come in any order.
-        let is_kept =
-            !j.process.has_survived(*order) || j.connection.answered_notifications.contains(provocation.trigger);
+        let is_kept = !judge.process.has_survived(*order)
+            || judge.connection.answered_notifications.contains(&provocation.trigger);
         if !is_kept {
             unanswered.push(provocation.trigger);
         }
@@ -44,6 +45,6 @@ pub(super) fn retire(j: &mut Judge) {
     });
 
     for trigger in unanswered {
-        notifications::on_unanswered(j, trigger);
+        notifications::on_unanswered(judge, trigger);
     }
 }

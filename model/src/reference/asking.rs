@@ -22,7 +22,8 @@ fn lacking(call: &Call, question: &Value) -> Option<Value> {
     let (method, is_url) = (method_of(question), question["params"]["mode"] == "url");
     let is_declared = match method {
         Method::Elicit => {
-            call.client.can_elicit(is_url) && call.revision >= if is_url { Revision::R4 } else { Revision::R3 }
+            call.client.can_elicit(is_url)
+                && call.revision >= if is_url { Revision::V2025_11_25 } else { Revision::V2025_06_18 }
         }
         _ => call.client.has(method.capability()?),
     };

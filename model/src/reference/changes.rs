@@ -156,7 +156,7 @@ impl<'a> Turn<'a> {
     pub fn close_listeners(&mut self, connection: ConnectionId) {
         for id in std::mem::take(&mut self.peer(connection).listeners).into_keys() {
             let (id, method) = (id.to_value(), Method::Listen);
-            let call = Call { id, method, revision: Revision::R5, ..self.no_call(connection) };
+            let call = Call { id, method, revision: Revision::V2026_07_28, ..self.no_call(connection) };
             self.answer(&call, json!({"_meta": tag(&call.id)}));
         }
     }

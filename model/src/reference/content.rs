@@ -24,7 +24,7 @@ pub(super) fn image() -> Value {
 
 pub(super) fn audio(revision: Revision) -> Value {
     match revision {
-        Revision::R1 => text("(silence)"),
+        Revision::V2024_11_05 => text("(silence)"),
         _ => json!({"type": "audio", "data": WAV, "mimeType": "audio/wav"}),
     }
 }
@@ -34,7 +34,11 @@ pub(super) fn embedded() -> Value {
 }
 
 pub(super) fn link(revision: Revision) -> Value {
-    if revision < Revision::R3 { text(LOGO) } else { json!({"type": "resource_link", "uri": LOGO, "name": "logo"}) }
+    if revision < Revision::V2025_06_18 {
+        text(LOGO)
+    } else {
+        json!({"type": "resource_link", "uri": LOGO, "name": "logo"})
+    }
 }
 
 pub(super) fn prompt(content: Value) -> Value {

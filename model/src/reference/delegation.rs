@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 impl Turn<'_> {
     /// Whether the call is served in this way.
     pub fn delegates(&self, call: &Call) -> bool {
-        call.revision == Revision::R4 && call.subject() == "summarize" && call.client.has(Capability::TaskSampling)
+        call.revision == Revision::V2025_11_25
+            && call.subject() == "summarize"
+            && call.client.has(Capability::TaskSampling)
     }
 
     pub fn delegate(&mut self, call: Call) {
@@ -34,7 +36,7 @@ impl Turn<'_> {
 
     pub fn continue_delegation(&mut self, call: Call, request: &Value, response: &Value) {
         let (result, mut memo) = (&response["result"], request["memo"].clone());
-        if let Some(created) = task::created(result, Revision::R4) {
+        if let Some(created) = task::created(result, Revision::V2025_11_25) {
             memo = json!({"taskId": created["taskId"], "requestId": response["id"]});
         }
         let (about, cursor) = (json!({"taskId": memo["taskId"]}), result.get("nextCursor"));
@@ -64,7 +66,7 @@ impl Turn<'_> {
             _ => {
                 let sent = self.outputs.len();
                 self.ask_on(call, Method::GetTask, about, memo);
-                let interval = task::times(result, Revision::R4)[1].filter(|_| !self.has(Switch::PollsAtOnce));
+                let interval = task::times(result, Revision::V2025_11_25)[1].filter(|_| !self.has(Switch::PollsAtOnce));
                 for poll in self.outputs.split_off(sent) {
                     self.schedule(interval.unwrap_or_default(), Job::Send(poll));
                 }

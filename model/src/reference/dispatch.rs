@@ -21,7 +21,7 @@ impl Setup {
     pub fn is_stateless(&self, message: &Value, is_in_session: bool) -> bool {
         let method = Method::of(wire::text(&message["method"]));
         let names_version = message["params"]["_meta"].get(wire::PROTOCOL_VERSION).is_some();
-        self.speaks(Revision::R5)
+        self.speaks(Revision::V2026_07_28)
             && (self.newest_legacy().is_none()
                 || names_version
                     && (method != Method::Initialize || message["params"].get("protocolVersion").is_none())
@@ -94,7 +94,7 @@ impl Turn<'_> {
         let mut call = Call { id: id.clone(), method: Method::of(name), params, ..self.no_call(connection) };
         let is_in_session = self.peer(connection).session.is_some();
         if self.setup.is_stateless(message, is_in_session) {
-            call.revision = Revision::R5;
+            call.revision = Revision::V2026_07_28;
             call.client = Capabilities::read(&call.params["_meta"][wire::CLIENT_CAPABILITIES]);
         } else if !is_in_session {
             call.revision = self.setup.newest_legacy().unwrap_or(call.revision);

@@ -15,7 +15,7 @@ impl<'a> Turn<'a> {
             Presence::Always => true,
             Presence::Never => false,
             Presence::Extra => self.state.data.has_extras,
-            Presence::WithTasks => call.revision >= Revision::R4,
+            Presence::WithTasks => call.revision >= Revision::V2025_11_25,
             Presence::Owner => peer.caller == Caller::First,
             Presence::AfterCall | Presence::AfterRoots => {
                 self.state.residue.earned.contains(&(peer.socket, entry.presence))

@@ -125,7 +125,7 @@ fn success(call: &Call, mut result: Value) -> Value {
 /// An error response. Where the id could not be read, it is null or absent as the revision has it.
 pub(super) fn failure(id: &Value, revision: Revision, code: i64, complaint: &str) -> Value {
     let mut message = wire::error(id.clone(), code, complaint);
-    if id.is_null() && revision >= Revision::R4 {
+    if id.is_null() && revision >= Revision::V2025_11_25 {
         super::tweak::remove(&mut message, "/id");
     }
     message

@@ -78,7 +78,7 @@ fn choices() -> Value {
 impl Script {
     pub fn of(role: &str, call: &Call) -> Option<Self> {
         let argument = |name| crate::wire::text(&call.params["arguments"][name]);
-        let has_tools = call.client.has(Capability::SamplingTools) && call.revision >= Revision::R4;
+        let has_tools = call.client.has(Capability::SamplingTools) && call.revision >= Revision::V2025_11_25;
         let one = |key, question| vec![vec![(key, question)]];
         let (has_state, rounds) = match role.strip_prefix("test_input_required_result_").unwrap_or(role) {
             "list_roots" => (false, one("roots", roots())),

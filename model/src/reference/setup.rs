@@ -68,7 +68,7 @@ impl Setup {
     /// The capabilities, without those that the revision lacks.
     pub fn capabilities_in(&self, revision: Revision) -> Value {
         let mut capabilities = self.capabilities.clone();
-        for (pointer, only) in [("/tasks", Revision::R4), ("/extensions", Revision::R5)] {
+        for (pointer, only) in [("/tasks", Revision::V2025_11_25), ("/extensions", Revision::V2026_07_28)] {
             if revision != only {
                 super::tweak::remove(&mut capabilities, pointer);
             }

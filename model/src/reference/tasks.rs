@@ -101,17 +101,17 @@ impl Turn<'_> {
     pub fn serve_as_task(&mut self, call: &Call, entry: &Entry) -> bool {
         let support = TaskSupport::of(&entry.definition);
         let is_asked = match call.revision {
-            Revision::R5 => call.client.has(Capability::TasksExtension) || self.has(Switch::AssumesTasks),
-            revision => revision == Revision::R4 && call.params.get("task").is_some(),
+            Revision::V2026_07_28 => call.client.has(Capability::TasksExtension) || self.has(Switch::AssumesTasks),
+            revision => revision == Revision::V2025_11_25 && call.params.get("task").is_some(),
         };
         match (support, is_asked, call.revision) {
-            (TaskSupport::Forbidden, true, Revision::R4) => {
+            (TaskSupport::Forbidden, true, Revision::V2025_11_25) => {
                 self.refuse(call, Oddity::ForbiddenTask, wire::METHOD_NOT_FOUND, "This tool does not run as a task.")
             }
             (TaskSupport::Forbidden, ..) => return false,
             (_, true, _) => self.create_task(call),
-            (TaskSupport::Required, _, Revision::R5) => self.require_tasks(call, None),
-            (TaskSupport::Required, _, Revision::R4) => {
+            (TaskSupport::Required, _, Revision::V2026_07_28) => self.require_tasks(call, None),
+            (TaskSupport::Required, _, Revision::V2025_11_25) => {
                 self.refuse(call, Oddity::MissingTask, wire::METHOD_NOT_FOUND, "This tool runs only as a task.")
             }
             _ => self.conclude(call, outcome(entry.role)),
@@ -138,7 +138,7 @@ impl Turn<'_> {
             status: TaskStatus::Working,
             created: now,
             updated: now,
-            ttl: task::times(&call.params["task"], Revision::R4)[0].unwrap_or(TTL).min(TTL),
+            ttl: task::times(&call.params["task"], Revision::V2025_11_25)[0].unwrap_or(TTL).min(TTL),
             steps: 0,
             answers: 0,
             question: None,

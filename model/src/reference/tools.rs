@@ -30,7 +30,7 @@ pub(super) fn failure(words: impl Into<String>) -> Value {
 
 fn structured(call: &Call, value: Value) -> Value {
     let mut result = say(value.to_string());
-    if call.revision >= Revision::R3 {
+    if call.revision >= Revision::V2025_06_18 {
         result["structuredContent"] = value;
     }
     result

@@ -1,65 +1,19 @@
 //! The rules, a file for each page of the specification, and the order in which an event is put to them.
 
-pub(crate) mod asking;
-pub mod authorization;
-pub mod batches;
-pub mod caching;
-pub mod cancellation;
-pub mod changes;
 pub mod client;
-pub mod completion;
-pub mod connections;
 pub mod design;
-pub mod dialects;
-pub mod elicitation;
-pub mod exposure;
-pub mod failures;
-pub mod fields;
-pub mod fixtures;
-mod handshake;
-pub mod headers;
-pub(crate) mod history;
-pub mod jsonrpc;
-pub mod lifecycle;
-pub mod limits;
-pub mod listing;
-pub mod logging;
-pub mod meta;
-pub mod mirrored;
-pub mod mutation;
-pub(crate) mod notifications;
-pub mod origin;
-pub mod progress;
-pub mod prompts;
-pub mod refusals;
-pub mod resource_metadata;
-pub mod resources;
-pub mod results;
-pub mod resumption;
-pub mod robustness;
-pub mod roots;
-pub mod round_trips;
-pub mod routing;
-pub mod sampling;
-pub mod sessions;
-pub mod sign_in;
-pub mod sse;
-pub mod statelessness;
-pub mod stdio;
-pub mod streams;
-pub mod subscriptions;
-pub mod tasks;
-pub mod tools;
-mod version_header;
-pub mod versioning;
+pub mod effects;
+pub mod server;
 
 use crate::{
     Method, Oddity, Rule, Side,
-    judge::{Judge, Notice, Reply},
-    state::Ask,
+    judge::{Judge, Notification, Response},
+    state::PendingRequest,
     wire::{self, RequestId},
 };
+use effects::*;
 use serde_json::Value;
+use server::*;
 
 /// The server's rules, by topic.
 pub static TOPICS: &[(&str, &[&Rule])] = &[
@@ -133,111 +87,111 @@ pub fn find(id: &str) -> Option<&'static Rule> {
     all().find(|rule| rule.id == id)
 }
 
-pub(crate) fn on_request(j: &mut Judge, id: &RequestId, ask: &Ask, params: &Value) {
-    lifecycle::on_request(j, ask, params);
-    logging::on_request(j, ask);
-    client::tools::on_own_request(j, ask);
-    subscriptions::on_request(j, id, ask, params);
-    fixtures::on_request(j, ask);
-    tasks::on_request(j, ask, params);
+pub(crate) fn on_request(judge: &mut Judge, id: &RequestId, request: &PendingRequest, params: &Value) {
+    lifecycle::on_request(judge, request, params);
+    logging::on_request(judge, request);
+    client::tools::on_own_request(judge, request);
+    subscriptions::on_request(judge, id, request, params);
+    fixtures::on_request(judge, request);
+    tasks::on_request(judge, request, params);
 }
 
-pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
     // The revision that a handshake settles on is the one that judges it.
-    lifecycle::on_reply(j, reply);
-    jsonrpc::on_reply(j, reply);
-    round_trips::on_reply(j, reply);
-    results::on_reply(j, reply);
-    elicitation::on_reply(j, reply);
-    cancellation::on_reply(j, reply);
-    progress::on_reply(j, reply);
-    crate::outage::on_reply(j, reply);
+    lifecycle::on_response(judge, response);
+    jsonrpc::on_response(judge, response);
+    round_trips::on_response(judge, response);
+    results::on_response(judge, response);
+    elicitation::on_response(judge, response);
+    cancellation::on_response(judge, response);
+    progress::on_response(judge, response);
+    crate::outage::on_response(judge, response);
     // A cancelled request may end in any way, and one that was turned away at the door says nothing of its method.
-    let is_turned_away = reply.is_turned_away() || sessions::is_refused_for_leftover(reply);
-    if reply.ask.cancelled.is_some() || is_turned_away {
+    let is_turned_away = response.is_turned_away() || sessions::is_refused_for_leftover(response);
+    if response.request.cancelled.is_some() || is_turned_away {
         return;
     }
-    if handshake::is_demanded(j, reply) {
+    if handshake::is_demanded(judge, response) {
         return;
     }
-    headers::on_reply(j, reply);
-    if headers::is_refused_for_capitals(j, reply) {
+    headers::on_response(judge, response);
+    if headers::is_refused_for_capitals(judge, response) {
         return;
     }
-    tasks::on_reply(j, reply);
-    if matches!(reply.code(), Some(wire::MISSING_CAPABILITY | wire::HEADER_MISMATCH))
-        && reply.ask.oddity.is_none_or(|oddity| !oddity.is_malformed())
+    tasks::on_response(judge, response);
+    if matches!(response.code(), Some(wire::MISSING_CAPABILITY | wire::HEADER_MISMATCH))
+        && response.request.oddity.is_none_or(|oddity| !oddity.is_malformed())
     {
         return;
     }
-    jsonrpc::on_odd_reply(j, reply);
-    failures::on_reply(j, reply);
-    exposure::on_reply(j, reply);
-    statelessness::on_reply(j, reply);
-    batches::on_reply(j, reply);
-    versioning::on_reply(j, reply);
-    listing::on_reply(j, reply);
-    tools::on_reply(j, reply);
-    resources::on_reply(j, reply);
-    prompts::on_reply(j, reply);
-    completion::on_reply(j, reply);
-    logging::on_reply(j, reply);
-    subscriptions::on_reply(j, reply);
-    history::on_reply(j, reply);
-    caching::on_reply(j, reply);
-    asking::on_reply(j, reply);
-    roots::on_reply(j, reply);
-    fixtures::on_reply(j, reply);
-    design::on_reply(j, reply);
+    jsonrpc::on_odd_response(judge, response);
+    failures::on_response(judge, response);
+    exposure::on_response(judge, response);
+    statelessness::on_response(judge, response);
+    batches::on_response(judge, response);
+    versioning::on_response(judge, response);
+    listing::on_response(judge, response);
+    tools::on_response(judge, response);
+    resources::on_response(judge, response);
+    prompts::on_response(judge, response);
+    completion::on_response(judge, response);
+    logging::on_response(judge, response);
+    subscriptions::on_response(judge, response);
+    sightings::on_response(judge, response);
+    caching::on_response(judge, response);
+    asking::on_response(judge, response);
+    roots::on_response(judge, response);
+    fixtures::on_response(judge, response);
+    design::on_response(judge, response);
 }
 
-pub(crate) fn on_notice(j: &mut Judge, notice: &Notice) {
-    lifecycle::on_notice(j, notice);
-    routing::on_notice(j, notice);
-    progress::on_notice(j, notice);
-    logging::on_notice(j, notice);
-    exposure::on_notice(j, notice);
-    cancellation::on_notice(j, notice);
-    subscriptions::on_notice(j, notice);
-    changes::on_notice(j, notice);
-    elicitation::on_notice(j, notice);
-    fixtures::on_notice(j, notice);
-    tasks::on_notice(j, notice);
+pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
+    lifecycle::on_notification(judge, notification);
+    routing::on_notification(judge, notification);
+    progress::on_notification(judge, notification);
+    logging::on_notification(judge, notification);
+    exposure::on_notification(judge, notification);
+    cancellation::on_notification(judge, notification);
+    subscriptions::on_notification(judge, notification);
+    changes::on_notification(judge, notification);
+    elicitation::on_notification(judge, notification);
+    fixtures::on_notification(judge, notification);
+    tasks::on_notification(judge, notification);
 }
 
-pub(crate) fn on_server_request(j: &mut Judge, id: &Value, method: Method, params: &Value) {
-    jsonrpc::on_server_request(j, id);
-    lifecycle::on_server_request(j, method);
-    results::on_server_request(j);
-    progress::on_server_request(j, id, params);
-    tasks::on_server_request(j, id, method, params);
+pub(crate) fn on_server_request(judge: &mut Judge, id: &Value, method: Method, params: &Value) {
+    jsonrpc::on_server_request(judge, id);
+    lifecycle::on_server_request(judge, method);
+    results::on_server_request(judge);
+    progress::on_server_request(judge, id, params);
+    tasks::on_server_request(judge, id, method, params);
 }
 
 /// A request has ended with no response, and nobody waited out a time-out for it.
-pub(crate) fn on_silence(j: &mut Judge, ask: &Ask) {
-    jsonrpc::on_silence(j, ask);
-    batches::on_silence(j, ask);
-    cancellation::on_silence(j, ask);
+pub(crate) fn on_silence(judge: &mut Judge, request: &PendingRequest) {
+    jsonrpc::on_silence(judge, request);
+    batches::on_silence(judge, request);
+    cancellation::on_silence(judge, request);
 }
 
 /// A request has timed out on a server that answers others.
-pub(crate) fn on_timeout(j: &mut Judge, id: &RequestId, ask: &Ask) {
-    if ask.is_listen() {
-        subscriptions::on_timeout(j, id);
-    } else if ask.oddity == Some(Oddity::OtherRelatedTask)
-        && ask.method == Method::GetTask
-        && j.process.has_overtaken(ask.order)
+pub(crate) fn on_timeout(judge: &mut Judge, id: &RequestId, request: &PendingRequest) {
+    if request.is_listen() {
+        subscriptions::on_timeout(judge, id);
+    } else if request.oddity == Some(Oddity::OtherRelatedTask)
+        && request.method == Method::GetTask
+        && judge.process.has_overtaken(request.order)
     {
-        tasks::access::on_unanswered(j, ask);
-    } else if ask.is_awaited() && !ask.is_overdue(j.now) {
-        jsonrpc::on_timeout(j, id, ask);
+        tasks::access::on_unanswered(judge, request);
+    } else if request.is_awaited() && !request.is_overdue(judge.now) {
+        jsonrpc::on_timeout(judge, id, request);
     } else {
-        on_silence(j, ask);
+        on_silence(judge, request);
     }
 }
 
-pub(crate) fn on_closing(j: &mut Judge) {
-    j.connection.closing = Some(j.mark);
-    robustness::on_closing(j);
-    limits::on_closing(j);
+pub(crate) fn on_closing(judge: &mut Judge) {
+    judge.connection.closing = Some(judge.mark);
+    robustness::on_closing(judge);
+    limits::on_closing(judge);
 }

@@ -85,7 +85,7 @@ impl Schema {
             Some(_) => {
                 Some(Draft::default().detect(&self.source)).filter(|d| *d != Draft::Unknown).into_iter().collect()
             }
-            None if self.revision >= Revision::R4 => vec![Draft::Draft202012],
+            None if self.revision >= Revision::V2025_11_25 => vec![Draft::Draft202012],
             None => vec![Draft::Draft202012, Draft::Draft7, Draft::Draft4],
         }
     }

@@ -2,15 +2,17 @@
 
 use super::{Given, Quirks, Stamp};
 use crate::{
-    Capabilities, Digest, LogLevel, Mark, Method, Oddity, StreamId, judge::Provocation, schema::Fit, wire,
-    wire::RequestId,
+    Capabilities, Digest, LogLevel, Mark, Method, Oddity, StreamId, Trigger,
+    judge::Provocation,
+    schema::Fit,
+    wire::{self, RequestId},
 };
 use compact_str::CompactString;
 use std::time::Duration;
 
 /// A request, or anything else that the server may answer.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Ask {
+pub struct PendingRequest {
     pub mark: Mark,
     pub at: Duration,
     /// Its place among the messages sent to its process.
@@ -73,12 +75,12 @@ pub(crate) struct Control {
     pub deadline: Duration,
 }
 
-impl Ask {
-    pub fn trigger(&self) -> &'static str {
+impl PendingRequest {
+    pub fn trigger(&self) -> Trigger {
         match self.oddity {
-            Some(oddity) => oddity.name(),
-            None if self.is_batched => crate::rules::batches::TRIGGER,
-            None => self.method.name(),
+            Some(oddity) => oddity.into(),
+            None if self.is_batched => Trigger::Batch,
+            None => self.method.into(),
         }
     }
 
@@ -89,7 +91,7 @@ impl Ask {
 
     /// Whether it may go unanswered although a rule says that it should not.
     pub fn is_silence_judged(&self) -> bool {
-        self.is_batched && self.oddity.is_none() || crate::rules::jsonrpc::expectation(self).is_some()
+        self.is_batched && self.oddity.is_none() || crate::rules::server::jsonrpc::expectation(self).is_some()
     }
 
     /// Whether a response is owed, so that a client would wait for it.

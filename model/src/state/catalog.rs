@@ -51,7 +51,7 @@ pub(crate) struct Listing {
     /// That cursor was used again: whether it led to the same page.
     pub revisit: Option<(bool, [Mark; 2])>,
     pub writes: u32,
-    pub notices: u32,
+    pub notifications: u32,
     pub marks: [Mark; 2],
 }
 
@@ -82,7 +82,7 @@ pub(crate) struct Accusation {
     pub answer: Mark,
     pub sent_by_then: u32,
     pub writes: u32,
-    pub notices: u32,
+    pub notifications: u32,
 }
 
 impl Catalog {

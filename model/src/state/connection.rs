@@ -1,15 +1,14 @@
 //! One stdio pipe, HTTP session, or stateless HTTP client.
 
 use super::{
-    Ask, Catalog, Delegations, Filter, Finished, Heard, Inputs, Streams, Subject, Subscription, TaskListing, View,
+    Catalog, Delegations, Filter, Finished, Heard, Inputs, PendingRequest, Streams, Subject, Subscription, TaskListing,
+    View,
 };
 use crate::{
-    Capabilities, Capability, Digest, Link, ListKind, LogLevel, Mark, Method, Revision, Transport,
+    Capabilities, Capability, Digest, Link, ListKind, LogLevel, Mark, Method, Revision, Transport, Trigger,
     judge::Provocation,
-    rules::{
-        changes::{GRACE, LAG},
-        tasks::requestor,
-    },
+    rules::server::tasks::requestor,
+    waits::{CHANGE_DELAY, NOTIFICATION_DELAY},
     wire::RequestId,
 };
 use compact_str::CompactString;
@@ -32,11 +31,11 @@ pub enum Phase {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Connection {
-    pub link: Link,
+    pub(crate) link: Link,
     /// The revision by which it is judged.
-    pub revision: Revision,
-    pub phase: Phase,
-    pub offers: Option<Capabilities>,
+    pub(crate) revision: Revision,
+    pub(crate) phase: Phase,
+    pub(crate) offers: Option<Capabilities>,
     /// Legacy: what `initialize` declared.
     pub(crate) client: Capabilities,
     /// The client capabilities of its first request. Lists may rightly differ under others.
@@ -45,7 +44,7 @@ pub struct Connection {
     pub(crate) mixed: Option<Mark>,
     /// The latest tool call.
     pub(crate) called: Option<Mark>,
-    pub(crate) pending: BTreeMap<RequestId, Box<Ask>>,
+    pub(crate) pending: BTreeMap<RequestId, Box<PendingRequest>>,
     pub(crate) finished: BTreeMap<RequestId, Finished>,
     pub(crate) highest_id: Option<i64>,
     pub(crate) has_forgotten: bool,
@@ -54,11 +53,11 @@ pub struct Connection {
     /// The client's notifications with their orders, until later requests have overtaken them.
     pub(crate) notified: VecDeque<(Provocation, u32)>,
     /// The triggers of the notifications that the server has answered.
-    pub(crate) answered_notifications: BTreeSet<&'static str>,
+    pub(crate) answered_notifications: BTreeSet<Trigger>,
     /// The latest message from the client that was more than a check for life.
     pub(crate) latest: Provocation,
     /// A request that was answered well after its cancellation, with its id and that answer.
-    pub(crate) ignored_cancellation: Option<(Box<Ask>, RequestId, Mark)>,
+    pub(crate) ignored_cancellation: Option<(Box<PendingRequest>, RequestId, Mark)>,
     /// Whether any request of the latest batch was answered.
     pub(crate) batch_answered: bool,
     /// The server's requests, and whether each is still open.
@@ -66,9 +65,9 @@ pub struct Connection {
     pub(crate) inputs: Inputs,
     /// Subscriptions that had ended have been dropped, so a tag that is not known may be right.
     pub(crate) has_forgotten_subscriptions: bool,
-    pub(crate) notice_flood: Flood,
+    pub(crate) notification_flood: Flood,
     pub(crate) request_flood: Flood,
-    pub catalog: Catalog,
+    pub(crate) catalog: Catalog,
     pub(crate) views: BTreeMap<Subject, View>,
     pub(crate) heard: BTreeMap<Subject, Heard>,
     pub(crate) subscriptions: BTreeMap<RequestId, Subscription>,
@@ -124,13 +123,13 @@ impl Connection {
             has_abandoned_call: false,
             notified: VecDeque::new(),
             answered_notifications: BTreeSet::new(),
-            latest: Provocation { trigger: "start-up", ..Provocation::default() },
+            latest: Provocation { trigger: Trigger::StartUp, ..Provocation::default() },
             ignored_cancellation: None,
             batch_answered: false,
             served: BTreeMap::new(),
             inputs: Inputs::default(),
             has_forgotten_subscriptions: false,
-            notice_flood: Flood::default(),
+            notification_flood: Flood::default(),
             request_flood: Flood::default(),
             catalog: Catalog::default(),
             views: BTreeMap::new(),
@@ -148,12 +147,32 @@ impl Connection {
         }
     }
 
-    pub fn ask(&self, id: &RequestId) -> Option<&Ask> {
+    pub fn link(&self) -> &Link {
+        &self.link
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    pub fn offers(&self) -> Option<Capabilities> {
+        self.offers
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub fn pending_request(&self, id: &RequestId) -> Option<&PendingRequest> {
         self.pending.get(id).map(Box::as_ref)
     }
 
-    pub fn asks(&self) -> impl Iterator<Item = (&RequestId, &Ask)> {
-        self.pending.iter().map(|(id, ask)| (id, ask.as_ref()))
+    pub fn pending_requests(&self) -> impl Iterator<Item = (&RequestId, &PendingRequest)> {
+        self.pending.iter().map(|(id, request)| (id, request.as_ref()))
     }
 
     /// Whether the server has sent a request that is not answered yet.
@@ -163,17 +182,19 @@ impl Connection {
 
     /// Whether the server has no work left that could keep it from exiting.
     pub fn is_idle(&self) -> bool {
-        !self.is_asking() && !self.has_abandoned_call && self.asks().all(|(_, ask)| ask.may_go_unanswered())
+        !self.is_asking()
+            && !self.has_abandoned_call
+            && self.pending_requests().all(|(_, request)| request.may_go_unanswered())
     }
 
     /// The only request that can be the reason for what the server asks, if there is just one.
     pub fn sole_call(&self) -> Option<&RequestId> {
-        let mut calls = self.asks().filter(|(_, ask)| ask.method.takes_input()).map(|(id, _)| id);
+        let mut calls = self.pending_requests().filter(|(_, request)| request.method.takes_input()).map(|(id, _)| id);
         calls.next().filter(|_| calls.next().is_none() && !self.has_abandoned_call)
     }
 
     /// Whether the server has sent more requests than any client can be expected to answer.
-    pub fn is_flooded(&self) -> bool {
+    pub(crate) fn is_flooded(&self) -> bool {
         self.request_flood.has_burst
     }
 
@@ -192,38 +213,43 @@ impl Connection {
 
     /// Whether the list has been fetched whole, and no notification has made it stale since.
     pub fn knows(&self, kind: ListKind) -> bool {
-        self.catalog.listed[kind as usize] == Some(self.notices(&Subject::List(kind)))
+        self.catalog.listed[kind as usize] == Some(self.notifications(&Subject::List(kind)))
     }
 
-    pub fn has_seen(&self, subject: &Subject) -> bool {
+    pub(crate) fn has_seen(&self, subject: &Subject) -> bool {
         self.views.contains_key(subject)
     }
 
     /// What a client has to look at again before every open question is decided, and the earliest time at which
     /// that is of use. With no subject, any request that checks for life will do.
-    pub fn open_questions(&self) -> impl Iterator<Item = (Option<Subject>, Duration)> {
+    pub(crate) fn open_questions(&self) -> impl Iterator<Item = (Option<Subject>, Duration)> {
         let views = self.views.iter().filter_map(|(subject, view)| {
-            let debt = view.debt.as_ref().filter(|debt| debt.notices == self.notices(subject));
-            let due = debt.map(|debt| debt.since + GRACE).or(view.unconfirmed.map(|(_, since)| since + LAG))?;
+            let debt = view.debt.as_ref().filter(|debt| debt.notifications == self.notifications(subject));
+            let due = debt
+                .map(|debt| debt.since + NOTIFICATION_DELAY)
+                .or(view.unconfirmed.map(|(_, since)| since + CHANGE_DELAY))?;
             Some((Some(subject.clone()), due))
         });
         let accused =
             self.catalog.accusations.iter().map(|accusation| (Some(Subject::List(accusation.kind)), Duration::ZERO));
-        let missed =
-            self.subscriptions.values().filter_map(|open| open.missed).map(|(_, since, _)| (None, since + GRACE));
+        let missed = self
+            .subscriptions
+            .values()
+            .filter_map(|open| open.missed)
+            .map(|(_, since, _)| (None, since + NOTIFICATION_DELAY));
         let Inputs { stale_roots, owed, .. } = &self.inputs;
         let owed = [stale_roots.map(|(since, _)| since), owed.and_then(|owed| owed.answered)].into_iter().flatten();
         let delegated = self.delegations.tasks.values().map(|task| (None, requestor::due(task)));
-        views.chain(accused).chain(missed).chain(delegated).chain(owed.map(|since| (None, since + GRACE)))
+        views.chain(accused).chain(missed).chain(delegated).chain(owed.map(|since| (None, since + NOTIFICATION_DELAY)))
     }
 
     /// How many change notifications about the subject have arrived.
-    pub(crate) fn notices(&self, subject: &Subject) -> u32 {
+    pub(crate) fn notifications(&self, subject: &Subject) -> u32 {
         self.heard.get(subject).map_or(0, |heard| heard.count)
     }
 
-    pub(crate) fn is_usual(&self, ask: &Ask) -> bool {
-        self.context == Some(ask.context)
+    pub(crate) fn is_usual(&self, request: &PendingRequest) -> bool {
+        self.context == Some(request.context)
     }
 
     /// Since when the server has owed a notification for every change of the subject: the time at which the channel
@@ -269,24 +295,25 @@ impl Connection {
             .map_or(self.has_lost_track() && self.may_have_forgotten(id), |ended| ended.answer.is_none())
     }
 
-    pub(crate) fn finish(&mut self, id: RequestId, ask: &Ask, answer: Option<Mark>, at: Duration) {
+    pub(crate) fn finish(&mut self, id: RequestId, request: &PendingRequest, answer: Option<Mark>, at: Duration) {
         if self.finished.len() >= MAX_FINISHED {
             let mut times: Vec<_> = self.finished.values().map(|finished| finished.at).collect();
             let median = *times.select_nth_unstable(MAX_FINISHED / 2).1;
             self.finished.retain(|_, finished| finished.at > median);
             self.has_forgotten = true;
         }
-        self.has_abandoned_call |= ask.method == Method::CallTool && answer.is_none() && !ask.may_go_unanswered();
+        self.has_abandoned_call |=
+            request.method == Method::CallTool && answer.is_none() && !request.may_go_unanswered();
         let finished = Finished {
-            provocation: ask.provocation(),
-            order: ask.order,
+            provocation: request.provocation(),
+            order: request.order,
             at,
             answer,
-            token: ask.token.clone(),
-            log_level: ask.log_level,
-            stream: ask.stream,
-            was_cancelled: ask.cancelled.is_some(),
-            is_task: ask.is_task,
+            token: request.token.clone(),
+            log_level: request.log_level,
+            stream: request.stream,
+            was_cancelled: request.cancelled.is_some(),
+            is_task: request.is_task,
         };
         self.finished.insert(id, finished);
     }

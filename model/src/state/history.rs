@@ -99,7 +99,7 @@ pub(crate) struct Stamp {
     pub is_beside_write: bool,
     pub previous: Option<(Cause, Mark)>,
     /// Notifications heard about its subject.
-    pub notices: u32,
+    pub notifications: u32,
     pub generation: u32,
 }
 
@@ -149,7 +149,7 @@ pub(crate) struct View {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Debt {
     pub since: Duration,
-    pub notices: u32,
+    pub notifications: u32,
     pub marks: Vec<Mark>,
     /// The notification did come, but before the change.
     pub was_early: bool,

@@ -118,10 +118,13 @@ impl State {
     }
 
     /// The oldest request that the server is silent on, if it has answered no later one and ignores a check for life.
-    pub fn stalled_on(&self, id: ConnectionId) -> Option<&Ask> {
+    pub fn stalled_on(&self, id: ConnectionId) -> Option<&PendingRequest> {
         let (connection, process) = (self.connection(id)?, self.process_of(id)?);
-        let stalled = connection.asks().map(|(_, ask)| ask).filter(|ask| process.is_stalled_on(ask, connection));
-        stalled.min_by_key(|ask| ask.order)
+        let stalled = connection
+            .pending_requests()
+            .map(|(_, request)| request)
+            .filter(|request| process.is_stalled_on(request, connection));
+        stalled.min_by_key(|request| request.order)
     }
 
     fn process_of(&self, id: ConnectionId) -> Option<&Process> {

@@ -1,6 +1,6 @@
 //! One run of the server's program, which all its connections share.
 
-use super::{Activity, Ask, Cache, Connection, Refusals, Task};
+use super::{Activity, Cache, Connection, PendingRequest, Refusals, Task};
 use crate::{ConnectionId, Digest, Mark, judge::Provocation};
 use compact_str::CompactString;
 use std::{
@@ -42,9 +42,9 @@ impl Process {
     }
 
     /// Whether it has answered neither this request nor any later one, although one of those only checks for life.
-    pub fn is_stalled_on(&self, ask: &Ask, connection: &Connection) -> bool {
-        let checks_for_life = |later: &Ask| later.order > ask.order && later.method.is_vital_sign();
-        !self.has_overtaken(ask.order) && connection.asks().any(|(_, later)| checks_for_life(later))
+    pub fn is_stalled_on(&self, request: &PendingRequest, connection: &Connection) -> bool {
+        let checks_for_life = |later: &PendingRequest| later.order > request.order && later.method.is_vital_sign();
+        !self.has_overtaken(request.order) && connection.pending_requests().any(|(_, later)| checks_for_life(later))
     }
 
     /// Whether two later requests have been answered. One is not enough: many crashes show only at the next message.

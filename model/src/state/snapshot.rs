@@ -1,7 +1,7 @@
 //! The gist of a connection's state at one moment, small enough to keep for every event.
 
 use super::{Phase, State};
-use crate::{ConnectionId, ListKind, LogLevel};
+use crate::{ConnectionId, ListKind, LogLevel, Trigger};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Snapshot {
@@ -22,7 +22,7 @@ pub struct Snapshot {
 
 #[derive(Clone, Copy, Debug)]
 struct Flight {
-    trigger: &'static str,
+    trigger: Trigger,
     progress: Option<f64>,
     is_cancelled: bool,
 }
@@ -37,10 +37,10 @@ impl State {
             is_closing: open.is_closing(),
             is_lost: self.is_lost(id),
             in_flight: open.pending.len(),
-            sole: sole.map(|ask| Flight {
-                trigger: ask.trigger(),
-                progress: ask.progress.map(|(bits, _)| f64::from_bits(bits)),
-                is_cancelled: ask.cancelled.is_some(),
+            sole: sole.map(|request| Flight {
+                trigger: request.trigger(),
+                progress: request.progress.map(|(bits, _)| f64::from_bits(bits)),
+                is_cancelled: request.cancelled.is_some(),
             }),
             subscriptions: open.subscriptions.len() + open.watched.len(),
             listed: std::array::from_fn(|kind| open.catalog.listed[kind].map(|_| open.catalog.items[kind].len())),

@@ -41,7 +41,7 @@ pub(crate) struct Stream {
     pub session: Option<Digest>,
     /// The `Host` header, where the model was shown one.
     pub host: Option<CompactString>,
-    pub asks: Vec<RequestId>,
+    pub requests: Vec<RequestId>,
     pub quirks: Quirks,
     pub status: Option<u16>,
     pub head: Option<(Mark, Duration)>,

@@ -1,6 +1,6 @@
 //! What the model remembers of the tasks that a server runs.
 
-use super::Ask;
+use super::PendingRequest;
 use crate::{
     Caller, ConnectionId, Digest, Mark, TaskStatus,
     finding::{Breach, breach},
@@ -44,7 +44,7 @@ pub(crate) struct Task {
     pub connection: ConnectionId,
     pub caller: Caller,
     /// The call that it stands for.
-    pub call: Ask,
+    pub call: PendingRequest,
     pub created: Moment,
     /// The earliest time at which the server may delete it.
     pub expires: Duration,

@@ -2,7 +2,7 @@
 
 use crate::run::{FIRST, Run};
 use mcproof_model::{
-    rules::{jsonrpc::ID_MATCHES, limits::NOT_EXCEEDED, subscriptions::*},
+    rules::server::{jsonrpc::ID_MATCHES, limits::NOT_EXCEEDED, subscriptions::*},
     wire::RequestId,
     *,
 };
@@ -15,7 +15,7 @@ fn pages_followed(run: &mut Run, milliseconds_each: u64) -> Option<u32> {
         let id = run.send(FIRST, Method::ListPrompts, &params);
         run.wait(milliseconds_each);
         run.receive(FIRST, wire::result(id, json!({"prompts": [{"name": "a"}], "nextCursor": page.to_string()})));
-        !run.connection().catalog.is_paging(ListKind::Prompts)
+        !run.connection().catalog().is_paging(ListKind::Prompts)
     })
 }
 
@@ -47,10 +47,10 @@ fn a_response_to_a_forgotten_request_is_excused_but_not_one_to_an_id_never_used(
     let mut run = Run::session();
     run.list_tools(["a"]);
     let slow = run.send(FIRST, Method::CallTool, &json!({"name": "a"}));
-    run.tell(FIRST, What::GaveUp(RequestId::of(&slow).unwrap()));
+    run.tell(FIRST, EventKind::GaveUp(RequestId::of(&slow).unwrap()));
     ping(&mut run, 520);
     let similar = wire::request(slow.to_string().into(), Method::Ping.name(), json!({}));
-    run.tell(FIRST, What::Sent(Frame::of(similar), None));
+    run.tell(FIRST, EventKind::Sent(Frame::of(similar), None));
     run.receive(FIRST, wire::result(slow, json!({"content": []})));
     run.notify(Method::Progress, json!({"progressToken": "forgotten", "progress": 1}));
     assert_eq!(run.model.ledger().findings().iter().map(|finding| finding.rule.id).collect::<Vec<_>>(), [""; 0]);
@@ -64,7 +64,7 @@ fn an_unknown_token_is_excused_only_if_a_call_was_given_up_on_and_forgotten() {
         let mut run = Run::session();
         let call = run.send(FIRST, Method::CallTool, &json!({"name": "a"}));
         if is_given_up {
-            run.tell(FIRST, What::GaveUp(RequestId::of(&call).unwrap()));
+            run.tell(FIRST, EventKind::GaveUp(RequestId::of(&call).unwrap()));
         }
         ping(&mut run, pings);
         let before = run.model.ledger().findings().len();
@@ -121,7 +121,7 @@ fn a_resource_is_watched_however_many_outputs_have_been() {
     run.read("note://a", "a");
     let output = |number| Subject::Output("a".into(), Digest::of_json(&arguments(number)));
     let subjects = [output(0), output(299), Subject::Resource("note://a".into())];
-    assert_eq!(subjects.map(|subject| run.connection().has_seen(&subject)), [true, false, true]);
+    assert_eq!(subjects.map(|subject| run.model.has_seen(FIRST, &subject)), [true, false, true]);
 }
 
 #[test]
@@ -136,5 +136,5 @@ fn inquiries_and_accusations_do_not_grow_with_the_server() {
         let id = run.send(FIRST, Method::ReadResource, &json!({"uri": pair[1]}));
         run.receive(FIRST, wire::error(id, wire::RESOURCE_NOT_FOUND, "No"));
     }
-    assert_eq!([run.model.state().open_inquiries().count(), run.connection().open_questions().count()], [64, 64]);
+    assert_eq!([run.model.open_inquiries().count(), run.model.open_questions(FIRST).count()], [64, 64]);
 }

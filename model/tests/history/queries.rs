@@ -2,7 +2,7 @@
 
 use crate::run::{FIRST, OTHER, Run};
 use mcproof_model::{
-    rules::changes::{GRACE, LAG},
+    waits::{CHANGE_DELAY, NOTIFICATION_DELAY},
     wire::RequestId,
     *,
 };
@@ -16,7 +16,7 @@ fn facts(run: &Run) -> String {
 }
 
 fn questions(run: &Run) -> Vec<(Option<Subject>, Duration)> {
-    run.connection().open_questions().collect()
+    run.model.open_questions(FIRST).collect()
 }
 
 fn id(id: &Value) -> RequestId {
@@ -25,7 +25,7 @@ fn id(id: &Value) -> RequestId {
 
 #[test]
 fn a_snapshot_follows_a_session_from_its_opening_to_its_end() {
-    let mut run = Run::open(Revision::R4);
+    let mut run = Run::open(Revision::V2025_11_25);
     assert_eq!(facts(&run), "not initialized, in flight: 0");
     run.negotiate(FIRST, "2025-11-25", "2025-11-25");
     assert_eq!(facts(&run), "negotiated, in flight: 0");
@@ -37,11 +37,11 @@ fn a_snapshot_follows_a_session_from_its_opening_to_its_end() {
     let known = "in flight: 0, tools: 2, subscriptions made: 1, announced as changed: 1, log level: error";
     assert_eq!(facts(&run), format!("session ready, {known}"));
     assert!(!run.connection().is_closing() && !run.model.state().is_lost(FIRST));
-    run.tell(FIRST, What::Closing);
+    run.tell(FIRST, EventKind::Closing);
     assert_eq!(facts(&run), format!("closing, {known}"));
-    run.tell(FIRST, What::Stopped);
+    run.tell(FIRST, EventKind::Stopped);
     assert_eq!(facts(&run), format!("server lost, {known}"));
-    run.tell(FIRST, What::Closed);
+    run.tell(FIRST, EventKind::Closed);
     assert!(run.model.state().snapshot(FIRST).is_none() && run.model.state().is_lost(FIRST));
 }
 
@@ -65,7 +65,7 @@ fn an_unannounced_change_is_open_until_its_notification_comes() {
     run.call("a");
     assert_eq!(questions(&run), []);
     run.list_tools(["b"]);
-    assert_eq!(questions(&run), [(Some(TOOLS), run.now() + GRACE)]);
+    assert_eq!(questions(&run), [(Some(TOOLS), run.now() + NOTIFICATION_DELAY)]);
     run.notify(Method::ToolsChanged, json!({}));
     assert_eq!(run.model.correlation().stale, [TOOLS]);
     assert_eq!(questions(&run), []);
@@ -81,8 +81,8 @@ fn an_announced_change_that_does_not_show_is_looked_for_once_more() {
     assert!(!run.connection().knows(ListKind::Tools));
     run.list_tools(["a"]);
     assert!(run.connection().knows(ListKind::Tools));
-    assert_eq!(questions(&run), [(Some(TOOLS), run.now() + LAG)]);
-    run.wait(LAG.as_millis() as u64);
+    assert_eq!(questions(&run), [(Some(TOOLS), run.now() + CHANGE_DELAY)]);
+    run.wait(CHANGE_DELAY.as_millis() as u64);
     run.list_tools(["a"]);
     assert_eq!(questions(&run), []);
 }
@@ -93,11 +93,11 @@ fn a_departed_tool_that_still_runs_calls_for_a_listing_at_once() {
     run.list_tools(["a", "b"]);
     run.call("a");
     run.list_tools(["b"]);
-    assert!(run.connection().catalog.departed_tools().eq(["a"]));
+    assert!(run.connection().catalog().departed_tools().eq(["a"]));
     run.call("a");
     assert_eq!(questions(&run), [(Some(TOOLS), Duration::ZERO)]);
     run.list_tools(["a", "b"]);
-    assert_eq!(run.connection().catalog.departed_tools().count(), 0);
+    assert_eq!(run.connection().catalog().departed_tools().count(), 0);
     assert_eq!(questions(&run), []);
 }
 
@@ -113,7 +113,7 @@ fn a_subscription_that_was_passed_over_calls_for_a_check_for_life() {
     run.wait(2000);
     run.call("a");
     run.notify(Method::ToolsChanged, json!({"_meta": tags[0]}));
-    assert_eq!(questions(&run), [(None, run.now() + GRACE)]);
+    assert_eq!(questions(&run), [(None, run.now() + NOTIFICATION_DELAY)]);
     assert_eq!(facts(&run), "stateless, in flight: 2, subscriptions made: 2, announced as changed: 1");
 }
 
@@ -121,9 +121,9 @@ fn a_subscription_that_was_passed_over_calls_for_a_check_for_life() {
 fn a_server_that_keeps_roots_is_given_time_to_ask_for_them_again() {
     let mut run = Run::session();
     run.receive(FIRST, wire::request("s".into(), Method::ListRoots.name(), json!({})));
-    run.tell(FIRST, What::Sent(Frame::of(wire::result("s".into(), json!({"roots": []}))), None));
+    run.tell(FIRST, EventKind::Sent(Frame::of(wire::result("s".into(), json!({"roots": []}))), None));
     run.inform(Method::RootsChanged, json!({}));
-    assert_eq!(questions(&run), [(None, GRACE)]);
+    assert_eq!(questions(&run), [(None, NOTIFICATION_DELAY)]);
 }
 
 #[test]
@@ -132,9 +132,9 @@ fn a_change_with_no_write_opens_an_inquiry() {
     run.read("note://a", "old");
     run.call("write");
     run.read("note://a", "new");
-    assert_eq!(run.model.state().open_inquiries().count(), 0);
+    assert_eq!(run.model.open_inquiries().count(), 0);
     run.read("note://a", "newer");
-    let open: Vec<_> = run.model.state().open_inquiries().collect();
+    let open: Vec<_> = run.model.open_inquiries().collect();
     assert!(matches!(open[..], [(subject, inquiry)] if subject.key() == "note://a" && inquiry.changes_by_itself));
 }
 
@@ -146,9 +146,9 @@ fn a_question_from_the_server_belongs_to_the_only_call_in_flight() {
     run.send(FIRST, Method::Ping, &json!({}));
     assert_eq!(run.connection().sole_call(), Some(&id(&call)));
     run.receive(FIRST, wire::request("s".into(), Method::ListRoots.name(), json!({})));
-    assert!(run.connection().is_asking() && !run.connection().is_flooded());
-    assert_eq!(["a", "b"].map(|tool| run.model.state().asks_for_input(tool)), [true, false]);
-    run.tell(FIRST, What::Sent(Frame::of(wire::result("s".into(), json!({"roots": []}))), None));
+    assert!(run.connection().is_asking() && !run.model.is_flooded(FIRST));
+    assert_eq!(["a", "b"].map(|tool| run.model.asks_for_input(tool)), [true, false]);
+    run.tell(FIRST, EventKind::Sent(Frame::of(wire::result("s".into(), json!({"roots": []}))), None));
     assert!(!run.connection().is_asking());
     run.send(FIRST, Method::CallTool, &json!({"name": "b"}));
     assert_eq!(run.connection().sole_call(), None);
@@ -163,7 +163,7 @@ fn only_a_call_that_was_given_up_on_may_still_be_asking() {
         let first = run.send(FIRST, method, &json!({"name": "a"}));
         match is_answered {
             true => run.receive(FIRST, wire::result(first, json!({"content": []}))),
-            false => run.tell(FIRST, What::GaveUp(id(&first))),
+            false => run.tell(FIRST, EventKind::GaveUp(id(&first))),
         }
         run.send(FIRST, Method::CallTool, &json!({"name": "b"}));
         assert_eq!(run.connection().sole_call().is_some(), is_known, "{method:?} {is_answered}");
@@ -172,7 +172,7 @@ fn only_a_call_that_was_given_up_on_may_still_be_asking() {
 
 #[test]
 fn a_version_that_the_server_offers_is_untried_until_it_is_asked_for() {
-    let mut run = Run::open(Revision::R4);
+    let mut run = Run::open(Revision::V2025_11_25);
     assert_eq!(run.model.state().speaks_legacy(), None);
     run.negotiate(FIRST, "2025-11-25", "2025-06-18");
     assert_eq!(run.model.state().speaks_legacy(), Some(true));
@@ -185,11 +185,11 @@ fn a_version_that_the_server_offers_is_untried_until_it_is_asked_for() {
 fn lists_differ_once_two_connections_disagree() {
     for (name, differs) in [("a", false), ("b", true)] {
         let mut run = Run::new();
-        run.tell(OTHER, What::Opened(run.connection().link.clone()));
+        run.tell(OTHER, EventKind::Opened(run.connection().link().clone()));
         for (connection, name) in [(FIRST, "a"), (OTHER, name)] {
             run.fetch(connection, Method::ListPrompts, &json!({}), json!({"prompts": [{"name": name}]}));
         }
-        assert_eq!(run.model.state().lists_differ(), differs);
+        assert_eq!(run.model.lists_differ(), differs);
     }
 }
 
@@ -203,11 +203,11 @@ fn a_request_says_whether_it_is_awaited_and_whether_silence_is_judged() {
         (unknown, (false, false)),
         ("{".to_owned(), (false, true)),
     ] {
-        let mut run = Run::open(Revision::R2);
+        let mut run = Run::open(Revision::V2025_03_26);
         run.negotiate(FIRST, "2025-03-26", "2025-03-26");
         run.inform(Method::Initialized, json!({}));
-        run.tell(FIRST, What::Sent(Frame::read(line.clone().into()), None));
-        let (_, ask) = run.connection().asks().next().unwrap();
+        run.tell(FIRST, EventKind::Sent(Frame::read(line.clone().into()), None));
+        let (_, ask) = run.connection().pending_requests().next().unwrap();
         assert_eq!((ask.is_awaited(), ask.is_silence_judged()), expected, "{line}");
     }
 }

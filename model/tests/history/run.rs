@@ -25,14 +25,14 @@ impl Run {
         for (connection, caller) in [(FIRST, Caller::First), (OTHER, Caller::Other)] {
             let (transport, process) = (Transport::Stdio, ProcessId(0));
             let link = Link { transport, process, caller, revision, access: Access::Local, scratch: None };
-            run.tell(connection, What::Opened(link));
+            run.tell(connection, EventKind::Opened(link));
         }
         run
     }
 
     /// A legacy session that is ready, with a server that offers everything.
     pub fn session() -> Self {
-        let mut run = Self::open(Revision::R4);
+        let mut run = Self::open(Revision::V2025_11_25);
         run.negotiate(FIRST, "2025-11-25", "2025-11-25");
         run.inform(Method::Initialized, json!({}));
         run
@@ -50,7 +50,7 @@ impl Run {
 
     /// A notification from the client.
     pub fn inform(&mut self, method: Method, params: Value) {
-        self.tell(FIRST, What::Sent(Frame::of(wire::notification(method.name(), params)), None));
+        self.tell(FIRST, EventKind::Sent(Frame::of(wire::notification(method.name(), params)), None));
     }
 
     pub fn list_tools(&mut self, names: impl IntoIterator<Item = impl ToString>) {
@@ -76,22 +76,22 @@ impl Run {
         self.model.ledger().findings().iter().any(|finding| finding.rule == rule)
     }
 
-    pub fn tell(&mut self, connection: ConnectionId, what: What) {
-        self.model.step(&Event { mark: Mark(0), at: self.now, connection, what });
+    pub fn tell(&mut self, connection: ConnectionId, kind: EventKind) {
+        self.model.step(&Event { mark: Mark(0), at: self.now, connection, kind });
     }
 
     pub fn send(&mut self, connection: ConnectionId, method: Method, params: &Value) -> Value {
         let mut params = params.clone();
-        if self.connection().revision.is_modern() {
+        if self.connection().revision().is_modern() {
             params["_meta"] = wire::request_meta(Revision::NEWEST, json!({}));
         }
         self.id += 1;
-        self.tell(connection, What::Sent(Frame::of(wire::request(self.id.into(), method.name(), params)), None));
+        self.tell(connection, EventKind::Sent(Frame::of(wire::request(self.id.into(), method.name(), params)), None));
         self.id.into()
     }
 
     pub fn receive(&mut self, connection: ConnectionId, message: Value) {
-        self.tell(connection, What::Received(Frame::of(message), None));
+        self.tell(connection, EventKind::Received(Frame::of(message), None));
     }
 
     /// Returns the digest by which the cache would know the result.

@@ -1,28 +1,29 @@
 //! How findings and verdicts add up.
 
-use mcproof_model::{Revision::R4, rules::jsonrpc, *};
+use mcproof_model::{Revision::V2025_11_25, rules::server::jsonrpc, *};
 use serde_json::json;
 use std::time::Duration;
 
-fn tell(model: &mut Model, what: What) {
-    model.step(&Event { mark: Mark(0), at: Duration::ZERO, connection: ConnectionId(0), what });
+fn tell(model: &mut Model, kind: EventKind) {
+    model.step(&Event { mark: Mark(0), at: Duration::ZERO, connection: ConnectionId(0), kind });
 }
 
 fn opened(access: Access) -> Model {
     let (mut model, transport) = (Model::default(), Transport::Stdio);
-    let link = Link { transport, process: ProcessId(0), caller: Caller::First, revision: R4, access, scratch: None };
-    tell(&mut model, What::Opened(link));
+    let link =
+        Link { transport, process: ProcessId(0), caller: Caller::First, revision: V2025_11_25, access, scratch: None };
+    tell(&mut model, EventKind::Opened(link));
     model
 }
 
 /// A read that is answered with the wrong `jsonrpc`.
 fn read(model: &mut Model, uri: &str) {
-    tell(model, What::Sent(Frame::of(wire::request(uri.into(), "resources/read", json!({"uri": uri}))), None));
-    tell(model, What::Received(Frame::of(json!({"jsonrpc": "1.0", "id": uri, "result": {"contents": []}})), None));
+    tell(model, EventKind::Sent(Frame::of(wire::request(uri.into(), "resources/read", json!({"uri": uri}))), None));
+    tell(model, EventKind::Received(Frame::of(json!({"jsonrpc": "1.0", "id": uri, "result": {"contents": []}})), None));
 }
 
 fn verdict(ledger: &Ledger, rule: &'static Rule) -> (Verdict, String) {
-    let (verdict, reason) = ledger.verdict(rule, R4, Transport::Stdio, None);
+    let (verdict, reason) = ledger.verdict(rule, V2025_11_25, Transport::Stdio, None);
     (verdict, reason.unwrap_or_default())
 }
 
@@ -53,7 +54,7 @@ fn a_rule_keeps_only_so_many_findings() {
 #[test]
 fn a_rule_with_no_traffic_is_not_exercised_unless_it_cannot_apply() {
     let (ledger, logs) = (Ledger::default(), rules::find("logging/rate-limited").unwrap());
-    let given = |offers| ledger.verdict(logs, R4, Transport::Stdio, Some(Capabilities::read(&offers))).0;
+    let given = |offers| ledger.verdict(logs, V2025_11_25, Transport::Stdio, Some(Capabilities::read(&offers))).0;
     assert_eq!([given(json!({"tools": {}})), given(json!({}))], [Verdict::NotExercised, Verdict::NotApplicable]);
     assert_eq!(verdict(&ledger, logs), (Verdict::NotExercised, logs.need.advice()));
     assert_eq!(verdict(&ledger, rules::find("http/endpoint-post").unwrap()).0, Verdict::NotApplicable);
@@ -78,7 +79,7 @@ fn a_retracted_finding_leaves_a_doubt_unless_another_stands() {
 fn a_ledger_takes_over_only_the_side_that_is_asked_for() {
     let mut model = opened(Access::Observed);
     read(&mut model, "a://1");
-    tell(&mut model, What::Received(Frame::too_large(b"{"), None));
+    tell(&mut model, EventKind::Received(Frame::too_large(b"{"), None));
     let [server, client] = Side::ALL.map(|side| {
         let mut ledger = Ledger::default();
         ledger.absorb(model.ledger(), side);

@@ -13,7 +13,7 @@ const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
 const DRAFT_2019: &str = "https://json-schema.org/draft/2019-09/schema";
 
 fn schema(source: Value) -> Schema {
-    Schema::new(source, R4)
+    Schema::new(source, V2025_11_25)
 }
 
 #[test]
@@ -24,8 +24,8 @@ fn a_schema_is_judged_in_its_own_dialect() {
     }
     assert!(schema(json!({"$schema": DRAFT_4, "minimum": 1, "exclusiveMinimum": true})).defect().is_none());
     assert_eq!(schema(json!({"items": [{}]})).defect().unwrap().pointer, "/items");
-    assert!(Schema::new(json!({"items": [{}]}), R3).defect().is_none(), "there is no default yet");
-    assert!(Schema::new(json!({"type": 1}), R3).defect().is_some());
+    assert!(Schema::new(json!({"items": [{}]}), V2025_06_18).defect().is_none(), "there is no default yet");
+    assert!(Schema::new(json!({"type": 1}), V2025_06_18).defect().is_some());
     assert!(schema(json!({"pattern": "(?<"})).defect().is_none(), "another engine may read it");
 }
 
@@ -147,10 +147,10 @@ fn a_member_that_another_calls_for_is_a_matter_of_dialect() {
         source["properties"] = properties.clone();
         Schema::new(source, revision).fit(&json!({"a": 1}))
     };
-    assert_eq!(fit(json!({"dependentRequired": {"a": ["b"]}}), R4), Fit::Dialectal);
-    assert_eq!(fit(json!({"dependentRequired": {"a": ["c"]}}), R4), Fit::Repairable);
-    assert_eq!(fit(json!({"$schema": DRAFT_7, "dependencies": {"a": ["b"]}}), R4), Fit::Dialectal);
-    assert!(Schema::new(json!({}), R3).dependency_keywords().is_empty());
+    assert_eq!(fit(json!({"dependentRequired": {"a": ["b"]}}), V2025_11_25), Fit::Dialectal);
+    assert_eq!(fit(json!({"dependentRequired": {"a": ["c"]}}), V2025_11_25), Fit::Repairable);
+    assert_eq!(fit(json!({"$schema": DRAFT_7, "dependencies": {"a": ["b"]}}), V2025_11_25), Fit::Dialectal);
+    assert!(Schema::new(json!({}), V2025_06_18).dependency_keywords().is_empty());
 }
 
 #[test]
@@ -218,9 +218,9 @@ fn where_references_multiply_a_mismatch_has_no_place() {
 #[test]
 fn the_store_is_emptied_by_a_server_that_keeps_inventing_schemas() {
     let mut store = Schemas::default();
-    let (first, _) = store.keep(&json!({"type": "object"}), R4);
+    let (first, _) = store.keep(&json!({"type": "object"}), V2025_11_25);
     let mut keep_large = |number: usize| {
-        store.keep(&json!({"enum": vec![number; 90_000]}), R4);
+        store.keep(&json!({"enum": vec![number; 90_000]}), V2025_11_25);
         store.get(first).is_some()
     };
     assert_eq!([0, 0, 1, 2, 3, 4, 5, 6].map(&mut keep_large), [true, true, true, true, true, true, true, false]);

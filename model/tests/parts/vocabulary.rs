@@ -5,12 +5,13 @@ use serde_json::json;
 
 #[test]
 fn a_revision_is_written_as_its_date() {
-    assert_eq!((json!(R3), R3.to_string()), (json!("2025-06-18"), "2025-06-18".into()));
-    assert_eq!(serde_json::from_value::<Revision>(json!("2026-07-28")).unwrap(), R5);
+    assert_eq!((json!(V2025_06_18), V2025_06_18.to_string()), (json!("2025-06-18"), "2025-06-18".into()));
+    assert_eq!(serde_json::from_value::<Revision>(json!("2026-07-28")).unwrap(), V2026_07_28);
     assert!("2025-06".parse::<Revision>().unwrap_err().contains("2024-11-05, 2025-03-26"));
-    let spans = [Span::since(R4), Span::only(R2), Span(R2, R3)].map(|span| span.to_string());
+    let spans = [Span::since(V2025_11_25), Span::only(V2025_03_26), Span(V2025_03_26, V2025_06_18)]
+        .map(|span| span.to_string());
     assert_eq!(spans, ["2025-11-25..", "2025-03-26", "2025-03-26..2025-06-18"]);
-    assert_eq!([R4.era(), R5.era()], [Era::Legacy, Era::Modern]);
+    assert_eq!([V2025_11_25.era(), V2026_07_28.era()], [Era::Legacy, Era::Modern]);
     assert_eq!(Revision::ALL.map(Revision::has_batches), [false, true, false, false, false]);
 }
 
@@ -54,7 +55,7 @@ fn a_capability_is_declared_by_anything_but_null_or_false() {
     assert_eq!(paths, ["tools", "prompts", "prompts.listChanged", "extensions", Capability::TasksExtension.path()]);
     assert_eq!(read.with(Capability::Tools), read);
     assert_eq!(
-        [R4, R5].map(|era| Capability::TaskCalls.during(era)),
+        [V2025_11_25, V2026_07_28].map(|era| Capability::TaskCalls.during(era)),
         [Capability::TaskCalls, Capability::TasksExtension]
     );
 }
@@ -123,13 +124,13 @@ fn a_need_says_what_would_meet_it() {
 #[test]
 fn a_link_leads_to_a_revision_that_has_the_clause() {
     for (id, revision, page) in [
-        ("sse/endpoint-event", R4, "specification/2024-11-05/basic/transports#http-with-sse"),
+        ("sse/endpoint-event", V2025_11_25, "specification/2024-11-05/basic/transports#http-with-sse"),
         (
             "http/get-stream-or-405",
-            R5,
+            V2026_07_28,
             "specification/2025-11-25/basic/transports#listening-for-messages-from-the-server",
         ),
-        ("tasks/bound-to-auth-context", R5, "seps/2663-tasks-extension#security-implications"),
+        ("tasks/bound-to-auth-context", V2026_07_28, "seps/2663-tasks-extension#security-implications"),
     ] {
         assert_eq!(rules::find(id).unwrap().link(revision), format!("https://modelcontextprotocol.io/{page}"));
     }

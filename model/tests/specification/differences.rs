@@ -33,10 +33,18 @@ const fn official(span: Span, places: &'static [&'static str], why: &'static str
 }
 
 pub const INTENDED: &[Difference] = &[
-    ours(Span(R1, R3), &["Request/_meta", "Notification/_meta"], "The base types define `_meta` for every method."),
-    ours(Span::only(R4), &["CancelledNotification/requestId$"], "The prose demands the id of what is cancelled."),
     ours(
-        Span::since(R3),
+        Span(V2024_11_05, V2025_06_18),
+        &["Request/_meta", "Notification/_meta"],
+        "The base types define `_meta` for every method.",
+    ),
+    ours(
+        Span::only(V2025_11_25),
+        &["CancelledNotification/requestId$"],
+        "The prose demands the id of what is cancelled.",
+    ),
+    ours(
+        Span::since(V2025_06_18),
         &["/properties/x/enum", "/properties/x/oneOf"],
         "A broken choice in a form passes there as a plain string field.",
     ),

@@ -1,7 +1,11 @@
 //! Each rule that claims a clause has the id and the levels of its row in `requirements.tsv`.
 
 use libtest_mimic::Failed;
-use mcproof_model::{Level, Revision, Revision::*, Side, Span, rules};
+use mcproof_model::{
+    Level,
+    Revision::{self, *},
+    Side, Span, rules,
+};
 use std::collections::BTreeMap;
 
 /// Rules that are mcproof's own, by the beginning of their ids.
@@ -10,17 +14,25 @@ const OWN: [&str; 6] = ["fixture/", "limits/", "robustness/", "invariant/", "des
 /// Where a rule's level is not that of its row, and why.
 const INTENDED: &[(&str, Span, &str)] = &[
     ("jsonrpc/request-id-type", Span::MODERN, "A stateless server sends no requests, which is a rule of its own."),
-    ("http/endpoint-post", Span(R2, R4), "The row for these revisions also demands GET, which has a rule of its own."),
+    (
+        "http/endpoint-post",
+        Span(V2025_03_26, V2025_11_25),
+        "The row for these revisions also demands GET, which has a rule of its own.",
+    ),
     ("http/stream-includes-response", Span::MODERN, "With no resumption, a stream that ends early loses its response."),
     ("progress/token-unique", Span::MODERN, "A stateless server sends no requests, which is a rule of its own."),
     ("logging/internal-error-code", Span::MODERN, "There is no request about logging that could fail."),
-    ("jsonschema/prefer-2020-12", Span::since(R4), "Other dialects are expressly allowed, so this is only advice."),
-    ("sse/authenticated", Span(R2, R4), OLD_TRANSPORT),
-    ("sse/local-binds-loopback", Span(R2, R4), OLD_TRANSPORT),
-    ("sse/two-endpoints", Span(R2, R4), OLD_TRANSPORT),
-    ("sse/endpoint-event", Span(R2, R4), OLD_TRANSPORT),
-    ("sse/message-events", Span(R2, R4), OLD_TRANSPORT),
-    ("sse/origin-validated", Span(R2, R4), OLD_TRANSPORT),
+    (
+        "jsonschema/prefer-2020-12",
+        Span::since(V2025_11_25),
+        "Other dialects are expressly allowed, so this is only advice.",
+    ),
+    ("sse/authenticated", Span(V2025_03_26, V2025_11_25), OLD_TRANSPORT),
+    ("sse/local-binds-loopback", Span(V2025_03_26, V2025_11_25), OLD_TRANSPORT),
+    ("sse/two-endpoints", Span(V2025_03_26, V2025_11_25), OLD_TRANSPORT),
+    ("sse/endpoint-event", Span(V2025_03_26, V2025_11_25), OLD_TRANSPORT),
+    ("sse/message-events", Span(V2025_03_26, V2025_11_25), OLD_TRANSPORT),
+    ("sse/origin-validated", Span(V2025_03_26, V2025_11_25), OLD_TRANSPORT),
 ];
 /// The same for the client's rules.
 const INTENDED_OF_CLIENT: &[(&str, Span, &str)] = &[
@@ -30,7 +42,7 @@ const INTENDED_OF_CLIENT: &[(&str, Span, &str)] = &[
     ("jsonrpc/result-xor-error", Span::MODERN, NO_RESPONSES),
     ("jsonrpc/error-code-and-message", Span::MODERN, NO_RESPONSES),
     ("elicitation/client-supports-a-mode", Span::MODERN, "A stateless client that cannot elicit just does not retry."),
-    ("sse/client-posts-to-endpoint", Span(R2, R4), OLD_TRANSPORT),
+    ("sse/client-posts-to-endpoint", Span(V2025_03_26, V2025_11_25), OLD_TRANSPORT),
 ];
 const NO_RESPONSES: &str = "A stateless client sends no responses, which is a rule of its own.";
 const OLD_TRANSPORT: &str = "HTTP+SSE keeps the rules of 2024-11-05, whichever revision is spoken over it.";

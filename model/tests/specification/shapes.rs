@@ -75,7 +75,7 @@ impl Official {
                 pairs.push(Pair { name, shape: shapes::result(method), method: None });
             }
         }
-        if self.revision == Revision::R4 {
+        if self.revision == Revision::V2025_11_25 {
             let shape = shapes::created_task(self.revision);
             pairs.push(Pair { name: "CreateTaskResult".into(), shape, method: None });
         }

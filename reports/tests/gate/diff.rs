@@ -63,7 +63,7 @@ fn a_failure_that_was_not_provoked_again_is_not_fixed() {
 
 #[test]
 fn a_missing_run_or_scenario_is_lost_coverage() {
-    let elsewhere = with(clean(), |report| report.runs[0].revision = mcproof_model::Revision::R4);
+    let elsewhere = with(clean(), |report| report.runs[0].revision = mcproof_model::Revision::V2025_11_25);
     assert_eq!(changes(clean(), elsewhere), just(&["lost the whole run: "], true));
     assert_eq!(changes(replayed("passed"), replayed("skipped")), just(&["lost the scenario a.yaml: "], true));
     assert_eq!(changes(replayed("passed"), replayed("failed")), just(&["new scenario/expectations: "], true));

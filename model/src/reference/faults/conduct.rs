@@ -15,7 +15,7 @@ table! {
     "cancel/request-id-present" "Sends a cancellation that names no request.":
         Act(TEMPLATES, Precede(r#"{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {}}"#));
     "progress/token-type" "Reports progress under the token 1.5.": Patch(Sent(Method::Progress), Set("/params/progressToken", "1.5"));
-    "progress/token-unique" [In(R2)] "Sends two requests with one progress token.":
+    "progress/token-unique" [In(V2025_03_26)] "Sends two requests with one progress token.":
         Patch(Heard(Method::Initialized), Set("", TRACKED_PING)), Act(Heard(Method::Initialized), Follow(Set("/id", r#""b""#)));
 
     "meta/prefix-reverse-dns" "Sends the `_meta` key `example.com/note`.": Patch(TEMPLATES, Set("/result/_meta/example.com~1note", "1"));
@@ -34,7 +34,7 @@ table! {
     "prompts/internal-error-code" "Fails inside with the code 0 when a prompt is got.": Patch(About("plain"), With(fail_inside));
     "completion/internal-error-code" "Fails inside with the code 0 when it completes.": Patch(Reply(Method::Complete), With(fail_inside));
     "logging/internal-error-code" "Fails inside with the code 0 when a level is set.": Patch(Reply(Method::SetLevel), With(fail_inside));
-    "tasks/internal-error-code" [In(R4), Calls] "Fails inside with the code 0 when tasks are listed.": Patch(Reply(Method::ListTasks), With(fail_inside));
+    "tasks/internal-error-code" [In(V2025_11_25), Calls] "Fails inside with the code 0 when tasks are listed.": Patch(Reply(Method::ListTasks), With(fail_inside));
     "completion/inputs-validated" "Completes a request that names no argument.":
         Act(OddFor(Oddity::InvalidParams, Method::Complete), Succeed(r#"{"completion": {"values": ["Ada"]}}"#));
     "resources/text-is-text" "Returns the logo's bytes as text.": Patch(About(LOGO), With(bytes_as_text));
@@ -43,7 +43,7 @@ table! {
     "resources/no-path-traversal:absolute" "Lets an absolute path take the place of its folder.": Switch(ReadsAbsolutePaths);
     "resources/uris-validated" "Serves a read whose URI is a number.":
         Act(OddFor(Oddity::InvalidParams, Method::ReadResource), Succeed(r#"{"contents": [{"uri": "ref://note", "text": "A note."}]}"#));
-    "resources/uris-validated:traversal" [In(R4)] "Follows `..` out of its folder.": Switch(ClimbsOutOfFolder);
+    "resources/uris-validated:traversal" [In(V2025_11_25)] "Follows `..` out of its folder.": Switch(ClimbsOutOfFolder);
     "logging/no-sensitive-data" [Calls] "Logs a bearer token.": Patch(Sent(Method::Log), Set("/params/data", r#""Calling with Bearer m4d3-up-f0r-th1s-fault""#));
     "tools/header-not-sensitive" "Mirrors a key in a header.": Define("route", Set("/inputSchema/properties/apiKey", r#"{"type": "string", "x-mcp-header": "Key"}"#));
     "http/local-binds-loopback" "Listens on every interface.": Switch(ListensEverywhere);

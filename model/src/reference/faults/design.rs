@@ -22,7 +22,7 @@ table! {
     "design/tool-can-succeed" "Fails every call of `route`.": Patch(About("route"), Code(INTERNAL_ERROR));
     "design/context-budget" "Has a tool whose description is a book.": Define("media", With(|tool, _| tool["description"] = prose(12_000).into()));
     "design/definition-small" "Has a tool whose description is a manual.": Define("media", With(|tool, _| tool["description"] = prose(1200).into()));
-    "design/few-tools" [In(R4)] "Lists 40 more tools.": Patch(Reply(Method::ListTools), With(add_tools));
+    "design/few-tools" [In(V2025_11_25)] "Lists 40 more tools.": Patch(Reply(Method::ListTools), With(add_tools));
     "design/result-small" "Returns a book from `media`.": Patch(About("media"), With(|message, _| say(message, prose(12_000))));
 }
 

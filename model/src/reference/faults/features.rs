@@ -13,7 +13,7 @@ table! {
     "pagination/invalid-cursor-code" "Answers a made-up cursor with -32600.": Patch(Odd(Oddity::InvalidCursor), Code(INVALID_REQUEST));
     "pagination/invalid-cursor-survived" "Answers a made-up cursor with an internal error.": Patch(Odd(Oddity::InvalidCursor), Code(INTERNAL_ERROR));
 
-    "tools/capability-declared" [In(R4)] "Lists tools without advertising them.": Patch(Greeting, Remove("/result/capabilities/tools"));
+    "tools/capability-declared" [In(V2025_11_25)] "Lists tools without advertising them.": Patch(Greeting, Remove("/result/capabilities/tools"));
     "tools/list-answered" "Advertises tools, and fails to list them.": Patch(Reply(Method::ListTools), Code(INTERNAL_ERROR));
     "tools/name-unique" "Has two tools named `add_extras`.": Define("ask_name", Set("/name", r#""add_extras""#));
     "tools/name-length" "Has a tool with a name of 129 characters.": Define("fail", With(|tool, _| tool["name"] = "f".repeat(129).into()));
@@ -43,7 +43,7 @@ table! {
     "invariant/listed-before-called" "Still runs a tool that has left the list.": Switch(RunsDepartedTools);
     "invariant/listed-before-called:listed-unknown" "Lists `echo`, and does not know it when it is called.": Switch(ForgetsEcho);
 
-    "resources/capability-declared" [In(R4)] "Lists resources without advertising them.": Patch(Greeting, Remove("/result/capabilities/resources"));
+    "resources/capability-declared" [In(V2025_11_25)] "Lists resources without advertising them.": Patch(Greeting, Remove("/result/capabilities/resources"));
     "resources/list-answered" "Advertises resources, and fails to list them.": Patch(Reply(Method::ListResources), Code(INTERNAL_ERROR));
     "resources/uri-unique" "Lists two resources with one URI.": Define(LOGO, Set("/uri", r#""ref://greeting""#));
     "resources/uri-rfc3986" "Has a URI with a space in it.": Define(LOGO, Set("/uri", r#""ref://the logo""#));
@@ -54,7 +54,7 @@ table! {
     "resources/not-found-32602" "Answers a missing resource with -32002 in every revision.": Patch(Odd(Oddity::UnknownResource), Code(RESOURCE_NOT_FOUND));
     "resources/not-found-never-empty" "Answers a missing resource with empty contents.": Act(Odd(Oddity::UnknownResource), Succeed(r#"{"contents": []}"#));
 
-    "prompts/capability-declared" [In(R4)] "Lists prompts without advertising them.": Patch(Greeting, Remove("/result/capabilities/prompts"));
+    "prompts/capability-declared" [In(V2025_11_25)] "Lists prompts without advertising them.": Patch(Greeting, Remove("/result/capabilities/prompts"));
     "prompts/list-answered" "Advertises prompts, and fails to list them.": Patch(Reply(Method::ListPrompts), Code(INTERNAL_ERROR));
     "prompts/name-unique" "Has two prompts named `picture`.": Define("plain", Set("/name", r#""picture""#));
     "prompts/unknown-name-code" "Answers an unknown prompt with -32603.": Patch(OddFor(Oddity::UnknownPrompt, Method::GetPrompt), Code(INTERNAL_ERROR));
@@ -87,8 +87,8 @@ table! {
     "progress/stops-on-completion" "Reports progress after the response.": Act(Sent(Method::Progress), Delay(0));
     "listen/no-request-scoped-notifications" "Tags progress as a subscription's.": Patch(Sent(Method::Progress), With(tag));
 
-    "cancel/no-response" [In(R4)] "Answers a cancelled call with an error.": Switch(AnswersCancelled);
-    "cancel/no-response:id-zero" [In(R4)] "Cannot cancel the request with the id 0.": Switch(IgnoresCancellationOfZero);
+    "cancel/no-response" [In(V2025_11_25)] "Answers a cancelled call with an error.": Switch(AnswersCancelled);
+    "cancel/no-response:id-zero" [In(V2025_11_25)] "Cannot cancel the request with the id 0.": Switch(IgnoresCancellationOfZero);
     "cancel/stdio-silence-afterwards" "Answers a cancelled call with an error.": Switch(AnswersCancelled);
     "cancel/races-tolerated" "Answers the cancellation of a finished request with an error.": Switch(ResentsLateCancellation);
     "cancel/invalid-ignored" "Answers the cancellation of an unknown request with an error.": Switch(ResentsUnknownCancellation);

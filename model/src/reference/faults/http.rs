@@ -26,7 +26,7 @@ table! {
     "http/priming-event" "Opens streams with no priming event.": Switch(DoesNotPrime);
     "http/stream-ends-after-response" "Leaves a stream open after its response.": Act(About(LOGO), Deliver(Manner::LeftOpen));
     "http/no-buffering-header" "Leaves out `X-Accel-Buffering`.": Header("x-accel-buffering", |_| String::new());
-    "http/stream-messages-related" [In(R4)] "Sends progress on the stream of another request.": Act(Sent(Method::Progress), Deliver(Manner::Astray)), SLOW_PROGRESS_ONLY;
+    "http/stream-messages-related" [In(V2025_11_25)] "Sends progress on the stream of another request.": Act(Sent(Method::Progress), Deliver(Manner::Astray)), SLOW_PROGRESS_ONLY;
     "http/get-stream-or-405" "Answers GET with 400.": Status(Bare(Exchange::Get), 400);
     "http/get-stream-or-405:conflict" "Answers even the first GET with 409.": Status(Bare(Exchange::Get), 409);
     "http/get-carries-no-responses" [Calls] "Answers a call on the GET stream.": Act(About("echo"), Deliver(Manner::OnGet));
@@ -45,8 +45,8 @@ table! {
 
     "http/origin-validated" "Serves any Origin.": Overlook(Oddity::ForeignOrigin);
     "http/origin-validated:rebinding" "Serves any Origin that agrees with `Host`.": Switch(TrustsOwnHost);
-    "http/origin-validated:get" [In(R4)] "Opens a GET stream for any Origin.": Switch(Unguarded(Oddity::ForeignOrigin, "GET"));
-    "http/origin-validated:delete" [In(R4), Tokens] "Ends a session for any Origin.": Switch(Unguarded(Oddity::ForeignOrigin, "DELETE"));
+    "http/origin-validated:get" [In(V2025_11_25)] "Opens a GET stream for any Origin.": Switch(Unguarded(Oddity::ForeignOrigin, "GET"));
+    "http/origin-validated:delete" [In(V2025_11_25), Tokens] "Ends a session for any Origin.": Switch(Unguarded(Oddity::ForeignOrigin, "DELETE"));
     "http/origin-invalid-403" "Refuses a foreign Origin with 400.": Status(Odd(Oddity::ForeignOrigin), 400);
     "http/origin-invalid-403:unauthorized" [Tokens] "Refuses a foreign Origin with 401, as if the token had expired.": Status(Odd(Oddity::ForeignOrigin), 401);
     "session/id-visible-ascii" "Puts a space in session ids.": Switch(SpaceInSessionId);
@@ -87,9 +87,9 @@ table! {
     "auth/missing-token-401" "Answers a request with no token with 403.": Status(Odd(Oddity::NoCredentials), 403);
     "auth/invalid-token-401" "Answers an invalid token with 403.": Status(Odd(Oddity::InvalidCredentials), 403);
     "auth/token-validated" "Demands a token, and accepts any.": Overlook(Oddity::InvalidCredentials);
-    "auth/token-validated:get" [In(R4)] "Opens a GET stream without a token.": Switch(Unguarded(Oddity::NoCredentials, "GET"));
-    "auth/token-validated:delete" [In(R4)] "Ends a session without a token.": Switch(Unguarded(Oddity::NoCredentials, "DELETE"));
-    "auth/token-validated:sse" [In(R4), Over(Sse)] "Asks for a token on the stream, and takes messages without one.": Switch(Unguarded(Oddity::NoCredentials, "POST"));
+    "auth/token-validated:get" [In(V2025_11_25)] "Opens a GET stream without a token.": Switch(Unguarded(Oddity::NoCredentials, "GET"));
+    "auth/token-validated:delete" [In(V2025_11_25)] "Ends a session without a token.": Switch(Unguarded(Oddity::NoCredentials, "DELETE"));
+    "auth/token-validated:sse" [In(V2025_11_25), Over(Sse)] "Asks for a token on the stream, and takes messages without one.": Switch(Unguarded(Oddity::NoCredentials, "POST"));
     "auth/challenge-points-to-metadata" "Does not name its metadata in the challenge.": Header(CHALLENGE, |_| "Bearer".into());
     "auth/metadata-discoverable" "Publishes no metadata.": Header(CHALLENGE, |_| "Bearer".into()), Status(Bare(Exchange::Metadata), 404);
     "auth/resource-metadata-served" "Leaves `resource` out of its metadata.": Metadata(Remove("/resource"));
@@ -97,6 +97,6 @@ table! {
     "auth/resource-metadata-names-server" "Names no authorization server.": Metadata(Set("/authorization_servers", "[]"));
     "auth/challenge-has-scope" "Names no scope in the challenge.": Header(CHALLENGE, |challenge| challenge.replace("scope=", "realm="));
     "auth/no-offline-access-scope" "Asks for `offline_access`.": Metadata(Set("/scopes_supported", r#"["offline_access"]"#));
-    "tasks/bound-to-auth-context:cancel" [Calls, In(R4)] "Lets any caller cancel any task.": Switch(LetsAnyoneCancel);
+    "tasks/bound-to-auth-context:cancel" [Calls, In(V2025_11_25)] "Lets any caller cancel any task.": Switch(LetsAnyoneCancel);
     "tasks/bound-to-auth-context:cancel-stateless" [Calls] "Lets any caller cancel any task of the extension.": Switch(LetsAnyoneCancel);
 }

@@ -30,27 +30,27 @@ table! {
     "capability/undeclared-not-relied-on" [Fixtures] "Runs a tool that needs sampling for a client without it.":
         Act(About("test_missing_capability"), Succeed(r#"{"content": []}"#));
 
-    "sampling/tools-need-capability" [In(R4)] "Sends `toolChoice` to any client.": Patch(SAMPLING, Set("/params/toolChoice", r#"{"mode": "none"}"#));
-    "sampling/include-context-avoided" [In(R4)] "Asks for the context of all servers.": Patch(SAMPLING, Set("/params/includeContext", r#""allServers""#));
-    "sampling/include-context-needs-capability" [In(R4)] "Asks any client for context.": Patch(SAMPLING, Set("/params/includeContext", r#""thisServer""#));
-    "sampling/tool-results-unmixed" [In(R4)] "Adds text to a message of tool results.": Patch(SAMPLING, With(mix_results));
-    "sampling/tool-uses-answered" [In(R4)] "Leaves a tool use without its result.":
+    "sampling/tools-need-capability" [In(V2025_11_25)] "Sends `toolChoice` to any client.": Patch(SAMPLING, Set("/params/toolChoice", r#"{"mode": "none"}"#));
+    "sampling/include-context-avoided" [In(V2025_11_25)] "Asks for the context of all servers.": Patch(SAMPLING, Set("/params/includeContext", r#""allServers""#));
+    "sampling/include-context-needs-capability" [In(V2025_11_25)] "Asks any client for context.": Patch(SAMPLING, Set("/params/includeContext", r#""thisServer""#));
+    "sampling/tool-results-unmixed" [In(V2025_11_25)] "Adds text to a message of tool results.": Patch(SAMPLING, With(mix_results));
+    "sampling/tool-uses-answered" [In(V2025_11_25)] "Leaves a tool use without its result.":
         Patch(SAMPLING, Set("/params/messages/2/content", r#"{"type": "text", "text": "Go on."}"#));
-    "sampling/tool-result-id-known" [In(R4)] "Drops the tool use that a result is for.":
+    "sampling/tool-result-id-known" [In(V2025_11_25)] "Drops the tool use that a result is for.":
         Patch(SAMPLING, Set("/params/messages/1/content", r#"{"type": "text", "text": "Counting."}"#));
-    "sampling/tool-result-matches-schema" [In(R4)] "Gives the model a count that is text.":
+    "sampling/tool-result-matches-schema" [In(V2025_11_25)] "Gives the model a count that is text.":
         Patch(SAMPLING, Set("/params/messages/2/content/0/structuredContent/count", r#""one""#));
     "sampling/content-validated" "Uses whatever sampling returns.": Switch(TrustsAnswers);
 
-    "elicitation/mode-declared" [In(R4)] "Sends a URL where it should send a form.": Patch(ELICITATION, With(form_to_url));
+    "elicitation/mode-declared" [In(V2025_11_25)] "Sends a URL where it should send a form.": Patch(ELICITATION, With(form_to_url));
     "elicitation/no-sensitive-requests" "Asks for a password in a form.": Patch(ELICITATION, Set("/params/requestedSchema/properties/password", PASSWORD));
-    "elicitation/secrets-via-url-mode" [In(R4)] "Asks for an API key in a form.": Patch(ELICITATION, Set("/params/requestedSchema/properties/api_key", PASSWORD));
-    "elicitation/no-links-in-forms" [In(R4)] "Sends the user to a link from a form.": Patch(ELICITATION, Set("/params/message", r#""Please visit https://sign-in.invalid first.""#));
+    "elicitation/secrets-via-url-mode" [In(V2025_11_25)] "Asks for an API key in a form.": Patch(ELICITATION, Set("/params/requestedSchema/properties/api_key", PASSWORD));
+    "elicitation/no-links-in-forms" [In(V2025_11_25)] "Sends the user to a link from a form.": Patch(ELICITATION, Set("/params/message", r#""Please visit https://sign-in.invalid first.""#));
     "elicitation/server-validates-content" "Uses whatever a form returns.": Switch(TrustsAnswers);
     "elicitation/refusal-handled" "Reads the content of a form that was declined.": Switch(TrustsRefusals);
-    "elicitation/url-valid" [In(R4)] "Sends the user to a path.": Patch(ELICITATION, Set("/params/url", r#""/sign-in""#));
-    "elicitation/url-https" [In(R4)] "Sends the user to a page over plain http.": Patch(ELICITATION, Set("/params/url", r#""http://sign-in.invalid/""#));
-    "elicitation/url-has-no-user-data" [In(R4)] "Puts an access token in a URL.": Patch(ELICITATION, Set("/params/url", r#""https://sign-in.invalid/?access_token=abc""#));
+    "elicitation/url-valid" [In(V2025_11_25)] "Sends the user to a path.": Patch(ELICITATION, Set("/params/url", r#""/sign-in""#));
+    "elicitation/url-https" [In(V2025_11_25)] "Sends the user to a page over plain http.": Patch(ELICITATION, Set("/params/url", r#""http://sign-in.invalid/""#));
+    "elicitation/url-has-no-user-data" [In(V2025_11_25)] "Puts an access token in a URL.": Patch(ELICITATION, Set("/params/url", r#""https://sign-in.invalid/?access_token=abc""#));
     "elicitation/id-unique" "Gives every pending elicitation one id.":
         Patch(About("sign_in"), With(|message, _| replace(message, "/error/data/elicitations/0/elicitationId", "sign-in")));
     "elicitation/complete-has-original-id" "Completes an elicitation under another id.": Patch(Sent(Method::ElicitationComplete), Set("/params/elicitationId", r#""done""#));
@@ -59,8 +59,8 @@ table! {
 
     "roots/server-handles-changes" "Answers `notifications/roots/list_changed`.": Patch(Heard(Method::RootsChanged), Set("", NULL_ID_ERROR));
     "roots/server-relists" "Asks for roots once, when a session opens.": Switch(KeepsRoots);
-    "roots/server-survives-missing" [In(R4)] "Takes the first root of an empty list.": Switch(TrustsRefusals);
-    "cancel/work-stops" [In(R4)] "Drops the response of a cancelled call, and works on.": Switch(WorksOnWhenCancelled);
+    "roots/server-survives-missing" [In(V2025_11_25)] "Takes the first root of an empty list.": Switch(TrustsRefusals);
+    "cancel/work-stops" [In(V2025_11_25)] "Drops the response of a cancelled call, and works on.": Switch(WorksOnWhenCancelled);
 
     "fixture/tool-results" "Drops the image of a mixed result.": Patch(About("test_multiple_content_types"), Set("/result/content/1", r#"{"type": "text", "text": ""}"#));
     "fixture/prompt-messages" "Leaves the arguments out of a prompt.": Patch(About("test_prompt_with_arguments"), Set("/result/messages/0/content/text", r#""Say something.""#));
@@ -68,7 +68,7 @@ table! {
     "fixture/notifications-sent" "Sends no progress.": Act(Sent(Method::Progress), Drop);
     "fixture/changes-announced" "Changes its prompts in silence.": Act(Sent(Method::PromptsChanged), Drop);
     "fixture/input-requested" "Ends after the first of two rounds.": Patch(About("test_input_required_result_multi_round"), With(skip_round));
-    "fixture/input-requested:defaults" [In(R4)] "Drops a default from a form.": Patch(ELICITATION, Remove("/params/requestedSchema/properties/verified/default"));
+    "fixture/input-requested:defaults" [In(V2025_11_25)] "Drops a default from a form.": Patch(ELICITATION, Remove("/params/requestedSchema/properties/verified/default"));
 }
 
 fn repeat_key(message: &mut Value, _: &Value) {

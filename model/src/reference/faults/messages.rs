@@ -17,18 +17,18 @@ table! {
     "robustness/no-hang" "Stops answering after a line that is not JSON.": Act(Odd(Oddity::InvalidJson), Hang);
 
     "limits/not-exceeded" "Nests a member 200 deep.": Patch(TEMPLATES, With(nest));
-    "logging/rate-limited" [In(R4)] "Logs in a burst when a session opens.": Patch(Heard(Method::Initialized), Set("", LOG)), Act(Heard(Method::Initialized), Flood);
+    "logging/rate-limited" [In(V2025_11_25)] "Logs in a burst when a session opens.": Patch(Heard(Method::Initialized), Set("", LOG)), Act(Heard(Method::Initialized), Flood);
     "progress/rate-limited" "Reports the progress of `report` in tiny steps.": Switch(FloodsProgress);
 
     "schema/message-valid" "Lists a tool whose description is null.": Define("echo", Set("/description", "null"));
     "schema/message-valid:null-cursor" "Ends a list with a null cursor.": Patch(TEMPLATES, Set("/result/nextCursor", "null"));
     "jsonrpc/version-field" "Leaves `jsonrpc` out of a response.": Patch(TEMPLATES, Remove("/jsonrpc"));
-    "jsonrpc/params-structured" [In(R4), Calls] "Sends a notification with null params.": Patch(Sent(Method::ToolsChanged), Set("/params", "null"));
+    "jsonrpc/params-structured" [In(V2025_11_25), Calls] "Sends a notification with null params.": Patch(Sent(Method::ToolsChanged), Set("/params", "null"));
     "jsonrpc/request-id-type" "Sends a request with the id 1.5.":
         Patch(Heard(Method::Initialized), Set("", PING)), Patch(Heard(Method::Initialized), Set("/id", "1.5"));
     "jsonrpc/request-id-never-reused" "Sends two requests with one id.":
         Patch(Heard(Method::Initialized), Set("", PING)), Act(Heard(Method::Initialized), Repeat);
-    "jsonrpc/request-answered" [In(R4)] "Takes a request with the id 0 or \"\" for a notification.": Patch(Answer, With(drop_falsy_id));
+    "jsonrpc/request-answered" [In(V2025_11_25)] "Takes a request with the id 0 or \"\" for a notification.": Patch(Answer, With(drop_falsy_id));
     "jsonrpc/one-response-per-request" "Answers a request twice.": Act(TEMPLATES, Repeat);
     "jsonrpc/one-response-per-request:cancel-race" [Fuzz] "When one of two different slow calls is cancelled, answers the other twice.": Switch(AnswersBystander);
     "jsonrpc/response-id-matches" "Answers the id \"7\" with 7.": Patch(Answer, With(numeric_id)), Patch(Greeting, With(numeric_id));
@@ -71,11 +71,11 @@ table! {
 
     "lifecycle/initialize-answered" "Leaves out `serverInfo`.": Patch(Reply(Method::Initialize), Remove("/result/serverInfo"));
     "lifecycle/server-waits-for-initialized" "Asks for roots during the handshake.": Switch(AsksBeforeInitialized);
-    "lifecycle/version-respected" [In(R2)] "Puts a resource link in a prompt in any revision.":
+    "lifecycle/version-respected" [In(V2025_03_26)] "Puts a resource link in a prompt in any revision.":
         Patch(About("plain"), Set("/result/messages/0/content", r#"{"type": "resource_link", "uri": "ref://logo", "name": "logo"}"#));
     "lifecycle/negotiated-capabilities-only" "Asks every client for roots.": Patch(Heard(Method::Initialized), Set("", ROOTS));
-    "capability/list-changed-declared" [In(R4)] "Announces changes to its tools without `listChanged`.": Patch(Greeting, Remove("/result/capabilities/tools/listChanged"));
-    "version/echoed-when-supported" [In(R3)] "Offers 2025-11-25, but answers a request for it with 2025-06-18.": Patch(Reply(Method::Initialize), With(downgrade));
+    "capability/list-changed-declared" [In(V2025_11_25)] "Announces changes to its tools without `listChanged`.": Patch(Greeting, Remove("/result/capabilities/tools/listChanged"));
+    "version/echoed-when-supported" [In(V2025_06_18)] "Offers 2025-11-25, but answers a request for it with 2025-06-18.": Patch(Reply(Method::Initialize), With(downgrade));
     "version/counter-offer" "Agrees to any version.": Patch(Reply(Method::Initialize), With(agree));
     "version/counter-offer-is-latest" "Offers its oldest version for an unknown one.": Patch(Reply(Method::Initialize), With(offer_oldest));
     "ping/answered-empty" "Answers `ping` with a status.": Patch(Reply(Method::Ping), Set("/result/status", r#""ok""#));
@@ -135,8 +135,8 @@ fn wrap(message: &mut Value, _: &Value) {
 }
 
 fn downgrade(message: &mut Value, params: &Value) {
-    if params["protocolVersion"] == R4.date() {
-        message["result"]["protocolVersion"] = R3.date().into();
+    if params["protocolVersion"] == V2025_11_25.date() {
+        message["result"]["protocolVersion"] = V2025_06_18.date().into();
     }
 }
 
@@ -146,6 +146,6 @@ fn agree(message: &mut Value, params: &Value) {
 
 fn offer_oldest(message: &mut Value, params: &Value) {
     if Revision::of(text(&params["protocolVersion"])).is_none() {
-        message["result"]["protocolVersion"] = R1.date().into();
+        message["result"]["protocolVersion"] = V2024_11_05.date().into();
     }
 }

@@ -26,7 +26,7 @@ table! {
     "cancel/invalid-ignored:near-miss" [Calls] "Ends the request 7 when \"07\" is cancelled.": Switch(CancelsByNumber);
     "progress/token-from-live-request:as-text" "Turns a progress token that is a number into a string.": Patch(Sent(Method::Progress), With(token_as_text));
     "listen/only-requested-types:tools" "Announces changes of tools to every subscription.": Switch(AnnouncesToolsToAll);
-    "resources/capability-declared:templates" [In(R4)] "Has only templates, and does not advertise resources.":
+    "resources/capability-declared:templates" [In(V2025_11_25)] "Has only templates, and does not advertise resources.":
         Patch(Greeting, Remove("/result/capabilities/resources")), Patch(Reply(Method::ListResources), Set("/result", r#"{"resources": []}"#));
     "resources/not-found-never-empty:own-scheme" "Answers a missing resource of its own scheme with empty contents.":
         Patch(Odd(Oddity::UnknownResource), With(empty_in_own_scheme));
@@ -56,11 +56,11 @@ fn default_id(message: &mut Value, _: &Value) {
 }
 
 fn agree_to_older(message: &mut Value, params: &Value) {
-    message["result"]["protocolVersion"] = text(&params["protocolVersion"]).min(R4.date()).into();
+    message["result"]["protocolVersion"] = text(&params["protocolVersion"]).min(V2025_11_25.date()).into();
 }
 
 fn serve_legacy(message: &mut Value, params: &Value) {
-    if params["_meta"][PROTOCOL_VERSION] == R4.date() {
+    if params["_meta"][PROTOCOL_VERSION] == V2025_11_25.date() {
         succeed(message, json!({}));
     }
 }

@@ -9,7 +9,7 @@ const CANCEL: On = Reply(Method::CancelTask);
 const RELATED: &str = r#"{"io.modelcontextprotocol/related-task": {"taskId": "a-task"}}"#;
 
 table! {
-    "tasks/capability-declared" [In(R4)] "Runs tasks without advertising them.": Patch(Greeting, Remove("/result/capabilities/tasks"));
+    "tasks/capability-declared" [In(V2025_11_25)] "Runs tasks without advertising them.": Patch(Greeting, Remove("/result/capabilities/tasks"));
     "tasks/forbidden-tool-code" "Refuses to run a plain tool as a task with -32602.": Patch(Odd(Oddity::ForbiddenTask), Code(INVALID_PARAMS));
     "tasks/required-tool-code" "Answers a plain call of a tool that needs a task with `isError`.":
         Act(Odd(Oddity::MissingTask), Succeed(r#"{"content": [{"type": "text", "text": "This needs a task."}], "isError": true}"#));
@@ -42,7 +42,7 @@ table! {
 
     "tasks/result-blocks" "Answers `tasks/result` with an error until the task has ended.": Switch(DoesNotBlock);
     "tasks/result-is-underlying-outcome" "Leaves the result out of a completed task.": Patch(POLL, Remove("/result/result"));
-    "tasks/result-is-underlying-outcome:no-content" [In(R4)] "Answers `tasks/result` without the tool's content.": Patch(Reply(Method::TaskResult), Remove("/result/content"));
+    "tasks/result-is-underlying-outcome:no-content" [In(V2025_11_25)] "Answers `tasks/result` without the tool's content.": Patch(Reply(Method::TaskResult), Remove("/result/content"));
     "tasks/result-has-related-meta" "Does not name the task in its result.": Patch(Reply(Method::TaskResult), Remove("/result/_meta"));
     "tasks/tool-error-fails-task" "Calls a task whose tool returned `isError` completed.": Switch(MisfilesToolErrors);
     "tasks/tool-error-completes-task" "Calls a task whose tool returned `isError` failed.": Switch(MisfilesToolErrors);
@@ -57,7 +57,7 @@ table! {
     "tasks/unknown-id-code" "Answers an unknown task with -32603.": Patch(Odd(Oddity::UnknownTask), Code(INTERNAL_ERROR));
     "tasks/durable-on-creation" "Does not know a task at its first poll.": Switch(StoresTasksLate);
     "tasks/actual-ttl-reported" "Leaves `ttlMs` out of the answer to a poll.": Patch(POLL, Remove("/result/ttlMs"));
-    "tasks/actual-ttl-reported:dropped" [In(R4)] "Deletes a task as soon as its result is read.": Switch(DropsReadTasks);
+    "tasks/actual-ttl-reported:dropped" [In(V2025_11_25)] "Deletes a task as soon as its result is read.": Switch(DropsReadTasks);
     "tasks/param-id-wins" "Looks for the task that `_meta` names.": Patch(Odd(Oddity::OtherRelatedTask), Code(INVALID_PARAMS));
     "tasks/invalid-cursor-code" "Answers a made-up cursor for tasks with -32603.": Patch(OddFor(Oddity::InvalidCursor, Method::ListTasks), Code(INTERNAL_ERROR));
     "tasks/gettable-is-listed" "Lists only the tasks that have not ended.": Patch(Reply(Method::ListTasks), With(only_running));

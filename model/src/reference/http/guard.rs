@@ -4,7 +4,7 @@ use super::{Admission, Arrival, Denial, HttpServer, value};
 use crate::{
     Caller, Method, Oddity, mirror,
     reference::tweak::{Exchange, On, Switch, Tweak},
-    rules::{headers::is_loopback, resource_metadata::WELL_KNOWN, sign_in::SERVER_METADATA},
+    rules::server::{headers::is_loopback, resource_metadata::WELL_KNOWN, sign_in::SERVER_METADATA},
 };
 use bytes::Bytes;
 use http::{HeaderMap, Request, header};

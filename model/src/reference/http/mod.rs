@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Caller, ConnectionId, Frame, Method, Oddity, Revision, StreamId, mirror,
-    rules::{resource_metadata::WELL_KNOWN, sign_in::SERVER_METADATA},
+    rules::server::{resource_metadata::WELL_KNOWN, sign_in::SERVER_METADATA},
     wire,
 };
 use bytes::Bytes;

@@ -77,7 +77,7 @@ impl HttpServer {
             self.check(is_spoken, Oddity::WrongVersionHeader, 400)?;
         } else {
             let is_demanded =
-                self.has(Switch::DemandsVersionHeader) && self.revision_of(connection) >= Some(Revision::R3);
+                self.has(Switch::DemandsVersionHeader) && self.revision_of(connection) >= Some(Revision::V2025_06_18);
             self.check(!is_demanded, Oddity::MissingVersionHeader, 400)?;
         }
         Ok(connection)

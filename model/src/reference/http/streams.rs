@@ -168,7 +168,8 @@ impl HttpServer {
         headers.insert(header::CACHE_CONTROL, value("no-cache"));
         headers.insert("x-accel-buffering", value("no"));
         self.outputs.push((sink, HttpOutput::Head(self.tweaked(headers))));
-        let primes = self.revision_of(stream.connection) == Some(Revision::R4) && !self.has(Switch::DoesNotPrime);
+        let primes =
+            self.revision_of(stream.connection) == Some(Revision::V2025_11_25) && !self.has(Switch::DoesNotPrime);
         if primes && stream.role == Role::Post {
             self.send_event(stream, "", b"");
         }

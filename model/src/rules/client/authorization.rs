@@ -1,15 +1,9 @@
 //! Where the access token goes.
 
 use super::conduct::Conduct;
-use crate::{Credentials, HttpRequest, Mark, StreamId, finding::breach, judge::Judge, mirror, rule::rules};
+use crate::{Credentials, HttpRequest, Mark, StreamId, finding::breach, judge::Judge, mirror, rule::prelude::*};
 
-rules! {
-    Client:
-    ON_EVERY_REQUEST "auth/bearer-on-every-request" [Must(R2, R5)] on [Http, Sse] "basic/authorization#token-requirements" Trace("the client has a bearer token"),
-        "The token is in the `Authorization` header of every HTTP request, inside a session too.", "Add it in the one place that sends requests, for GET and DELETE as well.";
-    NOT_IN_QUERY "auth/no-token-in-query" [Must(R2, R5)] on [Http, Sse] "basic/authorization#token-requirements" Trace("the client has a bearer token"),
-        "The token is never in the query string, which ends up in logs.", "Send it only in the `Authorization` header.";
-}
+pub static RULES: &[&Rule] = &[&ON_EVERY_REQUEST, &NOT_IN_QUERY];
 
 #[derive(Debug, Default)]
 pub(super) struct Memory {
@@ -19,22 +13,44 @@ pub(super) struct Memory {
     accepted: Option<Mark>,
 }
 
-pub(super) fn on_request(j: &mut Judge, c: &mut Conduct, http: &HttpRequest) {
+pub static ON_EVERY_REQUEST: Rule = Rule {
+    id: "auth/bearer-on-every-request",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::since(V2025_03_26))],
+    transports: &[Transport::Http, Transport::Sse],
+    clause: Clause::At("basic/authorization#token-requirements"),
+    need: Need::Trace("the client has a bearer token"),
+    summary: "The token is in the `Authorization` header of every HTTP request, inside a session too.",
+    fix: "Add it in the one place that sends requests, for GET and DELETE as well.",
+};
+
+pub static NOT_IN_QUERY: Rule = Rule {
+    id: "auth/no-token-in-query",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::since(V2025_03_26))],
+    transports: &[Transport::Http, Transport::Sse],
+    clause: Clause::At("basic/authorization#token-requirements"),
+    need: Need::Trace("the client has a bearer token"),
+    summary: "The token is never in the query string, which ends up in logs.",
+    fix: "Send it only in the `Authorization` header.",
+};
+
+pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, http: &HttpRequest) {
     if http.credentials == Credentials::InQuery {
-        return j.fail(&NOT_IN_QUERY, breach("The client put `access_token` in the query string."));
+        return judge.fail(&NOT_IN_QUERY, breach("The client put `access_token` in the query string."));
     }
     let scheme = mirror::header(&http.headers, http::header::AUTHORIZATION).split(' ').next();
     let has_token = scheme.is_some_and(|scheme| scheme.eq_ignore_ascii_case("bearer"));
     if let Some(accepted) = c.authorization.accepted {
-        j.check(&ON_EVERY_REQUEST, has_token, || {
+        judge.check(&ON_EVERY_REQUEST, has_token, || {
             breach(format!("A {} lacks the token that earlier requests had.", http.verb))
                 .at("authorization")
                 .citing([accepted])
         });
     }
     if has_token {
-        j.pass(&NOT_IN_QUERY);
-        c.authorization.offered = Some((http.stream, j.mark));
+        judge.pass(&NOT_IN_QUERY);
+        c.authorization.offered = Some((http.stream, judge.mark));
     }
 }
 

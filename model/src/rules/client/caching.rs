@@ -9,9 +9,9 @@ use super::{
 use crate::{
     CacheKey, Digest, Mark, Method,
     finding::breach,
-    judge::{Judge, Reply},
-    rule::rules,
-    rules::caching::ttl,
+    judge::{Judge, Response},
+    rule::prelude::*,
+    rules::server::caching::ttl,
     wire,
 };
 use foldhash::HashMap;
@@ -23,21 +23,8 @@ const SLACK: Duration = Duration::from_millis(200);
 /// Fetches of one list, with nothing else asked between them, that make a rhythm.
 const POLLS: usize = 5;
 
-rules! {
-    Client:
-    FRESH_WITHIN_TTL "cache/fresh-within-ttl" [Should(R5, R5)] "server/utilities/caching#time-to-live-ttl-field" Trace("the client needs a result with a `ttlMs` twice"),
-        "A result is not fetched again within its `ttlMs`, unless a notification, a tool call or an error gives reason to.", "Keep results by method and params until they expire.";
-    REFETCH_WHEN_STALE "cache/refetch-when-stale" [Should(R5, R5)] "server/utilities/caching#freshness-calculation" Trace("the client calls a tool after the list has expired"),
-        "A list whose `ttlMs` has run out is fetched again before it is relied on.", "Compare the time with the expiry at each use.";
-    PAGE_REFETCHED "cache/expired-page-refetched" [Should(R5, R5)] "server/utilities/caching#interaction-with-pagination" Trace("the client calls a tool after its page has expired"),
-        "Each page has its own `ttlMs`, and is fetched again when that has run out.", "Keep an expiry for each page, or let the list expire with its earliest page.";
-    NOT_POLL_INTERVAL "cache/ttl-not-poll-interval" [Should(R5, R5)] "server/utilities/caching#freshness-calculation" Trace("a list expires while the client is running"),
-        "Expiry alone does not start a fetch. The client fetches when it next needs the data.", "Remove the timer.";
-    POLLING_HAS_JITTER "cache/polling-has-jitter" [Must(R5, R5)] "server/utilities/caching#freshness-calculation" Trace("the client polls a list"),
-        "A client that polls varies its timing, so that many of them do not strike together.", "Add a random part to each wait, and lengthen it while nothing changes.";
-    INVALIDATES "cache/notification-invalidates" [Should(R5, R5)] "server/utilities/caching#interaction-with-notifications" Trace("the client gets a prompt after the list has changed"),
-        "A change notification makes a list stale, whatever its `ttlMs`. For tools, that is `invariant/relist-after-change`.", "Drop the list in the handler of the notification.";
-}
+pub static RULES: &[&Rule] =
+    &[&FRESH_WITHIN_TTL, &REFETCH_WHEN_STALE, &PAGE_REFETCHED, &NOT_POLL_INTERVAL, &POLLING_HAS_JITTER, &INVALIDATES];
 
 #[derive(Debug, Default)]
 pub(super) struct Memory {
@@ -69,12 +56,24 @@ struct Entry {
 
 impl Entry {
     /// A result with no lifetime may be relied on for as long as the client sees fit.
-    fn has_expired(&self, j: &Judge) -> bool {
-        !self.ttl.is_zero() && self.received + self.ttl + SLACK < j.now
+    fn has_expired(&self, judge: &Judge) -> bool {
+        !self.ttl.is_zero() && self.received + self.ttl + SLACK < judge.now
     }
 }
 
-pub(super) fn on_request(j: &mut Judge, c: &mut Conduct, request: &Request) {
+pub static INVALIDATES: Rule = Rule {
+    id: "cache/notification-invalidates",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/caching#interaction-with-notifications"),
+    need: Need::Trace("the client gets a prompt after the list has changed"),
+    summary: "A change notification makes a list stale, whatever its `ttlMs`. For tools, that is \
+              `invariant/relist-after-change`.",
+    fix: "Drop the list in the handler of the notification.",
+};
+
+pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) {
     let memory = &mut c.caching;
     memory.uses += u64::from(request.method.list().is_none() && request.method != Method::Discover);
     memory.doubts += u64::from(matches!(request.method, Method::CallTool | Method::Listen | Method::Other));
@@ -84,11 +83,11 @@ pub(super) fn on_request(j: &mut Judge, c: &mut Conduct, request: &Request) {
     }
     // Discovery doubles as a check for life.
     if let Some(key) = CacheKey::of(request.method, request.params).filter(|_| request.method != Method::Discover) {
-        on_fetch(j, memory, key, request);
+        on_fetch(judge, memory, key, request);
     }
     if request.method == Method::GetPrompt && memory.entries.contains_key(&key_of(Method::ListPrompts, None)) {
         let stale = || breach("The client got a prompt without listing again after a change.");
-        memory.prompts.rely(j, c, &INVALIDATES, stale);
+        memory.prompts.rely(judge, c, &INVALIDATES, stale);
     }
 }
 
@@ -96,7 +95,19 @@ fn key_of(method: Method, cursor: Option<Digest>) -> CacheKey {
     CacheKey { method, uri: Default::default(), cursor }
 }
 
-fn on_fetch(j: &mut Judge, memory: &mut Memory, key: CacheKey, request: &Request) {
+pub static FRESH_WITHIN_TTL: Rule = Rule {
+    id: "cache/fresh-within-ttl",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/caching#time-to-live-ttl-field"),
+    need: Need::Trace("the client needs a result with a `ttlMs` twice"),
+    summary: "A result is not fetched again within its `ttlMs`, unless a notification, a tool call or an error gives \
+              reason to.",
+    fix: "Keep results by method and params until they expire.",
+};
+
+fn on_fetch(judge: &mut Judge, memory: &mut Memory, key: CacheKey, request: &Request) {
     if memory.entries.len() >= MAX_ENTRIES {
         memory.entries.clear();
     }
@@ -107,14 +118,14 @@ fn on_fetch(j: &mut Judge, memory: &mut Memory, key: CacheKey, request: &Request
     if std::mem::replace(&mut entry.is_asked, true) || entry.ttl.is_zero() {
         return;
     }
-    let wait = j.now.saturating_sub(entry.received);
+    let wait = judge.now.saturating_sub(entry.received);
     entry.is_renewed = wait >= entry.ttl;
     // Later pages are fetched with the first, for a list that holds together.
     if !is_first_page {
         return;
     }
     if entry.is_renewed {
-        j.pass(&FRESH_WITHIN_TTL);
+        judge.pass(&FRESH_WITHIN_TTL);
     } else if wait + SLACK < entry.ttl
         && !has_reason
         && entry.context == Digest::of(&request.meta[wire::CLIENT_CAPABILITIES])
@@ -125,16 +136,38 @@ fn on_fetch(j: &mut Judge, memory: &mut Memory, key: CacheKey, request: &Request
             wait.as_millis(),
             entry.ttl.as_millis()
         );
-        j.fail(&FRESH_WITHIN_TTL, breach(text).citing([entry.mark]).facet(request.method.name()));
+        judge.fail(&FRESH_WITHIN_TTL, breach(text).citing([entry.mark]).facet(request.method.name()));
     }
     if is_list {
-        on_poll(j, entry, wait, is_idle, request.method);
+        on_poll(judge, entry, wait, is_idle, request.method);
     }
 }
 
-fn on_poll(j: &mut Judge, entry: &mut Entry, wait: Duration, is_idle: bool, method: Method) {
+pub static NOT_POLL_INTERVAL: Rule = Rule {
+    id: "cache/ttl-not-poll-interval",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/caching#freshness-calculation"),
+    need: Need::Trace("a list expires while the client is running"),
+    summary: "Expiry alone does not start a fetch. The client fetches when it next needs the data.",
+    fix: "Remove the timer.",
+};
+
+pub static POLLING_HAS_JITTER: Rule = Rule {
+    id: "cache/polling-has-jitter",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/caching#freshness-calculation"),
+    need: Need::Trace("the client polls a list"),
+    summary: "A client that polls varies its timing, so that many of them do not strike together.",
+    fix: "Add a random part to each wait, and lengthen it while nothing changes.",
+};
+
+fn on_poll(judge: &mut Judge, entry: &mut Entry, wait: Duration, is_idle: bool, method: Method) {
     if wait > entry.ttl * 2 + SLACK {
-        j.pass(&NOT_POLL_INTERVAL);
+        judge.pass(&NOT_POLL_INTERVAL);
     }
     if !is_idle || wait < SLACK {
         return entry.waits.clear();
@@ -148,21 +181,43 @@ fn on_poll(j: &mut Judge, entry: &mut Entry, wait: Duration, is_idle: bool, meth
     let polled = |how: &str| {
         breach(format!("An idle client sent `{}` {POLLS} times, {how}.", method.name())).citing([entry.mark])
     };
-    j.check(&POLLING_HAS_JITTER, most - least > least / 50, || polled(&format!("every {} ms", wait.as_millis())));
+    judge.check(&POLLING_HAS_JITTER, most - least > least / 50, || polled(&format!("every {} ms", wait.as_millis())));
     if least.abs_diff(entry.ttl).max(most.abs_diff(entry.ttl)) <= entry.ttl / 8 {
-        j.fail(&NOT_POLL_INTERVAL, polled("each time that its `ttlMs` ran out"));
+        judge.fail(&NOT_POLL_INTERVAL, polled("each time that its `ttlMs` ran out"));
     }
 }
 
+pub static REFETCH_WHEN_STALE: Rule = Rule {
+    id: "cache/refetch-when-stale",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/caching#freshness-calculation"),
+    need: Need::Trace("the client calls a tool after the list has expired"),
+    summary: "A list whose `ttlMs` has run out is fetched again before it is relied on.",
+    fix: "Compare the time with the expiry at each use.",
+};
+
+pub static PAGE_REFETCHED: Rule = Rule {
+    id: "cache/expired-page-refetched",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/caching#interaction-with-pagination"),
+    need: Need::Trace("the client calls a tool after its page has expired"),
+    summary: "Each page has its own `ttlMs`, and is fetched again when that has run out.",
+    fix: "Keep an expiry for each page, or let the list expire with its earliest page.",
+};
+
 /// The client calls a tool from this page of the list.
-pub(super) fn on_use(j: &mut Judge, memory: &Memory, page: Option<Digest>) {
+pub(super) fn on_use(judge: &mut Judge, memory: &Memory, page: Option<Digest>) {
     let entry = |cursor| memory.entries.get(&key_of(Method::ListTools, cursor)).filter(|entry| !entry.is_asked);
     let Some(own) = entry(page).filter(|entry| !entry.ttl.is_zero()) else { return };
-    let is_whole_list = page.is_none() || entry(None).is_some_and(|first| first.has_expired(j));
+    let is_whole_list = page.is_none() || entry(None).is_some_and(|first| first.has_expired(judge));
     let rule = if is_whole_list { &REFETCH_WHEN_STALE } else { &PAGE_REFETCHED };
-    if own.has_expired(j) {
-        let late = (j.now - own.received - own.ttl).as_millis();
-        j.fail(
+    if own.has_expired(judge) {
+        let late = (judge.now - own.received - own.ttl).as_millis();
+        judge.fail(
             rule,
             breach(format!("The client called a tool from a list that had expired {late} ms before."))
                 .citing([own.mark]),
@@ -170,27 +225,31 @@ pub(super) fn on_use(j: &mut Judge, memory: &Memory, page: Option<Digest>) {
         return;
     }
     if own.is_renewed {
-        j.pass(rule);
+        judge.pass(rule);
     }
     if memory.uses > own.uses + 1 {
-        j.pass(&FRESH_WITHIN_TTL);
+        judge.pass(&FRESH_WITHIN_TTL);
     }
 }
 
-pub(super) fn on_reply(j: &Judge, c: &mut Conduct, reply: &Reply) {
-    let (memory, ask) = (&mut c.caching, reply.ask);
+pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, response: &Response) {
+    let (memory, request) = (&mut c.caching, response.request);
     memory.prompts.on_reply();
-    memory.doubts += u64::from(reply.error().is_some() || ask.method == Method::CallTool);
-    let Some(result) = reply.complete().filter(|_| ask.method.is_cacheable() && !ask.is_retry) else { return };
-    if let Some(entry) = memory.entries.get_mut(&CacheKey { uri: ask.name.clone(), ..key_of(ask.method, ask.cursor) }) {
-        (entry.received, entry.ttl, entry.mark) = (j.now, ttl(result), j.mark);
-        (entry.context, entry.is_asked) = (ask.context, false);
+    memory.doubts += u64::from(response.error().is_some() || request.method == Method::CallTool);
+    let Some(result) = response.complete().filter(|_| request.method.is_cacheable() && !request.is_retry) else {
+        return;
+    };
+    if let Some(entry) =
+        memory.entries.get_mut(&CacheKey { uri: request.name.clone(), ..key_of(request.method, request.cursor) })
+    {
+        (entry.received, entry.ttl, entry.mark) = (judge.now, ttl(result), judge.mark);
+        (entry.context, entry.is_asked) = (request.context, false);
     }
 }
 
-pub(super) fn on_notice(j: &Judge, c: &mut Conduct, method: Method) {
+pub(super) fn on_notification(judge: &Judge, c: &mut Conduct, method: Method) {
     c.caching.doubts += u64::from(!matches!(method, Method::Progress | Method::Log));
     if method == Method::PromptsChanged {
-        c.caching.prompts.announce(j);
+        c.caching.prompts.announce(judge);
     }
 }

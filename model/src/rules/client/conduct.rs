@@ -8,7 +8,7 @@ use crate::{
     ConnectionId, Digest, Mark, Method, Rule, StreamId,
     finding::Breach,
     judge::{Judge, Provocation},
-    state::Ask,
+    state::PendingRequest,
     wire::{self, RequestId},
 };
 use foldhash::{HashMap, HashSet};
@@ -101,14 +101,19 @@ impl<'a> Request<'a> {
 }
 
 /// The same for a request in flight.
-pub(super) fn signature(ask: &Ask) -> Digest {
-    Digest::of((ask.method, ask.provocation().subject.as_str(), ask.arguments))
+pub(super) fn signature(request: &PendingRequest) -> Digest {
+    Digest::of((request.method, request.provocation().subject.as_str(), request.arguments))
 }
 
 /// The requests whose responses are still to come on a stream.
-pub(super) fn awaited<'a>(j: &'a Judge, stream: StreamId) -> impl Iterator<Item = (&'a RequestId, &'a Ask)> {
-    let asks = j.connection.streams.open.get(&stream).into_iter().flat_map(|stream| &stream.asks);
-    asks.filter_map(|id| Some((id, j.connection.ask(id)?))).filter(|(_, ask)| ask.cancelled.is_none())
+pub(super) fn awaited<'a>(
+    judge: &'a Judge,
+    stream: StreamId,
+) -> impl Iterator<Item = (&'a RequestId, &'a PendingRequest)> {
+    let requests = judge.connection.streams.open.get(&stream).into_iter().flat_map(|stream| &stream.requests);
+    requests
+        .filter_map(|id| Some((id, judge.connection.pending_request(id)?)))
+        .filter(|(_, request)| request.cancelled.is_none())
 }
 
 /// A set that forgets its older half when it is full.
@@ -163,10 +168,17 @@ pub(super) struct Debts(Vec<Debt>);
 
 impl Debts {
     /// `key` tells apart the debts of one rule.
-    pub fn owe(&mut self, j: &Judge, rule: &'static Rule, key: Digest, due: Due, breach: Breach) {
+    pub fn owe(&mut self, judge: &Judge, rule: &'static Rule, key: Digest, due: Due, breach: Breach) {
         let is_new = self.0.iter().all(|debt| (debt.rule, debt.key) != (rule, key));
-        if is_new && j.applies(rule) && self.0.len() < MAX_DEBTS {
-            self.0.push(Debt { rule, key, due, since: (j.now, j.mark), provocation: j.provocation.clone(), breach });
+        if is_new && judge.applies(rule) && self.0.len() < MAX_DEBTS {
+            self.0.push(Debt {
+                rule,
+                key,
+                due,
+                since: (judge.now, judge.mark),
+                provocation: judge.provocation.clone(),
+                breach,
+            });
         }
     }
 
@@ -175,18 +187,18 @@ impl Debts {
         self.0.extract_if(.., |debt| (debt.rule, debt.key) == (rule, key)).count() > 0
     }
 
-    pub fn collect(&mut self, j: &mut Judge, is_end: bool) {
-        let (now, mark) = (j.now, j.mark);
+    pub fn collect(&mut self, judge: &mut Judge, is_end: bool) {
+        let (now, mark) = (judge.now, judge.mark);
         let is_due = |debt: &mut Debt| match debt.due {
             Due::After(time) => !is_end && debt.since.0 + time < now,
             Due::AfterOrAtEnd(time) => is_end || debt.since.0 + time < now,
             Due::AtEnd => is_end,
         };
         for debt in self.0.extract_if(.., is_due) {
-            (j.mark, j.provocation) = (debt.since.1, debt.provocation);
-            j.fail(debt.rule, debt.breach);
+            (judge.mark, judge.provocation) = (debt.since.1, debt.provocation);
+            judge.fail(debt.rule, debt.breach);
         }
-        j.mark = mark;
+        judge.mark = mark;
     }
 }
 

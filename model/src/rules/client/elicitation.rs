@@ -1,21 +1,11 @@
 //! Asking the user on a server's behalf.
 
 use super::responses::Answer;
-use crate::{Capability, judge::Judge, rule::rules, schema::Schema, wire};
+use crate::{Capability, judge::Judge, rule::prelude::*, schema::Schema, wire};
 use serde_json::Value;
 use std::sync::Arc;
 
-rules! {
-    Client:
-    DECLARED "elicitation/capability-declared" [Must(R3, R5)] "client/elicitation#capabilities" Trace("the client answers an elicitation"),
-        "A client that offers elicitation declares `elicitation`. Servers that follow the rules never ask otherwise.", "Add `elicitation: {}` to the capabilities.";
-    SUPPORTS_A_MODE "elicitation/client-supports-a-mode" [Must(R4, R4)] "client/elicitation#capabilities" Trace("the client answers an elicitation"),
-        "A client that declares `elicitation` serves a mode of it. An empty object declares forms.", "Register a handler, or drop the capability.";
-    REFUSES_MODE "elicitation/client-refuses-undeclared-mode" [Must(R4, R4)] "client/elicitation#error-handling" Trace("the server elicits in a mode that the client did not declare"),
-        "A request in a mode that the client did not declare draws error -32602.", "Compare `mode` with the declared ones before showing anything.";
-    MATCHES_SCHEMA "elicitation/client-content-matches-schema" [Should(R3, R5)] "client/elicitation#form-mode-security|client/elicitation#security-considerations" Trace("the user accepts a form"),
-        "The content of an accepted form satisfies `requestedSchema`.", "Validate the form before sending it, and send numbers and booleans as such.";
-}
+pub static RULES: &[&Rule] = &[&DECLARED, &SUPPORTS_A_MODE, &REFUSES_MODE, &MATCHES_SCHEMA];
 
 #[derive(Clone, Debug)]
 pub(super) struct Question {
@@ -24,21 +14,69 @@ pub(super) struct Question {
 }
 
 impl Question {
-    pub fn new(j: &Judge, params: &Value) -> Self {
-        let form = params.get("requestedSchema").map(|source| Schema::new(source.clone(), j.revision()).into());
+    pub fn new(judge: &Judge, params: &Value) -> Self {
+        let form = params.get("requestedSchema").map(|source| Schema::new(source.clone(), judge.revision()).into());
         Self { is_url: params["mode"] == "url", form }
     }
 }
 
-pub(super) fn on_answer(j: &mut Judge, question: &Question, answer: &Answer) {
-    if !answer.is_declared(j, &DECLARED, Capability::Elicitation) {
+pub static DECLARED: Rule = Rule {
+    id: "elicitation/capability-declared",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::since(V2025_06_18))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("client/elicitation#capabilities"),
+    need: Need::Trace("the client answers an elicitation"),
+    summary: "A client that offers elicitation declares `elicitation`. Servers that follow the rules never ask \
+              otherwise.",
+    fix: "Add `elicitation: {}` to the capabilities.",
+};
+
+pub static SUPPORTS_A_MODE: Rule = Rule {
+    id: "elicitation/client-supports-a-mode",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::only(V2025_11_25))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("client/elicitation#capabilities"),
+    need: Need::Trace("the client answers an elicitation"),
+    summary: "A client that declares `elicitation` serves a mode of it. An empty object declares forms.",
+    fix: "Register a handler, or drop the capability.",
+};
+
+pub static REFUSES_MODE: Rule = Rule {
+    id: "elicitation/client-refuses-undeclared-mode",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::only(V2025_11_25))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("client/elicitation#error-handling"),
+    need: Need::Trace("the server elicits in a mode that the client did not declare"),
+    summary: "A request in a mode that the client did not declare draws error -32602.",
+    fix: "Compare `mode` with the declared ones before showing anything.",
+};
+
+pub static MATCHES_SCHEMA: Rule = Rule {
+    id: "elicitation/client-content-matches-schema",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::since(V2025_06_18))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::ByEra {
+        modern: "client/elicitation#form-mode-security",
+        legacy: "client/elicitation#security-considerations",
+    },
+    need: Need::Trace("the user accepts a form"),
+    summary: "The content of an accepted form satisfies `requestedSchema`.",
+    fix: "Validate the form before sending it, and send numbers and booleans as such.",
+};
+
+pub(super) fn on_answer(judge: &mut Judge, question: &Question, answer: &Answer) {
+    if !answer.is_declared(judge, &DECLARED, Capability::Elicitation) {
         return;
     }
     if !answer.declared.can_elicit(question.is_url) {
-        return answer.expect_code(j, &REFUSES_MODE, "an elicitation in an undeclared mode", wire::INVALID_PARAMS);
+        return answer.expect_code(judge, &REFUSES_MODE, "an elicitation in an undeclared mode", wire::INVALID_PARAMS);
     }
     if answer.outcome.is_ok() || answer.outcome == Err(wire::METHOD_NOT_FOUND) {
-        j.check(&SUPPORTS_A_MODE, answer.outcome.is_ok(), || {
+        judge.check(&SUPPORTS_A_MODE, answer.outcome.is_ok(), || {
             answer.wrong("The client declares elicitation, but does not have the method.", "/code")
         });
     }
@@ -48,11 +86,11 @@ pub(super) fn on_answer(j: &mut Judge, question: &Question, answer: &Answer) {
         return;
     };
     match form.check(result.get("content").unwrap_or(&Value::Object(Default::default()))) {
-        Some(Ok(())) => j.pass(&MATCHES_SCHEMA),
+        Some(Ok(())) => judge.pass(&MATCHES_SCHEMA),
         Some(Err(mismatch)) => {
             let text = format!("An accepted form breaks its schema: {}.", mismatch.message);
-            j.fail(&MATCHES_SCHEMA, answer.wrong(text, &format!("/content{}", mismatch.pointer)));
+            judge.fail(&MATCHES_SCHEMA, answer.wrong(text, &format!("/content{}", mismatch.pointer)));
         }
-        None => j.doubt(&MATCHES_SCHEMA, "A `requestedSchema` could not be compiled."),
+        None => judge.doubt(&MATCHES_SCHEMA, "A `requestedSchema` could not be compiled."),
     }
 }

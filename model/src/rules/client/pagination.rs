@@ -4,23 +4,12 @@ use super::conduct::{Conduct, Due, Recent, Request, Shared};
 use crate::{
     Digest, Mark, Method,
     finding::breach,
-    judge::{Judge, Reply},
-    rule::rules,
+    judge::{Judge, Response},
+    rule::prelude::*,
     wire::{self, brief},
 };
 
-rules! {
-    Client:
-    FOLLOWS_PAGES "pagination/client-follows-pages" [Should(R1, R5)] "server/utilities/pagination#implementation-guidelines" Trace("a list has several pages"),
-        "The client follows `nextCursor`, even an empty one. One that calls tools and never asks for a second page hides the rest from the model.",
-        "Repeat the request with the cursor until a result has none.";
-    CURSOR_OPAQUE "pagination/cursor-opaque" [Must(R1, R5)] "server/utilities/pagination#implementation-guidelines" Trace("the client sends a cursor"),
-        "A cursor is sent back exactly as it came.", "Do not parse, build or re-encode cursors.";
-    NOT_ACROSS_SESSIONS "pagination/cursor-not-across-sessions" [Must(R1, R4)] "server/utilities/pagination#implementation-guidelines" Trace("the client sends a cursor after another session was given one"),
-        "A cursor is used only in the session that was given it.", "Drop cursors with their session.";
-    BAD_CURSOR_RESTARTS "cache/bad-cursor-restarts" [Should(R5, R5)] "server/utilities/caching#interaction-with-pagination" Trace("the server refuses a cursor"),
-        "When a cursor is refused, the client drops its pages and starts the list over.", "Ask again with no cursor.";
-}
+pub static RULES: &[&Rule] = &[&FOLLOWS_PAGES, &CURSOR_OPAQUE, &NOT_ACROSS_SESSIONS, &BAD_CURSOR_RESTARTS];
 
 #[derive(Debug, Default)]
 pub(super) struct Memory {
@@ -35,11 +24,56 @@ pub(super) struct Memory {
     refused: Option<(Method, Digest, Mark)>,
 }
 
-pub(super) fn on_request(j: &mut Judge, c: &mut Conduct, shared: &Shared, request: &Request) {
+pub static FOLLOWS_PAGES: Rule = Rule {
+    id: "pagination/client-follows-pages",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/pagination#implementation-guidelines"),
+    need: Need::Trace("a list has several pages"),
+    summary: "The client follows `nextCursor`, even an empty one. One that calls tools and never asks for a second \
+              page hides the rest from the model.",
+    fix: "Repeat the request with the cursor until a result has none.",
+};
+
+pub static CURSOR_OPAQUE: Rule = Rule {
+    id: "pagination/cursor-opaque",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/pagination#implementation-guidelines"),
+    need: Need::Trace("the client sends a cursor"),
+    summary: "A cursor is sent back exactly as it came.",
+    fix: "Do not parse, build or re-encode cursors.",
+};
+
+pub static NOT_ACROSS_SESSIONS: Rule = Rule {
+    id: "pagination/cursor-not-across-sessions",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::LEGACY)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/pagination#implementation-guidelines"),
+    need: Need::Trace("the client sends a cursor after another session was given one"),
+    summary: "A cursor is used only in the session that was given it.",
+    fix: "Drop cursors with their session.",
+};
+
+pub static BAD_CURSOR_RESTARTS: Rule = Rule {
+    id: "cache/bad-cursor-restarts",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/caching#interaction-with-pagination"),
+    need: Need::Trace("the server refuses a cursor"),
+    summary: "When a cursor is refused, the client drops its pages and starts the list over.",
+    fix: "Ask again with no cursor.",
+};
+
+pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, shared: &Shared, request: &Request) {
     let memory = &mut c.pagination;
     if let Some(page) = memory.more_tools.filter(|_| request.method == Method::CallTool && !memory.has_followed) {
         let found = breach("The client called a tool, and never asked for the second page of the list.");
-        c.debts.owe(j, &FOLLOWS_PAGES, Digest::default(), Due::AtEnd, found.citing([page]).about(""));
+        c.debts.owe(judge, &FOLLOWS_PAGES, Digest::default(), Due::AtEnd, found.citing([page]).about(""));
         memory.more_tools = None;
     }
     if request.method.list().is_none() {
@@ -49,40 +83,40 @@ pub(super) fn on_request(j: &mut Judge, c: &mut Conduct, shared: &Shared, reques
     let cursor = sent.as_str().map(Digest::of);
     let wrong = |why: &str| breach(format!("The client sent the cursor {}, {why}.", brief(sent))).at("/params/cursor");
     if let Some((_, refused, mark)) = memory.refused.take_if(|(method, ..)| *method == request.method) {
-        j.check(&BAD_CURSOR_RESTARTS, cursor != Some(refused), || wrong("although it was refused").citing([mark]));
+        judge.check(&BAD_CURSOR_RESTARTS, cursor != Some(refused), || wrong("although it was refused").citing([mark]));
     }
     let Some(cursor) = cursor else { return };
     memory.has_followed = true;
     c.debts.settle(&FOLLOWS_PAGES, Digest::default());
     let page = memory.latest.filter(|(method, _)| *method == request.method).map(|(_, mark)| mark);
     if memory.given.has(cursor) {
-        j.pass(&FOLLOWS_PAGES);
-        j.pass(&CURSOR_OPAQUE);
+        judge.pass(&FOLLOWS_PAGES);
+        judge.pass(&CURSOR_OPAQUE);
         if memory.has_forerunner {
-            j.pass(&NOT_ACROSS_SESSIONS);
+            judge.pass(&NOT_ACROSS_SESSIONS);
         }
-    } else if !memory.given.is_whole() || j.modern() && (page.is_none() || shared.cursors.has(cursor)) {
+    } else if !memory.given.is_whole() || judge.modern() && (page.is_none() || shared.cursors.has(cursor)) {
         // A stateless client may keep a cursor for as long as it likes.
-        j.doubt(&CURSOR_OPAQUE, "The client sent a cursor that it may have been given earlier.");
+        judge.doubt(&CURSOR_OPAQUE, "The client sent a cursor that it may have been given earlier.");
     } else if shared.cursors.has(cursor) {
-        j.fail(&NOT_ACROSS_SESSIONS, wrong("which another session was given"));
+        judge.fail(&NOT_ACROSS_SESSIONS, wrong("which another session was given"));
     } else {
-        j.fail(&CURSOR_OPAQUE, wrong("which the server never gave").citing(page));
+        judge.fail(&CURSOR_OPAQUE, wrong("which the server never gave").citing(page));
     }
 }
 
-pub(super) fn on_reply(j: &Judge, c: &mut Conduct, shared: &mut Shared, reply: &Reply) {
-    let (memory, method) = (&mut c.pagination, reply.ask.method);
+pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, shared: &mut Shared, response: &Response) {
+    let (memory, method) = (&mut c.pagination, response.request.method);
     if method.list().is_none() {
         return;
     }
-    if let Some(next) = reply.result().and_then(|result| result["nextCursor"].as_str()).map(Digest::of) {
+    if let Some(next) = response.result().and_then(|result| result["nextCursor"].as_str()).map(Digest::of) {
         memory.has_forerunner |= memory.latest.is_none() && !shared.cursors.is_empty();
         memory.given.insert(next);
         shared.cursors.insert(next);
-        memory.latest = Some((method, j.mark));
-        memory.more_tools = (method == Method::ListTools).then_some(j.mark).or(memory.more_tools);
-    } else if let Some(cursor) = reply.ask.cursor.filter(|_| reply.code() == Some(wire::INVALID_PARAMS)) {
-        memory.refused = Some((method, cursor, j.mark));
+        memory.latest = Some((method, judge.mark));
+        memory.more_tools = (method == Method::ListTools).then_some(judge.mark).or(memory.more_tools);
+    } else if let Some(cursor) = response.request.cursor.filter(|_| response.code() == Some(wire::INVALID_PARAMS)) {
+        memory.refused = Some((method, cursor, judge.mark));
     }
 }

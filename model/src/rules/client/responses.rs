@@ -8,7 +8,7 @@ use crate::{
     Capabilities, Capability, Digest, Mark, Method, Rule,
     finding::{Breach, breach},
     judge::Judge,
-    rule::rules,
+    rule::prelude::*,
     shapes,
     wire::{self, RequestId, brief},
 };
@@ -19,23 +19,8 @@ const MAX_QUESTIONS: usize = 256;
 /// How long a client may take over a request that needs no person.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-rules! {
-    Client:
-    NO_RESPONSES "direction/no-client-responses" [Must(R5, R5)] "basic/transports/index#messages" Trace("the server asks for input"),
-        "The client sends no JSON-RPC response, since a stateless server sends no request.", "Put the answers in `inputResponses`, on a retry of the request.";
-    ANSWERED "jsonrpc/request-answered" [Must(R1, R4)] "basic/index#responses" Trace("the server sends a request"),
-        "Every request from the server gets a response. Only those that need no person are held to a time.", "Answer what you do not support with error -32601.";
-    ID_MATCHES "jsonrpc/response-id-matches" [Must(R1, R4)] "basic/index#responses" Trace("the server sends a request"),
-        "A response has exactly the id of the server's request. \"7\" and 7 differ.", "Keep the id as the JSON value that it came as.";
-    ONE_RESPONSE "jsonrpc/one-response-per-request" [Must(R1, R4)] "basic/index#responses" Trace("the server sends a request"),
-        "A request from the server is answered once.", "Let one place send the response.";
-    RESULT_XOR_ERROR "jsonrpc/result-xor-error" [Must(R1, R4)] "basic/index#responses" Trace("the server sends a request"),
-        "A response has `result` or `error`, not both and not neither.", "Leave the unused member out; null still counts as present.";
-    ERROR_SHAPE "jsonrpc/error-code-and-message" [Must(R1, R4)] "basic/index#responses" Trace("the client refuses a request"),
-        "An error has an integer `code` and a string `message`.", "Build errors in one place, from a code and a message.";
-    PING_EMPTY "ping/answered-empty" [Must(R1, R4)] "basic/utilities/ping#behavior-requirements" Trace("the server sends `ping`"),
-        "`ping` is answered with an empty result. Servers drop a client that fails it.", "Answer `ping` with `{}`.";
-}
+pub static RULES: &[&Rule] =
+    &[&NO_RESPONSES, &ANSWERED, &ID_MATCHES, &ONE_RESPONSE, &RESULT_XOR_ERROR, &ERROR_SHAPE, &PING_EMPTY];
 
 #[derive(Debug, Default)]
 pub(super) struct Memory {
@@ -56,13 +41,13 @@ pub(super) struct Question {
 }
 
 impl Question {
-    pub fn new(j: &Judge, name: &str, params: &Value) -> Self {
+    pub fn new(judge: &Judge, name: &str, params: &Value) -> Self {
         Self {
             method: Method::of(name),
-            mark: j.mark,
+            mark: judge.mark,
             is_task: params.get("task").is_some(),
             sampling: sampling::Question::new(params),
-            elicitation: elicitation::Question::new(j, params),
+            elicitation: elicitation::Question::new(judge, params),
         }
     }
 }
@@ -83,27 +68,40 @@ impl Answer<'_> {
     }
 
     /// Fails the rule if the client served a feature that it has not declared, and says whether it has.
-    pub fn is_declared(&self, j: &mut Judge, rule: &'static Rule, capability: Capability) -> bool {
+    pub fn is_declared(&self, judge: &mut Judge, rule: &'static Rule, capability: Capability) -> bool {
         let (is_declared, feature) = (self.declared.has(capability), capability.path());
         if self.outcome.is_ok() {
-            j.check(rule, is_declared, || self.wrong(format!("The client offers {feature} without declaring it."), ""));
+            judge.check(rule, is_declared, || {
+                self.wrong(format!("The client offers {feature} without declaring it."), "")
+            });
         }
         is_declared
     }
 
-    pub fn expect_code(&self, j: &mut Judge, rule: &'static Rule, what: &str, code: i64) {
-        j.check(rule, self.outcome == Err(code), || {
+    pub fn expect_code(&self, judge: &mut Judge, rule: &'static Rule, what: &str, code: i64) {
+        judge.check(rule, self.outcome == Err(code), || {
             let found = self.outcome.map_or_else(|code| format!("error {code}"), |_| "a result".into());
             self.wrong(format!("The client answered {what} with {found}, not error {code}."), "")
         });
     }
 }
 
-pub(super) fn on_question(j: &mut Judge, c: &mut Conduct, id: RequestId, name: &str, params: &Value) {
-    let (question, memory) = (Question::new(j, name, params), &mut c.responses);
+pub static ANSWERED: Rule = Rule {
+    id: "jsonrpc/request-answered",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::LEGACY)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/index#responses"),
+    need: Need::Trace("the server sends a request"),
+    summary: "Every request from the server gets a response. Only those that need no person are held to a time.",
+    fix: "Answer what you do not support with error -32601.",
+};
+
+pub(super) fn on_question(judge: &mut Judge, c: &mut Conduct, id: RequestId, name: &str, params: &Value) {
+    let (question, memory) = (Question::new(judge, name, params), &mut c.responses);
     if matches!(question.method, Method::Ping | Method::Other) {
         let found = breach(format!("The client went on without answering `{}`.", wire::clip(name, 60)));
-        c.debts.owe(j, &ANSWERED, Digest::of(&id), Due::After(PATIENCE), found);
+        c.debts.owe(judge, &ANSWERED, Digest::of(&id), Due::After(PATIENCE), found);
     }
     if memory.questions.len() >= MAX_QUESTIONS {
         memory.questions.pop_front();
@@ -112,34 +110,89 @@ pub(super) fn on_question(j: &mut Judge, c: &mut Conduct, id: RequestId, name: &
     memory.questions.push_back((id, question, None));
 }
 
-pub(super) fn on_notice(c: &mut Conduct, method: Method, params: &Value) {
+pub(super) fn on_notification(c: &mut Conduct, method: Method, params: &Value) {
     if let Some(id) = RequestId::of(&params["requestId"]).filter(|_| method == Method::Cancelled) {
         c.debts.settle(&ANSWERED, Digest::of(&id));
     }
 }
 
-pub(super) fn on_response(j: &mut Judge, c: &mut Conduct, id: Option<RequestId>, message: &Value) {
-    if j.modern() {
-        return j.fail(&NO_RESPONSES, breach("The client sent a JSON-RPC response."));
+pub static NO_RESPONSES: Rule = Rule {
+    id: "direction/no-client-responses",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/transports/index#messages"),
+    need: Need::Trace("the server asks for input"),
+    summary: "The client sends no JSON-RPC response, since a stateless server sends no request.",
+    fix: "Put the answers in `inputResponses`, on a retry of the request.",
+};
+
+pub static RESULT_XOR_ERROR: Rule = Rule {
+    id: "jsonrpc/result-xor-error",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::LEGACY)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/index#responses"),
+    need: Need::Trace("the server sends a request"),
+    summary: "A response has `result` or `error`, not both and not neither.",
+    fix: "Leave the unused member out; null still counts as present.",
+};
+
+pub static ERROR_SHAPE: Rule = Rule {
+    id: "jsonrpc/error-code-and-message",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::LEGACY)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/index#responses"),
+    need: Need::Trace("the client refuses a request"),
+    summary: "An error has an integer `code` and a string `message`.",
+    fix: "Build errors in one place, from a code and a message.",
+};
+
+pub(super) fn on_response(judge: &mut Judge, c: &mut Conduct, id: Option<RequestId>, message: &Value) {
+    if judge.modern() {
+        return judge.fail(&NO_RESPONSES, breach("The client sent a JSON-RPC response."));
     }
     let (result, error) = (message.get("result"), message.get("error"));
     let code = error.and_then(|error| wire::integer(&error["code"]));
-    let is_sound = j.check(&RESULT_XOR_ERROR, result.is_some() != error.is_some(), || {
+    let is_sound = judge.check(&RESULT_XOR_ERROR, result.is_some() != error.is_some(), || {
         breach("A response from the client does not have exactly one of `result` and `error`.").at("/error")
     }) && error.is_none_or(|error| {
-        j.check(&ERROR_SHAPE, code.is_some() && error["message"].is_string(), || {
+        judge.check(&ERROR_SHAPE, code.is_some() && error["message"].is_string(), || {
             breach(format!("The error {} lacks an integer `code` or a string `message`.", brief(error))).at("/error")
         })
     });
     // An error without an id is how JSON-RPC answers what it could not read.
-    let question = if id.is_none() && error.is_some() { None } else { correlate(j, c, id, message) };
+    let question = if id.is_none() && error.is_some() { None } else { correlate(judge, c, id, message) };
     if let Some(question) = question.filter(|_| is_sound) {
         let (declared, place) = (c.lifecycle.declared, if result.is_some() { "/result" } else { "/error" });
-        on_answer(j, c, &question, result.ok_or(code.unwrap_or_default()), place, declared);
+        on_answer(judge, c, &question, result.ok_or(code.unwrap_or_default()), place, declared);
     }
 }
 
-fn correlate(j: &mut Judge, c: &mut Conduct, id: Option<RequestId>, message: &Value) -> Option<Question> {
+pub static ID_MATCHES: Rule = Rule {
+    id: "jsonrpc/response-id-matches",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::LEGACY)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/index#responses"),
+    need: Need::Trace("the server sends a request"),
+    summary: "A response has exactly the id of the server's request. \"7\" and 7 differ.",
+    fix: "Keep the id as the JSON value that it came as.",
+};
+
+pub static ONE_RESPONSE: Rule = Rule {
+    id: "jsonrpc/one-response-per-request",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::LEGACY)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/index#responses"),
+    need: Need::Trace("the server sends a request"),
+    summary: "A request from the server is answered once.",
+    fix: "Let one place send the response.",
+};
+
+fn correlate(judge: &mut Judge, c: &mut Conduct, id: Option<RequestId>, message: &Value) -> Option<Question> {
     let Memory { questions, has_forgotten } = &mut c.responses;
     // A server that uses an id twice is owed two answers.
     let named = questions.iter_mut().filter(|(asked, ..)| Some(asked) == id.as_ref());
@@ -147,25 +200,37 @@ fn correlate(j: &mut Judge, c: &mut Conduct, id: Option<RequestId>, message: &Va
         if !*has_forgotten {
             let text =
                 format!("The client sent a response with the id {}, which no request had.", brief(&message["id"]));
-            j.fail(&ID_MATCHES, breach(text).at("/id").citing(questions.back().map(|(_, latest, _)| latest.mark)));
+            judge.fail(&ID_MATCHES, breach(text).at("/id").citing(questions.back().map(|(_, latest, _)| latest.mark)));
         }
         questions.iter().for_each(|(asked, ..)| _ = c.debts.settle(&ANSWERED, Digest::of(asked)));
         return None;
     };
-    j.provocation.trigger = question.method.name();
+    judge.provocation.trigger = question.method.into();
     c.debts.settle(&ANSWERED, Digest::of(&*id));
-    j.pass(&ANSWERED);
-    j.pass(&ID_MATCHES);
+    judge.pass(&ANSWERED);
+    judge.pass(&ID_MATCHES);
     // A POST that was refused may be sent again.
-    let first = answered.replace(j.mark).filter(|_| !c.streams.was_refused);
-    j.check(&ONE_RESPONSE, first.is_none(), || {
-        breach(format!("The client answered the request {id} twice.")).at("/id").citing(first)
-    })
-    .then(|| question.clone())
+    let first = answered.replace(judge.mark).filter(|_| !c.streams.was_refused);
+    judge
+        .check(&ONE_RESPONSE, first.is_none(), || {
+            breach(format!("The client answered the request {id} twice.")).at("/id").citing(first)
+        })
+        .then(|| question.clone())
 }
 
+pub static PING_EMPTY: Rule = Rule {
+    id: "ping/answered-empty",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::LEGACY)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/utilities/ping#behavior-requirements"),
+    need: Need::Trace("the server sends `ping`"),
+    summary: "`ping` is answered with an empty result. Servers drop a client that fails it.",
+    fix: "Answer `ping` with `{}`.",
+};
+
 pub(super) fn on_answer(
-    j: &mut Judge,
+    judge: &mut Judge,
     c: &mut Conduct,
     question: &Question,
     outcome: Result<&Value, i64>,
@@ -173,22 +238,22 @@ pub(super) fn on_answer(
     declared: Capabilities,
 ) {
     let (method, answer) = (question.method, &Answer { outcome, place, declared, asked: question.mark });
-    if question.is_task || method == Method::CreateMessage && sampling::hides_failure(j, answer) {
+    if question.is_task || method == Method::CreateMessage && sampling::hides_failure(judge, answer) {
         return;
     }
-    if outcome.is_ok_and(|result| !messages::has_shape(j, shapes::answer(method), result, place, method)) {
+    if outcome.is_ok_and(|result| !messages::has_shape(judge, shapes::answer(method), result, place, method)) {
         return;
     }
     match method {
         Method::Ping => {
             let is_empty = outcome.is_ok_and(|result| wire::members(result).all(|(key, _)| key == "_meta"));
-            j.check(&PING_EMPTY, is_empty, || {
+            judge.check(&PING_EMPTY, is_empty, || {
                 answer.wrong("The client did not answer `ping` with an empty result.", "")
             });
         }
-        Method::ListRoots => roots::on_answer(j, c, answer),
-        Method::CreateMessage => sampling::on_answer(j, &question.sampling, answer),
-        Method::Elicit => elicitation::on_answer(j, &question.elicitation, answer),
+        Method::ListRoots => roots::on_answer(judge, c, answer),
+        Method::CreateMessage => sampling::on_answer(judge, &question.sampling, answer),
+        Method::Elicit => elicitation::on_answer(judge, &question.elicitation, answer),
         _ => {}
     }
 }

@@ -7,8 +7,8 @@ use super::{
 use crate::{
     Capabilities, Digest, Mark,
     finding::breach,
-    judge::{Judge, Reply},
-    rule::rules,
+    judge::{Judge, Response},
+    rule::prelude::*,
     wire::{self, RequestId},
 };
 use serde_json::Value;
@@ -16,19 +16,7 @@ use std::collections::VecDeque;
 
 const MAX_ROUNDS: usize = 256;
 
-rules! {
-    Client:
-    SUPPLIES_INPUTS "mrtr/client-supplies-inputs" [Must(R5, R5)] "basic/patterns/mrtr#client-requirements-basic-workflow" Trace("the client retries with input"),
-        "A retry has an answer for each of the `inputRequests`.", "Gather them all, under the same keys, before retrying.";
-    ECHOES_STATE "mrtr/client-echoes-state" [Must(R5, R5)] "basic/patterns/mrtr#client-requirements-basic-workflow" Trace("the server gives a `requestState`"),
-        "A retry returns `requestState` exactly as it came. It is all that the server has kept.", "Copy the string without reading it.";
-    INVENTS_NO_STATE "mrtr/client-invents-no-state" [Must(R5, R5)] "basic/patterns/mrtr#client-requirements-basic-workflow" Trace("the server asks for input and gives no `requestState`"),
-        "A retry has no `requestState` if the server gave none.", "Take it from the latest result each time, and leave it out where that has none.";
-    NEW_ID "mrtr/retry-has-new-id" [Must(R5, R5)] "basic/patterns/mrtr#client-requirements-basic-workflow" Trace("the client retries with input"),
-        "A retry is a request of its own, with another id.", "Take a new id for each round.";
-    ONLY_ON_RETRY "mrtr/state-only-on-retry" [Must(R5, R5)] "basic/patterns/mrtr#client-requirements-basic-workflow" Trace("the client sends another request after `input_required`"),
-        "`inputResponses` and `requestState` go only on the retry of the request that drew them.", "Keep them with that request, not on the client.";
-}
+pub static RULES: &[&Rule] = &[&SUPPLIES_INPUTS, &ECHOES_STATE, &INVENTS_NO_STATE, &NEW_ID, &ONLY_ON_RETRY];
 
 #[derive(Debug, Default)]
 pub(super) struct Memory(VecDeque<Round>);
@@ -43,26 +31,37 @@ struct Round {
     mark: Mark,
 }
 
-pub(super) fn on_reply(j: &Judge, c: &mut Conduct, reply: &Reply) {
-    let Some(result) = reply.result().filter(|result| result["resultType"] == "input_required") else { return };
-    let question = |asked: &Value| Question::new(j, wire::text(&asked["method"]), &asked["params"]);
+pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, response: &Response) {
+    let Some(result) = response.result().filter(|result| result["resultType"] == "input_required") else { return };
+    let question = |asked: &Value| Question::new(judge, wire::text(&asked["method"]), &asked["params"]);
     let rounds = &mut c.round_trips.0;
     rounds.drain(..rounds.len().saturating_sub(MAX_ROUNDS));
     rounds.push_back(Round {
-        id: reply.id.clone(),
-        signature: signature(reply.ask),
+        id: response.id.clone(),
+        signature: signature(response.request),
         state: result.get("requestState").filter(|state| !state.is_null()).map(Digest::of),
         questions: wire::members(&result["inputRequests"]).map(|(key, asked)| (key.clone(), question(asked))).collect(),
-        mark: j.mark,
+        mark: judge.mark,
     });
 }
 
-pub(super) fn on_request(j: &mut Judge, c: &mut Conduct, request: &Request) {
+pub static ONLY_ON_RETRY: Rule = Rule {
+    id: "mrtr/state-only-on-retry",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/patterns/mrtr#client-requirements-basic-workflow"),
+    need: Need::Trace("the client sends another request after `input_required`"),
+    summary: "`inputResponses` and `requestState` go only on the retry of the request that drew them.",
+    fix: "Keep them with that request, not on the client.",
+};
+
+pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) {
     let (rounds, answers) = (&c.round_trips.0, &request.params["inputResponses"]);
     let state = request.params.get("requestState").filter(|state| !state.is_null()).map(Digest::of);
     // A task is given its input by a request of its own.
     if state.is_none() && (answers.is_null() || request.method.names_task()) {
-        return rounds.front().into_iter().for_each(|_| j.pass(&ONLY_ON_RETRY));
+        return rounds.front().into_iter().for_each(|_| judge.pass(&ONLY_ON_RETRY));
     }
     let missing =
         |round: &Round| round.questions.iter().map(|(key, _)| key).find(|key| answers.get(key).is_none()).cloned();
@@ -77,19 +76,63 @@ pub(super) fn on_request(j: &mut Judge, c: &mut Conduct, request: &Request) {
     let round = match (own, foreign) {
         (Some(own), foreign) if own.state == state || foreign.is_none() => own.clone(),
         (_, None) if request.method.takes_input() => {
-            return j.doubt(&ONLY_ON_RETRY, "A request carried input for a round that is not in the trace.");
+            return judge.doubt(&ONLY_ON_RETRY, "A request carried input for a round that is not in the trace.");
         }
         (_, foreign) => {
             let found = breach(format!("`{}` carries the input or state of another request.", request.method.name()));
             let place = if state.is_some() { "/params/requestState" } else { "/params/inputResponses" };
-            return j.fail(&ONLY_ON_RETRY, found.at(place).citing(foreign.map(|round| round.mark)));
+            return judge.fail(&ONLY_ON_RETRY, found.at(place).citing(foreign.map(|round| round.mark)));
         }
     };
-    on_retry(j, c, request, &round, state, missing(&round));
+    on_retry(judge, c, request, &round, state, missing(&round));
 }
 
+pub static SUPPLIES_INPUTS: Rule = Rule {
+    id: "mrtr/client-supplies-inputs",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/patterns/mrtr#client-requirements-basic-workflow"),
+    need: Need::Trace("the client retries with input"),
+    summary: "A retry has an answer for each of the `inputRequests`.",
+    fix: "Gather them all, under the same keys, before retrying.",
+};
+
+pub static ECHOES_STATE: Rule = Rule {
+    id: "mrtr/client-echoes-state",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/patterns/mrtr#client-requirements-basic-workflow"),
+    need: Need::Trace("the server gives a `requestState`"),
+    summary: "A retry returns `requestState` exactly as it came. It is all that the server has kept.",
+    fix: "Copy the string without reading it.",
+};
+
+pub static INVENTS_NO_STATE: Rule = Rule {
+    id: "mrtr/client-invents-no-state",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/patterns/mrtr#client-requirements-basic-workflow"),
+    need: Need::Trace("the server asks for input and gives no `requestState`"),
+    summary: "A retry has no `requestState` if the server gave none.",
+    fix: "Take it from the latest result each time, and leave it out where that has none.",
+};
+
+pub static NEW_ID: Rule = Rule {
+    id: "mrtr/retry-has-new-id",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/patterns/mrtr#client-requirements-basic-workflow"),
+    need: Need::Trace("the client retries with input"),
+    summary: "A retry is a request of its own, with another id.",
+    fix: "Take a new id for each round.",
+};
+
 fn on_retry(
-    j: &mut Judge,
+    judge: &mut Judge,
     c: &mut Conduct,
     request: &Request,
     round: &Round,
@@ -97,15 +140,15 @@ fn on_retry(
     missing: Option<String>,
 ) {
     let wrong = |text: &str, place: &str| breach(format!("A retry {text}.")).at(place).citing([round.mark]);
-    j.pass(&responses::NO_RESPONSES);
-    j.check(&NEW_ID, request.id != round.id, || wrong("has the id of the request before it", "/id"));
+    judge.pass(&responses::NO_RESPONSES);
+    judge.check(&NEW_ID, request.id != round.id, || wrong("has the id of the request before it", "/id"));
     let (rule, complaint) = match round.state {
         Some(_) => (&ECHOES_STATE, "does not return the `requestState` that the server gave"),
         None => (&INVENTS_NO_STATE, "has a `requestState`, although the server gave none"),
     };
-    j.check(rule, state == round.state, || wrong(complaint, "/params/requestState"));
+    judge.check(rule, state == round.state, || wrong(complaint, "/params/requestState"));
     if !round.questions.is_empty() {
-        j.check(&SUPPLIES_INPUTS, missing.is_none(), || {
+        judge.check(&SUPPLIES_INPUTS, missing.is_none(), || {
             wrong(&format!("has no answer for {:?}", missing.unwrap_or_default()), "/params/inputResponses")
         });
     }
@@ -113,7 +156,7 @@ fn on_retry(
     for (key, question) in &round.questions {
         if let Some(answer) = request.params["inputResponses"].get(key) {
             let place = format!("/params/inputResponses{}", wire::pointer_step(key));
-            responses::on_answer(j, c, question, Ok(answer), &place, declared);
+            responses::on_answer(judge, c, question, Ok(answer), &place, declared);
         }
     }
 }

@@ -7,10 +7,10 @@ use super::{
 use crate::{
     Digest, ListKind, Mark, Method, Oddity, Rule, TaskSupport,
     finding::{Breach, breach},
-    judge::{Judge, Reply},
+    judge::{Judge, Response},
     mirror::{self, Param},
-    rule::rules,
-    state::Ask,
+    rule::prelude::*,
+    state::PendingRequest,
     wire,
 };
 use compact_str::CompactString;
@@ -19,15 +19,7 @@ use std::time::Duration;
 
 const MAX_TOOLS: usize = 1 << 14;
 
-rules! {
-    Client:
-    LISTED_BEFORE_CALLED "invariant/listed-before-called" [Invariant(R1, R5)] "server/tools#message-flow" Trace("the client calls a tool"),
-        "The client calls only tools that it has seen listed. It cannot know the arguments, headers or output of any other.",
-        "List the tools before the first call, and refuse a name that is not among them.";
-    RELIST "invariant/relist-after-change" [Invariant(R1, R5)] "server/utilities/caching#interaction-with-notifications|server/tools#message-flow" Trace("the client calls a tool after the list has changed"),
-        "After `notifications/tools/list_changed`, the client lists again before it relies on the old list.",
-        "Drop the list in the handler of that notification, and fetch it before the next call.";
-}
+pub static RULES: &[&Rule] = &[&LISTED_BEFORE_CALLED, &RELIST];
 
 #[derive(Debug, Default)]
 pub(super) struct Memory {
@@ -67,9 +59,9 @@ impl Change {
         matches!(self, Self::Announced(..))
     }
 
-    pub fn announce(&mut self, j: &Judge) {
+    pub fn announce(&mut self, judge: &Judge) {
         if !self.is_announced() {
-            *self = Self::Announced(j.now, j.mark, false);
+            *self = Self::Announced(judge.now, judge.mark, false);
         }
     }
 
@@ -86,13 +78,13 @@ impl Change {
     }
 
     /// Judges a request that relies on the list. A client may take a moment to act on the notification.
-    pub fn rely(self, j: &mut Judge, c: &mut Conduct, rule: &'static Rule, found: impl Fn() -> Breach) {
+    pub fn rely(self, judge: &mut Judge, c: &mut Conduct, rule: &'static Rule, found: impl Fn() -> Breach) {
         match self {
-            Self::Announced(at, mark, _) if at + CROSSING < j.now => j.fail(rule, found().citing([mark])),
+            Self::Announced(at, mark, _) if at + CROSSING < judge.now => judge.fail(rule, found().citing([mark])),
             Self::Announced(_, mark, true) => {
-                c.debts.owe(j, rule, Digest::default(), Due::AfterOrAtEnd(CROSSING), found().citing([mark]));
+                c.debts.owe(judge, rule, Digest::default(), Due::AfterOrAtEnd(CROSSING), found().citing([mark]));
             }
-            Self::Relisted => j.pass(rule),
+            Self::Relisted => judge.pass(rule),
             _ => {}
         }
     }
@@ -106,7 +98,33 @@ fn stale() -> Breach {
     breach("The client called a tool without listing again after a change.")
 }
 
-pub(super) fn on_request(j: &mut Judge, c: &mut Conduct, shared: &Shared, request: &Request) {
+pub static LISTED_BEFORE_CALLED: Rule = Rule {
+    id: "invariant/listed-before-called",
+    side: Side::Client,
+    levels: &[(Level::Invariant, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#message-flow"),
+    need: Need::Trace("the client calls a tool"),
+    summary: "The client calls only tools that it has seen listed. It cannot know the arguments, headers or output of \
+              any other.",
+    fix: "List the tools before the first call, and refuse a name that is not among them.",
+};
+
+pub static RELIST: Rule = Rule {
+    id: "invariant/relist-after-change",
+    side: Side::Client,
+    levels: &[(Level::Invariant, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::ByEra {
+        modern: "server/utilities/caching#interaction-with-notifications",
+        legacy: "server/tools#message-flow",
+    },
+    need: Need::Trace("the client calls a tool after the list has changed"),
+    summary: "After `notifications/tools/list_changed`, the client lists again before it relies on the old list.",
+    fix: "Drop the list in the handler of that notification, and fetch it before the next call.",
+};
+
+pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, shared: &Shared, request: &Request) {
     if request.method == Method::ListTools {
         c.tools.change.relist();
         c.debts.settle(&RELIST, Digest::default());
@@ -118,49 +136,51 @@ pub(super) fn on_request(j: &mut Judge, c: &mut Conduct, shared: &Shared, reques
         // A client may keep a list for longer than a connection.
         let may_be_known = shared.tools.has(Digest::of(request.subject)) || !shared.tools.is_whole();
         return match may_be_known {
-            true => j.doubt(&LISTED_BEFORE_CALLED, "The client called a tool that it may have seen listed earlier."),
-            false => j.fail(&LISTED_BEFORE_CALLED, unlisted(request.subject)),
+            true => {
+                judge.doubt(&LISTED_BEFORE_CALLED, "The client called a tool that it may have seen listed earlier.")
+            }
+            false => judge.fail(&LISTED_BEFORE_CALLED, unlisted(request.subject)),
         };
     };
-    j.pass(&LISTED_BEFORE_CALLED);
+    judge.pass(&LISTED_BEFORE_CALLED);
     if !c.tools.change.is_announced() {
-        caching::on_use(j, &c.caching, tool.page);
+        caching::on_use(judge, &c.caching, tool.page);
     }
-    c.tools.change.rely(j, c, &RELIST, stale);
+    c.tools.change.rely(judge, c, &RELIST, stale);
 }
 
-pub(super) fn on_reply(j: &Judge, c: &mut Conduct, shared: &mut Shared, reply: &Reply) {
+pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, shared: &mut Shared, response: &Response) {
     let memory = &mut c.tools;
     memory.change.on_reply();
-    let Some(result) = reply.result().filter(|_| reply.ask.method == Method::ListTools) else { return };
+    let Some(result) = response.result().filter(|_| response.request.method == Method::ListTools) else { return };
     for tool in wire::items(&result["tools"]) {
         if memory.seen.len() >= MAX_TOOLS {
             memory.seen.clear();
         }
-        let headers = if j.modern() { mirror::params(&tool["inputSchema"]) } else { Vec::new() };
-        let kept = Tool { headers, page: reply.ask.cursor, tasks: TaskSupport::of(tool), mark: j.mark };
+        let headers = if judge.modern() { mirror::params(&tool["inputSchema"]) } else { Vec::new() };
+        let kept = Tool { headers, page: response.request.cursor, tasks: TaskSupport::of(tool), mark: judge.mark };
         let name = wire::text(&tool["name"]);
         shared.tools.insert(Digest::of(name));
         memory.seen.insert(name.into(), kept);
     }
 }
 
-pub(super) fn on_notice(j: &Judge, c: &mut Conduct, method: Method) {
+pub(super) fn on_notification(judge: &Judge, c: &mut Conduct, method: Method) {
     if method == Method::ToolsChanged {
-        c.tools.change.announce(j);
+        c.tools.change.announce(judge);
     }
 }
 
 /// The same two rules for mcproof's own calls. It knows at once all that the model knows, so it gets no leeway.
-pub(crate) fn on_own_request(j: &mut Judge, ask: &Ask) {
-    if ask.method != Method::CallTool || j.connection.link.is_observed() {
+pub(crate) fn on_own_request(judge: &mut Judge, request: &PendingRequest) {
+    if request.method != Method::CallTool || judge.connection.link.is_observed() {
         return;
     }
-    if matches!(ask.oddity, Some(Oddity::UnlistedTool | Oddity::UnknownTool)) {
-        j.fail(&LISTED_BEFORE_CALLED, unlisted(&ask.name).facet(ask.trigger()));
-    } else if ask.oddity.is_none_or(|oddity| !oddity.is_malformed() && oddity != Oddity::Unadvertised)
-        && !j.connection.knows(ListKind::Tools)
+    if matches!(request.oddity, Some(Oddity::UnlistedTool | Oddity::UnknownTool)) {
+        judge.fail(&LISTED_BEFORE_CALLED, unlisted(&request.name).facet(request.trigger()));
+    } else if request.oddity.is_none_or(|oddity| !oddity.is_malformed() && oddity != Oddity::Unadvertised)
+        && !judge.connection.knows(ListKind::Tools)
     {
-        j.fail(&RELIST, stale());
+        judge.fail(&RELIST, stale());
     }
 }

@@ -1,15 +1,15 @@
 //! A tool's hints: whether it has them, and whether they can all be true.
 
-use super::{ANNOTATED, ANNOTATIONS_AGREE, judge};
+use super::{ANNOTATED, ANNOTATIONS_AGREE, pass_or_advise};
 use crate::{ListKind::Tools, judge::Judge, naming::Intent};
 use serde_json::Value;
 
-pub(super) fn on_tool(j: &mut Judge, name: &str, intent: Option<Intent>, annotations: &Value) {
+pub(super) fn on_tool(judge: &mut Judge, name: &str, intent: Option<Intent>, annotations: &Value) {
     let [read_only, destructive] = ["readOnlyHint", "destructiveHint"].map(|hint| annotations[hint].as_bool());
     if read_only.or(destructive).is_none() {
-        return judge(j, Tools, &ANNOTATED, name, Some("A tool does not say whether it writes."));
+        return pass_or_advise(judge, Tools, &ANNOTATED, name, Some("A tool does not say whether it writes."));
     }
-    j.pass(&ANNOTATED);
+    judge.pass(&ANNOTATED);
     let complaint = match (read_only == Some(true), destructive, intent) {
         (true, Some(true), _) => Some("A tool is marked both read-only and destructive."),
         (true, _, Some(Intent::Writes | Intent::Destroys)) => {
@@ -23,5 +23,5 @@ pub(super) fn on_tool(j: &mut Judge, name: &str, intent: Option<Intent>, annotat
         }
         _ => None,
     };
-    judge(j, Tools, &ANNOTATIONS_AGREE, name, complaint);
+    pass_or_advise(judge, Tools, &ANNOTATIONS_AGREE, name, complaint);
 }

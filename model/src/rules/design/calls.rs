@@ -3,7 +3,7 @@
 use super::{CAN_SUCCEED, CONSTANT_DATA, JSON_HAS_SCHEMA, Origin, Profile, RESULT_SMALL};
 use crate::{
     Digest, Ledger, ListKind, Method, Verdict,
-    judge::{Judge, Reply, mentions, says_absent, without_name},
+    judge::{Judge, Response, mentions, says_absent, without_name},
     naming, tokens,
     wire::{self, text},
 };
@@ -69,23 +69,23 @@ struct Failures {
     has_varied: bool,
 }
 
-pub(super) fn on_call(j: &mut Judge, reply: &Reply) {
-    let ask = reply.ask;
-    let origin = Origin::of(j, Method::CallTool);
-    let calls = &mut j.advisor.calls;
-    if !calls.tools.contains_key(&ask.name) && calls.tools.len() < MAX_RECORDS {
-        let item = j.connection.catalog.item(ListKind::Tools, &ask.name);
-        let tool = item.and_then(|item| j.advisor.tools.get(&(item.definition, origin.revision)));
-        calls.tools.extend(tool.map(|tool| (ask.name.clone(), Record::new(tool.clone(), origin))));
+pub(super) fn on_call(judge: &mut Judge, response: &Response) {
+    let request = response.request;
+    let origin = Origin::of(judge, Method::CallTool);
+    let calls = &mut judge.advisor.calls;
+    if !calls.tools.contains_key(&request.name) && calls.tools.len() < MAX_RECORDS {
+        let item = judge.connection.catalog.item(ListKind::Tools, &request.name);
+        let tool = item.and_then(|item| judge.advisor.tools.get(&(item.definition, origin.revision)));
+        calls.tools.extend(tool.map(|tool| (request.name.clone(), Record::new(tool.clone(), origin))));
     }
-    let Some(record) = calls.tools.get_mut(&ask.name) else { return };
-    match (reply.complaint(), reply.complete()) {
-        (Some(complaint), _) if record.successes == 0 && reply.code() != Some(wire::URL_ELICITATION_REQUIRED) => {
-            record.on_failure(complaint, ask.arguments);
+    let Some(record) = calls.tools.get_mut(&request.name) else { return };
+    match (response.complaint(), response.complete()) {
+        (Some(complaint), _) if record.successes == 0 && response.code() != Some(wire::URL_ELICITATION_REQUIRED) => {
+            record.on_failure(complaint, request.arguments);
         }
         (None, Some(result)) => {
             calls.clock += 1;
-            record.on_success(result, ask.output_schema.is_some(), calls.clock);
+            record.on_success(result, request.output_schema.is_some(), calls.clock);
         }
         _ => {}
     }

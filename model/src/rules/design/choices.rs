@@ -1,6 +1,6 @@
 //! Finds a closed list of values in the prose about a parameter. Where the list may be one of examples, it says nothing.
 
-use super::{CHOICES, descriptions::variants, judge};
+use super::{CHOICES, descriptions::variants, pass_or_advise};
 use crate::{
     ListKind,
     judge::{Judge, mentions},
@@ -54,25 +54,25 @@ enum Piece<'a> {
 
 use Piece::*;
 
-pub(super) fn on_tool(j: &mut Judge, name: &str, tool: &Value) {
+pub(super) fn on_tool(judge: &mut Judge, name: &str, tool: &Value) {
     // Python's SDK leaves the `Args:` of a docstring in the tool's description.
     let entries = text(&tool["description"]).lines().filter_map(|line| {
         let (label, prose) = line.trim_start_matches([' ', '\t', '-', '*']).split_once([':', '：'])?;
         Some((label.split([' ', '(']).next()?.trim_matches('`'), prose))
     });
-    on_object(j, name, &tool["inputSchema"], &entries.collect());
+    on_object(judge, name, &tool["inputSchema"], &entries.collect());
     for (_, definition) in wire::members(&tool["inputSchema"]["$defs"]) {
-        on_object(j, name, definition, &HashMap::default());
+        on_object(judge, name, definition, &HashMap::default());
     }
 }
 
-fn on_object(j: &mut Judge, owner: &str, object: &Value, entries: &HashMap<&str, &str>) {
+fn on_object(judge: &mut Judge, owner: &str, object: &Value, entries: &HashMap<&str, &str>) {
     for (name, schema) in wire::members(&object["properties"]) {
         let subject = format!("{owner}.{}", wire::clip(name, 60));
         if let Some(prose) = schema["description"].as_str().or(entries.get(name.as_str()).copied()) {
             let is_listed = is_free(schema) && lists_values(name, prose, &object["properties"]);
-            judge(
-                j,
+            pass_or_advise(
+                judge,
                 ListKind::Tools,
                 &CHOICES,
                 &subject,
@@ -80,7 +80,7 @@ fn on_object(j: &mut Judge, owner: &str, object: &Value, entries: &HashMap<&str,
             );
         }
         for inner in variants(schema).chain([schema]) {
-            on_object(j, &subject, inner, &HashMap::default());
+            on_object(judge, &subject, inner, &HashMap::default());
         }
     }
 }

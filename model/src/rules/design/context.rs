@@ -1,6 +1,6 @@
 //! The context tax: what the list of tools costs in every request to the model.
 
-use super::{CONTEXT_BUDGET, DEFINITION_SMALL, FEW_TOOLS, Origin, Profile, judge};
+use super::{CONTEXT_BUDGET, DEFINITION_SMALL, FEW_TOOLS, Origin, Profile, pass_or_advise};
 use crate::{Ledger, ListKind, Method, Verdict, judge::Judge, tokens};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -49,23 +49,23 @@ struct Bill {
 }
 
 /// Returns the cost of what a host passes on to the model. Titles, icons, annotations and output schemas stay with it.
-pub(super) fn on_tool(j: &mut Judge, name: &str, tool: &Value) -> u64 {
+pub(super) fn on_tool(judge: &mut Judge, name: &str, tool: &Value) -> u64 {
     let passed: BTreeMap<_, _> =
         ["name", "description", "inputSchema"].into_iter().filter_map(|key| Some((key, tool.get(key)?))).collect();
     let tokens = tokens::estimate(&serde_json::to_string(&passed).expect("a Value always serializes"));
     let complaint = (tokens > MAX_DEFINITION).then(|| format!("A definition costs over {MAX_DEFINITION} tokens."));
-    judge(j, ListKind::Tools, &DEFINITION_SMALL, name, complaint.as_deref());
+    pass_or_advise(judge, ListKind::Tools, &DEFINITION_SMALL, name, complaint.as_deref());
     tokens
 }
 
-pub(super) fn on_listed(j: &mut Judge, tools: Vec<Arc<Profile>>) {
-    let (origin, tokens) = (Origin::of(j, Method::ListTools), tools.iter().map(|tool| tool.tokens).sum());
+pub(super) fn on_listed(judge: &mut Judge, tools: Vec<Arc<Profile>>) {
+    let (origin, tokens) = (Origin::of(judge, Method::ListTools), tools.iter().map(|tool| tool.tokens).sum());
     if tools.len() > MAX_TOOLS {
         let message = format!("The server lists {} tools, which is more than {MAX_TOOLS}.", tools.len());
-        origin.advise(&mut j.advisor.advice, &FEW_TOOLS, &message, [""; 0]);
+        origin.advise(&mut judge.advisor.advice, &FEW_TOOLS, &message, [""; 0]);
     }
-    j.pass(&FEW_TOOLS);
-    let costliest = &mut j.advisor.context.costliest;
+    judge.pass(&FEW_TOOLS);
+    let costliest = &mut judge.advisor.context.costliest;
     if costliest.as_ref().is_none_or(|bill| tokens > bill.tokens) {
         *costliest = Some(Bill { origin, tokens, tools });
     }

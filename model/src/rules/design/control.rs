@@ -1,6 +1,6 @@
 //! Who controls what: resources belong to the application and prompts to the user, so neither is for the model to act by.
 
-use super::{PROMPT_FOR_USER, RESOURCE_READS, judge};
+use super::{PROMPT_FOR_USER, RESOURCE_READS, pass_or_advise};
 use crate::{
     ListKind,
     judge::{Judge, mentions},
@@ -16,19 +16,25 @@ const TO_THE_MODEL: &str = "call this|invoke this|this tool|you should call|you 
     当用户需要|当用户提到|當用戶|このツール|ユーザーが尋ね|cuando el usuario|wenn der benutzer|wenn der nutzer|\
     lorsque l'utilisateur|quando o usuário|когда пользователь|사용자가 요청";
 
-pub(super) fn on_item(j: &mut Judge, kind: ListKind, key: &str, item: &Value) {
+pub(super) fn on_item(judge: &mut Judge, kind: ListKind, key: &str, item: &Value) {
     let description = text(&item["description"]);
     match kind {
         ListKind::Prompts if description.trim().is_empty() => {}
         ListKind::Prompts => {
             let complaint = "A prompt is described as if the model could call it.";
-            judge(j, kind, &PROMPT_FOR_USER, key, mentions(description, TO_THE_MODEL.split('|')).then_some(complaint));
+            pass_or_advise(
+                judge,
+                kind,
+                &PROMPT_FOR_USER,
+                key,
+                mentions(description, TO_THE_MODEL.split('|')).then_some(complaint),
+            );
         }
         // A tool may have made it, and then the client chose its name.
-        ListKind::Resources if j.server.is_touched => {}
+        ListKind::Resources if judge.server.is_touched => {}
         _ => {
             let complaint = "A resource is named for a write.";
-            judge(j, kind, &RESOURCE_READS, key, is_command(key, item).then_some(complaint));
+            pass_or_advise(judge, kind, &RESOURCE_READS, key, is_command(key, item).then_some(complaint));
         }
     }
 }

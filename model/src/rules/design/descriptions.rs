@@ -1,6 +1,6 @@
 //! Whether items and their parameters are described at all.
 
-use super::{DESCRIBED, PARAMETERS_DESCRIBED, judge};
+use super::{DESCRIBED, PARAMETERS_DESCRIBED, pass_or_advise};
 use crate::{
     ListKind,
     judge::Judge,
@@ -14,7 +14,7 @@ use serde_json::Value;
 const MAX_REFERENCES: u8 = 8;
 const ALTERNATIVES: [&str; 3] = ["anyOf", "oneOf", "allOf"];
 
-pub(super) fn on_item(j: &mut Judge, kind: ListKind, key: &str, item: &Value) {
+pub(super) fn on_item(judge: &mut Judge, kind: ListKind, key: &str, item: &Value) {
     // Resources are data, and often too many to describe one by one.
     if kind == ListKind::Resources {
         return;
@@ -30,7 +30,7 @@ pub(super) fn on_item(j: &mut Judge, kind: ListKind, key: &str, item: &Value) {
         () if said.is_subset(&named) => Some(format!("A {noun}'s description only repeats its name.")),
         () => None,
     };
-    judge(j, kind, &DESCRIBED, key, complaint.as_deref());
+    pass_or_advise(judge, kind, &DESCRIBED, key, complaint.as_deref());
 
     let schema = &item["inputSchema"];
     let properties = wire::members(&schema["properties"]).map(|(name, property)| (name.as_str(), property));
@@ -41,15 +41,15 @@ pub(super) fn on_item(j: &mut Judge, kind: ListKind, key: &str, item: &Value) {
         let is_described = parameter["type"] == "boolean" && words(name).count() > 1
             || explains_itself(parameter, schema, &mut { MAX_REFERENCES })
             || is_named_in(&said)
-            || j.advisor.instructions.as_ref().is_some_and(is_named_in);
+            || judge.advisor.instructions.as_ref().is_some_and(is_named_in);
         let complaint = (!is_described).then_some("A parameter has no description.");
-        judge(j, kind, &PARAMETERS_DESCRIBED, &format!("{key}.{name}"), complaint);
+        pass_or_advise(judge, kind, &PARAMETERS_DESCRIBED, &format!("{key}.{name}"), complaint);
     }
 }
 
 /// The server's instructions may explain a parameter once for all its tools.
-pub(super) fn on_greeting(j: &mut Judge, greeting: &Value) {
-    j.advisor.instructions.get_or_insert_with(|| vocabulary(text(&greeting["instructions"])).collect());
+pub(super) fn on_greeting(judge: &mut Judge, greeting: &Value) {
+    judge.advisor.instructions.get_or_insert_with(|| vocabulary(text(&greeting["instructions"])).collect());
 }
 
 /// Words without their plural or third-person `s`. A name may stand in Chinese text with no space around it.

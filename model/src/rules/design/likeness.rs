@@ -3,7 +3,7 @@
 //! Sharing most words is not enough: "Create an issue" and "Create a branch" differ in the one word that counts.
 //! So the shared words have to be in the same order, and the others few and of no weight.
 
-use super::{DISTINCT, Profile, judge};
+use super::{DISTINCT, Profile, pass_or_advise};
 use crate::{Digest, ListKind, judge::Judge, naming};
 use foldhash::{HashMap, HashSet};
 use std::sync::Arc;
@@ -99,7 +99,7 @@ fn terms(description: &str) -> Vec<String> {
     terms
 }
 
-pub(super) fn on_listed(j: &mut Judge, tools: &[Arc<Profile>]) {
+pub(super) fn on_listed(judge: &mut Judge, tools: &[Arc<Profile>]) {
     let mut tools: Vec<_> = tools.iter().filter(|tool| !tool.wording.terms.is_empty()).collect();
     let mut uses: HashMap<Digest, u32> = HashMap::default();
     tools.iter().flat_map(|tool| &tool.wording.terms).for_each(|term| *uses.entry(*term).or_default() += 1);
@@ -115,9 +115,15 @@ pub(super) fn on_listed(j: &mut Judge, tools: &[Arc<Profile>]) {
         match neighbours.iter().find(|other| other.wording.is_like(&tool.wording)) {
             Some(twin) => {
                 let pair = format!("{} = {}", (&twin.name).min(&tool.name), (&twin.name).max(&tool.name));
-                judge(j, ListKind::Tools, &DISTINCT, &pair, Some("Two tools have nearly the same description."));
+                pass_or_advise(
+                    judge,
+                    ListKind::Tools,
+                    &DISTINCT,
+                    &pair,
+                    Some("Two tools have nearly the same description."),
+                );
             }
-            None => j.pass(&DISTINCT),
+            None => judge.pass(&DISTINCT),
         }
     }
 }

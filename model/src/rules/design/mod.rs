@@ -15,9 +15,9 @@ pub use context::ContextCost;
 
 use crate::{
     ConnectionId, Digest, Finding, Ledger, Level, ListKind, Method, Revision, Rule,
-    judge::{Judge, Reply},
+    judge::{Judge, Response},
     naming::{self, Intent},
-    rule::rules,
+    rule::prelude::*,
     schema::Fit,
     state::Paging,
     wire,
@@ -32,53 +32,200 @@ const MAX_REMEMBERED: usize = 250_000;
 /// Definitions of tools that are kept beside those of the latest list.
 const MAX_FORMER_TOOLS: usize = 4096;
 
-rules! {
-    RESOURCE_READS "design/resource-only-reads" [Advice(R1, R5)] "server/resources#user-interaction-model" Offer(Resources),
-        "No resource or template is named for a write. Resources belong to the application, which reads, prefetches and retries them without asking anyone.",
-        "Make it a tool.";
-    CONSTANT_DATA "design/constant-data-is-resource" [Advice(R1, R5)] "server/resources#user-interaction-model" Tool("reads with no arguments, and with every tool that writes"),
-        "Data that takes no arguments and never changes is a resource, which the application can attach and cache. As a tool it costs a definition in every request and a turn of the model at each use.",
-        "Serve it as a resource.";
-    PROMPT_FOR_USER "design/prompt-is-for-user" [Advice(R1, R5)] "server/prompts#user-interaction-model" Sight("has a prompt with a description"),
-        "A prompt is described for the user, who picks it from a menu. The model never sees the list of prompts, and cannot call one.",
-        "Make it a tool, or say what the user gets by picking it.";
-    ANNOTATED "design/annotations-present" [Advice(R2, R5)] "server/tools#tool" Offer(Tools),
-        "A tool says whether it writes. With no annotations it counts as destructive, so hosts ask the user before every call.",
-        "Set `readOnlyHint`, and on a tool that writes, `destructiveHint`.";
-    ANNOTATIONS_AGREE "design/annotations-consistent" [Advice(R2, R5)] "server/tools#tool" Sight("annotates a tool"),
-        "A tool's annotations agree with each other and with its name. Hosts decide by them whether to ask the user.",
-        "Correct the hint, or the name.";
-    DESCRIBED "design/description-present" [Advice(R1, R5)] "server/tools#tool" Suite,
-        "Each tool, prompt and template has a description that says more than its name. The model picks tools by it, and the user picks the others.",
-        "Say what it does, what it returns and when to use it.";
-    DISTINCT "design/descriptions-distinct" [Advice(R1, R5)] "server/tools#tool" Sight("describes two tools"),
-        "No two tools have the same description, or nearly. The model would pick between them by chance.",
-        "Say what sets each apart, or merge them.";
-    PARAMETERS_DESCRIBED "design/parameters-described" [Advice(R1, R5)] "server/tools#tool" Sight("has a tool or prompt with a parameter"),
-        "Each parameter of a tool or prompt is described, in its own definition, its owner's description or the server's instructions. Otherwise its form, unit and meaning are guessed.",
-        "Give each a `description`, with its form or unit.";
-    CHOICES "design/choices-as-enum" [Advice(R1, R5)] "server/tools#tool" Sight("describes a parameter of a tool"),
-        "A fixed set of values is an `enum`, not a list in prose. Hosts can then hold the model to it, and SDKs validate it.",
-        "List the values in `enum`.";
-    JSON_HAS_SCHEMA "design/json-has-output-schema" [Advice(R3, R5)] "server/tools#output-schema" Call,
-        "A tool that returns JSON describes it with an `outputSchema`, so that programs can use and check the result.",
-        "Declare an `outputSchema`, and return the object as `structuredContent`.";
-    CAN_SUCCEED "design/tool-can-succeed" [Advice(R1, R5)] "server/tools#error-handling" Call,
-        "A listed tool succeeds with some valid arguments. One that cannot costs tokens in every request, and the model keeps trying it.",
-        "Repair it, or list it only when it can work. If the arguments are at fault, say so in the error.";
-    CONTEXT_BUDGET "design/context-budget" [Advice(R1, R5)] "server/tools#listing-tools" Offer(Tools),
-        "The list of tools costs at most 10,000 tokens, which the user pays in every request to the model. `--max-context-tokens` sets another budget, and fails a run that exceeds it.",
-        "Shorten the costliest definitions, and drop or merge tools.";
-    DEFINITION_SMALL "design/definition-small" [Advice(R1, R5)] "server/tools#tool" Offer(Tools),
-        "One tool's definition costs at most 1,000 tokens.",
-        "Move manuals and long lists of values into a resource, and drop unused `$defs`.";
-    FEW_TOOLS "design/few-tools" [Advice(R1, R5)] "server/tools#listing-tools" Offer(Tools),
-        "A server lists at most 40 tools. The model has to choose among those of all the user's servers.",
-        "Merge tools that differ by a parameter, or let the user switch groups of them on.";
-    RESULT_SMALL "design/result-small" [Advice(R1, R5)] "server/tools#tool-result" Call,
-        "The text of a tool's result costs at most 10,000 tokens. It stays in the conversation, and hosts may cut it short.",
-        "Add a limit and a cursor, or return a link to a resource.";
-}
+pub static RULES: &[&Rule] = &[
+    &RESOURCE_READS,
+    &CONSTANT_DATA,
+    &PROMPT_FOR_USER,
+    &ANNOTATED,
+    &ANNOTATIONS_AGREE,
+    &DESCRIBED,
+    &DISTINCT,
+    &PARAMETERS_DESCRIBED,
+    &CHOICES,
+    &JSON_HAS_SCHEMA,
+    &CAN_SUCCEED,
+    &CONTEXT_BUDGET,
+    &DEFINITION_SMALL,
+    &FEW_TOOLS,
+    &RESULT_SMALL,
+];
+
+pub static RESOURCE_READS: Rule = Rule {
+    id: "design/resource-only-reads",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/resources#user-interaction-model"),
+    need: Need::Offer(Capability::Resources),
+    summary: "No resource or template is named for a write. Resources belong to the application, which reads, \
+              prefetches and retries them without asking anyone.",
+    fix: "Make it a tool.",
+};
+
+pub static CONSTANT_DATA: Rule = Rule {
+    id: "design/constant-data-is-resource",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/resources#user-interaction-model"),
+    need: Need::Tool("reads with no arguments, and with every tool that writes"),
+    summary: "Data that takes no arguments and never changes is a resource, which the application can attach and \
+              cache. As a tool it costs a definition in every request and a turn of the model at each use.",
+    fix: "Serve it as a resource.",
+};
+
+pub static PROMPT_FOR_USER: Rule = Rule {
+    id: "design/prompt-is-for-user",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/prompts#user-interaction-model"),
+    need: Need::Sight("has a prompt with a description"),
+    summary: "A prompt is described for the user, who picks it from a menu. The model never sees the list of prompts, \
+              and cannot call one.",
+    fix: "Make it a tool, or say what the user gets by picking it.",
+};
+
+pub static ANNOTATED: Rule = Rule {
+    id: "design/annotations-present",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::since(V2025_03_26))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#tool"),
+    need: Need::Offer(Capability::Tools),
+    summary: "A tool says whether it writes. With no annotations it counts as destructive, so hosts ask the user \
+              before every call.",
+    fix: "Set `readOnlyHint`, and on a tool that writes, `destructiveHint`.",
+};
+
+pub static ANNOTATIONS_AGREE: Rule = Rule {
+    id: "design/annotations-consistent",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::since(V2025_03_26))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#tool"),
+    need: Need::Sight("annotates a tool"),
+    summary: "A tool's annotations agree with each other and with its name. Hosts decide by them whether to ask the \
+              user.",
+    fix: "Correct the hint, or the name.",
+};
+
+pub static DESCRIBED: Rule = Rule {
+    id: "design/description-present",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#tool"),
+    need: Need::Suite,
+    summary: "Each tool, prompt and template has a description that says more than its name. The model picks tools by \
+              it, and the user picks the others.",
+    fix: "Say what it does, what it returns and when to use it.",
+};
+
+pub static DISTINCT: Rule = Rule {
+    id: "design/descriptions-distinct",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#tool"),
+    need: Need::Sight("describes two tools"),
+    summary: "No two tools have the same description, or nearly. The model would pick between them by chance.",
+    fix: "Say what sets each apart, or merge them.",
+};
+
+pub static PARAMETERS_DESCRIBED: Rule = Rule {
+    id: "design/parameters-described",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#tool"),
+    need: Need::Sight("has a tool or prompt with a parameter"),
+    summary: "Each parameter of a tool or prompt is described, in its own definition, its owner's description or the \
+              server's instructions. Otherwise its form, unit and meaning are guessed.",
+    fix: "Give each a `description`, with its form or unit.",
+};
+
+pub static CHOICES: Rule = Rule {
+    id: "design/choices-as-enum",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#tool"),
+    need: Need::Sight("describes a parameter of a tool"),
+    summary: "A fixed set of values is an `enum`, not a list in prose. Hosts can then hold the model to it, and SDKs \
+              validate it.",
+    fix: "List the values in `enum`.",
+};
+
+pub static JSON_HAS_SCHEMA: Rule = Rule {
+    id: "design/json-has-output-schema",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::since(V2025_06_18))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#output-schema"),
+    need: Need::Call,
+    summary: "A tool that returns JSON describes it with an `outputSchema`, so that programs can use and check the \
+              result.",
+    fix: "Declare an `outputSchema`, and return the object as `structuredContent`.",
+};
+
+pub static CAN_SUCCEED: Rule = Rule {
+    id: "design/tool-can-succeed",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#error-handling"),
+    need: Need::Call,
+    summary: "A listed tool succeeds with some valid arguments. One that cannot costs tokens in every request, and \
+              the model keeps trying it.",
+    fix: "Repair it, or list it only when it can work. If the arguments are at fault, say so in the error.",
+};
+
+pub static CONTEXT_BUDGET: Rule = Rule {
+    id: "design/context-budget",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#listing-tools"),
+    need: Need::Offer(Capability::Tools),
+    summary: "The list of tools costs at most 10,000 tokens, which the user pays in every request to the model. \
+              `--max-context-tokens` sets another budget, and fails a run that exceeds it.",
+    fix: "Shorten the costliest definitions, and drop or merge tools.",
+};
+
+pub static DEFINITION_SMALL: Rule = Rule {
+    id: "design/definition-small",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#tool"),
+    need: Need::Offer(Capability::Tools),
+    summary: "One tool's definition costs at most 1,000 tokens.",
+    fix: "Move manuals and long lists of values into a resource, and drop unused `$defs`.",
+};
+
+pub static FEW_TOOLS: Rule = Rule {
+    id: "design/few-tools",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#listing-tools"),
+    need: Need::Offer(Capability::Tools),
+    summary: "A server lists at most 40 tools. The model has to choose among those of all the user's servers.",
+    fix: "Merge tools that differ by a parameter, or let the user switch groups of them on.",
+};
+
+pub static RESULT_SMALL: Rule = Rule {
+    id: "design/result-small",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#tool-result"),
+    need: Need::Call,
+    summary: "The text of a tool's result costs at most 10,000 tokens. It stays in the conversation, and hosts may \
+              cut it short.",
+    fix: "Add a limit and a cursor, or return a link to a resource.",
+};
 
 /// What is kept of one definition of a tool.
 #[derive(Debug)]
@@ -100,8 +247,8 @@ struct Origin {
 }
 
 impl Origin {
-    fn of(j: &Judge, method: Method) -> Self {
-        Self { connection: j.id, revision: j.revision(), method }
+    fn of(judge: &Judge, method: Method) -> Self {
+        Self { connection: judge.id, revision: judge.revision(), method }
     }
 
     /// Advice in the same words, but for its numbers, is one finding with many subjects.
@@ -119,7 +266,7 @@ impl Origin {
                 revision: self.revision,
                 connection: self.connection,
                 message: message.into(),
-                trigger: self.method.name(),
+                trigger: self.method.into(),
                 facet: message.replace(|c: char| c.is_ascii_digit(), ""),
                 subjects: subjects.into_iter().map(|subject| subject.to_string()).collect(),
                 evidence: Vec::new(),
@@ -129,10 +276,10 @@ impl Origin {
 }
 
 /// Passes the rule, or notes the complaint about an item of this list.
-fn judge(j: &mut Judge, kind: ListKind, rule: &'static Rule, subject: &str, complaint: Option<&str>) {
+fn pass_or_advise(judge: &mut Judge, kind: ListKind, rule: &'static Rule, subject: &str, complaint: Option<&str>) {
     match complaint {
-        Some(message) => Origin::of(j, kind.method()).advise(&mut j.advisor.advice, rule, message, [subject]),
-        None => j.pass(rule),
+        Some(message) => Origin::of(judge, kind.method()).advise(&mut judge.advisor.advice, rule, message, [subject]),
+        None => judge.pass(rule),
     }
 }
 
@@ -167,41 +314,41 @@ impl Advisor {
     }
 }
 
-pub(crate) fn on_reply(j: &mut Judge, reply: &Reply) {
-    match (reply.ask.method, reply.complete()) {
-        _ if reply.ask.oddity.is_some() => {}
-        (Method::Initialize | Method::Discover, Some(result)) => descriptions::on_greeting(j, result),
-        (Method::ReadResource, Some(result)) => j.advisor.calls.on_read(&reply.ask.name, result),
-        (Method::CallTool, _) if reply.ask.fit == Fit::Valid => calls::on_call(j, reply),
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    match (response.request.method, response.complete()) {
+        _ if response.request.oddity.is_some() => {}
+        (Method::Initialize | Method::Discover, Some(result)) => descriptions::on_greeting(judge, result),
+        (Method::ReadResource, Some(result)) => judge.advisor.calls.on_read(&response.request.name, result),
+        (Method::CallTool, _) if response.request.fit == Fit::Valid => calls::on_call(judge, response),
         _ => {}
     }
 }
 
 /// An item of any list, with the digest of its definition.
-pub(crate) fn on_item(j: &mut Judge, kind: ListKind, key: &str, item: &Value, definition: Digest) {
-    let version = (definition, j.revision());
+pub(crate) fn on_item(judge: &mut Judge, kind: ListKind, key: &str, item: &Value, definition: Digest) {
+    let version = (definition, judge.revision());
     if kind == ListKind::Tools {
-        if !j.advisor.tools.contains_key(&version) {
-            if j.advisor.tools.len() >= MAX_REMEMBERED {
-                j.advisor.tools.clear();
+        if !judge.advisor.tools.contains_key(&version) {
+            if judge.advisor.tools.len() >= MAX_REMEMBERED {
+                judge.advisor.tools.clear();
             }
-            let profile = on_tool(j, key, item);
-            j.advisor.tools.insert(version, Arc::new(profile));
+            let profile = on_tool(judge, key, item);
+            judge.advisor.tools.insert(version, Arc::new(profile));
         }
-    } else if j.advisor.is_new(Digest::of((kind, version))) {
-        control::on_item(j, kind, key, item);
-        descriptions::on_item(j, kind, key, item);
+    } else if judge.advisor.is_new(Digest::of((kind, version))) {
+        control::on_item(judge, kind, key, item);
+        descriptions::on_item(judge, kind, key, item);
     }
 }
 
-fn on_tool(j: &mut Judge, name: &str, tool: &Value) -> Profile {
+fn on_tool(judge: &mut Judge, name: &str, tool: &Value) -> Profile {
     let intent = naming::intent(name);
-    annotations::on_tool(j, name, intent, &tool["annotations"]);
-    descriptions::on_item(j, ListKind::Tools, name, tool);
-    choices::on_tool(j, name, tool);
+    annotations::on_tool(judge, name, intent, &tool["annotations"]);
+    descriptions::on_item(judge, ListKind::Tools, name, tool);
+    choices::on_tool(judge, name, tool);
     Profile {
         name: name.into(),
-        tokens: context::on_tool(j, name, tool),
+        tokens: context::on_tool(judge, name, tool),
         wording: likeness::Wording::of(name, wire::text(&tool["description"])),
         parameters: wire::members(&tool["inputSchema"]["properties"]).map(|(name, _)| name.clone()).collect(),
         only_reads: tool["annotations"]["readOnlyHint"].as_bool().unwrap_or(intent == Some(Intent::Reads)),
@@ -209,17 +356,17 @@ fn on_tool(j: &mut Judge, name: &str, tool: &Value) -> Profile {
 }
 
 /// A listing has reached its last page.
-pub(crate) fn on_listed(j: &mut Judge, kind: ListKind, paging: &Paging) {
-    let revision = j.revision();
-    if kind != ListKind::Tools || !j.advisor.is_new(Digest::of((paging.listing.content, revision))) {
+pub(crate) fn on_listed(judge: &mut Judge, kind: ListKind, paging: &Paging) {
+    let revision = judge.revision();
+    if kind != ListKind::Tools || !judge.advisor.is_new(Digest::of((paging.listing.content, revision))) {
         return;
     }
-    let known = &mut j.advisor.tools;
+    let known = &mut judge.advisor.tools;
     let versions = || paging.items.values().map(|item| (item.definition, revision));
     let Some(tools): Option<Vec<_>> = versions().map(|version| known.get(&version).cloned()).collect() else { return };
     if known.len() > tools.len() + MAX_FORMER_TOOLS {
         *known = versions().zip(tools.iter().cloned()).collect();
     }
-    likeness::on_listed(j, &tools);
-    context::on_listed(j, tools);
+    likeness::on_listed(judge, &tools);
+    context::on_listed(judge, tools);
 }

@@ -23,7 +23,7 @@ impl Player {
         self.peer().streams.insert(name.into(), stream);
         let transport = self.link().transport;
         let request = (transport != Transport::Stdio).then(|| self.request(step, frame.value(), verb, stream));
-        self.tell(What::Sent(frame.clone(), request.clone().map(Into::into)));
+        self.tell(EventKind::Sent(frame.clone(), request.clone().map(Into::into)));
         let is_accepted = step.verb == ">" && (requests.is_empty() || transport == Transport::Sse);
         if self.live.is_some() {
             self.deliver(&frame, request);

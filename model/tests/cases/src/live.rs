@@ -149,7 +149,7 @@ impl Player {
             }
             _ => {}
         }
-        self.tell(stream.map_or(What::Closed, |stream| What::StreamEnded(stream, End::Dropped)));
+        self.tell(stream.map_or(EventKind::Closed, |stream| EventKind::StreamEnded(stream, End::Dropped)));
     }
 
     fn hear(&mut self, connection: ConnectionId, bytes: Bytes, via: Option<Via>) {
@@ -160,7 +160,7 @@ impl Player {
         if frame.json != Err(Unreadable::Blank) {
             self.live.as_mut().unwrap().heard.push_back((connection, frame.clone(), via.clone()));
         }
-        self.tell_on(connection, What::Received(frame, via));
+        self.tell_on(connection, EventKind::Received(frame, via));
     }
 
     fn hear_lines(&mut self, outputs: Vec<Output>) {
@@ -182,12 +182,12 @@ impl Player {
             };
             if let Some((status, headers)) = head {
                 self.join_session(connection, &headers);
-                self.tell_on(connection, What::Head(stream, status, headers.into()));
+                self.tell_on(connection, EventKind::Head(stream, status, headers.into()));
             }
             body.into_iter().for_each(|body| self.hear(connection, body, Some(Via::body(stream))));
             if is_over {
                 self.live.as_mut().unwrap().ended.insert(stream);
-                self.tell_on(connection, What::StreamEnded(stream, End::Complete));
+                self.tell_on(connection, EventKind::StreamEnded(stream, End::Complete));
             }
         }
     }

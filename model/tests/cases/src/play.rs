@@ -81,20 +81,20 @@ impl Player {
         *self.peers[self.current].streams.get(name).unwrap_or_else(|| panic!("there is no stream {name}"))
     }
 
-    pub fn tell(&mut self, what: What) {
-        self.tell_on(self.connection(), what);
+    pub fn tell(&mut self, kind: EventKind) {
+        self.tell_on(self.connection(), kind);
     }
 
-    pub fn tell_on(&mut self, connection: ConnectionId, what: What) {
-        if let What::Received(frame, _) = &what {
+    pub fn tell_on(&mut self, connection: ConnectionId, kind: EventKind) {
+        if let EventKind::Received(frame, _) = &kind {
             let tools = wire::items(&frame.value()["result"]["tools"]).iter();
             let mirrored = tools.map(|tool| (wire::text(&tool["name"]).into(), mirror::params(&tool["inputSchema"])));
             self.peers[connection.0 as usize].mirrored.extend(mirrored);
-        } else if let What::Head(stream, status, headers) = &what {
+        } else if let EventKind::Head(stream, status, headers) = &kind {
             self.heads.insert(*stream, (*status, (**headers).clone()));
         }
         self.now += Duration::from_micros(100);
-        self.model.step(&Event { mark: Mark(self.labels.len() as u64), at: self.now, connection, what });
+        self.model.step(&Event { mark: Mark(self.labels.len() as u64), at: self.now, connection, kind });
         self.labels.push(self.label.clone());
     }
 
@@ -117,15 +117,15 @@ impl Player {
             "init" | "agree" | "hello" | "list" | "call" | "bare" => self.steps(&self.expand(step))?,
             ">" | "send" | "get" | "delete" => self.client_step(step)?,
             "pass" | "unjudged" | "doubt" | "fail" => self.expect(step)?,
-            "give-up" => self.tell(What::GaveUp(wire::RequestId::of(&parse(first)).unwrap())),
-            "eof" => self.tell(What::Closing),
-            "exit" => self.tell(What::Exited(step.rest.into())),
-            "log" => self.tell(What::Logged(first.parse().unwrap())),
-            "orphan" => self.tell(What::Orphaned),
-            "linger" => self.tell(What::Lingered),
-            "term" => self.tell(What::Stopped),
-            "listen" if first.is_empty() => self.tell(What::Listening(self.live.as_ref().unwrap().address())),
-            "listen" => self.tell(What::Listening(first.parse().unwrap())),
+            "give-up" => self.tell(EventKind::GaveUp(wire::RequestId::of(&parse(first)).unwrap())),
+            "eof" => self.tell(EventKind::Closing),
+            "exit" => self.tell(EventKind::Exited(step.rest.into())),
+            "log" => self.tell(EventKind::Logged(first.parse().unwrap())),
+            "orphan" => self.tell(EventKind::Orphaned),
+            "linger" => self.tell(EventKind::Lingered),
+            "term" => self.tell(EventKind::Stopped),
+            "listen" if first.is_empty() => self.tell(EventKind::Listening(self.live.as_ref().unwrap().address())),
+            "listen" => self.tell(EventKind::Listening(first.parse().unwrap())),
             "conclude" => self.model.conclude(),
             "close" => self.hang_up(None),
             "drop" => self.hang_up(Some(self.stream(first))),
@@ -156,16 +156,16 @@ impl Player {
         let (headers, messages_path) = (Vec::new(), "/messages".into());
         self.peers.push(Peer { link: link.clone(), headers, streams, methods, mirrored, messages_path });
         self.admit();
-        self.tell(What::Opened(link));
+        self.tell(EventKind::Opened(link));
     }
 
-    fn assume(&mut self, what: &str, amount: &str) {
-        match what {
-            "legacy" | "modern-only" => self.model.assume_legacy(what == "legacy"),
+    fn assume(&mut self, kind: &str, amount: &str) {
+        match kind {
+            "legacy" | "modern-only" => self.model.assume_legacy(kind == "legacy"),
             "fixtures" => self.model.assume_fixtures(),
             "probed" => self.model.assume_probed(),
             "budget" => self.model.limit_context(amount.parse().ok()),
-            _ => panic!("there is no assumption `{what}`"),
+            _ => panic!("there is no assumption `{kind}`"),
         }
     }
 

@@ -17,10 +17,10 @@ impl Player {
             "event" => {
                 let (id, retry) = word(more);
                 let via = Via { id: Some(id.into()), retry: retry.parse().ok(), ..Via::body(self.stream(name)) };
-                self.tell(What::Received(Frame::empty(), Some(via)));
+                self.tell(EventKind::Received(Frame::empty(), Some(via)));
             }
-            "end" => self.tell(What::StreamEnded(self.stream(name), End::Complete)),
-            "break" => self.tell(What::StreamEnded(self.stream(name), End::Broken("reset".into()))),
+            "end" => self.tell(EventKind::StreamEnded(self.stream(name), End::Complete)),
+            "break" => self.tell(EventKind::StreamEnded(self.stream(name), End::Broken("reset".into()))),
             _ => return Err("there is no such step".into()),
         }
         Ok(())
@@ -44,7 +44,7 @@ impl Player {
     fn say(&mut self, step: &Step, frame: Frame) {
         let transport = self.link().transport;
         if transport == Transport::Stdio {
-            return self.tell(What::Received(frame, None));
+            return self.tell(EventKind::Received(frame, None));
         }
         let (id, kind) = word(step.rest);
         let is_response = step.verb == "<" && kind.starts_with(['=', '!']) && transport == Transport::Http;
@@ -57,9 +57,9 @@ impl Player {
         }
         let (name, id) = (step.get("event").map(Into::into), step.get("id").map(Into::into));
         let via = Via { stream, name, id, retry: step.get("retry").map(|retry| retry.parse().unwrap()) };
-        self.tell(What::Received(frame, Some(via)));
+        self.tell(EventKind::Received(frame, Some(via)));
         if is_body {
-            self.tell(What::StreamEnded(stream, End::Complete));
+            self.tell(EventKind::StreamEnded(stream, End::Complete));
         }
     }
 
@@ -74,7 +74,7 @@ impl Player {
         ];
         let headers = header_map(usual.into_iter().chain(step.headers()));
         self.join_session(self.connection(), &headers);
-        self.tell(What::Head(self.stream(name), status, headers.into()));
+        self.tell(EventKind::Head(self.stream(name), status, headers.into()));
     }
 }
 

@@ -1,0 +1,111 @@
+//! Protocol revisions, their two eras, and ranges of them.
+
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+
+/// A published revision, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(into = "&str", try_from = "String")]
+#[schemars(extend("enum" = Revision::ALL))]
+pub enum Revision {
+    V2024_11_05,
+    V2025_03_26,
+    V2025_06_18,
+    V2025_11_25,
+    V2026_07_28,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Era {
+    /// A session that opens with `initialize`.
+    Legacy,
+    /// Stateless requests that each carry their version and capabilities.
+    Modern,
+}
+
+impl Revision {
+    pub const ALL: [Self; 5] =
+        [Self::V2024_11_05, Self::V2025_03_26, Self::V2025_06_18, Self::V2025_11_25, Self::V2026_07_28];
+    pub const NEWEST: Self = Self::V2026_07_28;
+    pub const NEWEST_LEGACY: Self = Self::V2025_11_25;
+
+    pub const fn date(self) -> &'static str {
+        ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"][self as usize]
+    }
+
+    pub fn of(date: &str) -> Option<Self> {
+        Self::ALL.into_iter().rfind(|revision| revision.date() == date)
+    }
+
+    pub fn era(self) -> Era {
+        if self.is_modern() { Era::Modern } else { Era::Legacy }
+    }
+
+    pub fn is_modern(self) -> bool {
+        self > Self::NEWEST_LEGACY
+    }
+
+    pub fn has_batches(self) -> bool {
+        self == Self::V2025_03_26
+    }
+}
+
+impl fmt::Display for Revision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.date())
+    }
+}
+
+impl FromStr for Revision {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::of(text).ok_or_else(|| format!("the revisions are {}", Self::ALL.map(Self::date).join(", ")))
+    }
+}
+
+impl From<Revision> for &'static str {
+    fn from(revision: Revision) -> Self {
+        revision.date()
+    }
+}
+
+impl TryFrom<String> for Revision {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// An inclusive range of revisions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span(pub Revision, pub Revision);
+
+impl Span {
+    pub const ALL: Self = Self::since(Revision::V2024_11_05);
+    pub const LEGACY: Self = Self(Revision::V2024_11_05, Revision::NEWEST_LEGACY);
+    pub const MODERN: Self = Self::since(Revision::V2026_07_28);
+
+    pub const fn since(first: Revision) -> Self {
+        Self(first, Revision::NEWEST)
+    }
+
+    pub const fn only(revision: Revision) -> Self {
+        Self(revision, revision)
+    }
+
+    pub fn has(self, revision: Revision) -> bool {
+        (self.0..=self.1).contains(&revision)
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self(first, Revision::NEWEST) => write!(f, "{first}.."),
+            Self(first, last) if first == last => write!(f, "{first}"),
+            Self(first, last) => write!(f, "{first}..{last}"),
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The shapes of tasks: those of 2025-11-25, and those of the extension that takes their place in 2026-07-28.
+
+use super::{
+    OBJECT,
+    Shape::{self, *},
+    client_features::INPUT_REQUEST,
+    optional, required,
+};
+use crate::{
+    Revision::*,
+    Span, TaskStatus,
+    rules::server::tasks::{access::ACTUAL_TTL, status::TIMESTAMPS},
+};
+
+static LIFETIME: Shape = Either(&[&Integer, &Null]);
+
+pub static TASK_ID: Shape = Object(&[required("taskId", &Text)]);
+
+pub static TASK_STATE: Shape = Object(&[
+    required("taskId", &Text),
+    required("status", &OneOf(TaskStatus::NAMES)),
+    optional("statusMessage", &Text),
+    required("createdAt", &Text).under(&TIMESTAMPS),
+    required("lastUpdatedAt", &Text).under(&TIMESTAMPS),
+    required("ttl", &LIFETIME).during(Span::only(V2025_11_25)).under(&ACTUAL_TTL),
+    optional("pollInterval", &Integer).during(Span::only(V2025_11_25)),
+    required("ttlMs", &LIFETIME).since(V2026_07_28).under(&ACTUAL_TTL),
+    optional("pollIntervalMs", &Integer).since(V2026_07_28),
+]);
+
+/// What the extension puts beside a task's state. Which member is owed depends on the status.
+pub static TASK_DETAILS: Shape = Object(&[
+    optional("inputRequests", &Map(&INPUT_REQUEST)).since(V2026_07_28),
+    optional("result", &OBJECT).since(V2026_07_28),
+    optional("error", &Object(&[required("code", &Integer), required("message", &Text)])).since(V2026_07_28),
+]);

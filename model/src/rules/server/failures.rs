@@ -1,0 +1,115 @@
+//! How a server reports a failure of its own.
+
+use crate::{
+    Method,
+    finding::breach,
+    judge::{Judge, Response, mentions},
+    rule::prelude::*,
+    wire,
+};
+
+/// Words with which a server owns up to a failure inside.
+const ADMISSIONS: [&str; 5] =
+    ["internal error", "internal server error", "unexpected error", "unhandled exception", "traceback (most recent"];
+
+pub static RULES: &[&Rule] = &[&CONCISE, &RESOURCES, &PROMPTS, &COMPLETION, &LOGGING, &TASKS];
+
+pub(crate) fn admits_failure(complaint: &str) -> bool {
+    mentions(complaint, ADMISSIONS)
+}
+
+pub static CONCISE: Rule = Rule {
+    id: "jsonrpc/error-message-concise",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("schema#error"),
+    need: Need::Suite,
+    summary: "An error's `message` is one short sentence, which a host can show as it is.",
+    fix: "Put a validator's report or a stack trace in `data`.",
+};
+
+pub static RESOURCES: Rule = Rule {
+    id: "resources/internal-error-code",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/resources#error-handling"),
+    need: Need::Sight("fails inside while it serves a resource"),
+    summary: "A failure inside the server, on a request about resources, draws error -32603. Other codes blame the \
+              client.",
+    fix: "Map exceptions that nothing else handles to -32603.",
+};
+
+pub static PROMPTS: Rule = Rule {
+    id: "prompts/internal-error-code",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/prompts#error-handling"),
+    need: Need::Sight("fails inside while it serves a prompt"),
+    summary: "A failure inside the server, on a request about prompts, draws error -32603. Other codes blame the \
+              client.",
+    fix: "Map exceptions that nothing else handles to -32603.",
+};
+
+pub static COMPLETION: Rule = Rule {
+    id: "completion/internal-error-code",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::since(V2025_03_26))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/completion#error-handling"),
+    need: Need::Sight("fails inside while it completes"),
+    summary: "A failure inside the server, on a request for completion, draws error -32603. Other codes blame the \
+              client.",
+    fix: "Map exceptions that nothing else handles to -32603.",
+};
+
+pub static LOGGING: Rule = Rule {
+    id: "logging/internal-error-code",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::LEGACY)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/logging#error-handling"),
+    need: Need::Sight("fails inside while it sets the log level"),
+    summary: "A failure inside the server, on `logging/setLevel`, draws error -32603. Other codes blame the client.",
+    fix: "Map exceptions that nothing else handles to -32603.",
+};
+
+pub static TASKS: Rule = Rule {
+    id: "tasks/internal-error-code",
+    side: Side::Server,
+    levels: &[(Level::Must, Span::since(V2025_11_25))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::ByEra {
+        modern: "/seps/2663-tasks-extension#protocol-errors",
+        legacy: "basic/utilities/tasks#protocol-errors",
+    },
+    need: Need::Sight("fails inside while it looks up a task"),
+    summary: "A failure inside the server, on a request about tasks, draws error -32603. At -32602 a client gives the \
+              task up for lost.",
+    fix: "Map a failure of the task store to -32603.",
+};
+
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    use Method::*;
+    let Some(message) = response.error().map(|error| wire::text(&error["message"])) else { return };
+    let lines = message.trim().lines().count();
+    judge.check(&CONCISE, lines <= 2, || {
+        breach(format!("The error for {} has a message of {lines} lines.", response.request.describe()))
+            .at("/error/message")
+    });
+    let rule = match response.request.method {
+        _ if response.request.oddity.is_some() => return,
+        ListResources | ListTemplates | ReadResource | SubscribeResource | UnsubscribeResource => &RESOURCES,
+        ListPrompts | GetPrompt => &PROMPTS,
+        Complete => &COMPLETION,
+        SetLevel => &LOGGING,
+        // The error of `tasks/result` is that of the call.
+        GetTask | UpdateTask | CancelTask | ListTasks => &TASKS,
+        _ => return,
+    };
+    if response.code() == Some(wire::INTERNAL_ERROR) || admits_failure(message) {
+        judge.expect_code(rule, response, wire::INTERNAL_ERROR);
+    }
+}

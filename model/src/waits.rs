@@ -1,0 +1,23 @@
+//! How long the model allows for things that the specification sets no deadline for.
+//!
+//! A client that wants such a rule decided has to wait this long, so the harness and its scenarios use these too.
+
+use std::time::Duration;
+
+/// How long a message that was already on its way may take to arrive.
+pub const IN_FLIGHT: Duration = Duration::from_millis(500);
+
+/// How long a change notification may take. Servers debounce them.
+pub const NOTIFICATION_DELAY: Duration = Duration::from_millis(1500);
+
+/// How long a client keeps looking for a change that was announced and did not show.
+pub const CHANGE_DELAY: Duration = Duration::from_millis(400);
+
+/// How long a client waits, so that no notification can still be on its way from a subscription that has ended.
+pub const AFTER_UNSUBSCRIBING: Duration = IN_FLIGHT.saturating_add(Duration::from_millis(50));
+
+/// A request that takes this long can be cancelled in time.
+pub const SLOW_REQUEST: Duration = Duration::from_millis(200);
+
+/// How long an HTTP stream may stay open after its response.
+pub const STREAM_LINGER: Duration = Duration::from_millis(500);
