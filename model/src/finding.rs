@@ -34,7 +34,7 @@ impl Finding {
 }
 
 /// What a check says of a failure. The judge adds the rest.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Breach {
     pub message: String,
     pub place: Option<String>,

@@ -91,6 +91,11 @@ impl Model {
         std::mem::replace(&mut self.state, state)
     }
 
+    /// Does for the memory of the client rules what `swap_state` does for the state.
+    pub(crate) fn swap_clients(&mut self, clients: rules::client::Clients) -> rules::client::Clients {
+        std::mem::replace(&mut self.clients, clients)
+    }
+
     /// Hands over the findings so far, so that the same one in another history is found again.
     pub(crate) fn take_findings(&mut self) -> Vec<crate::Finding> {
         self.ledger.take_findings()

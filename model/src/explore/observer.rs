@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Access, Caller, ConnectionId, Event, EventKind, Finding, Frame, Link, Mark, Method, Model, ProcessId, Revision,
-    State, Transport,
+    State, Transport, rules::client::Clients,
 };
 use std::{fmt, rc::Rc, time::Duration};
 
@@ -91,6 +91,7 @@ pub struct Observer {
     clients: [Client; 2],
     ghost: Ghost,
     judged: State,
+    remembered: Clients,
 }
 
 impl Observer {
@@ -99,7 +100,7 @@ impl Observer {
         let (clients, mut judged) = (callers.map(|_| Client::new(revision)), State::default());
         // A checker learns this before it begins, when it finds out which eras the server speaks.
         judged.server.speaks_legacy = world.server.revision.is_some_and(Revision::is_modern).then_some(false);
-        Self { revision, lapse, now: 0, mark: Mark(0), callers, clients, ghost: Ghost::default(), judged }
+        Self { revision, lapse, now: 0, mark: Mark(0), callers, clients, ghost: Ghost::default(), judged, remembered: Clients::default() }
     }
 
     fn time(&self) -> Duration {
@@ -111,7 +112,9 @@ impl Observer {
         let event = Event { mark: self.mark, at: self.time(), connection: ConnectionId(on as u32), kind };
         let before = stage.sketch.is_some().then(|| self.judged.clone());
         stage.model.swap_state(std::mem::take(&mut self.judged));
+        stage.model.swap_clients(std::mem::take(&mut self.remembered));
         stage.model.step(&event);
+        self.remembered = stage.model.swap_clients(Clients::default());
         self.judged = stage.model.swap_state(State::default());
         if let Some((sketch, before)) = stage.sketch.as_mut().zip(before) {
             sketch.on_event(&before, &event, &self.judged);

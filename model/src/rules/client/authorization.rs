@@ -5,7 +5,7 @@ use crate::{Credentials, HttpRequest, Mark, StreamId, finding::breach, judge::Ju
 
 pub static RULES: &[&Rule] = &[&ON_EVERY_REQUEST, &NOT_IN_QUERY];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
     /// The latest request that had a token.
     offered: Option<(StreamId, Mark)>,

@@ -14,8 +14,7 @@ use crate::{
     rules::server::caching::ttl,
     wire,
 };
-use foldhash::HashMap;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 const MAX_ENTRIES: usize = 4096;
 /// The client's clock starts later than the recorder's, and its message arrives later than its decision.
@@ -26,9 +25,9 @@ const POLLS: usize = 5;
 pub static RULES: &[&Rule] =
     &[&FRESH_WITHIN_TTL, &REFETCH_WHEN_STALE, &PAGE_REFETCHED, &NOT_POLL_INTERVAL, &POLLING_HAS_JITTER, &INVALIDATES];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
-    entries: HashMap<CacheKey, Entry>,
+    entries: BTreeMap<CacheKey, Entry>,
     /// Counts the reasons to think that data has changed.
     doubts: u64,
     /// Counts the requests that show the client to be at work.
@@ -36,7 +35,7 @@ pub(super) struct Memory {
     prompts: Change,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Entry {
     received: Duration,
     ttl: Duration,

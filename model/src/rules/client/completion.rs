@@ -13,11 +13,11 @@ const SITTING: Duration = Duration::from_secs(60);
 
 pub static RULES: &[&Rule] = &[&DEBOUNCES, &SENDS_CONTEXT];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory(Option<Typing>);
 
 /// The latest completion request.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Typing {
     reference: Digest,
     argument: Digest,

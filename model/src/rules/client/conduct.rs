@@ -11,9 +11,8 @@ use crate::{
     state::PendingRequest,
     wire::{self, RequestId},
 };
-use foldhash::{HashMap, HashSet};
 use serde_json::Value;
-use std::time::Duration;
+use std::{collections::{BTreeMap, BTreeSet}, time::Duration};
 
 /// A message that the client sends this soon after one of the server's may have crossed it on the way.
 pub const CROSSING: Duration = Duration::from_secs(1);
@@ -21,9 +20,9 @@ pub const CROSSING: Duration = Duration::from_secs(1);
 const MAX_DEBTS: usize = 64;
 const MAX_RECENT: usize = 4096;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Clients {
-    pub(super) each: HashMap<ConnectionId, Box<Conduct>>,
+    pub(super) each: BTreeMap<ConnectionId, Box<Conduct>>,
     pub(super) shared: Shared,
 }
 
@@ -38,7 +37,7 @@ impl Clients {
 }
 
 /// What outlasts a connection.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Shared {
     pub has_probed: bool,
     /// The answer to `initialize`, and whether the session has been used since.
@@ -51,7 +50,7 @@ pub(super) struct Shared {
 }
 
 /// One client on one connection.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Conduct {
     pub requests: u64,
     pub debts: Debts,
@@ -117,8 +116,8 @@ pub(super) fn awaited<'a>(
 }
 
 /// A set that forgets its older half when it is full.
-#[derive(Debug, Default)]
-pub(super) struct Recent([HashSet<Digest>; 2]);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Recent([BTreeSet<Digest>; 2]);
 
 impl Recent {
     pub fn insert(&mut self, digest: Digest) {
@@ -143,7 +142,7 @@ impl Recent {
 }
 
 /// When a debt has gone unpaid.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Due {
     /// The client is still sending after this long. One that has left owes nothing.
     After(Duration),
@@ -152,7 +151,7 @@ pub(super) enum Due {
     AtEnd,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Debt {
     rule: &'static Rule,
     key: Digest,
@@ -163,7 +162,7 @@ struct Debt {
 }
 
 /// Failures that stand only if the client does not soon do what it owes.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Debts(Vec<Debt>);
 
 impl Debts {

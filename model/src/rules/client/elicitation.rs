@@ -1,21 +1,22 @@
 //! Asking the user on a server's behalf.
 
 use super::responses::Answer;
-use crate::{Capability, judge::Judge, rule::prelude::*, schema::Schema, wire};
+use crate::{Capability, Digest, judge::Judge, rule::prelude::*, wire};
 use serde_json::Value;
-use std::sync::Arc;
 
 pub static RULES: &[&Rule] = &[&DECLARED, &SUPPORTS_A_MODE, &REFUSES_MODE, &MATCHES_SCHEMA];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Question {
     is_url: bool,
-    form: Option<Arc<Schema>>,
+    /// The digest under which [`crate::schema::Schemas`] keeps the `requestedSchema`.
+    form: Option<Digest>,
 }
 
 impl Question {
-    pub fn new(judge: &Judge, params: &Value) -> Self {
-        let form = params.get("requestedSchema").map(|source| Schema::new(source.clone(), judge.revision()).into());
+    pub fn new(judge: &mut Judge, params: &Value) -> Self {
+        let revision = judge.revision();
+        let form = params.get("requestedSchema").map(|source| judge.schemas.keep(source, revision).0);
         Self { is_url: params["mode"] == "url", form }
     }
 }
@@ -81,9 +82,12 @@ pub(super) fn on_answer(judge: &mut Judge, question: &Question, answer: &Answer)
         });
     }
     let Some((result, form)) =
-        answer.outcome.ok().filter(|result| result["action"] == "accept").zip(question.form.as_ref())
+        answer.outcome.ok().filter(|result| result["action"] == "accept").zip(question.form)
     else {
         return;
+    };
+    let Some(form) = judge.schemas.get(form) else {
+        return judge.doubt(&MATCHES_SCHEMA, "The server sent too many schemas for a `requestedSchema` to be kept.");
     };
     match form.check(result.get("content").unwrap_or(&Value::Object(Default::default()))) {
         Some(Ok(())) => judge.pass(&MATCHES_SCHEMA),

@@ -16,7 +16,7 @@ pub static RULES: &[&Rule] =
     &[&VERSION_SENT, &METHOD_SENT, &NAME_SENT, &ENCODED, &PARAM_MIRRORED, &PARAM_OMITTED, &RELISTS];
 
 /// The call that drew error -32020, and that error.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory(Option<(Digest, Mark)>);
 
 pub static VERSION_SENT: Rule = Rule {

@@ -14,7 +14,7 @@ pub static RULES: &[&Rule] =
     &[&INITIALIZE_FIRST, &INITIALIZE_ALONE, &WAITS, &INITIALIZED_SENT, &VERSION_RESPECTED, &NEGOTIATED_ONLY];
 
 /// Kept apart from what the server's rules know, since those pass over a handshake that is odd in any way.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
     phase: Option<Phase>,
     /// The latest message of the handshake.
@@ -23,7 +23,7 @@ pub(super) struct Memory {
     pub agreed: Option<Agreement>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Agreement {
     pub version: CompactString,
     pub offers: Capabilities,

@@ -11,7 +11,7 @@ use crate::{
 
 pub static RULES: &[&Rule] = &[&FOLLOWS_PAGES, &CURSOR_OPAQUE, &NOT_ACROSS_SESSIONS, &BAD_CURSOR_RESTARTS];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
     given: Recent,
     /// The latest page that had a cursor, with the method of its list.

@@ -5,7 +5,7 @@ use crate::{Digest, Method, finding::breach, judge::Judge, rule::prelude::*, wir
 
 pub static RULES: &[&Rule] = &[&FOLLOWS_SUBSCRIBE];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory(Recent);
 
 pub static FOLLOWS_SUBSCRIBE: Rule = Rule {

@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub static RULES: &[&Rule] =
     &[&NO_RESPONSES, &ANSWERED, &ID_MATCHES, &ONE_RESPONSE, &RESULT_XOR_ERROR, &ERROR_SHAPE, &PING_EMPTY];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
     /// The server's requests, each with where it was answered.
     questions: VecDeque<(RequestId, Question, Option<Mark>)>,
@@ -30,7 +30,7 @@ pub(super) struct Memory {
 }
 
 /// What the server asked, in a request or in an `input_required` result.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Question {
     method: Method,
     mark: Mark,
@@ -41,7 +41,7 @@ pub(super) struct Question {
 }
 
 impl Question {
-    pub fn new(judge: &Judge, name: &str, params: &Value) -> Self {
+    pub fn new(judge: &mut Judge, name: &str, params: &Value) -> Self {
         Self {
             method: Method::of(name),
             mark: judge.mark,

@@ -13,7 +13,7 @@ use crate::{
 
 pub static RULES: &[&Rule] = &[&DECLARED, &URI_IS_FILE, &LIST_CHANGED_SENT, &ERROR_CODES];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
     /// The URIs of the latest answer.
     given: Option<(Digest, Mark)>,

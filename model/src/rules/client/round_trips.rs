@@ -18,11 +18,11 @@ const MAX_ROUNDS: usize = 256;
 
 pub static RULES: &[&Rule] = &[&SUPPLIES_INPUTS, &ECHOES_STATE, &INVENTS_NO_STATE, &NEW_ID, &ONLY_ON_RETRY];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory(VecDeque<Round>);
 
 /// An `input_required` result. It stays after its retry, which may be repeated.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Round {
     id: RequestId,
     signature: Digest,
@@ -31,9 +31,9 @@ struct Round {
     mark: Mark,
 }
 
-pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, response: &Response) {
+pub(super) fn on_reply(judge: &mut Judge, c: &mut Conduct, response: &Response) {
     let Some(result) = response.result().filter(|result| result["resultType"] == "input_required") else { return };
-    let question = |asked: &Value| Question::new(judge, wire::text(&asked["method"]), &asked["params"]);
+    let mut question = |asked: &Value| Question::new(judge, wire::text(&asked["method"]), &asked["params"]);
     let rounds = &mut c.round_trips.0;
     rounds.drain(..rounds.len().saturating_sub(MAX_ROUNDS));
     rounds.push_back(Round {

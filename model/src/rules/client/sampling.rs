@@ -12,7 +12,7 @@ use serde_json::Value;
 
 pub static RULES: &[&Rule] = &[&DECLARED, &REFUSES_TOOLS, &TOOL_CHOICE, &ERROR_CODES, &REPORTS_FAILURE];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Question {
     offers_tools: bool,
     /// Whether a tool has to be used, where the model is not left to decide.

@@ -13,7 +13,7 @@ const REFUSALS: u32 = 3;
 
 pub static RULES: &[&Rule] = &[&VERSION_SENT, &VERSION_NEGOTIATED, &SENDS_ID, &REINITIALIZES, &DELETES];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
     issued: Option<(Digest, Mark)>,
     /// The first 404, and how many there have been.

@@ -10,8 +10,7 @@ use crate::{
     state::Purpose,
     wire::{self, RequestId},
 };
-use foldhash::HashMap;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 const MAX_REMEMBERED: usize = 64;
 /// How long a client may take to resume a stream or cancel its request, beyond any `retry`.
@@ -32,10 +31,10 @@ pub static RULES: &[&Rule] = &[
     &REISSUES,
 ];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
     /// The latest event id and `retry` of each open stream that has had one.
-    places: HashMap<StreamId, (Option<Digest>, Option<Duration>)>,
+    places: BTreeMap<StreamId, (Option<Digest>, Option<Duration>)>,
     breaks: Vec<Break>,
     /// Stateless requests whose streams broke: each one's signature, its id, and the break.
     lost: Vec<(Digest, RequestId, Mark)>,
@@ -46,7 +45,7 @@ pub(super) struct Memory {
 }
 
 /// A stream that ended, and can be resumed.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Break {
     event: Digest,
     /// The request whose response was still to come.

@@ -8,9 +8,8 @@ use crate::{
     rule::prelude::*,
     wire,
 };
-use foldhash::HashMap;
 use serde_json::Value;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 const MAX_TASKS: usize = 1024;
 /// One early poll may have a reason, such as a notification or a person. This many in a row are a habit.
@@ -18,10 +17,10 @@ const HABIT: u32 = 3;
 
 pub static RULES: &[&Rule] = &[&NEEDS_CAPABILITY, &OBEYS_SUPPORT, &POLL_INTERVAL];
 
-#[derive(Debug, Default)]
-pub(super) struct Memory(HashMap<Digest, Poll>);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Memory(BTreeMap<Digest, Poll>);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Poll {
     asked: Duration,
     /// The interval of the latest answer, and that answer.

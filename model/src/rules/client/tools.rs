@@ -14,21 +14,20 @@ use crate::{
     wire,
 };
 use compact_str::CompactString;
-use foldhash::HashMap;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 const MAX_TOOLS: usize = 1 << 14;
 
 pub static RULES: &[&Rule] = &[&LISTED_BEFORE_CALLED, &RELIST];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
     /// Every tool that the client has been shown, even on a page of a listing that it did not finish.
-    seen: HashMap<CompactString, Tool>,
+    seen: BTreeMap<CompactString, Tool>,
     change: Change,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Tool {
     pub headers: Vec<Param>,
     /// The cursor of its page.
@@ -45,7 +44,7 @@ impl Memory {
 }
 
 /// Where the client stands with the change notifications of one list.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) enum Change {
     #[default]
     None,
