@@ -1,15 +1,16 @@
 //! The shapes of what servers ask of clients: sampling, elicitation and roots.
 
 use super::{
-    META, OBJECT,
+    META, OBJECT, Requirement,
     Shape::{self, *},
     TASK, TEXTS,
     content::*,
-    optional, required,
+    optional, required, variant,
 };
-use crate::{Revision::*, Span, rules::server::progress::TOKEN_TYPE};
+use crate::{Revision::*, Span};
 
-static PROGRESS_META: Shape = All(&[&META, &Object(&[optional("progressToken", &Id).under(&TOKEN_TYPE)])]);
+static PROGRESS_META: Shape =
+    All(&[&META, &Object(&[optional("progressToken", &Id).demanded_by(Requirement::ProgressToken)])]);
 
 /// What any request of a server may carry.
 pub static SERVER_REQUEST: Shape =
@@ -18,18 +19,17 @@ pub static SERVER_REQUEST: Shape =
 static TOOL_USE: Shape =
     Object(&[required("id", &Text), required("name", &Text), required("input", &OBJECT), optional("_meta", &META)]);
 
+static TOOL_USE_RESULT: Shape =
+    All(&[&TOOL_RESULT, &Object(&[required("toolUseId", &Text), optional("_meta", &META)])]);
+
 static SAMPLED: Shape = Tagged(
     "type",
     &[
-        ("text", Span::ALL, &TEXT),
-        ("image", Span::ALL, &MEDIA),
-        ("audio", Span::since(V2025_03_26), &MEDIA),
-        ("tool_use", Span::since(V2025_11_25), &TOOL_USE),
-        (
-            "tool_result",
-            Span::since(V2025_11_25),
-            &All(&[&TOOL_RESULT, &Object(&[required("toolUseId", &Text), optional("_meta", &META)])]),
-        ),
+        variant("text", &TEXT),
+        variant("image", &MEDIA),
+        variant("audio", &MEDIA).since(V2025_03_26),
+        variant("tool_use", &TOOL_USE).since(V2025_11_25),
+        variant("tool_result", &TOOL_USE_RESULT).since(V2025_11_25),
     ],
 );
 
@@ -97,11 +97,11 @@ static FIELD: Shape = All(&[
     &Tagged(
         "type",
         &[
-            ("string", Span::ALL, &TEXT_FIELD),
-            ("number", Span::ALL, &NUMBER_FIELD),
-            ("integer", Span::ALL, &NUMBER_FIELD),
-            ("boolean", Span::ALL, &Object(&[optional("default", &Bool)])),
-            ("array", Span::since(V2025_11_25), &LIST_FIELD),
+            variant("string", &TEXT_FIELD),
+            variant("number", &NUMBER_FIELD),
+            variant("integer", &NUMBER_FIELD),
+            variant("boolean", &Object(&[optional("default", &Bool)])),
+            variant("array", &LIST_FIELD).since(V2025_11_25),
         ],
     ),
 ]);
@@ -130,14 +130,14 @@ pub static ELICIT: Shape = All(&[
         optional("_meta", &PROGRESS_META).during(Span::LEGACY),
         optional("task", &TASK).during(Span::only(V2025_11_25)),
     ]),
-    &Either(&[&FORM, &Tagged("mode", &[("url", Span::since(V2025_11_25), &URL_FIELDS)])]),
+    &Either(&[&FORM, &Tagged("mode", &[variant("url", &URL_FIELDS).since(V2025_11_25)])]),
 ]);
 
 pub static INPUT_REQUEST: Shape = Tagged(
     "method",
     &[
-        ("sampling/createMessage", Span::ALL, &Object(&[required("params", &CREATE_MESSAGE)])),
-        ("elicitation/create", Span::ALL, &Object(&[required("params", &ELICIT)])),
-        ("roots/list", Span::ALL, &Object(&[optional("params", &SERVER_REQUEST)])),
+        variant("sampling/createMessage", &Object(&[required("params", &CREATE_MESSAGE)])),
+        variant("elicitation/create", &Object(&[required("params", &ELICIT)])),
+        variant("roots/list", &Object(&[optional("params", &SERVER_REQUEST)])),
     ],
 );

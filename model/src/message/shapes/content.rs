@@ -1,6 +1,6 @@
 //! The shapes of what servers offer: tools, resources, prompts and content.
 
-use super::{META, Note, OBJECT, Shape, Shape::*, TEXTS, optional, required};
+use super::{META, Note, OBJECT, Shape, Shape::*, TEXTS, optional, required, variant};
 use crate::{Revision::*, Span};
 
 pub static ROLE: Shape = OneOf(&["user", "assistant"]);
@@ -66,11 +66,11 @@ static EMBEDDED: Shape =
 pub static BLOCK: Shape = Tagged(
     "type",
     &[
-        ("text", Span::ALL, &TEXT),
-        ("image", Span::ALL, &MEDIA),
-        ("audio", Span::since(V2025_03_26), &MEDIA),
-        ("resource", Span::ALL, &EMBEDDED),
-        ("resource_link", Span::since(V2025_06_18), &RESOURCE),
+        variant("text", &TEXT),
+        variant("image", &MEDIA),
+        variant("audio", &MEDIA).since(V2025_03_26),
+        variant("resource", &EMBEDDED),
+        variant("resource_link", &RESOURCE).since(V2025_06_18),
     ],
 );
 

@@ -1,20 +1,19 @@
 //! The shapes of each method's params and result.
 
 use super::{
-    META, Note, OBJECT,
+    META, Note, OBJECT, Requirement,
     Shape::{self, *},
     TASK, TEXTS,
     client_features::*,
     content::*,
     optional, required,
     tasks::*,
+    variant,
 };
 use crate::{
     LogLevel, Method,
     Revision::{self, *},
-    Span,
-    rules::server::{caching, cancellation, lifecycle, progress, results, subscriptions},
-    wire,
+    Span, wire,
 };
 
 static LEVEL: Shape = OneOf(LogLevel::NAMES);
@@ -84,16 +83,20 @@ static NOTIFICATION: Shape = Object(&[optional("_meta", &NOTIFICATION_META)]);
 static RESULT_META: Shape = All(&[&META, &Object(&[optional(wire::SERVER_INFO, &IMPLEMENTATION).since(V2026_07_28)])]);
 static RESULT: Shape = Object(&[
     optional("_meta", &RESULT_META),
-    required("resultType", &Text).since(V2026_07_28).under(&results::TYPE_PRESENT),
+    required("resultType", &Text).since(V2026_07_28).demanded_by(Requirement::ResultType),
 ]);
 static CACHEABLE: Shape = Object(&[
-    required("ttlMs", &Integer).since(V2026_07_28).under(&caching::HINTS_PRESENT),
-    required("cacheScope", &OneOf(&["public", "private"])).since(V2026_07_28).under(&caching::HINTS_PRESENT),
+    required("ttlMs", &Integer).since(V2026_07_28).demanded_by(Requirement::CacheHints),
+    required("cacheScope", &OneOf(&["public", "private"])).since(V2026_07_28).demanded_by(Requirement::CacheHints),
 ]);
 static PAGE: Shape = All(&[&CACHEABLE, &Object(&[optional("nextCursor", &Text)])]);
 
 /// The extension answers a cancellation with nothing.
 static CANCELLED_TASK: Shape = All(&[&RESULT, &During(Span::only(V2025_11_25), &TASK_STATE)]);
+
+/// The result that ends a subscription says which one.
+static CLOSING_META: Shape =
+    Object(&[required(wire::SUBSCRIPTION_ID, &Id).demanded_by(Requirement::ClosedSubscriptionId)]);
 
 static FILTER: Shape = Object(&[
     optional("toolsListChanged", &Bool),
@@ -104,7 +107,7 @@ static FILTER: Shape = Object(&[
 ]);
 
 static WITH_URI: Shape = Object(&[required("uri", &Text)]);
-static REFERENCE: Shape = Tagged("type", &[("ref/prompt", Span::ALL, &NAMED), ("ref/resource", Span::ALL, &WITH_URI)]);
+static REFERENCE: Shape = Tagged("type", &[variant("ref/prompt", &NAMED), variant("ref/resource", &WITH_URI)]);
 
 /// An object with these fields, on top of the shapes before the semicolon.
 macro_rules! shape {
@@ -147,13 +150,13 @@ pub fn params(method: Method) -> &'static Shape {
         ListRoots => &SERVER_REQUEST,
         Other => &OBJECT,
         Initialized | ToolsChanged | ResourcesChanged | PromptsChanged | RootsChanged => &NOTIFICATION,
-        Cancelled => shape!(NOTIFICATION; 
+        Cancelled => shape!(NOTIFICATION;
             required("requestId", &Id).during(Span(V2024_11_05, V2025_06_18)),
-            required("requestId", &Id).during(Span::only(V2025_11_25)).under(&cancellation::ID_PRESENT),
+            required("requestId", &Id).during(Span::only(V2025_11_25)).demanded_by(Requirement::CancelledRequestId),
             required("requestId", &Id).since(V2026_07_28),
             optional("reason", &Text)),
         Progress => shape!(NOTIFICATION;
-            required("progressToken", &Id).under(&progress::TOKEN_TYPE),
+            required("progressToken", &Id).demanded_by(Requirement::ProgressToken),
             required("progress", &Number),
             optional("total", &Number),
             optional("message", &Text).since(V2025_03_26)),
@@ -169,9 +172,9 @@ pub fn result(method: Method) -> &'static Shape {
     use Method::*;
     match method {
         Initialize => shape!(RESULT;
-            required("protocolVersion", &Text).under(&lifecycle::INITIALIZE_ANSWERED),
-            required("capabilities", &SERVER_CAPABILITIES).under(&lifecycle::INITIALIZE_ANSWERED),
-            required("serverInfo", &IMPLEMENTATION).under(&lifecycle::INITIALIZE_ANSWERED),
+            required("protocolVersion", &Text).demanded_by(Requirement::InitializeResult),
+            required("capabilities", &SERVER_CAPABILITIES).demanded_by(Requirement::InitializeResult),
+            required("serverInfo", &IMPLEMENTATION).demanded_by(Requirement::InitializeResult),
             optional("instructions", &Text)),
         Discover => shape!(RESULT, CACHEABLE;
             required("supportedVersions", &TEXTS),
@@ -189,10 +192,7 @@ pub fn result(method: Method) -> &'static Shape {
         Complete => shape!(RESULT; required(
             "completion",
             &Object(&[required("values", &TEXTS), optional("total", &Integer), optional("hasMore", &Bool)]))),
-        Listen => shape!(RESULT; required(
-            "_meta",
-            &Object(&[required(wire::SUBSCRIPTION_ID, &Id).under(&subscriptions::CLOSE_RESULT_TAGGED)]))
-            .under(&subscriptions::CLOSE_RESULT_TAGGED)),
+        Listen => shape!(RESULT; required("_meta", &CLOSING_META).demanded_by(Requirement::ClosedSubscriptionId)),
         GetTask => shape!(RESULT, TASK_STATE, TASK_DETAILS;),
         CancelTask => &CANCELLED_TASK,
         ListTasks => shape!(RESULT, PAGE; required("tasks", &List(&TASK_STATE))),

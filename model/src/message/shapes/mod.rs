@@ -14,7 +14,7 @@ pub(crate) use content::TOOL_RESULT;
 pub use messages::{created_task, input_required, params, result};
 pub use walk::{Flaw, Path, Problem, Visitor, problems, walk};
 
-use crate::{Revision, Rule, Span};
+use crate::{Revision, Span};
 
 #[derive(Debug)]
 pub enum Shape {
@@ -39,7 +39,7 @@ pub enum Shape {
     /// One of these. Where none fits, the first that is of the right JSON type is blamed.
     Either(&'static [&'static Shape]),
     /// An object whose member of this name says which variant it is.
-    Tagged(&'static str, &'static [(&'static str, Span, &'static Shape)]),
+    Tagged(&'static str, &'static [Variant]),
     /// A shape of which a rule wants to know more than its form.
     Noted(Note, &'static Shape),
 }
@@ -58,18 +58,41 @@ pub enum Note {
     Extensions,
 }
 
+/// A clause of the specification that demands a field in words, beyond what the schema asks.
+///
+/// A problem with such a field is reported under that clause, not as a message that is invalid in general.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Requirement {
+    /// The result of `initialize` has a version, capabilities and the server's name.
+    InitializeResult,
+    /// Every stateless result has a `resultType`.
+    ResultType,
+    /// A result that may be cached has `ttlMs` and `cacheScope`.
+    CacheHints,
+    /// A cancellation names its request.
+    CancelledRequestId,
+    /// A progress token is a string or an integer.
+    ProgressToken,
+    /// The result that ends a subscription has the subscription's id.
+    ClosedSubscriptionId,
+    /// A task says when it was created and last updated.
+    TaskTimestamps,
+    /// A task says how long it is kept.
+    TaskLifetime,
+}
+
+/// A member of an object, with the revisions that have it.
 #[derive(Debug)]
 pub struct Field {
     name: &'static str,
     shape: &'static Shape,
     is_required: bool,
     span: Span,
-    /// A rule more specific than `schema/message-valid` that demands the field.
-    rule: Option<&'static Rule>,
+    requirement: Option<Requirement>,
 }
 
 const fn required(name: &'static str, shape: &'static Shape) -> Field {
-    Field { name, shape, is_required: true, span: Span::ALL, rule: None }
+    Field { name, shape, is_required: true, span: Span::ALL, requirement: None }
 }
 
 const fn optional(name: &'static str, shape: &'static Shape) -> Field {
@@ -85,8 +108,26 @@ impl Field {
         self.during(Span::since(first))
     }
 
-    const fn under(self, rule: &'static Rule) -> Self {
-        Self { rule: Some(rule), ..self }
+    const fn demanded_by(self, requirement: Requirement) -> Self {
+        Self { requirement: Some(requirement), ..self }
+    }
+}
+
+/// One alternative of a [`Shape::Tagged`], with the revisions that have it.
+#[derive(Debug)]
+pub struct Variant {
+    tag: &'static str,
+    shape: &'static Shape,
+    span: Span,
+}
+
+const fn variant(tag: &'static str, shape: &'static Shape) -> Variant {
+    Variant { tag, shape, span: Span::ALL }
+}
+
+impl Variant {
+    const fn since(self, first: Revision) -> Self {
+        Self { span: Span::since(first), ..self }
     }
 }
 

@@ -1,16 +1,12 @@
 //! The shapes of tasks: those of 2025-11-25, and those of the extension that takes their place in 2026-07-28.
 
 use super::{
-    OBJECT,
+    OBJECT, Requirement,
     Shape::{self, *},
     client_features::INPUT_REQUEST,
     optional, required,
 };
-use crate::{
-    Revision::*,
-    Span, TaskStatus,
-    rules::server::tasks::{access::ACTUAL_TTL, status::TIMESTAMPS},
-};
+use crate::{Revision::*, Span, TaskStatus};
 
 static LIFETIME: Shape = Either(&[&Integer, &Null]);
 
@@ -20,11 +16,11 @@ pub static TASK_STATE: Shape = Object(&[
     required("taskId", &Text),
     required("status", &OneOf(TaskStatus::NAMES)),
     optional("statusMessage", &Text),
-    required("createdAt", &Text).under(&TIMESTAMPS),
-    required("lastUpdatedAt", &Text).under(&TIMESTAMPS),
-    required("ttl", &LIFETIME).during(Span::only(V2025_11_25)).under(&ACTUAL_TTL),
+    required("createdAt", &Text).demanded_by(Requirement::TaskTimestamps),
+    required("lastUpdatedAt", &Text).demanded_by(Requirement::TaskTimestamps),
+    required("ttl", &LIFETIME).during(Span::only(V2025_11_25)).demanded_by(Requirement::TaskLifetime),
     optional("pollInterval", &Integer).during(Span::only(V2025_11_25)),
-    required("ttlMs", &LIFETIME).since(V2026_07_28).under(&ACTUAL_TTL),
+    required("ttlMs", &LIFETIME).since(V2026_07_28).demanded_by(Requirement::TaskLifetime),
     optional("pollIntervalMs", &Integer).since(V2026_07_28),
 ]);
 

@@ -1,7 +1,7 @@
-//! Compares a value with a shape and says exactly where they part.
+//! Compares a value with a shape and says exactly where they differ.
 
-use super::{Note, Shape};
-use crate::{Revision, Rule, wire};
+use super::{Field, Note, Requirement, Shape, Variant};
+use crate::{Revision, wire};
 use serde_json::Value;
 
 /// The way from a message's root to a value, kept on the stack until a problem needs it as text.
@@ -29,8 +29,10 @@ impl Path<'_> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Flaw {
     Missing,
-    /// What was expected, and what was found.
-    Wrong(String, String),
+    Wrong {
+        expected: String,
+        found: String,
+    },
     /// A variant that only other revisions have.
     OtherRevision(String),
 }
@@ -39,7 +41,8 @@ pub enum Flaw {
 pub struct Problem {
     pub pointer: String,
     pub flaw: Flaw,
-    pub rule: Option<&'static Rule>,
+    /// The clause that demands the field, if one does.
+    pub requirement: Option<Requirement>,
 }
 
 impl Problem {
@@ -47,7 +50,7 @@ impl Problem {
         let field = self.pointer.trim_start_matches('/').replace('/', ".").replace("~1", "/").replace("~0", "~");
         match &self.flaw {
             Flaw::Missing => format!("`{field}` is missing"),
-            Flaw::Wrong(expected, found) => format!("`{field}` is {found}, not {expected}"),
+            Flaw::Wrong { expected, found } => format!("`{field}` is {found}, not {expected}"),
             Flaw::OtherRevision(variant) => format!("`{field}` is {variant:?}, which only a later revision has"),
         }
     }
@@ -58,8 +61,8 @@ pub trait Visitor {
 
     fn note(&mut self, _note: Note, _value: &Value, _path: &Path) {}
 
-    /// A field that a rule of its own demands is in order.
-    fn satisfied(&mut self, _rule: &'static Rule) {}
+    /// Called for each field that is present and that a requirement demands.
+    fn satisfied(&mut self, _requirement: Requirement) {}
 }
 
 impl Visitor for Vec<Problem> {
@@ -74,26 +77,29 @@ pub fn problems(shape: &Shape, value: &Value, revision: Revision) -> Vec<Problem
     found
 }
 
+/// Shows the visitor every problem and every noted part of `value`, which lies at `path` in its message.
 pub fn walk(shape: &Shape, value: &Value, revision: Revision, path: &Path, visitor: &mut dyn Visitor) {
-    Walk { revision, visitor, rule: None }.visit(shape, value, path);
+    Walk { revision, visitor, requirement: None }.visit(shape, value, path);
 }
 
 struct Walk<'a> {
     revision: Revision,
     visitor: &'a mut dyn Visitor,
-    rule: Option<&'static Rule>,
+    /// What demands the innermost field that is being visited.
+    requirement: Option<Requirement>,
 }
 
 impl Walk<'_> {
     fn report(&mut self, path: &Path, flaw: Flaw) {
-        self.visitor.problem(Problem { pointer: path.pointer(), flaw, rule: self.rule });
+        self.visitor.problem(Problem { pointer: path.pointer(), flaw, requirement: self.requirement });
     }
 
     fn visit(&mut self, shape: &Shape, value: &Value, path: &Path) {
         if !admits(shape, value) {
-            return self.report(path, Flaw::Wrong(expectation(shape), wire::brief(value)));
+            self.report(path, Flaw::Wrong { expected: expectation(shape), found: wire::brief(value) });
+            return;
         }
-        let revision = self.revision;
+
         match shape {
             Shape::List(item) => {
                 for (index, value) in wire::items(value).iter().enumerate() {
@@ -101,47 +107,72 @@ impl Walk<'_> {
                 }
             }
             Shape::Map(item) => {
-                wire::members(value).for_each(|(key, value)| self.visit(item, value, &Path::Key(path, key)))
+                for (key, value) in wire::members(value) {
+                    self.visit(item, value, &Path::Key(path, key));
+                }
             }
             Shape::Object(fields) => {
-                for field in fields.iter().filter(|field| field.span.has(revision)) {
-                    let (path, outer) = (Path::Key(path, field.name), self.rule);
-                    self.rule = field.rule;
-                    match value.get(field.name) {
-                        Some(value) => {
-                            self.visit(field.shape, value, &path);
-                            field.rule.into_iter().for_each(|rule| self.visitor.satisfied(rule));
-                        }
-                        None if field.is_required => self.report(&path, Flaw::Missing),
-                        None => {}
-                    }
-                    self.rule = outer;
+                for field in *fields {
+                    self.visit_field(field, value, path);
                 }
             }
-            Shape::All(parts) => parts.iter().for_each(|part| self.visit(part, value, path)),
-            Shape::During(span, inner) if span.has(revision) => self.visit(inner, value, path),
-            Shape::Either(options) => {
-                let fits = options.iter().find(|option| problems(option, value, revision).is_empty());
-                let chosen = fits.or_else(|| options.iter().find(|option| admits(option, value)));
-                chosen.into_iter().for_each(|option| self.visit(option, value, path));
-            }
-            Shape::Tagged(key, variants) => {
-                let tag_path = Path::Key(path, key);
-                match (value.get(key), variants.iter().find(|(tag, ..)| value[key] == *tag)) {
-                    (_, Some((_, span, variant))) if span.has(revision) => self.visit(variant, value, path),
-                    (_, Some((tag, ..))) => self.report(&tag_path, Flaw::OtherRevision((*tag).into())),
-                    (Some(tag), None) => {
-                        let known = variants.iter().filter(|(_, span, _)| span.has(revision)).map(|(tag, ..)| *tag);
-                        self.report(&tag_path, Flaw::Wrong(choice(known), wire::brief(tag)));
-                    }
-                    (None, None) => self.report(&tag_path, Flaw::Missing),
+            Shape::All(parts) => {
+                for part in *parts {
+                    self.visit(part, value, path);
                 }
             }
+            Shape::During(span, inner) if span.has(self.revision) => self.visit(inner, value, path),
+            Shape::Either(options) => self.visit_either(options, value, path),
+            Shape::Tagged(key, variants) => self.visit_tagged(key, variants, value, path),
             Shape::Noted(note, inner) => {
                 self.visit(inner, value, path);
                 self.visitor.note(*note, value, path);
             }
             _ => {}
+        }
+    }
+
+    fn visit_field(&mut self, field: &Field, object: &Value, path: &Path) {
+        if !field.span.has(self.revision) {
+            return;
+        }
+
+        let path = Path::Key(path, field.name);
+        let outer_requirement = std::mem::replace(&mut self.requirement, field.requirement);
+        if let Some(value) = object.get(field.name) {
+            self.visit(field.shape, value, &path);
+            if let Some(requirement) = field.requirement {
+                self.visitor.satisfied(requirement);
+            }
+        } else if field.is_required {
+            self.report(&path, Flaw::Missing);
+        }
+        self.requirement = outer_requirement;
+    }
+
+    fn visit_either(&mut self, options: &[&Shape], value: &Value, path: &Path) {
+        let fitting = options.iter().find(|option| problems(option, value, self.revision).is_empty());
+        let chosen = fitting.or_else(|| options.iter().find(|option| admits(option, value)));
+        if let Some(option) = chosen {
+            self.visit(option, value, path);
+        }
+    }
+
+    fn visit_tagged(&mut self, key: &str, variants: &[Variant], object: &Value, path: &Path) {
+        let tag_path = Path::Key(path, key);
+        let Some(tag) = object.get(key) else {
+            self.report(&tag_path, Flaw::Missing);
+            return;
+        };
+
+        match variants.iter().find(|variant| tag == variant.tag) {
+            Some(variant) if variant.span.has(self.revision) => self.visit(variant.shape, object, path),
+            Some(variant) => self.report(&tag_path, Flaw::OtherRevision(variant.tag.into())),
+            None => {
+                let known = variants.iter().filter(|variant| variant.span.has(self.revision));
+                let expected = choice(known.map(|variant| variant.tag));
+                self.report(&tag_path, Flaw::Wrong { expected, found: wire::brief(tag) });
+            }
         }
     }
 }

@@ -1,12 +1,15 @@
 //! Holds a message to its shape, and judges the fields that may occur anywhere in one.
 
-use super::{jsonrpc::MESSAGE_VALID, lifecycle, meta, prompts, resources, tools};
+use super::{
+    caching, cancellation, jsonrpc::MESSAGE_VALID, lifecycle, meta, progress, prompts, resources, results,
+    subscriptions, tasks, tools,
+};
 use crate::{
     Capability, Level, Method, Rule,
     finding::breach,
     judge::Judge,
     rule::prelude::*,
-    shapes::{self, Flaw, Note, Path, Problem, Shape, Visitor},
+    shapes::{self, Flaw, Note, Path, Problem, Requirement, Shape, Visitor},
     template,
     wire::{self, brief, text},
 };
@@ -111,6 +114,20 @@ pub static MEDIA_BASE64: Rule = Rule {
     fix: "Encode the bytes in standard base64, with no `data:` prefix.",
 };
 
+/// The rule under which a field that `requirement` demands is judged.
+fn rule_of(requirement: Requirement) -> &'static Rule {
+    match requirement {
+        Requirement::InitializeResult => &lifecycle::INITIALIZE_ANSWERED,
+        Requirement::ResultType => &results::TYPE_PRESENT,
+        Requirement::CacheHints => &caching::HINTS_PRESENT,
+        Requirement::CancelledRequestId => &cancellation::ID_PRESENT,
+        Requirement::ProgressToken => &progress::TOKEN_TYPE,
+        Requirement::ClosedSubscriptionId => &subscriptions::CLOSE_RESULT_TAGGED,
+        Requirement::TaskTimestamps => &tasks::status::TIMESTAMPS,
+        Requirement::TaskLifetime => &tasks::access::ACTUAL_TTL,
+    }
+}
+
 impl Visitor for Inspector<'_, '_> {
     fn problem(&mut self, problem: Problem) {
         let mut steps = problem.pointer.split('/').skip(3);
@@ -128,15 +145,15 @@ impl Visitor for Inspector<'_, '_> {
         let of = item.map(|item| format!(" ({:?})", wire::clip(item, 60))).unwrap_or_default();
         let mut found =
             breach(format!("In `{}`, {}{of}.", self.method.name(), problem.describe())).at(&problem.pointer);
-        if problem.rule.is_none() {
+        if problem.requirement.is_none() {
             found = found.facet(self.method.name().to_owned() + &problem.pointer.replace(char::is_numeric, ""));
         }
         found.subject = item.map(Into::into);
-        self.judge.fail(problem.rule.unwrap_or(&MESSAGE_VALID), found);
+        self.judge.fail(problem.requirement.map_or(&MESSAGE_VALID, rule_of), found);
     }
 
-    fn satisfied(&mut self, rule: &'static Rule) {
-        self.judge.pass(rule);
+    fn satisfied(&mut self, requirement: Requirement) {
+        self.judge.pass(rule_of(requirement));
     }
 
     fn note(&mut self, note: Note, value: &Value, path: &Path) {
