@@ -23,15 +23,15 @@ impl Client {
     /// The response to a request of the server's own.
     pub(super) fn respond(&self, connection: ConnectionId, id: Value, request: &Value) -> Value {
         let method = Method::of(wire::text(&request["method"]));
-        let is_declared = |peer: &super::Peer| {
+        let is_declared = |peer: &super::OpenConnection| {
             method.capability().is_some_and(|capability| peer.capabilities.get(capability.path()).is_some())
         };
         if method == Method::Ping {
             return wire::result(id, json!({}));
-        } else if !method.is_question() || !self.peer(connection).is_some_and(is_declared) {
+        } else if !method.is_question() || !self.connection(connection).is_some_and(is_declared) {
             return wire::error(id, wire::METHOD_NOT_FOUND, "Method not found");
         }
-        let call = self.view(connection).and_then(|view| view.sole_call());
+        let call = self.state_of(connection).and_then(|view| view.sole_call());
         let flight = call.and_then(|call| self.flights.get(&(connection, call.clone())));
         match self.answer(connection, request, flight.map_or(&Answers::default(), |flight| &flight.sequel.answers)) {
             Some(result) => wire::result(id, result),
@@ -82,7 +82,7 @@ impl Client {
 
     /// The result for one question. `None` where the client fails. The only root is the scratch folder.
     fn answer(&self, connection: ConnectionId, request: &Value, answers: &Answers) -> Option<Value> {
-        let (scratch, params) = (&self.peer(connection)?.scratch.path, &request["params"]);
+        let (scratch, params) = (&self.connection(connection)?.scratch.path, &request["params"]);
         let sampled = |text: Value| json!({"role": "assistant", "content": {"type": "text", "text": text}, "model": "mcproof", "stopReason": "endTurn"});
         Some(match (Method::of(wire::text(&request["method"])), answers.manner) {
             (_, Input::Fail) | (Method::CreateMessage, Input::Cancel) => return None,

@@ -2,7 +2,7 @@
 
 use super::{
     Client, Overrides, Site,
-    peer::{Peer, Session, Wire},
+    peer::{OpenConnection, Session, Wire},
     refusal::with_stderr,
 };
 use crate::transport::{
@@ -59,7 +59,7 @@ impl Client {
         }
         let Self { transport, revision, .. } = *self;
         let link = Link { transport, process, caller, revision, access, scratch: Some(scratch.path.clone()) };
-        let peer = Peer::new(wire, &link, scratch, capabilities);
+        let peer = OpenConnection::new(wire, &link, scratch, capabilities);
         self.peers.insert(id, peer);
         self.loss = None;
         self.emit(id, EventKind::Opened(link), false);
@@ -155,17 +155,17 @@ impl Client {
 
     /// Closes a connection in the way that the specification describes, judging what is left to judge.
     pub async fn close(&mut self, id: ConnectionId) {
-        self.drain(id).await;
+        self.wait_for_all(id).await;
         let silent = self
-            .view(id)
+            .state_of(id)
             .into_iter()
             .flat_map(|view| view.pending_requests())
             .filter(|(_, ask)| ask.is_silence_judged());
         if let Some(latest) =
-            silent.map(|(_, ask)| ask.at).max().filter(|_| self.peer(id).is_some_and(|peer| peer.has_answered))
+            silent.map(|(_, ask)| ask.at).max().filter(|_| self.connection(id).is_some_and(|peer| peer.has_answered))
         {
             let is_answered = |client: &Self| {
-                client.view(id).is_none_or(|view| view.pending_requests().all(|(_, ask)| !ask.is_silence_judged()))
+                client.state_of(id).is_none_or(|view| view.pending_requests().all(|(_, ask)| !ask.is_silence_judged()))
             };
             self.until((latest + SILENCE).saturating_sub(self.now()), |client| {
                 client.is_lost(id) || is_answered(client)
@@ -185,11 +185,11 @@ impl Client {
         if self.transport == Transport::Stdio && !self.is_lost(id) {
             let is_judged = self.model.ledger().was_exercised(&EXIT_ON_EOF);
             let patience = if is_judged { self.habits.patience() } else { Patience::FULL };
-            let is_over = |client: &Self| client.is_lost(id) || client.view(id).is_some_and(Connection::is_asking);
+            let is_over = |client: &Self| client.is_lost(id) || client.state_of(id).is_some_and(Connection::is_asking);
             if !self.until(patience.after_end_of_input, is_over).await && !is_judged {
                 self.emit(id, EventKind::Lingered, false);
             }
-            let has_exited = self.peer(id).is_some_and(|peer| peer.has_ended);
+            let has_exited = self.connection(id).is_some_and(|peer| peer.has_ended);
             self.habits.note_end_of_input(has_exited, self.is_idle(id));
         }
         self.discard(id).await;
@@ -198,13 +198,15 @@ impl Client {
     /// Closes a connection without waiting for anything but the end of its session or process.
     pub async fn discard(&mut self, id: ConnectionId) {
         // A server that has failed inside is replaced, or if it is not ours, at least judged anew.
-        let lost = self.peer(id).map(|peer| peer.process).filter(|_| self.model.state().is_lost(id));
+        let lost = self.connection(id).map(|peer| peer.process).filter(|_| self.model.state().is_lost(id));
         if let Some(Site { process: Some(process), .. }) = self.site.take_if(|site| Some(site.id) == lost) {
             self.stop(process, self.habits.patience()).await;
         }
         self.drop_streams(id, |_| true);
-        let has_session =
-            self.peer(id).and_then(Peer::session).is_some_and(|session| session.id.is_some() && !session.is_deleted);
+        let has_session = self
+            .connection(id)
+            .and_then(OpenConnection::session)
+            .is_some_and(|session| session.id.is_some() && !session.is_deleted);
         if has_session && !self.is_lost(id) {
             let ticket = self.fetch(id, http::Method::DELETE, None, &Overrides::default());
             let is_answered = |client: &Self| !client.errands.contains_key(&ticket);
@@ -214,8 +216,12 @@ impl Client {
         self.observe(id, EventKind::Closed);
         self.errands.retain(|_, errand| errand.connection != id);
         self.flights.retain(|(connection, _), _| *connection != id);
-        if let Some(Peer { wire: Wire::Stdio { process, pipe }, has_ended, scratch: _kept_until_the_end, .. }) =
-            self.peers.remove(&id)
+        if let Some(OpenConnection {
+            wire: Wire::Stdio { process, pipe },
+            has_ended,
+            scratch: _kept_until_the_end,
+            ..
+        }) = self.peers.remove(&id)
         {
             let mut patience = self.habits.patience();
             // `close` has closed stdin, and has done the waiting.
@@ -233,7 +239,7 @@ impl Client {
     }
 
     fn is_idle(&self, id: ConnectionId) -> bool {
-        self.model.state().has_answered(id) && self.view(id).is_some_and(Connection::is_idle)
+        self.model.state().has_answered(id) && self.state_of(id).is_some_and(Connection::is_idle)
     }
 
     /// Goes on taking in what comes meanwhile, since a process whose output is not read cannot exit.
@@ -245,7 +251,7 @@ impl Client {
 
     /// Stops the HTTP server, so that the next connection starts a new one. Open connections are lost with it.
     /// One that is not ours counts as new once it has been reset.
-    pub async fn stop_site(&mut self) {
+    pub async fn stop_http_server(&mut self) {
         let is_reset_due = self.config.can_start_afresh() && self.peers.is_empty();
         let Some(site) = self.site.take_if(|site| site.process.is_some() || is_reset_due) else { return };
         if let Some(id) = self.peers.iter().find(|(_, peer)| peer.process == site.id).map(|(id, _)| *id) {
@@ -266,12 +272,12 @@ impl Client {
             }
             self.discard(id).await;
         }
-        self.stop_site().await;
+        self.stop_http_server().await;
     }
 
     /// The process behind the connection, if it is ours.
     fn process(&self, id: ConnectionId) -> Option<&Process> {
-        match self.peer(id).map(|peer| &peer.wire) {
+        match self.connection(id).map(|peer| &peer.wire) {
             Some(Wire::Stdio { process, .. }) => Some(process),
             _ => self.site.as_ref()?.process.as_ref(),
         }

@@ -68,7 +68,7 @@ impl Client {
                 stderr,
                 origins,
                 position: self.position,
-                was_closing: self.view(finding.connection).is_none_or(Connection::is_closing),
+                was_closing: self.state_of(finding.connection).is_none_or(Connection::is_closing),
                 scenario: None,
             });
         }
@@ -76,7 +76,7 @@ impl Client {
     }
 
     /// Notes what has crashed or hung the server, so that it is not sent again.
-    pub fn note_hazards(&mut self) {
+    pub fn avoid_fatal_requests(&mut self) {
         let losses = self.model.ledger().findings().iter().filter(|finding| finding.level == Level::Robustness);
         let causes = losses.flat_map(|finding| {
             let subjects = finding.subjects.iter().cloned().chain(finding.subjects.is_empty().then(String::new));

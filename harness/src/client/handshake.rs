@@ -1,6 +1,6 @@
 //! The opening of each era.
 
-use super::{Client, Outgoing, Overrides, Refusal, Ticket, peer::client_info};
+use super::{Client, OperationId, Outgoing, Overrides, Refusal, peer::client_info};
 use mcproof_model::{ConnectionId, Method, Revision, Transport, wire};
 use serde_json::{Value, json};
 use std::time::Duration;
@@ -16,7 +16,7 @@ pub fn name_of(info: &Value) -> Option<String> {
 impl Client {
     /// The params of `initialize`, with any of them replaced.
     pub fn initialize_params(&self, id: ConnectionId, changes: &Value) -> Value {
-        let capabilities = self.peer(id).map(|peer| peer.capabilities.clone());
+        let capabilities = self.connection(id).map(|peer| peer.capabilities.clone());
         let version = self.revision.min(Revision::NEWEST_LEGACY);
         let mut params =
             json!({"protocolVersion": version.date(), "capabilities": capabilities, "clientInfo": client_info()});
@@ -54,12 +54,12 @@ impl Client {
         self.wait(ticket).await;
         if self.transport == Transport::Http {
             let ticket = self.fetch(id, http::Method::GET, None, &Overrides::default());
-            self.await_head(ticket).await;
+            self.wait_for_head(ticket).await;
         }
     }
 
     /// Waits, but not for long, until a GET has been answered.
-    pub async fn await_head(&mut self, ticket: Ticket) {
+    pub async fn wait_for_head(&mut self, ticket: OperationId) {
         self.until(STREAM_PATIENCE, |client| !client.errands.contains_key(&ticket)).await;
         self.errands.remove(&ticket);
     }
@@ -67,9 +67,9 @@ impl Client {
     /// HTTP+SSE: opens the stream, whose first event says where to post.
     pub async fn open_event_stream(&mut self, id: ConnectionId) -> Result<(), Refusal> {
         let ticket = self.fetch(id, http::Method::GET, None, &Overrides::default());
-        let endpoint = |client: &Self| client.peer(id).and_then(|peer| peer.session()?.endpoint.clone());
+        let endpoint = |client: &Self| client.connection(id).and_then(|peer| peer.session()?.endpoint.clone());
         let has_stream = |client: &Self| {
-            client.peer(id).and_then(|peer| peer.session()).is_some_and(|session| !session.streams.is_empty())
+            client.connection(id).and_then(|peer| peer.session()).is_some_and(|session| !session.streams.is_empty())
         };
         self.until(self.patience(id), |client| endpoint(client).is_some() || !has_stream(client) || client.is_lost(id))
             .await;
@@ -122,7 +122,7 @@ impl Client {
     }
 
     /// A legacy server may say nothing to `server/discover`. It is not just slow if it answers a later ping.
-    async fn is_ignored(&mut self, id: ConnectionId, discovery: Ticket) -> bool {
+    async fn is_ignored(&mut self, id: ConnectionId, discovery: OperationId) -> bool {
         let has_legacy_side = self.model.state().speaks_legacy() == Some(true) && self.transport == Transport::Stdio;
         let Some(startup) = self.startup.filter(|_| has_legacy_side && self.server_name.is_none()) else {
             return false;
@@ -136,9 +136,9 @@ impl Client {
         is_over(self, ping) && !self.until(self.config.timeout, |client| is_over(client, discovery)).await
     }
 
-    fn put(&mut self, id: ConnectionId, method: Method, params: Value) -> Ticket {
+    fn put(&mut self, id: ConnectionId, method: Method, params: Value) -> OperationId {
         let message = self.request(id, method.name(), params, None, &Value::Null);
-        self.send(id, Outgoing::message(message).by_reflex().kept())
+        self.send(id, Outgoing::message(message).by_reflex().keeping_reply())
     }
 
     async fn ask(&mut self, id: ConnectionId, method: Method, params: Value) -> Value {
@@ -150,4 +150,17 @@ impl Client {
     fn name_server(&mut self, info: &Value) {
         self.server_name = self.server_name.take().or_else(|| name_of(info));
     }
+}
+
+pub async fn perform(client: &mut Client, id: ConnectionId) -> Result<Revision, Refusal> {
+    client.handshake(id).await
+}
+pub fn initialize_params(client: &Client, id: ConnectionId, changes: &Value) -> Value {
+    client.initialize_params(id, changes)
+}
+pub async fn complete_initialize(client: &mut Client, id: ConnectionId) {
+    client.complete_initialize(id).await
+}
+pub async fn open_event_stream(client: &mut Client, id: ConnectionId) -> Result<(), Refusal> {
+    client.open_event_stream(id).await
 }

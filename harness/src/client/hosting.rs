@@ -86,7 +86,7 @@ impl Client {
             Method::Elicit => params.get("task").and(Some(Capability::TaskElicitation)),
             _ => method.capability().filter(|_| method.names_task() || method == Method::ListTasks),
         }?;
-        Capabilities::read(&self.peer(connection)?.capabilities).has(needed).then_some(())?;
+        Capabilities::read(&self.connection(connection)?.capabilities).has(needed).then_some(())?;
         let outcome = method.is_question().then(|| self.respond(connection, id.clone(), request));
         let (Hosted(tasks), id) = (&mut self.peers.get_mut(&connection)?.hosted, id.clone());
         if let Some(outcome) = outcome {

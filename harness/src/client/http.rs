@@ -1,6 +1,6 @@
 //! The HTTP request that carries each message, with its headers and credentials.
 
-use super::{Client, Ticket, peer::Stream};
+use super::{Client, OperationId, peer::Stream};
 use crate::transport::Exchange;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use mcproof_model::{
@@ -22,7 +22,7 @@ pub struct Overrides {
 
 impl Client {
     pub(super) fn resolve(&self, connection: ConnectionId, reference: &str) -> Option<url::Url> {
-        let dialer = &self.peer(connection)?.session()?.pool.dialer;
+        let dialer = &self.connection(connection)?.session()?.pool.dialer;
         dialer.resolve(&dialer.url, reference)
     }
 
@@ -35,7 +35,7 @@ impl Client {
         body: &Value,
         overrides: &Overrides,
     ) -> Option<HttpRequest> {
-        let (session, view) = (self.peer(connection)?.session()?, self.view(connection)?);
+        let (session, view) = (self.connection(connection)?.session()?, self.state_of(connection)?);
         let is_post = verb == http::Method::POST;
         let mut headers = HeaderMap::with_capacity(8);
         headers.insert(
@@ -74,12 +74,12 @@ impl Client {
         verb: http::Method,
         target: Option<HttpTarget>,
         overrides: &Overrides,
-    ) -> Ticket {
+    ) -> OperationId {
         self.fetch_for(connection, verb, target, overrides, Vec::new(), false)
     }
 
     /// The same, as a step of the owner's.
-    pub fn probe(&mut self, connection: ConnectionId, verb: http::Method, overrides: &Overrides) -> Ticket {
+    pub fn send_http(&mut self, connection: ConnectionId, verb: http::Method, overrides: &Overrides) -> OperationId {
         self.fetch_for(connection, verb, None, overrides, Vec::new(), true)
     }
 
@@ -91,7 +91,7 @@ impl Client {
         overrides: &Overrides,
         asks: Vec<RequestId>,
         is_own: bool,
-    ) -> Ticket {
+    ) -> OperationId {
         let ticket = self.next_ticket();
         let request = self.http_request(connection, StreamId(ticket.0), verb, &Value::Null, overrides);
         if let Some(mut request) = request.filter(|_| !self.is_lost(connection)) {
@@ -117,7 +117,7 @@ impl Client {
             | HttpTarget::WellKnownMetadata { path, .. } => self.resolve(connection, path),
         };
         let is_ordinary =
-            asks.iter().filter_map(|id| self.view(connection)?.pending_request(id)).any(|ask| ask.oddity.is_none());
+            asks.iter().filter_map(|id| self.state_of(connection)?.pending_request(id)).any(|ask| ask.oddity.is_none());
         let method = Method::of(wire::text(&frame.value()["method"]));
         let is_check_for_life = is_ordinary && method.is_vital_sign();
         let Some(peer) = self.peers.get_mut(&connection) else { return };

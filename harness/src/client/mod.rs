@@ -4,7 +4,7 @@ mod answers;
 mod connect;
 mod evidence;
 mod habits;
-mod handshake;
+pub mod handshake;
 mod hosting;
 mod http;
 mod journal;
@@ -12,9 +12,9 @@ mod peer;
 mod reflex;
 mod refusal;
 mod request;
-mod sign_in;
+pub mod sign_in;
 mod streams;
-mod tasks;
+pub mod tasks;
 mod wait;
 
 pub use answers::Answers;
@@ -23,10 +23,10 @@ pub use evidence::{Caught, MAX_EXCHANGES, facts, show};
 pub use habits::Habits;
 pub use handshake::name_of;
 pub use http::Overrides;
-pub use peer::Peer;
+pub use peer::OpenConnection;
 pub use reflex::json_of;
 pub use refusal::Refusal;
-pub use request::{Outgoing, Ticket};
+pub use request::{OperationId, Outgoing};
 
 use crate::{
     config::Config,
@@ -61,7 +61,7 @@ pub struct Completion {
     pub request: Rc<Event>,
     pub trigger: Trigger,
     /// `result`, `tool-error`, `error` or `none`.
-    pub reaction: &'static str,
+    pub reaction: Reaction,
     /// It was the only request in flight, or a later one was answered first.
     pub was_overtaken: bool,
     pub answered: Option<Duration>,
@@ -106,7 +106,7 @@ pub struct Client {
     findings_seen: usize,
     inbox: mpsc::Receiver<Inbound>,
     outbox: Outbox,
-    peers: BTreeMap<ConnectionId, Peer>,
+    peers: BTreeMap<ConnectionId, OpenConnection>,
     site: Option<Site>,
     /// Numbers connections and processes.
     serial: u32,
@@ -116,9 +116,9 @@ pub struct Client {
     latest_answered: u64,
     /// The shortest time in which the server has answered a request.
     quickest_answer: Option<Duration>,
-    errands: HashMap<Ticket, Errand>,
+    errands: HashMap<OperationId, Errand>,
     flights: HashMap<(ConnectionId, RequestId), Flight>,
-    replies: HashMap<Ticket, Value>,
+    replies: HashMap<OperationId, Value>,
     /// The latest `requestState` that the client did not come back with.
     abandoned_state: Option<Value>,
     /// While a task is followed: the answers to its questions that have not been sent yet.
@@ -131,7 +131,7 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(config: Rc<Config>, revision: Revision, transport: Transport) -> Self {
+    fn blank(config: Rc<Config>, revision: Revision, transport: Transport) -> Self {
         let (outbox, inbox) = mpsc::channel(64);
         Self {
             config,
@@ -184,23 +184,23 @@ impl Client {
         self.skew += time;
     }
 
-    pub fn peer(&self, id: ConnectionId) -> Option<&Peer> {
+    pub fn connection(&self, id: ConnectionId) -> Option<&OpenConnection> {
         self.peers.get(&id)
     }
 
     /// What the model knows of a connection.
-    pub fn view(&self, id: ConnectionId) -> Option<&Connection> {
+    pub fn state_of(&self, id: ConnectionId) -> Option<&Connection> {
         self.model.state().connection(id)
     }
 
     /// Whether the connection can no longer be used: its server is gone, or has ended its session.
     pub fn is_lost(&self, id: ConnectionId) -> bool {
-        self.model.state().is_lost(id) || self.peer(id).is_none_or(|peer| peer.has_ended)
+        self.model.state().is_lost(id) || self.connection(id).is_none_or(|peer| peer.has_ended)
     }
 
     /// Whether the connection was lost to a crash or a hang.
     pub fn has_failed(&self, id: ConnectionId) -> bool {
-        self.model.state().is_lost(id) && self.peer(id).is_some_and(|peer| !peer.was_stopped)
+        self.model.state().is_lost(id) && self.connection(id).is_some_and(|peer| !peer.was_stopped)
     }
 
     /// The position of the owner at the time of an event, while the journal still has it.
@@ -228,5 +228,136 @@ impl Client {
     fn observe(&mut self, connection: ConnectionId, kind: EventKind) {
         let event = self.emit(connection, kind, false);
         self.react(&event);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reaction {
+    Result,
+    ToolError,
+    Error,
+    None,
+}
+
+impl Reaction {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Result => "result",
+            Self::ToolError => "tool-error",
+            Self::Error => "error",
+            Self::None => "none",
+        }
+    }
+}
+
+pub struct CallInFlight {
+    pub operation: OperationId,
+    pub id: Value,
+    pub tool: String,
+    pub position: Option<usize>,
+}
+
+/// What runs have shown of a server.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ServerFacts {
+    pub speaks_legacy: Option<bool>,
+    pub startup: Option<Duration>,
+    pub habits: Habits,
+}
+
+impl Client {
+    pub fn new(config: Rc<Config>, revision: Revision, transport: Transport, facts: ServerFacts) -> Self {
+        use crate::trace::{About, Source};
+        let mut client = Self::blank(config, revision, transport);
+        facts.speaks_legacy.into_iter().for_each(|is_spoken| client.model.assume_legacy(is_spoken));
+        if client.config.permit.has_fixtures() {
+            client.model.assume_fixtures();
+        }
+        client.startup = facts.startup;
+        client.habits = facts.habits;
+        client.tracer = client.config.trace.as_ref().map(|trace| {
+            let about = About::new(Source::Driven, transport, client.config.target.clone());
+            trace.begin(About {
+                speaks_legacy: facts.speaks_legacy,
+                fixtures: client.config.permit.has_fixtures(),
+                max_context_tokens: client.config.max_context_tokens,
+                ..about
+            })
+        });
+        client
+    }
+    pub fn facts(&self) -> ServerFacts {
+        ServerFacts { speaks_legacy: self.model.state().speaks_legacy(), startup: self.startup, habits: self.habits }
+    }
+    pub fn conclude(&mut self) {
+        self.model.limit_context(self.config.max_context_tokens);
+        self.model.conclude();
+        self.tracer.iter().for_each(|tracer| tracer.end());
+    }
+    pub fn config(&self) -> &Rc<Config> {
+        &self.config
+    }
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+    pub fn adopt_revision(&mut self, revision: Revision) {
+        self.revision = revision;
+    }
+    pub fn transport(&self) -> Transport {
+        self.transport
+    }
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+    pub fn server_name(&self) -> Option<&str> {
+        self.server_name.as_deref()
+    }
+    pub fn set_server_name(&mut self, name: Option<String>) {
+        self.server_name = name;
+    }
+    pub fn take_completions(&mut self) -> Vec<Completion> {
+        std::mem::take(&mut self.completions)
+    }
+    pub fn set_relisting(&mut self, relists: bool) {
+        self.relists = relists;
+    }
+    pub fn was_asked_for_roots(&self) -> bool {
+        self.was_asked_for_roots
+    }
+    pub fn keep_cacheable_results(&mut self, keeps: bool) {
+        self.payloads = keeps.then(HashMap::default);
+    }
+    pub fn cacheable_result(&self, digest: &Digest) -> Option<&Value> {
+        self.payloads.as_ref()?.get(digest)
+    }
+    pub fn review_timeouts(&mut self, avoids: bool) {
+        self.hazards.extend(self.timed_out.drain(..).filter(|_| avoids));
+    }
+    pub fn monitor(&self) -> &crate::monitor::Monitor {
+        self
+    }
+    pub fn monitor_mut(&mut self) -> &mut crate::monitor::Monitor {
+        self
+    }
+    pub fn caught(&self) -> &[Caught] {
+        &self.caught
+    }
+    pub fn caught_mut(&mut self) -> &mut [Caught] {
+        &mut self.caught
+    }
+    pub fn requests(&self) -> u64 {
+        self.requests
+    }
+    pub fn add_requests(&mut self, count: u64) {
+        self.requests += count;
+    }
+    pub fn set_position(&mut self, position: usize) {
+        self.position = position;
+    }
+    pub fn reopen(&mut self, index: usize) {
+        self.model.reopen(index);
+    }
+    pub fn cancel(&mut self, connection: ConnectionId, operation: OperationId, id: Value) -> OperationId {
+        self.cancel_as(connection, operation, id, true)
     }
 }

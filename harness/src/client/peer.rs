@@ -22,7 +22,7 @@ pub(super) fn client_info() -> Value {
     json!({"name": "mcproof", "version": env!("CARGO_PKG_VERSION")})
 }
 
-pub struct Peer {
+pub struct OpenConnection {
     pub(super) wire: Wire,
     pub process: ProcessId,
     pub scratch: Rc<Scratch>,
@@ -98,7 +98,7 @@ impl Session {
     }
 }
 
-impl Peer {
+impl OpenConnection {
     pub(super) fn new(wire: Wire, link: &Link, scratch: Rc<Scratch>, capabilities: Value) -> Self {
         let mut meta = wire::request_meta(link.revision, capabilities.clone());
         meta[wire::CLIENT_INFO] = client_info();
@@ -122,6 +122,14 @@ impl Peer {
             relisting: HashMap::default(),
             relists: 0,
         }
+    }
+
+    pub fn process(&self) -> ProcessId {
+        self.process
+    }
+
+    pub fn scratch(&self) -> &Scratch {
+        &self.scratch
     }
 
     /// The latest whole listing.

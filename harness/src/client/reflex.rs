@@ -1,7 +1,7 @@
 //! What any client does unasked: follow pages, answer the server's requests, and fetch again what has changed.
 
 use super::{
-    Client, Completion, Outgoing, Ticket,
+    Client, Completion, OperationId, Outgoing,
     peer::Listing,
     request::{Flight, Sequel},
 };
@@ -91,12 +91,12 @@ impl Client {
         }
     }
 
-    pub fn notices(&self, connection: ConnectionId) -> impl Iterator<Item = &Value> {
-        self.peer(connection).into_iter().flat_map(|peer| &peer.notices).map(|(notice, _)| notice)
+    pub fn notifications(&self, connection: ConnectionId) -> impl Iterator<Item = &Value> {
+        self.connection(connection).into_iter().flat_map(|peer| &peer.notices).map(|(notice, _)| notice)
     }
 
     /// Takes the oldest notification that passes the test.
-    pub fn take_notice(&mut self, connection: ConnectionId, fits: impl Fn(&Value) -> bool) -> Option<Value> {
+    pub fn take_notification(&mut self, connection: ConnectionId, fits: impl Fn(&Value) -> bool) -> Option<Value> {
         let peer = self.peers.get_mut(&connection)?;
         let (notice, size) = peer.notices.remove(peer.notices.iter().position(|(notice, _)| fits(notice))?)?;
         peer.notice_bytes -= size;
@@ -151,10 +151,10 @@ impl Client {
             });
         }
         let reaction = match message.get("error") {
-            Some(_) => "error",
-            None if result["isError"] == true => "tool-error",
-            None if response.is_some() => "result",
-            None => "none",
+            Some(_) => crate::session::Reaction::Error,
+            None if result["isError"] == true => crate::session::Reaction::ToolError,
+            None if response.is_some() => crate::session::Reaction::Result,
+            None => crate::session::Reaction::None,
         };
         let was_overtaken = self.errands.is_empty() || self.latest_answered > request.mark.0;
         self.latest_answered = self.latest_answered.max(request.mark.0);
@@ -167,7 +167,7 @@ impl Client {
     }
 
     /// Sends a request again with other params. It belongs to the step that asked first, however many have come since.
-    fn follow_up(&mut self, first: &Event, params: Value, ticket: Ticket, sequel: Sequel) {
+    fn follow_up(&mut self, first: &Event, params: Value, ticket: OperationId, sequel: Sequel) {
         let next = self.request(first.connection, wire::text(&json_of(first)["method"]), params, None, &Value::Null);
         self.errands.remove(&ticket);
         let (position, is_own) =
@@ -190,7 +190,7 @@ impl Client {
             let kind = Method::of(wire::text(&asked["method"])).list()?;
             let cursor = result["nextCursor"]
                 .as_str()
-                .filter(|_| self.view(connection).is_some_and(|view| view.catalog().is_paging(kind)))?;
+                .filter(|_| self.state_of(connection).is_some_and(|view| view.catalog().is_paging(kind)))?;
             sequel.second_page.get_or_insert_with(|| cursor.into());
             let mut params = params();
             params["cursor"] = cursor.into();
@@ -220,14 +220,14 @@ impl Client {
         }
         peer.relists += 1;
         peer.relisting.insert(subject.clone(), false);
-        if let Some(mut outgoing) = self.look(connection, &subject) {
+        if let Some(mut outgoing) = self.request_for(connection, &subject) {
             outgoing.sequel.relisting = Some(subject);
             self.send(connection, outgoing);
         }
     }
 
     /// The request that shows a list or a resource.
-    pub fn look(&mut self, connection: ConnectionId, subject: &Subject) -> Option<Outgoing> {
+    pub fn request_for(&mut self, connection: ConnectionId, subject: &Subject) -> Option<Outgoing> {
         let (method, params) = match subject {
             Subject::List(kind) => (kind.method(), Value::Null),
             Subject::Resource(uri) => (Method::ReadResource, json!({"uri": uri})),

@@ -13,7 +13,7 @@ const KEPT_WEIGHT: usize = 500_000;
 
 /// Stands for something sent, through all its pages and retries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Ticket(pub(super) u64);
+pub struct OperationId(pub(super) u64);
 
 /// What a ticket is still waiting for.
 pub(super) struct Errand {
@@ -24,7 +24,7 @@ pub(super) struct Errand {
 
 /// A request in flight, with what is to be done when it is answered.
 pub(super) struct Flight {
-    pub ticket: Ticket,
+    pub ticket: OperationId,
     pub request: Rc<Event>,
     pub trigger: Trigger,
     pub is_awaited: bool,
@@ -61,7 +61,7 @@ pub struct Outgoing {
     pub frame: Frame,
     pub overrides: Overrides,
     pub(super) sequel: Sequel,
-    pub(super) ticket: Option<Ticket>,
+    pub(super) ticket: Option<OperationId>,
     pub(super) is_own: bool,
 }
 
@@ -75,7 +75,7 @@ impl Outgoing {
     }
 
     /// The reply is kept for `take_reply`, and waited for even where silence is likely.
-    pub fn kept(mut self) -> Self {
+    pub fn keeping_reply(mut self) -> Self {
         self.sequel.is_kept = true;
         self
     }
@@ -124,26 +124,26 @@ impl Client {
     }
 
     /// The cheapest request that any server has to answer.
-    pub fn vital_sign(&self) -> Method {
+    pub fn liveness_method(&self) -> Method {
         if self.revision.is_modern() { Method::Discover } else { Method::Ping }
     }
 
-    pub fn ping(&mut self, connection: ConnectionId) -> Ticket {
-        let message = self.request(connection, self.vital_sign().name(), Value::Null, None, &Value::Null);
+    pub fn ping(&mut self, connection: ConnectionId) -> OperationId {
+        let message = self.request(connection, self.liveness_method().name(), Value::Null, None, &Value::Null);
         self.send(connection, Outgoing::message(message).by_reflex())
     }
 
-    pub(super) fn next_ticket(&mut self) -> Ticket {
+    pub(super) fn next_ticket(&mut self) -> OperationId {
         self.tickets += 1;
-        Ticket(self.tickets)
+        OperationId(self.tickets)
     }
 
-    pub fn send(&mut self, connection: ConnectionId, outgoing: Outgoing) -> Ticket {
+    pub fn send(&mut self, connection: ConnectionId, outgoing: Outgoing) -> OperationId {
         let Outgoing { frame, overrides, sequel, ticket, is_own } = outgoing;
         let number = self.next_ticket();
         let ticket = ticket.unwrap_or(number);
         if self.is_lost(connection)
-            || self.peer(connection).is_some_and(|peer| matches!(peer.wire, Wire::Stdio { pipe: None, .. }))
+            || self.connection(connection).is_some_and(|peer| matches!(peer.wire, Wire::Stdio { pipe: None, .. }))
         {
             return ticket;
         }
@@ -157,7 +157,7 @@ impl Client {
         let mut sequel = Some(sequel);
         let mut responses = 0;
         for id in &asks {
-            let Some(ask) = self.view(connection).and_then(|view| view.pending_request(id)) else { continue };
+            let Some(ask) = self.state_of(connection).and_then(|view| view.pending_request(id)) else { continue };
             let sequel = sequel.take().unwrap_or_default();
             // On Streamable HTTP nothing goes unanswered: every POST gets at least a status.
             let is_awaited = ask.is_awaited() || ask.is_listen() || sequel.is_kept || self.transport == Transport::Http;
@@ -191,7 +191,7 @@ impl Client {
     }
 
     /// Puts a `Sent` event on the wire.
-    pub(super) fn transmit(&mut self, event: &Event, ticket: Ticket, responses: u32, asks: Vec<RequestId>) {
+    pub(super) fn transmit(&mut self, event: &Event, ticket: OperationId, responses: u32, asks: Vec<RequestId>) {
         let (connection, EventKind::Sent(frame, http)) = (event.connection, &event.kind) else { return };
         let Some(peer) = self.peers.get_mut(&connection) else { return };
         peer.sent += 1;
@@ -208,7 +208,7 @@ impl Client {
     }
 
     /// Ends the errand once the change leaves it nothing to wait for.
-    pub(super) fn update_errand(&mut self, ticket: Ticket, change: impl FnOnce(&mut Errand)) {
+    pub(super) fn update_errand(&mut self, ticket: OperationId, change: impl FnOnce(&mut Errand)) {
         if let Entry::Occupied(mut errand) = self.errands.entry(ticket) {
             change(errand.get_mut());
             if errand.get().responses == 0 && errand.get().stream.is_none() {
@@ -218,20 +218,20 @@ impl Client {
     }
 
     /// The response, or null. That of a list holds the items of all its pages.
-    pub fn take_reply(&mut self, ticket: Ticket) -> Value {
+    pub fn take_reply(&mut self, ticket: OperationId) -> Value {
         self.replies.remove(&ticket).unwrap_or_default()
     }
 
     /// The id under which the ticket's request is in flight.
-    pub fn id_of(&self, ticket: Ticket) -> Option<&RequestId> {
+    pub fn id_of(&self, ticket: OperationId) -> Option<&RequestId> {
         self.flights.iter().find(|(_, flight)| flight.ticket == ticket).map(|((_, id), _)| id)
     }
 
     /// Cancels a request as its transport and era say, and stops waiting for it.
-    pub fn cancel(&mut self, connection: ConnectionId, ticket: Ticket, id: Value, is_own: bool) -> Ticket {
+    pub fn cancel_as(&mut self, connection: ConnectionId, ticket: OperationId, id: Value, is_own: bool) -> OperationId {
         self.errands.remove(&ticket);
         let id = self.id_of(ticket).map_or(id, RequestId::to_value);
-        let stream = RequestId::of(&id).and_then(|id| self.view(connection)?.pending_request(&id)?.stream);
+        let stream = RequestId::of(&id).and_then(|id| self.state_of(connection)?.pending_request(&id)?.stream);
         if self.transport == Transport::Http && self.revision.is_modern() {
             stream.into_iter().for_each(|stream| self.end_stream(connection, stream, End::Dropped, is_own));
             return ticket;

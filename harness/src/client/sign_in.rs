@@ -1,6 +1,6 @@
 //! Finding out where a protected server has its users sign in.
 
-use super::{Client, Overrides, Peer};
+use super::{Client, OpenConnection, Overrides};
 use http::{HeaderValue, header};
 use mcproof_model::{
     ConnectionId, Credentials, EventKind, HttpTarget, Phase, Revision, mirror,
@@ -17,7 +17,7 @@ impl Client {
         if !self.model.asks_for_token() && !self.has_heard_401() {
             return;
         }
-        let Some(session) = self.peer(connection).and_then(Peer::session) else { return };
+        let Some(session) = self.connection(connection).and_then(OpenConnection::session) else { return };
         let endpoint = &session.pool.dialer.url;
 
         let named = self.journal.events().find_map(|event| match &event.kind {
@@ -50,7 +50,7 @@ impl Client {
         }
 
         // If the metadata was refused, this shows whether everything else is too.
-        if self.view(connection).is_some_and(|view| view.phase() == Phase::Ready) {
+        if self.state_of(connection).is_some_and(|view| view.phase() == Phase::Ready) {
             let ticket = self.ping(connection);
             self.wait(ticket).await;
         }
@@ -59,4 +59,8 @@ impl Client {
     fn has_heard_401(&self) -> bool {
         self.journal.events().any(|event| matches!(event.kind, EventKind::Head(_, 401, _)))
     }
+}
+
+pub async fn discover_authorization(client: &mut Client, id: ConnectionId) {
+    client.discover_authorization(id).await
 }

@@ -1,8 +1,8 @@
 //! Following HTTP responses: the session that they begin or end, and streams to resume or give up.
 
 use super::{
-    Client, Overrides, Ticket,
-    peer::{Peer, Stream},
+    Client, OperationId, Overrides,
+    peer::{OpenConnection, Stream},
 };
 use http::HeaderValue;
 use mcproof_model::{
@@ -48,7 +48,7 @@ impl Client {
     /// Follows sessions and streams through an event.
     pub(super) fn track_http(&mut self, event: &Event) {
         let connection = event.connection;
-        let is_negotiating = self.view(connection).is_some_and(|view| view.phase() == Phase::Initializing);
+        let is_negotiating = self.state_of(connection).is_some_and(|view| view.phase() == Phase::Initializing);
         let Some(peer) = self.peers.get_mut(&connection) else { return };
         let Some(session) = peer.session_mut() else { return };
         match &event.kind {
@@ -98,8 +98,8 @@ impl Client {
     }
 
     fn release_stream(&mut self, stream: StreamId) {
-        let own = Ticket(stream.0);
-        let is_its = |(_, errand): &(&Ticket, &super::Errand)| errand.stream == Some(stream);
+        let own = OperationId(stream.0);
+        let is_its = |(_, errand): &(&OperationId, &super::Errand)| errand.stream == Some(stream);
         let ticket = if self.errands.contains_key(&own) {
             Some(own)
         } else {
@@ -115,7 +115,7 @@ impl Client {
         let asks: Vec<_> = std::mem::take(&mut stream.asks)
             .into_iter()
             .filter(|id| {
-                self.view(connection).and_then(|view| view.pending_request(id)).is_some_and(|ask| ask.is_awaited())
+                self.state_of(connection).and_then(|view| view.pending_request(id)).is_some_and(|ask| ask.is_awaited())
             })
             .collect();
         let Some(last) = stream.last_event.take().filter(|_| !asks.is_empty() && stream.resumptions < MAX_RESUMPTIONS)
@@ -125,14 +125,14 @@ impl Client {
         if stream.retry > self.config.timeout {
             return self.abandon(connection, &asks);
         }
-        if let Some(session) = self.peer(connection).and_then(Peer::session) {
+        if let Some(session) = self.connection(connection).and_then(OpenConnection::session) {
             session.pool.dialer.pause(stream.retry);
         }
         let ticket = self.fetch_for(connection, http::Method::GET, None, &resuming(&last), asks, false);
         if let Some(resumed) = self
             .peers
             .get_mut(&connection)
-            .and_then(Peer::session_mut)
+            .and_then(OpenConnection::session_mut)
             .and_then(|session| session.streams.get_mut(&StreamId(ticket.0)))
         {
             (resumed.resumptions, resumed.retry, resumed.last_event) =
@@ -146,14 +146,14 @@ impl Client {
             let flight = self.flights.get(&(connection, id.clone()));
             let cancellable = flight.filter(|flight| flight.trigger != Method::Initialize.into());
             if let Some(ticket) = cancellable.map(|flight| flight.ticket) {
-                self.cancel(connection, ticket, id.to_value(), false);
+                self.cancel_as(connection, ticket, id.to_value(), false);
             }
         }
     }
 
     /// The overrides with which a GET asks for an early stream again, if the server gives its events ids.
     pub fn resumption(&self, connection: ConnectionId) -> Option<Overrides> {
-        self.peer(connection)?.session()?.early_event.as_deref().map(resuming)
+        self.connection(connection)?.session()?.early_event.as_deref().map(resuming)
     }
 
     pub(super) fn end_stream(&mut self, connection: ConnectionId, stream: StreamId, how: End, is_own: bool) {
@@ -163,13 +163,13 @@ impl Client {
 
     /// Keeps a bound on the streams that are of no more use, each of which holds one of the server's sockets.
     pub(super) fn give_up_stream(&mut self, connection: ConnectionId, stream: StreamId) {
-        let Some(session) = self.peers.get_mut(&connection).and_then(Peer::session_mut) else { return };
+        let Some(session) = self.peers.get_mut(&connection).and_then(OpenConnection::session_mut) else { return };
         let is_idle =
             |stream: &Stream| stream.is_cancelled || stream.answered.is_some_and(|at| at.elapsed() > STREAM_LINGER);
         if session.streams.values().filter(|stream| is_idle(stream)).count() >= MAX_IDLE_STREAMS {
             self.drop_streams(connection, is_idle);
         }
-        let session = self.peers.get_mut(&connection).and_then(Peer::session_mut);
+        let session = self.peers.get_mut(&connection).and_then(OpenConnection::session_mut);
         session
             .and_then(|session| session.streams.get_mut(&stream))
             .into_iter()
@@ -177,12 +177,16 @@ impl Client {
     }
 
     /// Hangs up on the stream that a ticket opened.
-    pub fn hang_up(&mut self, connection: ConnectionId, ticket: Ticket) {
+    pub fn hang_up(&mut self, connection: ConnectionId, ticket: OperationId) {
         self.end_stream(connection, StreamId(ticket.0), End::Dropped, false);
     }
 
     pub(super) fn drop_streams(&mut self, connection: ConnectionId, is_picked: impl Fn(&Stream) -> bool) {
-        let streams = self.peer(connection).and_then(Peer::session).into_iter().flat_map(|session| &session.streams);
+        let streams = self
+            .connection(connection)
+            .and_then(OpenConnection::session)
+            .into_iter()
+            .flat_map(|session| &session.streams);
         let mut picked: Vec<_> = streams.filter(|(_, stream)| is_picked(stream)).map(|(id, _)| *id).collect();
         picked.sort_unstable();
         picked.into_iter().for_each(|stream| self.end_stream(connection, stream, End::Dropped, false));
@@ -191,7 +195,7 @@ impl Client {
     /// Gives streams that have had their response the time that the model allows them to end.
     pub(super) async fn await_stream_ends(&mut self, connection: ConnectionId) {
         let oldest = |client: &Self| {
-            client.peer(connection)?.session()?.streams.values().filter_map(|stream| stream.answered).min()
+            client.connection(connection)?.session()?.streams.values().filter_map(|stream| stream.answered).min()
         };
         if let Some(since) = oldest(self) {
             self.until(STREAM_LINGER.saturating_sub(since.elapsed()), |client| oldest(client).is_none()).await;

@@ -1,6 +1,6 @@
 //! Following a task to its end as a client would, in either design.
 
-use super::{Client, Outgoing, Ticket};
+use super::{Client, OperationId, Outgoing};
 use mcproof_model::{Capability, ConnectionId, Method, TaskStatus, task, wire};
 use serde_json::{Value, json};
 use std::{
@@ -15,7 +15,7 @@ const MAX_PAGES: usize = 64;
 impl Client {
     /// Adds the tasks extension to the capabilities that a stateless request with this `_meta` would declare.
     pub fn declare_tasks(&self, connection: ConnectionId, meta: &mut Value) {
-        let Some(peer) = self.peer(connection).filter(|_| self.revision.is_modern()) else { return };
+        let Some(peer) = self.connection(connection).filter(|_| self.revision.is_modern()) else { return };
         let mut declared = meta.get(wire::CLIENT_CAPABILITIES).unwrap_or(&peer.capabilities).clone();
         if declared.is_object() && declared.get("extensions").is_none_or(Value::is_object) {
             declared["extensions"][task::EXTENSION] = json!({});
@@ -23,11 +23,11 @@ impl Client {
         }
     }
 
-    fn put_task_request(&mut self, connection: ConnectionId, method: Method, params: Value) -> Ticket {
+    fn put_task_request(&mut self, connection: ConnectionId, method: Method, params: Value) -> OperationId {
         let mut meta = Value::Null;
         self.declare_tasks(connection, &mut meta);
         let message = self.request(connection, method.name(), params, None, &meta);
-        self.send(connection, Outgoing::message(message).kept())
+        self.send(connection, Outgoing::message(message).keeping_reply())
     }
 
     /// Returns the response, or null.
@@ -39,7 +39,8 @@ impl Client {
 
     /// Does nothing where the server offers no way to.
     pub async fn cancel_task(&mut self, connection: ConnectionId, id: &Value) {
-        if self.view(connection).is_some_and(|view| view.advertises(Capability::TasksCancel.during(self.revision))) {
+        if self.state_of(connection).is_some_and(|view| view.advertises(Capability::TasksCancel.during(self.revision)))
+        {
             self.task_request(connection, Method::CancelTask, json!({"taskId": id})).await;
         }
     }
@@ -124,7 +125,7 @@ impl Client {
         let due = self.held_answers.take();
         self.release_answers(due);
         if !has_ended && !is_over(self) {
-            self.cancel(connection, ticket, Value::Null, false);
+            self.cancel_as(connection, ticket, Value::Null, false);
             return None;
         }
         self.wait(ticket).await;
@@ -136,4 +137,17 @@ impl Client {
             self.send(connection, Outgoing::message(answer).by_reflex());
         }
     }
+}
+
+pub fn declare(client: &Client, id: ConnectionId, meta: &mut Value) {
+    client.declare_tasks(id, meta)
+}
+pub async fn list(client: &mut Client, id: ConnectionId) -> Value {
+    client.list_tasks(id).await
+}
+pub async fn cancel(client: &mut Client, id: ConnectionId, task: &Value) {
+    client.cancel_task(id, task).await
+}
+pub async fn follow(client: &mut Client, id: ConnectionId, task: &Value) -> Option<Value> {
+    client.follow_task(id, task).await
 }

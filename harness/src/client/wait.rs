@@ -1,9 +1,8 @@
 //! Waiting: for a response, for everything in flight, or for time to pass. Events are handled meanwhile.
 
-use super::{Client, Ticket, peer::FIRST_ID};
+use super::{Client, OperationId, peer::FIRST_ID};
 use crate::transport::Inbound;
 use mcproof_model::{ConnectionId, Digest, End, EventKind, Method, Phase, Transport, wire::RequestId};
-use serde_json::Value;
 use std::time::{Duration, Instant};
 
 /// After this much silence the client checks for life, and again each time that the silence doubles. That tells a
@@ -25,7 +24,7 @@ impl Client {
                 self.connection_to(process).into_iter().for_each(|id| _ = self.emit(id, EventKind::Orphaned, false));
             }
             Inbound::Unreachable(connection, why) => {
-                if let Some(process) = self.peer(connection).map(|peer| peer.process) {
+                if let Some(process) = self.connection(connection).map(|peer| peer.process) {
                     self.on_exit(process, format!("could no longer be reached ({why})"));
                 }
             }
@@ -75,14 +74,14 @@ impl Client {
         }
     }
 
-    pub async fn wait(&mut self, ticket: Ticket) {
+    pub async fn wait(&mut self, ticket: OperationId) {
         if let Some(connection) = self.errands.get(&ticket).map(|errand| errand.connection) {
             self.attend(connection, &|known| known == ticket, &|client| !client.errands.contains_key(&ticket)).await;
         }
     }
 
     /// Waits for everything that the connection is owed.
-    pub async fn drain(&mut self, connection: ConnectionId) {
+    pub async fn wait_for_all(&mut self, connection: ConnectionId) {
         self.attend(connection, &|_| true, &|client| {
             client.errands.values().all(|errand| errand.connection != connection)
         })
@@ -94,21 +93,26 @@ impl Client {
     }
 
     /// Waits until no more than this many requests are in flight.
-    pub async fn thin_out(&mut self, connection: ConnectionId, most: usize) {
+    pub async fn wait_until_at_most(&mut self, connection: ConnectionId, most: usize) {
         self.attend(connection, &|_| true, &|client| client.errands.len() <= most).await;
     }
 
     /// The tool calls that are still waited for, each with its id, its tool, and the owner's position when it began.
-    pub fn calls_in_flight(&self, connection: ConnectionId) -> Vec<(Ticket, Value, String, Option<usize>)> {
+    pub fn calls_in_flight(&self, connection: ConnectionId) -> Vec<super::CallInFlight> {
         let call = |ticket| {
             let id = self.id_of(ticket)?;
-            let ask = self.view(connection)?.pending_request(id).filter(|ask| ask.method == Method::CallTool)?;
-            Some((ticket, id.to_value(), ask.name.to_string(), self.position_of(ask.mark)))
+            let ask = self.state_of(connection)?.pending_request(id).filter(|ask| ask.method == Method::CallTool)?;
+            Some(super::CallInFlight {
+                operation: ticket,
+                id: id.to_value(),
+                tool: ask.name.to_string(),
+                position: self.position_of(ask.mark),
+            })
         };
         self.tickets_of(connection).into_iter().filter_map(call).collect()
     }
 
-    fn tickets_of(&self, connection: ConnectionId) -> Vec<Ticket> {
+    fn tickets_of(&self, connection: ConnectionId) -> Vec<OperationId> {
         let mut tickets: Vec<_> = self
             .errands
             .iter()
@@ -158,7 +162,7 @@ impl Client {
     async fn attend(
         &mut self,
         connection: ConnectionId,
-        is_wanted: &dyn Fn(Ticket) -> bool,
+        is_wanted: &dyn Fn(OperationId) -> bool,
         is_done: &dyn Fn(&Self) -> bool,
     ) {
         let mut began = Instant::now();
@@ -188,7 +192,7 @@ impl Client {
             }
             // A client that has only sent `initialize` has to wait for the answer.
             let may_speak = self
-                .view(connection)
+                .state_of(connection)
                 .is_some_and(|view| view.phase() == Phase::Ready || view.pending_requests().count() > 1);
             if silence >= nudge {
                 nudge *= 2;
@@ -205,10 +209,10 @@ impl Client {
         }
     }
 
-    async fn give_up(&mut self, connection: ConnectionId, is_wanted: &dyn Fn(Ticket) -> bool) {
+    async fn give_up(&mut self, connection: ConnectionId, is_wanted: &dyn Fn(OperationId) -> bool) {
         for ticket in self.tickets_of(connection).into_iter().filter(|ticket| is_wanted(*ticket)) {
             let (id, errand) = (self.id_of(ticket).cloned(), self.errands.remove(&ticket));
-            let ask = id.as_ref().and_then(|id| self.view(connection)?.pending_request(id));
+            let ask = id.as_ref().and_then(|id| self.state_of(connection)?.pending_request(id));
             let stream = ask.and_then(|ask| ask.stream).or(errand.and_then(|errand| errand.stream));
             let is_cancellable = ask.is_some_and(|ask| ask.oddity.is_none() && ask.method.takes_input());
             // A tool may be slow with some arguments only, and a request may have been dropped for its id.
@@ -220,7 +224,7 @@ impl Client {
                 let is_alive = !self.is_lost(connection);
                 self.timed_out.extend(hazard.filter(|_| is_alive));
                 if is_cancellable {
-                    self.cancel(connection, ticket, id.to_value(), false);
+                    self.cancel_as(connection, ticket, id.to_value(), false);
                 }
             }
             if let Some(stream) = stream.filter(|_| self.transport == Transport::Http) {

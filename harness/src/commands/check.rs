@@ -89,7 +89,7 @@ async fn run_suite(
     for (mut runner, findings, trouble) in done {
         idle.append(&mut runner.idle);
         report.ended_early |= trouble.is_some();
-        report.notes.extend(trouble.map(|why| format!("The run in {} ended early: {why}", runner.client.revision)));
+        report.notes.extend(trouble.map(|why| format!("The run in {} ended early: {why}", runner.client.revision())));
         runner.conclude(findings, report).await;
     }
     dialects.conclude(report);
@@ -104,7 +104,7 @@ async fn examine(
     runner.inventory.read = Some(Default::default());
     let mut findings = Findings::default();
     let mut trouble = None;
-    let revision = runner.client.revision;
+    let revision = runner.client.revision();
     let work = async {
         for stage in suite::STAGES {
             for built_in in stage.iter().filter(|built_in| is_picked(built_in)) {
@@ -123,7 +123,7 @@ async fn examine(
         watch.say(format!("{revision}: shortening reproducers"));
         let deadline = Instant::now() + SHRINKING;
         // A server that is not ours cannot be made fresh, and is not made to fail again.
-        let config = runner.client.config.clone();
+        let config = runner.client.config().clone();
         let can_reset = config.can_start_afresh() && runner.client.is_local();
         let may_repeat = |level| config.is_launched() || can_reset && level != Level::Robustness;
         for index in runner.unshrunk(&findings, |finding, is_uncertain| is_uncertain && may_repeat(finding.level)) {

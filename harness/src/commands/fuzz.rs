@@ -62,7 +62,7 @@ pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, 
     while let Some(mut runner) = watch.guard(dialects.next()).await.transpose()?.flatten() {
         runner.client.shut_down().await;
         dialects.learn_from(&runner);
-        spoken.push((runner.dialect(), runner.client.server_name));
+        spoken.push((runner.dialect(), runner.client.server_name().map(str::to_owned)));
     }
     for (dialect, name) in &spoken {
         let time = plan.time.map(|time| time / spoken.len() as u32);
@@ -126,7 +126,7 @@ async fn campaign(
         clock: &clock,
         waited: Duration::ZERO,
     };
-    campaign.runner.client.server_name = name;
+    campaign.runner.client.set_server_name(name);
     let mut report = Report::default();
     let run = async {
         let outcome = clock.limit(campaign.run(watch, saved)).await;
@@ -159,8 +159,8 @@ struct Campaign<'a> {
 impl Campaign<'_> {
     /// What has to be left for closing, for controls, and for confirming the findings that do not fail the gate.
     fn reserve(&self) -> Duration {
-        let startup = self.runner.client.startup.unwrap_or_default();
-        let controls = if self.runner.client.model.open_inquiries().next().is_some() {
+        let startup = self.runner.client.facts().startup.unwrap_or_default();
+        let controls = if self.runner.client.model().open_inquiries().next().is_some() {
             startup * 4 + Duration::from_secs(1)
         } else {
             Duration::ZERO
@@ -172,7 +172,7 @@ impl Campaign<'_> {
     }
 
     async fn run(&mut self, watch: &Watch, saved: &[(String, Scenario)]) -> Result<(), Halt> {
-        let revision = self.runner.client.revision;
+        let revision = self.runner.client.revision();
         for (file, scenario) in saved.iter().filter(|(_, scenario)| scenario.revision == Some(revision)) {
             if self.clock.elapsed() < self.clock.left() {
                 watch.say(format!("{revision}: replaying saved reproducers"));
@@ -181,19 +181,19 @@ impl Campaign<'_> {
         }
         let mut opened_at = None;
         while self.tally.steps < self.share.steps && self.clock.left() > self.reserve() {
-            let requests = self.runner.client.requests;
-            let longest = LONGEST_CONNECTION[usize::from(self.runner.client.transport != Transport::Stdio)];
+            let requests = self.runner.client.monitor().requests();
+            let longest = LONGEST_CONNECTION[usize::from(self.runner.client.transport() != Transport::Stdio)];
             let is_spent =
                 opened_at.is_none_or(|at: u64| self.tally.steps - at > (at * 2).clamp(FIRST_CONNECTION, longest));
             opened_at = if is_spent { Some(self.tally.steps) } else { opened_at };
             self.sequence(is_spent).await?;
             if self.tally.sequences.is_multiple_of(4) {
                 let (rate, ledger) =
-                    (requests as f64 / self.clock.elapsed().as_secs_f64(), self.runner.client.model.ledger());
+                    (requests as f64 / self.clock.elapsed().as_secs_f64(), self.runner.client.model().ledger());
                 watch.say(format!(
                     "{revision}: {requests} requests, {rate:.0}/s, {} rules exercised, {} findings",
                     ledger.exercised(),
-                    self.runner.client.caught.len()
+                    self.runner.client.monitor().caught().len()
                 ));
             }
             if self.shrink(watch, true).await {
@@ -209,17 +209,17 @@ impl Campaign<'_> {
     /// Says whether there was anything to shrink. What fails the gate or hangs on history is shrunk at once,
     /// and the rest at the end.
     async fn shrink(&mut self, watch: &Watch, is_midway: bool) -> bool {
-        let (config, mut has_shrunk) = (self.runner.client.config.clone(), false);
+        let (config, mut has_shrunk) = (self.runner.client.config().clone(), false);
         let is_due = |finding: &Finding, is_uncertain: bool| {
             !is_midway || is_uncertain && finding.level != Level::Advice || config.fail_on.contains(&finding.level)
         };
         while let Some(&index) = self.runner.unshrunk(&self.findings, is_due).first() {
-            watch.say(format!("shrinking {}", self.runner.client.caught[index].finding.rule.id));
+            watch.say(format!("shrinking {}", self.runner.client.monitor().caught()[index].finding.rule.id));
             // The findings that are due share the time, and leave some for the run to go on.
             let due = self.runner.unshrunk(&self.findings, is_due).len() as u32;
             let time = (self.clock.left() / (2 * due + 1) * 2).min(SHRINKING);
             // A server that is not ours is not crashed again, and one elsewhere is not made to fail again at all.
-            let is_loss = self.runner.client.caught[index].finding.level == Level::Robustness;
+            let is_loss = self.runner.client.monitor().caught()[index].finding.level == Level::Robustness;
             let tries = if config.is_launched() || self.runner.client.is_local() && !is_loss { TRIES } else { 0 };
             self.runner.shrink(&mut self.findings, index, Budget { tries, deadline: Instant::now() + time }).await;
             has_shrunk = true;
@@ -245,7 +245,7 @@ impl Campaign<'_> {
             runner.know(id, kind).await;
         }
         let sequence = generator.sequence(runner);
-        let known = runner.client.caught.len();
+        let known = runner.client.monitor().caught().len();
         // With requests in flight, what the server has said by a given step is a matter of timing. So that a seed
         // repeats, such a sequence is decoded against the state at its start.
         let stride = if sequence.mix.is_concurrent { sequence.seeds.len() } else { 1 };
@@ -255,7 +255,7 @@ impl Campaign<'_> {
             for step in steps {
                 // A finding ends its sequence, which keeps the reproducer short.
                 let is_late = tally.steps.is_multiple_of(32) && clock.left() < reserve;
-                if runner.client.caught.len() > known
+                if runner.client.monitor().caught().len() > known
                     || runner.client.is_lost(id)
                     || tally.steps >= share.steps
                     || is_late

@@ -68,7 +68,7 @@ async fn offers(config: Rc<Config>) -> Result<String, String> {
             runner.know(id, kind).await;
         }
         runner.client.shut_down().await;
-        let (revision, text) = (runner.client.revision.date(), describe(&runner));
+        let (revision, text) = (runner.client.revision().date(), describe(&runner));
         match shown.iter_mut().find(|(_, known)| *known == text) {
             Some((revisions, _)) => revisions.push(revision),
             None => shown.push((vec![revision], text)),
@@ -95,8 +95,8 @@ fn describe(runner: &Runner) -> String {
     section(&mut text, "Would get the prompts", inventory.prompts.iter().map(|prompt| &prompt.name));
     section(&mut text, "Would not read without --call all, since the name suggests a write", &inventory.reads_left_out);
     let listed: Vec<_> = inventory.allowed.keys().chain(&inventory.tools_left_out).map(String::as_str).collect();
-    section(&mut text, "--call matches no listed tool with", runner.client.config.permit.unmatched(&listed));
-    section(&mut text, "Could not list", runner.client.model.ledger().outages());
+    section(&mut text, "--call matches no listed tool with", runner.client.config().permit.unmatched(&listed));
+    section(&mut text, "Could not list", runner.client.model().ledger().outages());
     if text.is_empty() { "The server lists nothing.\n\n".into() } else { text }
 }
 

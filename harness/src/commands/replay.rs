@@ -40,13 +40,13 @@ pub(super) async fn play_all(
             for (index, (file, scenario)) in
                 scenarios.iter().filter(|(_, scenario)| pin(scenario) == pinned).enumerate()
             {
-                watch.say(format!("{}: {}", runner.client.revision, mcproof_reports::text::inert(&scenario.name)));
+                watch.say(format!("{}: {}", runner.client.revision(), mcproof_reports::text::inert(&scenario.name)));
                 match watch.guard(play(&mut runner, file, scenario, index == 0)).await {
                     Some(Ok(result)) => report.scenarios.push(result),
                     Some(Err(why)) => trouble = Some(why),
                     None => break,
                 }
-                for caught in &mut runner.client.caught {
+                for caught in runner.client.monitor_mut().caught_mut() {
                     caught.scenario.get_or_insert_with(|| file.clone());
                 }
             }
@@ -84,7 +84,7 @@ pub(super) async fn play(
     Ok(ScenarioResult {
         name: scenario.name.clone(),
         file: file.into(),
-        revision: runner.client.revision,
+        revision: runner.client.revision(),
         outcome,
         detail,
         log,

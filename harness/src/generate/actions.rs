@@ -71,16 +71,18 @@ impl Action {
             Self::Call | Self::CallAgain | Self::InvalidCall => !inventory.tools.is_empty(),
             Self::DepartedCall => inventory.allowed.len() > inventory.tools.len(),
             Self::Task => {
-                offers(Capability::TaskCalls.during(runner.client.revision))
-                    && runner.client.revision >= Revision::V2025_11_25
+                offers(Capability::TaskCalls.during(runner.client.revision()))
+                    && runner.client.revision() >= Revision::V2025_11_25
             }
             Self::Read => !inventory.resources.is_empty(),
             Self::ReadTemplate => !inventory.templates.is_empty(),
             Self::Prompt => !inventory.prompts.is_empty(),
             Self::Complete => offers(Capability::Completions),
-            Self::ChangeRoots => !runner.client.revision.is_modern(),
+            Self::ChangeRoots => !runner.client.revision().is_modern(),
             Self::SetLevel => offers(Capability::Logging),
-            Self::Subscribe | Self::Unsubscribe => runner.client.revision.is_modern() || offers(Capability::Subscribe),
+            Self::Subscribe | Self::Unsubscribe => {
+                runner.client.revision().is_modern() || offers(Capability::Subscribe)
+            }
             _ => true,
         }
     }
@@ -258,8 +260,8 @@ impl Memory {
             (known, drawn) => known.or(drawn).or_else(|| inventory.likely_arguments(tool))?,
         };
         let mut step = Step::new(Verb::Call, tool.subject()).with(Key::Arguments, arguments);
-        if !mix.is_concurrent && runner.client.model.asks_for_input(&tool.name) {
-            let is_modern = runner.client.revision.is_modern();
+        if !mix.is_concurrent && runner.client.model().asks_for_input(&tool.name) {
+            let is_modern = runner.client.revision().is_modern();
             let manner = pick(bytes, Input::ALL).filter(|manner| is_modern || !manner.is_stateless_only());
             return Some(step.with(Key::Input, manner.map_or(Input::Accept, |manner| *manner).word()));
         }
@@ -284,7 +286,7 @@ impl Memory {
             self.serial += 1;
             step = step.with(Key::Progress, if rarely(bytes, 2) { json!(self.serial) } else { json!(true) });
         }
-        if runner.client.revision.is_modern() && step.get(Key::Meta).is_none() {
+        if runner.client.revision().is_modern() && step.get(Key::Meta).is_none() {
             if let Some(level) = pick(bytes, LogLevel::NAMES).filter(|_| rarely(bytes, 10)) {
                 step = step.with(Key::LogLevel, *level);
             } else if rarely(bytes, 24) {
@@ -292,7 +294,7 @@ impl Memory {
             }
         }
         // On stdio a second connection is a second process, which shares nothing with the first.
-        if runner.client.transport != Transport::Stdio && mix.focus % 4 == 1 && rarely(bytes, 2) {
+        if runner.client.transport() != Transport::Stdio && mix.focus % 4 == 1 && rarely(bytes, 2) {
             step = step.with(Key::On, SECOND);
         }
         step

@@ -25,7 +25,7 @@ pub fn capabilities(bytes: &mut Unstructured) -> Value {
 
 pub fn opening(name: &str, bytes: &mut Unstructured, runner: &Runner) -> Vec<Step> {
     let connect = Step::new(Verb::Connect, name).with(Key::Capabilities, capabilities(bytes));
-    if runner.client.revision.is_modern() || !rarely(bytes, 4) {
+    if runner.client.revision().is_modern() || !rarely(bytes, 4) {
         return vec![connect];
     }
     let early = pick(bytes, &["ping", "tools/list", "resources/list"]).map(|method| Step::new(Verb::Request, *method));
@@ -61,8 +61,8 @@ fn junk(bytes: &mut Unstructured) -> Option<Value> {
 }
 
 pub fn step(bytes: &mut Unstructured, runner: &Runner, id: String) -> Option<Step> {
-    let ping = wire::request(id.into(), runner.client.vital_sign().name(), Value::Null);
-    let kinds = if runner.client.transport == Transport::Http { 10 } else { 8 };
+    let ping = wire::request(id.into(), runner.client.liveness_method().name(), Value::Null);
+    let kinds = if runner.client.transport() == Transport::Http { 10 } else { 8 };
     Some(match bytes.choose_index(kinds).ok()? {
         0 => {
             let text = ping.to_string();
@@ -82,7 +82,7 @@ pub fn step(bytes: &mut Unstructured, runner: &Runner, id: String) -> Option<Ste
         5 => {
             let offered = |method: &&Method| {
                 method.is_for_server()
-                    && method.span().has(runner.client.revision)
+                    && method.span().has(runner.client.revision())
                     && method
                         .capability()
                         .is_some_and(|capability| runner.offers.is_some_and(|offers| offers.has(capability)))
@@ -96,7 +96,7 @@ pub fn step(bytes: &mut Unstructured, runner: &Runner, id: String) -> Option<Ste
             Step::new(Verb::Notify, *method)
                 .with(Key::Params, json!({"requestId": junk(bytes).filter(|junk| !junk.is_i64())?}))
         }
-        7 if runner.client.revision.is_modern() => {
+        7 if runner.client.revision().is_modern() => {
             let changes = [
                 json!({wire::PROTOCOL_VERSION: "1999-01-01"}),
                 json!({wire::CLIENT_CAPABILITIES: null}),
@@ -107,7 +107,7 @@ pub fn step(bytes: &mut Unstructured, runner: &Runner, id: String) -> Option<Ste
         7 => Step::bare(Verb::Batch).around(vec![Step::bare(Verb::Ping); 1 + bytes.choose_index(3).ok()?]),
         8 => Step::new(Verb::Http, *pick(bytes, &["PUT", "PATCH", "OPTIONS", "HEAD"])?),
         _ => {
-            let own: &[&str] = if runner.client.revision.is_modern() { &["Mcp-Method"] } else { &["Mcp-Session-Id"] };
+            let own: &[&str] = if runner.client.revision().is_modern() { &["Mcp-Method"] } else { &["Mcp-Session-Id"] };
             let name = *pick(bytes, &[own, &["Accept", "Content-Type", "MCP-Protocol-Version"]].concat())?;
             Step::bare(Verb::Ping)
                 .with(Key::Headers, json!({name: pick(bytes, &[Value::Null, json!(ABSENT), json!("é")])?}))

@@ -21,7 +21,7 @@ impl Mix {
         let mut random = fastrand::Rng::with_seed(seed);
         // Short sequences come first: they shrink well, and show which tools are slow.
         let is_concurrent = number >= 6 && number.is_multiple_of(2);
-        let ledger = runner.client.model.ledger();
+        let ledger = runner.client.model().ledger();
         let mut total = 0;
         let totals = Action::ALL.map(|action| {
             let is_wanting = taken[action as usize] < 10

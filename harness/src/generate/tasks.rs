@@ -9,7 +9,7 @@ use serde_json::json;
 
 /// With `may_wait` the task may be followed to its end, which takes as long as its work does.
 pub fn life(bytes: &mut Unstructured, runner: &Runner, name: &str, may_wait: bool) -> Option<Vec<Step>> {
-    let (inventory, is_modern) = (&runner.inventory, runner.client.revision.is_modern());
+    let (inventory, is_modern) = (&runner.inventory, runner.client.revision().is_modern());
     let tool = *pick(
         bytes,
         &runner.task_tools().filter(|tool| !is_modern || !inventory.is_slow(&tool.name)).collect::<Vec<_>>(),

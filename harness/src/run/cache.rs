@@ -11,21 +11,21 @@ impl Runner {
     pub(super) async fn through_cache(&mut self, step: Step, on: Rc<str>, id: ConnectionId) -> Result<(), Halt> {
         self.record(step.clone(), on, id);
         // What a notification has set in motion is part of what such a client does.
-        self.client.drain(id).await;
+        self.client.wait_for_all(id).await;
         let (mut page, mut items) = (step.clone(), Vec::new());
         let mut response = Value::Null;
         for _ in 0..limits::PAGES {
             let message = self.compose(&page, id);
             let method = Method::of(wire::text(&message["method"]));
             let digest = CacheKey::of(method, &message["params"])
-                .and_then(|key| self.client.model.state().cached(id, &key, self.client.now()));
-            let held = digest.and_then(|digest| self.client.payloads.as_ref()?.get(&digest)).cloned();
+                .and_then(|key| self.client.model().state().cached(id, &key, self.client.now()));
+            let held = digest.and_then(|digest| self.client.cacheable_result(&digest)).cloned();
             let source = if held.is_some() { "served from the cache" } else { "fetched from the server" };
             self.log.push(format!("line {}: {} {} was {source}", step.line, step.verb.word(), step.name()));
             response = match held {
                 Some(result) => json!({"result": result}),
                 None => {
-                    let ticket = self.client.send(id, Outgoing::message(message).kept());
+                    let ticket = self.client.send(id, Outgoing::message(message).keeping_reply());
                     self.client.wait(ticket).await;
                     self.client.take_reply(ticket)
                 }

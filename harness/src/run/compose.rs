@@ -1,7 +1,7 @@
 //! What a step stands for in each era: its message, its headers, and its answers to the server's questions.
 
 use super::{Author, Runner};
-use crate::client::{Answers, Overrides};
+use crate::client::{Answers, Overrides, handshake};
 use http::HeaderValue;
 use mcproof_model::{ConnectionId, Credentials, ListKind, Method, mirror, wire};
 use mcproof_scenarios::{Input, Key, Step, Verb, variables};
@@ -17,10 +17,12 @@ impl Runner {
             None => wire::object([("name", name)]),
         };
         let mut meta = option(Key::Meta).unwrap_or_default();
-        let modern = self.client.revision.is_modern();
+        let modern = self.client.revision().is_modern();
         let custom = subject.as_str().filter(|_| matches!(step.verb, Verb::Request | Verb::Notify)).map(str::to_owned);
         let (method, mut params) = match step.verb {
-            Verb::Initialize if !modern => (Method::Initialize, self.client.initialize_params(id, &subject)),
+            Verb::Initialize if !modern => {
+                (Method::Initialize, handshake::initialize_params(&self.client, id, &subject))
+            }
             Verb::List => {
                 let kind = ListKind::ALL.into_iter().find(|kind| subject == kind.name()).unwrap_or(ListKind::Tools);
                 (
@@ -41,7 +43,7 @@ impl Runner {
             Verb::Request | Verb::Notify => (Method::Other, option(Key::Params).unwrap_or_default()),
             Verb::Subscribe => (Method::Listen, json!({"notifications": subject})),
             Verb::Send => return subject,
-            _ => (self.client.vital_sign(), Value::Null),
+            _ => (self.client.liveness_method(), Value::Null),
         };
         let method = custom.as_deref().unwrap_or(method.name());
         if step.verb == Verb::Notify {
@@ -71,7 +73,7 @@ impl Runner {
             let value = value.as_str().and_then(|text| HeaderValue::from_bytes(text.as_bytes()).ok());
             overrides.headers.extend(name.parse().ok().map(|name| (name, value)));
         }
-        let owner = step.text(Key::Session).and_then(|name| self.client.peer(self.connections.get(name)?.0));
+        let owner = step.text(Key::Session).and_then(|name| self.client.connection(self.connections.get(name)?.0));
         overrides.headers.extend(owner.map(|owner| (mirror::SESSION, owner.session_id().cloned())));
         overrides.is_capitalized = step.is_set(Key::Capitalize);
         overrides.credentials = match step.text(Key::Auth) {
@@ -92,7 +94,7 @@ impl Runner {
             may_accept: form != Some(false.into())
                 && (self.author == Author::User
                     || tool.is_some_and(|tool| tool.is_read_only)
-                    || self.client.config.permit.allows_fixture(step.name())),
+                    || self.client.config().permit.allows_fixture(step.name())),
             form,
         }
     }
@@ -100,19 +102,26 @@ impl Runner {
     /// A value of a step, with its variables put in.
     pub(super) fn resolve(&self, value: &Value, id: ConnectionId) -> Value {
         variables::resolve(value, &|name| match name {
-            "tmp" => self.client.peer(id).map(|peer| peer.scratch.path.as_str().into()),
-            "canary" => self.client.peer(id)?.scratch.plant_canary().ok().map(Value::from),
-            "encoded-canary" => Some(self.client.peer(id)?.scratch.plant_canary().ok()?.replace('/', "%2F").into()),
-            "revision" => Some(self.client.revision.date().into()),
+            "tmp" => self.client.connection(id).map(|peer| peer.scratch().path.as_str().into()),
+            "canary" => self.client.connection(id)?.scratch().plant_canary().ok().map(Value::from),
+            "encoded-canary" => {
+                Some(self.client.connection(id)?.scratch().plant_canary().ok()?.replace('/', "%2F").into())
+            }
+            "revision" => Some(self.client.revision().date().into()),
             "offered" => {
-                Some(self.client.model.state().untried_version().unwrap_or(self.client.revision.date()).into())
+                Some(self.client.model().state().untried_version().unwrap_or(self.client.revision().date()).into())
             }
             _ => match name.strip_prefix(variables::ENVIRONMENT) {
                 Some(name) => {
-                    let given =
-                        self.client.config.env.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.clone());
+                    let given = self
+                        .client
+                        .config()
+                        .env
+                        .iter()
+                        .rfind(|(known, _)| known == name)
+                        .map(|(_, value)| value.clone());
                     let value = given.or_else(|| std::env::var(name).ok());
-                    value.map(Value::from).or_else(|| self.client.config.secrets.value_of(name))
+                    value.map(Value::from).or_else(|| self.client.config().secrets.value_of(name))
                 }
                 None => self.variables.get(name).cloned(),
             },

@@ -1,7 +1,7 @@
 //! Named connections, and the requirements that depend on them.
 
 use super::{Author, Halt, Runner};
-use crate::client::{Opening, Refusal};
+use crate::client::{Opening, Refusal, handshake};
 use mcproof_model::{Access, Caller, ConnectionId, Level, ListKind, Revision, Transport, rules::server::roots};
 use mcproof_scenarios::{Key, Requirement, Step, Verb};
 use std::rc::Rc;
@@ -24,27 +24,27 @@ impl Runner {
         let group = self.group.take();
         self.record(step.clone(), name, id);
         self.group = group;
-        if self.client.transport == Transport::Sse {
-            self.client.open_event_stream(id).await?;
+        if self.client.transport() == Transport::Sse {
+            handshake::open_event_stream(&mut self.client, id).await?;
         }
         if step.get(Key::Handshake).is_some_and(|handshake| *handshake == false) {
-            return Ok(self.client.revision);
+            return Ok(self.client.revision());
         }
-        let revision = self.client.handshake(id).await?;
-        self.offers = self.offers.or(self.client.view(id).and_then(|view| view.offers()));
+        let revision = handshake::perform(&mut self.client, id).await?;
+        self.offers = self.offers.or(self.client.state_of(id).and_then(|view| view.offers()));
         Ok(revision)
     }
 
     /// The same, where the server has been seen to work, so that a failure is either a finding or trouble.
     pub(super) async fn reconnect(&mut self, step: &Step) -> Result<(), Halt> {
         let losses = |runner: &Self| {
-            runner.client.caught.iter().filter(|caught| caught.finding.level == Level::Robustness).count()
+            runner.client.monitor().caught().iter().filter(|caught| caught.finding.level == Level::Robustness).count()
         };
         let before = losses(self);
         let mut outcome = self.connect(step).await;
         // An HTTP server can die inside and go on listening. A second try shows the model that, and a third meets
         // a new process.
-        let is_ours = self.client.transport != Transport::Stdio && self.client.config.is_launched();
+        let is_ours = self.client.transport() != Transport::Stdio && self.client.config().is_launched();
         let may_be_dead = |outcome: &Result<_, Refusal>| {
             is_ours && outcome.as_ref().is_err_and(|why| why.is_explicit && !why.is_final)
         };
@@ -52,7 +52,7 @@ impl Runner {
             outcome = self.connect(step).await;
         }
         if may_be_dead(&outcome) {
-            self.client.stop_site().await;
+            self.client.stop_http_server().await;
             outcome = self.connect(step).await;
         }
         match outcome {
@@ -90,7 +90,7 @@ impl Runner {
             self.client.close(id).await;
             self.review();
             if self.author == Author::Mcproof {
-                self.client.note_hazards();
+                self.client.avoid_fatal_requests();
             }
         }
     }
@@ -106,7 +106,7 @@ impl Runner {
     pub async fn await_stalled(&mut self) {
         for id in Vec::from_iter(self.connections.values().map(|(id, _)| *id)) {
             if self.client.is_stalled(id) {
-                self.client.drain(id).await;
+                self.client.wait_for_all(id).await;
             }
         }
     }
@@ -114,29 +114,29 @@ impl Runner {
     /// The same as `close_all`, and stops an HTTP server that is ours, so that the next scenario meets a new one.
     pub async fn start_afresh(&mut self) {
         self.close_all().await;
-        self.client.stop_site().await;
+        self.client.stop_http_server().await;
     }
 
     pub(super) async fn holds(&mut self, requirement: &Requirement, on: &str) -> Result<bool, Halt> {
-        let (config, transport) = (self.client.config.clone(), self.client.transport);
+        let (config, transport) = (self.client.config().clone(), self.client.transport());
         Ok(match requirement {
             Requirement::Not(inner) => !Box::pin(self.holds(inner, on)).await?,
             Requirement::Offers(capability) => {
                 let id = self.connection(on).await?;
                 self.client
-                    .view(id)
+                    .state_of(id)
                     .and_then(|view| view.offers())
                     .or(self.offers)
-                    .is_some_and(|offers| offers.has(capability.during(self.client.revision)))
+                    .is_some_and(|offers| offers.has(capability.during(self.client.revision())))
             }
-            Requirement::Revisions(span) => span.has(self.client.revision),
+            Requirement::Revisions(span) => span.has(self.client.revision()),
             Requirement::Stdio => transport == Transport::Stdio,
             Requirement::Http => transport != Transport::Stdio,
             Requirement::Streamable => transport == Transport::Http,
-            Requirement::Session if transport != Transport::Http || self.client.revision.is_modern() => false,
+            Requirement::Session if transport != Transport::Http || self.client.revision().is_modern() => false,
             Requirement::Session => {
                 let id = self.connection(on).await?;
-                self.client.peer(id).is_some_and(|peer| peer.session_id().is_some())
+                self.client.connection(id).is_some_and(|peer| peer.session_id().is_some())
             }
             Requirement::Launched => config.is_launched(),
             Requirement::Local => {
@@ -152,11 +152,11 @@ impl Runner {
                 !self.inventory.tools.is_empty()
             }
             Requirement::Fixtures => config.permit.has_fixtures(),
-            Requirement::ModernOnly => self.client.model.state().speaks_legacy() == Some(false),
-            Requirement::Comparison => transport != Transport::Stdio || self.client.model.lists_differ(),
-            Requirement::UntriedVersion => self.client.model.state().untried_version().is_some(),
+            Requirement::ModernOnly => self.client.model().state().speaks_legacy() == Some(false),
+            Requirement::Comparison => transport != Transport::Stdio || self.client.model().lists_differ(),
+            Requirement::UntriedVersion => self.client.model().state().untried_version().is_some(),
             Requirement::UntriedRoots => {
-                self.client.was_asked_for_roots && !self.client.model.ledger().was_exercised(&roots::RELISTS)
+                self.client.was_asked_for_roots() && !self.client.model().ledger().was_exercised(&roots::RELISTS)
             }
         })
     }

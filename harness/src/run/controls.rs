@@ -54,14 +54,14 @@ impl Runner {
     pub(super) fn note_suspicions(&mut self) {
         let is_new =
             |(subject, _): &(&Subject, &Inquiry)| self.suspicions.iter().all(|known| known.subject != **subject);
-        let fresh = self.client.model.open_inquiries().filter(is_new).take(MAX_SUSPICIONS - self.suspicions.len());
+        let fresh = self.client.model().open_inquiries().filter(is_new).take(MAX_SUSPICIONS - self.suspicions.len());
         let fresh: Vec<_> = fresh.filter_map(|(subject, inquiry)| self.suspicion(subject, inquiry)).collect();
         self.suspicions.extend(fresh);
     }
 
     fn suspicion(&self, subject: &Subject, inquiry: &Inquiry) -> Option<Suspicion> {
-        let end = self.client.position_of(inquiry.between[1])?;
-        let start = self.client.position_of(inquiry.between[0]).unwrap_or_default();
+        let end = self.client.monitor().position_of(inquiry.between[1])?;
+        let start = self.client.monitor().position_of(inquiry.between[0]).unwrap_or_default();
         let process = self.history.get(end)?.process;
         let plain = |(position, record)| {
             let mut piece = self.piece(position, record).alone();
@@ -92,12 +92,12 @@ impl Runner {
     }
 
     fn inquiry(&self, subject: &Subject) -> Option<&Inquiry> {
-        self.client.model.open_inquiries().find(|(open, _)| *open == subject).map(|(_, inquiry)| inquiry)
+        self.client.model().open_inquiries().find(|(open, _)| *open == subject).map(|(_, inquiry)| inquiry)
     }
 
     /// Runs the controls for each suspicion, on fresh processes where the server is ours to start.
     pub async fn investigate(&mut self) -> Result<(), Halt> {
-        let rounds = if self.client.config.is_launched() { MAX_ROUNDS } else { 1 };
+        let rounds = if self.client.config().is_launched() { MAX_ROUNDS } else { 1 };
         for suspicion in self.suspicions.clone() {
             let mut control = CONTROL;
             for round in 0..rounds {
@@ -106,13 +106,13 @@ impl Runner {
                 }
                 self.start_afresh().await;
                 self.begin_scenario();
-                self.client.relists = false;
+                self.client.set_relisting(false);
                 let known = self.leads.len();
                 let outcome = self.experiment(&suspicion, round, &mut control).await;
-                self.client.relists = true;
+                self.client.set_relisting(true);
                 let cause = outcome?;
                 // The controls run again by themselves, so a reproducer only has to raise the suspicion.
-                for (lead, caught) in self.leads.iter_mut().zip(&self.client.caught).skip(known) {
+                for (lead, caught) in self.leads.iter_mut().zip(self.client.monitor().caught()).skip(known) {
                     if caught.finding.level == Level::Invariant {
                         let tail = [Some(&suspicion.look), cause, Some(&suspicion.look)].into_iter().flatten();
                         let prelude = suspicion.prelude.iter();

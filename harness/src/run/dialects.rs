@@ -2,8 +2,9 @@
 
 use super::{Author, MAIN, Runner};
 use crate::{
-    client::{Habits, Refusal},
+    client::Refusal,
     config::{Config, Revisions},
+    launcher::Habits,
 };
 use mcproof_model::{Revision, Transport};
 use mcproof_reports::Report;
@@ -23,9 +24,9 @@ pub struct Dialect {
 impl Runner {
     pub fn dialect(&self) -> Dialect {
         Dialect {
-            speaks_legacy: self.client.model.state().speaks_legacy(),
-            startup: self.client.startup,
-            habits: self.client.habits,
+            speaks_legacy: self.client.model().state().speaks_legacy(),
+            startup: self.client.facts().startup,
+            habits: self.client.facts().habits,
             ..self.dialect
         }
     }
@@ -137,7 +138,8 @@ impl Dialects {
         let mut runner = Runner::new(self.config.clone(), dialect, Author::Mcproof);
         match runner.connect(&Step::new(Verb::Connect, MAIN)).await {
             Ok(revision) => {
-                (runner.dialect.revision, runner.client.revision) = (revision, revision);
+                runner.dialect.revision = revision;
+                runner.client.adopt_revision(revision);
                 Ok(runner)
             }
             Err(refusal) => {
@@ -149,7 +151,7 @@ impl Dialects {
 
     /// Takes over what a runner has learnt since it was given out.
     pub fn learn_from(&mut self, runner: &Runner) {
-        self.known.habits = runner.client.habits;
+        self.known.habits = runner.client.facts().habits;
     }
 
     /// Says which revisions were not tested. One that the server has not declined leaves the run unfinished.

@@ -81,9 +81,9 @@ impl Runner {
             notice["method"] == step.name()
                 && expected.as_ref().is_none_or(|expected| compare(expected, &notice["params"], "").is_ok())
         };
-        let timeout = self.client.config.timeout;
-        self.client.until(timeout, |client| client.notices(id).any(fits) || client.is_lost(id)).await;
-        match self.client.take_notice(id, fits) {
+        let timeout = self.client.config().timeout;
+        self.client.until(timeout, |client| client.notifications(id).any(fits) || client.is_lost(id)).await;
+        match self.client.take_notification(id, fits) {
             Some(notice) => self.save(step, &notice["params"]),
             None if self.client.has_failed(id) => Err(Halt::Lost(step.line)),
             None => {

@@ -5,7 +5,7 @@ use super::{
     assemble::assemble,
     shrink::{Shrinker, Shrunk},
 };
-use crate::{client::Caught, files};
+use crate::{files, monitor::Caught};
 use mcproof_model::{Digest, Finding};
 use mcproof_reports as report;
 use mcproof_scenarios::{Scenario, Step, Verb};
@@ -23,9 +23,11 @@ impl Runner {
     /// The most serious come first.
     pub fn unshrunk(&self, findings: &Findings, is_picked: impl Fn(&Finding, bool) -> bool) -> Vec<usize> {
         let mut open: Vec<_> = (0..self.leads.len()).filter(|index| !findings.0.contains_key(index)).collect();
-        open.retain(|index| is_picked(&self.client.caught[*index].finding, self.leads[*index].is_uncertain));
-        open.retain(|index| self.client.config.scope.judges(self.client.caught[*index].finding.rule.id));
-        open.sort_by_key(|index| self.client.caught[*index].finding.level);
+        open.retain(|index| {
+            is_picked(&self.client.monitor().caught()[*index].finding, self.leads[*index].is_uncertain)
+        });
+        open.retain(|index| self.client.config().scope.judges(self.client.monitor().caught()[*index].finding.rule.id));
+        open.sort_by_key(|index| self.client.monitor().caught()[*index].finding.level);
         open
     }
 
@@ -33,13 +35,13 @@ impl Runner {
     pub async fn shrink(&mut self, findings: &mut Findings, index: usize, budget: Budget) {
         self.connections.clear();
         self.client.shut_down().await;
-        let (config, finding) = (self.client.config.clone(), &self.client.caught[index].finding);
+        let (config, finding) = (self.client.config().clone(), &self.client.monitor().caught()[index].finding.clone());
         let mut shrinker = Shrinker {
             config: &config,
             dialect: self.dialect(),
             author: self.author,
             finding,
-            is_judged_at_close: self.client.caught[index].was_closing,
+            is_judged_at_close: self.client.monitor().caught()[index].was_closing,
             budget,
             requests: 0,
             caught: None,
@@ -48,11 +50,13 @@ impl Runner {
             is_prompt: false,
         };
         let shrunk = shrinker.shrink(&self.leads[index]).await;
-        self.client.requests += shrinker.requests;
+        self.client.monitor_mut().add_requests(shrinker.requests);
         // What led to it may have passed out of the record, and need not have the next time.
-        let sightings = self.client.caught.iter().filter(|other| other.finding.has_same_cause(finding)).count();
+        let sightings =
+            self.client.monitor().caught().iter().filter(|other| other.finding.has_same_cause(finding)).count();
         if shrunk.caught.is_none() && shrunk.confirmed.is_some() && sightings < MAX_SIGHTINGS {
-            self.client.model.reopen(self.client.caught[index].index);
+            let ledger_index = self.client.monitor().caught()[index].index;
+            self.client.monitor_mut().reopen(ledger_index);
         }
         findings.0.insert(index, shrunk);
         // They may hold thousands of steps.
@@ -60,9 +64,9 @@ impl Runner {
     }
 
     pub(super) fn report_findings(&self, mut findings: Findings, report: &mut report::Report) {
-        let is_judged = |finding: &Finding| self.client.config.scope.judges(finding.rule.id);
+        let is_judged = |finding: &Finding| self.client.config().scope.judges(finding.rule.id);
         for index in self.best_sightings(&findings) {
-            let caught = &self.client.caught[index];
+            let caught = &self.client.monitor().caught()[index];
             let unshrunk =
                 || Shrunk { steps: assemble(&self.leads[index].candidates[0]), caught: None, confirmed: None };
             if is_judged(&caught.finding) {
@@ -70,7 +74,7 @@ impl Runner {
             }
         }
         // Design advice cites no events, so there is nothing to reproduce.
-        let advice = self.client.model.ledger().findings().iter().filter(|finding| finding.evidence.is_empty());
+        let advice = self.client.model().ledger().findings().iter().filter(|finding| finding.evidence.is_empty());
         report.findings.extend(advice.filter(|finding| is_judged(finding)).map(report::Finding::from));
     }
 
@@ -78,7 +82,7 @@ impl Runner {
     fn best_sightings(&self, findings: &Findings) -> Vec<usize> {
         let is_shown = |index: usize| findings.0.get(&index).is_some_and(|shrunk| shrunk.caught.is_some());
         let mut best = BTreeMap::new();
-        for (index, Caught { finding, .. }) in self.client.caught.iter().enumerate() {
+        for (index, Caught { finding, .. }) in self.client.monitor().caught().iter().enumerate() {
             let standing = best.entry((finding.rule.id, finding.level, &finding.facet)).or_insert(index);
             if is_shown(index) && !is_shown(*standing) {
                 *standing = index;
@@ -90,8 +94,9 @@ impl Runner {
     }
 
     fn report_finding(&self, caught: &Caught, shrunk: Shrunk, report: &mut report::Report) {
-        let (Shrunk { steps, caught: again, confirmed }, config) = (shrunk, &self.client.config);
-        let (shown, finding) = (again.as_ref().unwrap_or(caught), &self.client.model.ledger().findings()[caught.index]);
+        let (Shrunk { steps, caught: again, confirmed }, config) = (shrunk, self.client.config());
+        let (shown, finding) =
+            (again.as_ref().unwrap_or(caught), &self.client.model().ledger().findings()[caught.index]);
         let is_timed = |step: &Step| step.verb == Verb::Repeat || step.verb == Verb::Together;
         let race = steps.iter().any(|step| step.any(&is_timed)) || confirmed.is_some_and(|own| own.shown < own.tries);
         let saved = self.save_reproducer(finding, &shown.finding.message, steps);
@@ -120,7 +125,7 @@ impl Runner {
     }
 
     fn save_reproducer(&self, finding: &Finding, name: &str, mut steps: Vec<Step>) -> Result<PathBuf, String> {
-        let (secrets, revision) = (&self.client.config.secrets, Some(self.client.revision));
+        let (secrets, revision) = (&self.client.config().secrets, Some(self.client.revision()));
         steps.iter_mut().for_each(|step| secrets.mask_step(step));
         let scenario = Scenario { name: secrets.mask(name), revision, requires: Vec::new(), steps };
         let comment = format!("{}\n{}", finding.rule.id, finding.rule.link(finding.revision));
@@ -133,9 +138,9 @@ impl Runner {
     fn reproducer_path(&self, finding: &Finding) -> PathBuf {
         let client = &self.client;
         let cause =
-            Digest::of((&finding.facet, finding.level, finding.revision, client.transport, &client.server_name));
+            Digest::of((&finding.facet, finding.level, finding.revision, client.transport(), client.server_name()));
         let name =
-            format!("{}-{}-{:06x}.yaml", finding.rule.id.replace('/', "-"), client.revision, cause.0 & 0xff_ffff);
-        client.config.out.join("reproducers").join(name)
+            format!("{}-{}-{:06x}.yaml", finding.rule.id.replace('/', "-"), client.revision(), cause.0 & 0xff_ffff);
+        client.config().out.join("reproducers").join(name)
     }
 }

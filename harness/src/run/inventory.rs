@@ -2,7 +2,9 @@
 
 use super::{Offer, survey::Pace};
 use crate::{
-    client::{Client, Completion, json_of},
+    client::Client,
+    monitor::json_of,
+    session::Completion,
     values::{Pool, safety::SCRATCH},
 };
 use mcproof_model::{ConnectionId, ListKind, Method, fixture::FIXTURES, task, waits::SLOW_REQUEST, wire};
@@ -69,27 +71,28 @@ pub struct Inventory {
 
 impl Inventory {
     pub fn is_current(&self, client: &Client, id: ConnectionId, kind: ListKind) -> bool {
-        client.peer(id).is_none_or(|peer| Rc::ptr_eq(&peer.list(kind).items, &self.sources[kind as usize]))
+        client.connection(id).is_none_or(|peer| Rc::ptr_eq(&peer.list(kind).items, &self.sources[kind as usize]))
     }
 
     /// Takes over the connection's latest lists.
     pub fn refresh(&mut self, client: &Client, id: ConnectionId) {
-        let Some(peer) = client.peer(id) else { return };
+        let Some(peer) = client.connection(id) else { return };
         for kind in ListKind::ALL {
             let items = &peer.list(kind).items;
             self.has_listed[kind as usize] |= peer.list(kind).is_fetched;
             let earlier = std::mem::replace(&mut self.sources[kind as usize], items.clone());
             if !Rc::ptr_eq(&earlier, items) && earlier != *items {
-                self.take(client, kind, items, &peer.scratch.path);
+                self.take(client, kind, items, &peer.scratch().path);
             }
         }
-        if !self.tools.is_empty() && self.seeded.as_ref() != Some(&peer.scratch.path) && peer.scratch.seed().is_ok() {
-            self.seeded = Some(peer.scratch.path.clone());
+        if !self.tools.is_empty() && self.seeded.as_ref() != Some(&peer.scratch().path) && peer.scratch().seed().is_ok()
+        {
+            self.seeded = Some(peer.scratch().path.clone());
         }
     }
 
     fn take(&mut self, client: &Client, kind: ListKind, items: &[Value], scratch: &str) {
-        let (permit, mut offers, mut resources) = (&client.config.permit, Vec::new(), Vec::new());
+        let (permit, mut offers, mut resources) = (&client.config().permit, Vec::new(), Vec::new());
         for (name, item) in items.iter().filter_map(|item| Some((item[kind.key()].as_str()?, item))) {
             if permit.has_fixtures() {
                 self.fixtures.extend(
@@ -176,7 +179,7 @@ impl Inventory {
             let values = wire::items(&result["completion"]["values"]).iter().take(8).rev();
             values.for_each(|value| self.pool.add(wire::text(&params["argument"]["name"]), value, None));
         }
-        if let Some(read) = self.read.as_mut().filter(|_| completion.reaction == "result") {
+        if let Some(read) = self.read.as_mut().filter(|_| completion.reaction.name() == "result") {
             let method = completion.trigger.method().unwrap_or(Method::Other);
             let key = method.name_key().filter(|_| matches!(method, Method::ReadResource | Method::GetPrompt));
             read.extend(key.map(|key| wire::text(&params[key]).to_owned()));
@@ -192,25 +195,32 @@ impl Inventory {
         record.calls.calls += 1;
         // Behind many other requests, any call is slow.
         record.slow += u64::from(took >= SLOW_REQUEST && completion.was_overtaken && completion.answered.is_some());
-        if completion.reaction != "result" {
+        if completion.reaction.name() != "result" {
             return;
         }
         record.calls.successes += 1;
         // The announcement of a task says nothing of how long the tool takes, or of what it returns.
-        if task::created(result, client.revision).is_some() {
+        if task::created(result, client.revision()).is_some() {
             return;
         }
-        let Some(scratch) = client.peer(completion.request.connection).map(|peer| &peer.scratch.path) else { return };
+        let Some(scratch) = client.connection(completion.request.connection).map(|peer| &peer.scratch().path) else {
+            return;
+        };
         record.note_success(took, || {
             let mut arguments = params.get("arguments").cloned().unwrap_or_else(|| wire::object([]));
             each_text(&mut arguments, &mut |text| *text = escape(wire::text(text)).replace(scratch, SCRATCH).into());
             arguments
         });
-        if !client.config.can_start_afresh() {
+        if !client.config().can_start_afresh() {
             self.pool.learn_creation(name, result);
         }
         if record.calls.successes < LEARNING || record.calls.successes.is_multiple_of(LEARNING) {
-            self.pool.learn(result, &params["arguments"], client.position_of(completion.request.mark), scratch);
+            self.pool.learn(
+                result,
+                &params["arguments"],
+                client.monitor().position_of(completion.request.mark),
+                scratch,
+            );
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Steps that put something on the wire, and what each of them waits for.
 
 use super::{Author, Halt, Named, Runner, names_nothing};
-use crate::client::{Outgoing, Ticket};
+use crate::{
+    client::{Outgoing, handshake, sign_in},
+    session::OperationId,
+};
 use mcproof_model::{
     ABSENT, Capability, ConnectionId, Filter, Frame, ListKind, Method, Phase, Subject, Transport, wire,
 };
@@ -15,18 +18,19 @@ const WATCHED: usize = 12;
 impl Runner {
     /// Lists again if the list is not known or is stale, as a client has to before it relies on one.
     pub async fn know(&mut self, id: ConnectionId, kind: ListKind) {
-        let is_known =
-            |runner: &Self| runner.client.view(id).is_none_or(|view| view.knows(kind) || view.phase() != Phase::Ready);
+        let is_known = |runner: &Self| {
+            runner.client.state_of(id).is_none_or(|view| view.knows(kind) || view.phase() != Phase::Ready)
+        };
         let has_failed = |runner: &Self| runner.inventory.unlistable.contains(&(id, kind));
         for _ in 0..3 {
             if is_known(self) || has_failed(self) || !self.offered_lists(id).contains(&kind) {
                 break;
             }
-            if let Some(look) = self.client.look(id, &Subject::List(kind)) {
+            if let Some(look) = self.client.request_for(id, &Subject::List(kind)) {
                 let ticket = self.client.send(id, look);
                 self.client.wait(ticket).await;
             }
-            if !self.client.model.has_seen(id, &Subject::List(kind)) {
+            if !self.client.model().has_seen(id, &Subject::List(kind)) {
                 self.inventory.unlistable.push((id, kind));
             }
         }
@@ -35,7 +39,13 @@ impl Runner {
 
     /// Records a step and sends its frame. Whatever route a step of mcproof's own takes, it calls no tool that the user
     /// has not allowed, and none with arguments that could do harm: that gives `None`.
-    pub(super) fn send(&mut self, step: Step, on: Rc<str>, id: ConnectionId, mut outgoing: Outgoing) -> Option<Ticket> {
+    pub(super) fn send(
+        &mut self,
+        step: Step,
+        on: Rc<str>,
+        id: ConnectionId,
+        mut outgoing: Outgoing,
+    ) -> Option<OperationId> {
         if !self.is_permitted(&outgoing.frame, id) {
             return None;
         }
@@ -69,18 +79,18 @@ impl Runner {
         for &kind in needed {
             // Only a call relies on its list being current.
             let is_fetched =
-                kind != ListKind::Tools && self.client.peer(id).is_some_and(|peer| peer.list(kind).is_fetched);
+                kind != ListKind::Tools && self.client.connection(id).is_some_and(|peer| peer.list(kind).is_fetched);
             if !is_fetched
-                && (!self.client.view(id).is_some_and(|view| view.knows(kind))
+                && (!self.client.state_of(id).is_some_and(|view| view.knows(kind))
                     || !self.inventory.is_current(&self.client, id, kind))
             {
                 Box::pin(self.know(id, kind)).await;
             }
         }
-        let is_opening = step.verb == Verb::Initialize && !self.client.revision.is_modern();
+        let is_opening = step.verb == Verb::Initialize && !self.client.revision().is_modern();
         if is_opening
             && self.author == Author::Mcproof
-            && self.client.view(id).is_some_and(|view| view.phase() != Phase::New)
+            && self.client.state_of(id).is_some_and(|view| view.phase() != Phase::New)
         {
             return Ok(());
         }
@@ -101,8 +111,8 @@ impl Runner {
             outgoing = outgoing.answering(answers);
         }
         self.dispatch(step, on, id, outgoing).await?;
-        if is_opening && self.client.view(id).is_some_and(|view| view.phase() == Phase::Negotiated) {
-            Box::pin(self.client.complete_initialize(id)).await;
+        if is_opening && self.client.state_of(id).is_some_and(|view| view.phase() == Phase::Negotiated) {
+            Box::pin(handshake::complete_initialize(&mut self.client, id)).await;
         }
         Ok(())
     }
@@ -118,7 +128,7 @@ impl Runner {
         let expectations = step.reads_response().then(|| step.clone());
         let name = step.text(Key::As).map(|name| (name.to_owned(), outgoing.frame.value()["id"].clone()));
         if expectations.is_some() || name.is_some() && self.author == Author::User {
-            outgoing = outgoing.kept();
+            outgoing = outgoing.keeping_reply();
         }
         let is_probe = !step.verb.is_request() || step.verb == Verb::Request;
         let is_subscription = step.verb == Verb::Subscribe;
@@ -142,8 +152,8 @@ impl Runner {
     }
 
     /// After anything malformed, checks for life: that is how silence is told from death without a time-out.
-    async fn follow(&mut self, id: ConnectionId, ticket: Ticket, is_probe: bool) {
-        let is_malformed = self.client.view(id).is_some_and(|view| {
+    async fn follow(&mut self, id: ConnectionId, ticket: OperationId, is_probe: bool) {
+        let is_malformed = self.client.state_of(id).is_some_and(|view| {
             self.client
                 .model
                 .correlation()
@@ -153,10 +163,10 @@ impl Runner {
                 .any(|ask| ask.oddity.is_some_and(|oddity| oddity.is_malformed()))
         });
         self.client.wait(ticket).await;
-        if (is_probe || is_malformed) && self.client.view(id).is_some_and(|view| view.phase() == Phase::Ready) {
+        if (is_probe || is_malformed) && self.client.state_of(id).is_some_and(|view| view.phase() == Phase::Ready) {
             // On stdio, many crashes show only at the line after next.
             for is_first in [true, false] {
-                if is_first || self.client.transport != Transport::Http || self.client.model.state().is_ailing(id) {
+                if is_first || self.client.transport() != Transport::Http || self.client.model().state().is_ailing(id) {
                     let ticket = self.client.ping(id);
                     self.client.wait(ticket).await;
                 }
@@ -185,14 +195,14 @@ impl Runner {
         match (step.verb, named) {
             (Verb::Wait, _) => self.client.pause(step.duration()).await,
             (Verb::Advance, _) => self.client.advance(step.duration()),
-            (Verb::Metadata, _) => self.client.discover_authorization(id).await,
+            (Verb::Metadata, _) => sign_in::discover_authorization(&mut self.client, id).await,
             (Verb::Http, _) => self.http(step, id).await,
             (Verb::Cancel | Verb::Unsubscribe, Some(named)) => {
                 for uri in named.uris {
                     self.subscription_request(named.connection, Method::UnsubscribeResource, uri).await;
                 }
                 if let Some(ticket) = named.ticket {
-                    self.client.cancel(named.connection, ticket, named.id, true);
+                    self.client.cancel(named.connection, ticket, named.id);
                 }
             }
             (Verb::Await, Some(Named { ticket: Some(ticket), connection, .. })) => {
@@ -215,9 +225,9 @@ impl Runner {
         }
         let Ok(verb) = step.name().to_ascii_uppercase().parse::<http::Method>() else { return };
         let is_stream = verb == http::Method::GET;
-        let ticket = self.client.probe(id, verb, &overrides);
+        let ticket = self.client.send_http(id, verb, &overrides);
         if is_stream {
-            self.client.await_head(ticket).await;
+            self.client.wait_for_head(ticket).await;
             // A round trip gives whatever the stream replays the time to come.
             let ping = self.client.ping(id);
             self.client.wait(ping).await;
@@ -233,13 +243,13 @@ impl Runner {
     }
 
     async fn subscribe(&mut self, mut step: Step, on: Rc<str>, id: ConnectionId) -> Result<(), Halt> {
-        let can_watch = self.client.view(id).is_some_and(|view| view.advertises(Capability::Subscribe));
+        let can_watch = self.client.state_of(id).is_some_and(|view| view.advertises(Capability::Subscribe));
         if step.subject.is_null() {
             self.know(id, ListKind::Resources).await;
             step.subject = Filter::LISTS.iter().map(|(key, _)| (*key, true)).collect();
             step.subject[Filter::URIS] = self.inventory.sample_resources(WATCHED).cloned().collect();
         }
-        if self.client.revision.is_modern() {
+        if self.client.revision().is_modern() {
             let outgoing = Outgoing::message(self.compose(&step, id));
             let group = self.group.take();
             let outcome = self.dispatch(step, on, id, outgoing).await;

@@ -28,9 +28,10 @@ pub use offer::Offer;
 pub use shrink::Budget;
 
 use crate::{
-    client::{Caught, Client, Opening, Ticket},
+    client::{Client, Opening, ServerFacts},
     config::Config,
-    trace::{About, Source},
+    monitor::Caught,
+    session::OperationId,
 };
 use foldhash::HashMap;
 use history::{History, Record};
@@ -68,7 +69,7 @@ pub enum Author {
 #[derive(Clone)]
 struct Named {
     connection: ConnectionId,
-    ticket: Option<Ticket>,
+    ticket: Option<OperationId>,
     id: Value,
     /// Legacy subscriptions: the URIs to unsubscribe from.
     uris: Vec<Value>,
@@ -116,22 +117,9 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(config: Rc<Config>, dialect: Dialect, author: Author) -> Self {
-        let mut client = Client::new(config, dialect.revision, dialect.transport);
-        dialect.speaks_legacy.into_iter().for_each(|is_spoken| client.model.assume_legacy(is_spoken));
-        if client.config.permit.has_fixtures() {
-            client.model.assume_fixtures();
-        }
-        client.startup = dialect.startup;
-        client.habits = dialect.habits;
-        client.tracer = client.config.trace.as_ref().map(|trace| {
-            let about = About::new(Source::Driven, dialect.transport, client.config.target.clone());
-            trace.begin(About {
-                speaks_legacy: dialect.speaks_legacy,
-                fixtures: client.config.permit.has_fixtures(),
-                max_context_tokens: client.config.max_context_tokens,
-                ..about
-            })
-        });
+        let facts =
+            ServerFacts { speaks_legacy: dialect.speaks_legacy, startup: dialect.startup, habits: dialect.habits };
+        let client = Client::new(config, dialect.revision, dialect.transport, facts);
         Self {
             client,
             inventory: Inventory::default(),
@@ -177,7 +165,7 @@ impl Runner {
         self.long_waits = 3;
         let uses_cache =
             scenario.steps.iter().any(|step| step.any(&|step| step.is_set(mcproof_scenarios::Key::Cached)));
-        self.client.payloads = uses_cache.then(HashMap::default);
+        self.client.keep_cacheable_results(uses_cache);
         for requirement in &scenario.requires {
             if !self.holds(requirement, MAIN).await? {
                 return Err(Halt::Skipped(requirement.clone()));
@@ -185,7 +173,7 @@ impl Runner {
         }
         for step in &scenario.steps {
             self.step(step.clone()).await?;
-            if self.client.caught.iter().any(is_sought) {
+            if self.client.monitor().caught().iter().any(is_sought) {
                 break;
             }
         }
@@ -233,22 +221,22 @@ impl Runner {
         if self.history.is_full() {
             self.review();
         }
-        self.client.position = self.history.end();
-        let process = self.client.peer(id).map_or(ProcessId(0), |peer| peer.process);
+        self.client.monitor_mut().set_position(self.history.end());
+        let process = self.client.connection(id).map_or(ProcessId(0), |peer| peer.process());
         self.history.push(Record { step, connection, process, scenario: self.scenario, group: self.group });
     }
 
     /// Takes in what has happened since the last look, while the steps that led to it are still on record.
     fn review(&mut self) {
-        for completion in std::mem::take(&mut self.client.completions) {
-            *self.transitions.entry((completion.trigger.name(), completion.reaction)).or_default() += 1;
+        for completion in self.client.take_completions() {
+            *self.transitions.entry((completion.trigger.name(), completion.reaction.name())).or_default() += 1;
             self.inventory.learn(&self.client, &completion);
         }
-        while let Some(caught) = self.client.caught.get(self.leads.len()) {
+        while let Some(caught) = self.client.monitor().caught().get(self.leads.len()) {
             self.leads.push(self.lead(caught));
         }
         let is_steering = self.author == Author::Mcproof;
-        self.client.hazards.extend(self.client.timed_out.drain(..).filter(|_| is_steering));
+        self.client.review_timeouts(is_steering);
         self.note_suspicions();
     }
 }

@@ -32,7 +32,7 @@ pub struct Offer {
 impl Offer {
     pub(super) fn new(kind: ListKind, item: &Value, client: &Client) -> Self {
         let name = wire::text(&item[kind.key()]);
-        let (config, is_tool) = (&client.config, kind == ListKind::Tools);
+        let (config, is_tool) = (client.config(), kind == ListKind::Tools);
         let examples = config.examples.iter().filter(|(tool, _)| tool == name && is_tool);
         let is_guarded = is_tool && !config.can_start_afresh() && !config.permit.allows_fixture(name);
         Self {
@@ -40,7 +40,7 @@ impl Offer {
             is_read_only: item["annotations"]["readOnlyHint"] == true,
             kind,
             item: item.clone(),
-            revision: client.revision,
+            revision: client.revision(),
             examples: examples.map(|(_, arguments)| arguments.clone()).collect(),
             destroyer: if is_guarded { Destroyer::of(item) } else { None },
             arguments: OnceCell::new(),

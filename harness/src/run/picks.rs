@@ -43,14 +43,15 @@ impl Runner {
 
     /// The cursor of a list's second page, as the current connection last saw it.
     pub fn second_page(&self, kind: ListKind) -> Option<&str> {
-        self.client.peer(self.connections.get(&self.current)?.0)?.list(kind).second_page.as_deref()
+        self.client.connection(self.connections.get(&self.current)?.0)?.list(kind).second_page.as_deref()
     }
 
     /// Under `--suite fixture`, the fixtures of this revision, each with whether the server lists it.
     pub(super) fn fixtures(&self) -> impl Iterator<Item = (&'static Fixture, bool)> {
         let (client, inventory) = (&self.client, &self.inventory);
-        let wanted =
-            FIXTURES.iter().filter(|fixture| client.config.permit.has_fixtures() && fixture.span.has(client.revision));
+        let wanted = FIXTURES
+            .iter()
+            .filter(|fixture| client.config().permit.has_fixtures() && fixture.span.has(client.revision()));
         wanted.map(|fixture| (fixture, inventory.fixtures.contains(fixture.name)))
     }
 
@@ -99,7 +100,7 @@ impl Runner {
             Pick::QuickTool => with(&by_speed(true), &likely),
             Pick::SlowTool => with(&by_speed(false), &likely),
             Pick::BriefTool => such_that(&|tool| !inventory.is_surely_slow(&tool.name)),
-            Pick::AskingTool => such_that(&|tool| self.client.model.asks_for_input(&tool.name)),
+            Pick::AskingTool => such_that(&|tool| self.client.model().asks_for_input(&tool.name)),
             Pick::FixtureTool | Pick::FixturePrompt | Pick::FixtureResource => {
                 let method = match pick {
                     Pick::FixtureTool => Method::CallTool,
@@ -110,7 +111,7 @@ impl Runner {
                 fixtures.map(|(fixture, _)| vec![fixture.subject().into(), fixture.arguments()]).collect()
             }
             Pick::DepartedTool => {
-                let departed = self.client.view(id).into_iter().flat_map(|view| view.catalog().departed_tools());
+                let departed = self.client.state_of(id).into_iter().flat_map(|view| view.catalog().departed_tools());
                 with(&departed.filter_map(|name| inventory.allowed.get(name).cloned()).collect::<Vec<_>>(), &likely)
             }
             Pick::TaskTool => with(&self.task_tools().cloned().collect::<Vec<_>>(), &likely),

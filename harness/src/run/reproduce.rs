@@ -1,7 +1,7 @@
 //! Cuts scenarios that may show a finding again out of the record of what was done.
 
 use super::{MAIN, Record, Runner, names_nothing};
-use crate::client::Caught;
+use crate::monitor::Caught;
 use mcproof_model::{
     Level, Method,
     rules::server::{

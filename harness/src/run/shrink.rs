@@ -5,7 +5,7 @@ use super::{
     assemble::assemble,
     reproduce::{Lead, Piece},
 };
-use crate::{client::Caught, config::Config};
+use crate::{config::Config, monitor::Caught};
 use mcproof_model::{Finding, Level, waits::SLOW_REQUEST};
 use mcproof_reports::Confirmation;
 use mcproof_scenarios::{Key, Scenario, Step, Verb};
@@ -74,22 +74,22 @@ impl Shrinker<'_> {
         let deadline = self.budget.deadline;
         let replay = async {
             _ = runner.run_until(&scenario, &is_same).await;
-            self.is_prompt |= runner.client.caught.iter().any(is_same);
+            self.is_prompt |= runner.client.monitor().caught().iter().any(is_same);
             if !self.is_prompt {
                 runner.end_scenario(true).await;
             }
-            if !runner.client.caught.iter().any(is_same) && self.finding.level == Level::Invariant {
+            if !runner.client.monitor().caught().iter().any(is_same) && self.finding.level == Level::Invariant {
                 _ = runner.investigate().await;
             }
             // Silence, and what is written at exit, are judged only when the connection closes.
-            if !runner.client.caught.iter().any(is_same) && self.is_judged_at_close {
+            if !runner.client.monitor().caught().iter().any(is_same) && self.is_judged_at_close {
                 runner.close_all().await;
             }
         };
         let is_complete = tokio::time::timeout_at(deadline.into(), replay).await.is_ok();
         runner.client.shut_down().await;
-        self.requests += runner.client.requests;
-        let found = runner.client.caught.into_iter().find(is_same);
+        self.requests += runner.client.monitor().requests();
+        let found = runner.client.monitor().caught().iter().find(|caught| is_same(caught)).cloned();
         let is_shown = found.is_some();
         self.caught = found.or(self.caught.take());
         (is_shown || is_complete).then_some(is_shown)

@@ -59,7 +59,7 @@ impl Runner {
             Box::pin(self.other(step, on, id)).await?;
         }
         if self.group.is_some() && self.client.in_flight() >= WINDOW[0] {
-            Box::pin(self.client.thin_out(id, WINDOW[1])).await;
+            Box::pin(self.client.wait_until_at_most(id, WINDOW[1])).await;
             self.review();
         }
         if self.client.has_failed(id) { Err(Halt::Lost(line)) } else { Ok(()) }
@@ -75,7 +75,7 @@ impl Runner {
         self.record(step, on.clone(), known);
         match verb {
             // The connections stay known, so that a step can still name their sessions.
-            Verb::Restart if self.client.config.url.is_some() => self.client.stop_site().await,
+            Verb::Restart if self.client.config().url.is_some() => self.client.stop_http_server().await,
             Verb::Restart => self.close_all().await,
             _ => self.close(&on).await,
         }
@@ -122,7 +122,7 @@ impl Runner {
             outcome = self.steps(&steps).await;
             // A built-in race against a slow server gets fewer tries rather than minutes.
             if outcome.is_err()
-                || self.author == Author::Mcproof && self.client.now() > began + self.client.config.timeout
+                || self.author == Author::Mcproof && self.client.now() > began + self.client.config().timeout
             {
                 break;
             }
@@ -140,7 +140,7 @@ impl Runner {
     pub async fn end_group(&mut self, outer: Option<u32>) {
         self.group = outer;
         for id in self.connections.values().map(|(id, _)| *id).filter(|_| outer.is_none()).collect::<Vec<_>>() {
-            self.client.drain(id).await;
+            self.client.wait_for_all(id).await;
         }
         self.review();
     }
@@ -154,7 +154,9 @@ impl Runner {
             while std::mem::replace(&mut before, self.client.in_flight()) > self.client.in_flight() {
                 self.client.until(patience, |client| client.in_flight() == 0).await;
             }
-            for (ticket, request, tool, position) in self.client.calls_in_flight(id) {
+            for crate::client::CallInFlight { operation: ticket, id: request, tool, position } in
+                self.client.calls_in_flight(id)
+            {
                 self.inventory.note_slow(tool);
                 // The cancellation goes on record like any other, since it may be what shows a fault.
                 let mut name = format!("straggler{}", self.history.end());
@@ -163,7 +165,7 @@ impl Runner {
                     *step = step.clone().with(Key::As, &*name);
                 }
                 self.record(Step::new(Verb::Cancel, name), on.clone(), id);
-                self.client.cancel(id, ticket, request, true);
+                self.client.cancel(id, ticket, request);
             }
         }
     }
@@ -176,16 +178,16 @@ impl Runner {
     }
 
     pub(super) fn offered_lists(&self, id: ConnectionId) -> Vec<ListKind> {
-        let offers = self.client.view(id).and_then(|view| view.offers()).or(self.offers).unwrap_or_default();
+        let offers = self.client.state_of(id).and_then(|view| view.offers()).or(self.offers).unwrap_or_default();
         ListKind::ALL.into_iter().filter(|kind| offers.has(kind.capability())).collect()
     }
 
     /// Waits for what the server owes, and looks again at whatever the model still has a question about.
     pub async fn settle(&mut self, id: ConnectionId) {
-        self.client.drain(id).await;
+        self.client.wait_for_all(id).await;
         let mut looked: Vec<Option<Subject>> = Vec::new();
         while looked.len() < MAX_LOOKS && !self.client.is_lost(id) {
-            let questions = self.client.model.open_questions(id);
+            let questions = self.client.model().open_questions(id);
             let is_fresh = |subject: &Option<Subject>| looked.iter().filter(|earlier| *earlier == subject).count() < 3;
             let Some((subject, due)) = questions.filter(|(subject, _)| is_fresh(subject)).min_by_key(|(_, due)| *due)
             else {
@@ -196,16 +198,16 @@ impl Runner {
                 return;
             }
             let is_answered = |client: &crate::client::Client| {
-                client.model.open_questions(id).all(|(open, at)| open != subject || at != due)
+                client.model().open_questions(id).all(|(open, at)| open != subject || at != due)
             };
             if !self.client.until(wait, is_answered).await {
                 self.long_waits -= u32::from(wait > Duration::from_secs(1));
-                match subject.as_ref().and_then(|subject| self.client.look(id, subject)) {
+                match subject.as_ref().and_then(|subject| self.client.request_for(id, subject)) {
                     Some(look) => self.client.send(id, look),
                     None => self.client.ping(id),
                 };
             }
-            self.client.drain(id).await;
+            self.client.wait_for_all(id).await;
             looked.push(subject);
         }
     }

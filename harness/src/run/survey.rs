@@ -48,7 +48,7 @@ impl Runner {
         let limit = step.get(Key::Limit).and_then(Value::as_u64).map(|limit| limit as usize);
         let mut kinds = self.offered_lists(id);
         kinds.retain(|kind| {
-            let length = self.client.peer(id).map_or(0, |peer| peer.list(*kind).items.len());
+            let length = self.client.connection(id).map_or(0, |peer| peer.list(*kind).items.len());
             self.inventory.pace.is_list_due(*kind, length, limit.is_none())
         });
         let lists: Vec<_> = kinds.into_iter().map(|kind| Step::new(Verb::List, kind.name())).collect();

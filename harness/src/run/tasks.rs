@@ -1,7 +1,7 @@
 //! The steps that start a task, and those that name one.
 
 use super::{Halt, Offer, Runner};
-use crate::client::Outgoing;
+use crate::client::{Outgoing, tasks};
 use foldhash::HashMap;
 use mcproof_model::{ConnectionId, ListKind, Method, TaskSupport, task, wire};
 use mcproof_scenarios::{Key, Step, Verb};
@@ -32,7 +32,7 @@ impl Runner {
     /// The allowed tools that may run as tasks. In the stateless era nothing says which do until they are called,
     /// so those that have done it come first.
     pub fn task_tools(&self) -> impl Iterator<Item = &Rc<Offer>> {
-        let may_be = |tool: &Offer| self.client.revision.is_modern() || tool.task_support() != TaskSupport::Forbidden;
+        let may_be = |tool: &Offer| self.client.revision().is_modern() || tool.task_support() != TaskSupport::Forbidden;
         let tools =
             self.inventory.tools.iter().filter(move |tool| may_be(tool) && !self.tasks.unsuited.contains(&tool.name));
         let is_proven = |tool: &&Rc<Offer>| self.tasks.proven.contains(&tool.name);
@@ -66,11 +66,11 @@ impl Runner {
         if subject.is_none() && !asks_for_task(step) || !params.is_object() && !params.is_null() {
             return;
         }
-        self.client.declare_tasks(id, meta);
+        tasks::declare(&self.client, id, meta);
         match (subject, step.get(Key::Task)) {
             (Some(subject), _) if step.verb == Verb::Subscribe => params["notifications"]["taskIds"] = json!([subject]),
             (Some(subject), _) => params["taskId"] = subject.clone(),
-            (None, Some(terms)) if !self.client.revision.is_modern() && !Method::of(method).names_task() => {
+            (None, Some(terms)) if !self.client.revision().is_modern() && !Method::of(method).names_task() => {
                 params["task"] = Some(self.resolve(terms, id)).filter(Value::is_object).unwrap_or(json!({}));
             }
             _ => {}
@@ -93,7 +93,7 @@ impl Runner {
             }
             Verb::List => {
                 self.record(step.clone(), on, id);
-                ("", Err(self.client.list_tasks(id).await))
+                ("", Err(tasks::list(&mut self.client, id).await))
             }
             // There is no such task, so there is nothing to send.
             _ if !step.reads_response() => return Ok(()),
@@ -101,10 +101,10 @@ impl Runner {
         };
         let response = match started {
             Ok(task) if step.verb == Verb::Cancel => {
-                self.client.cancel_task(id, &task.state["taskId"]).await;
+                tasks::cancel(&mut self.client, id, &task.state["taskId"]).await;
                 return Ok(());
             }
-            Ok(task) => self.client.follow_task(id, &task.state).await.unwrap_or_else(|| {
+            Ok(task) => tasks::follow(&mut self.client, id, &task.state).await.unwrap_or_else(|| {
                 self.tasks.unsuited.insert(task.tool);
                 self.tasks.named.entry(name.into()).and_modify(|given_up| *given_up = Err(Value::Null));
                 Value::Null
@@ -117,12 +117,12 @@ impl Runner {
     /// `None` where the tool may not be called.
     async fn start_task(&mut self, step: &Step, on: Rc<str>, id: ConnectionId) -> Option<Result<Started, Value>> {
         self.know(id, ListKind::Tools).await;
-        let outgoing = Outgoing::message(self.compose(step, id)).kept();
+        let outgoing = Outgoing::message(self.compose(step, id)).keeping_reply();
         let tool = wire::text(&outgoing.frame.value()["params"]["name"]).to_owned();
         let ticket = self.send(step.clone(), on, id, outgoing)?;
         self.client.wait(ticket).await;
         let response = self.client.take_reply(ticket);
-        Some(match task::created(&response["result"], self.client.revision) {
+        Some(match task::created(&response["result"], self.client.revision()) {
             Some(state) => {
                 self.tasks.proven.insert(tool.clone());
                 Ok(Started { tool, state: state.clone() })

@@ -100,7 +100,17 @@ impl Observer {
         let (clients, mut judged) = (callers.map(|_| Client::new(revision)), State::default());
         // A checker learns this before it begins, when it finds out which eras the server speaks.
         judged.server.speaks_legacy = world.server.revision.is_some_and(Revision::is_modern).then_some(false);
-        Self { revision, lapse, now: 0, mark: Mark(0), callers, clients, ghost: Ghost::default(), judged, remembered: Clients::default() }
+        Self {
+            revision,
+            lapse,
+            now: 0,
+            mark: Mark(0),
+            callers,
+            clients,
+            ghost: Ghost::default(),
+            judged,
+            remembered: Clients::default(),
+        }
     }
 
     fn time(&self) -> Duration {

@@ -39,14 +39,14 @@ fn only_deliberate_probes_break_the_rules_of_the_client() {
             let (runner, _, trouble) = examine(runner, &Watch::default(), |_| true).await;
             assert_eq!(trouble, None);
             assert!(runner.inventory.records["add_extras"].calls.successes > 0, "the list never changed");
-            let findings = runner.client.model.ledger().findings().iter();
+            let findings = runner.client.model().ledger().findings().iter();
             let own: Vec<_> =
                 findings.filter(|finding| finding.rule.side == Side::Client).map(|finding| &finding.message).collect();
             assert!(own.iter().any(|message| message.contains(ABSENT)), "the client is not being judged");
             // `extra` is the one tool that leaves the list, and is then called to see whether it still runs.
             let is_probe = |message: &str| message.contains(ABSENT) || message.contains("\"extra\"");
             assert_eq!(own.into_iter().filter(|message| !is_probe(message)).collect::<Vec<_>>(), [""; 0]);
-            revisions.push(runner.client.revision);
+            revisions.push(runner.client.revision());
         }
         assert_eq!(revisions, Revision::ALL);
     };

@@ -12,7 +12,10 @@ use crate::{
     wire::{self, RequestId},
 };
 use serde_json::Value;
-use std::{collections::{BTreeMap, BTreeSet}, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 /// A message that the client sends this soon after one of the server's may have crossed it on the way.
 pub const CROSSING: Duration = Duration::from_secs(1);

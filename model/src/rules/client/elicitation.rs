@@ -81,8 +81,7 @@ pub(super) fn on_answer(judge: &mut Judge, question: &Question, answer: &Answer)
             answer.wrong("The client declares elicitation, but does not have the method.", "/code")
         });
     }
-    let Some((result, form)) =
-        answer.outcome.ok().filter(|result| result["action"] == "accept").zip(question.form)
+    let Some((result, form)) = answer.outcome.ok().filter(|result| result["action"] == "accept").zip(question.form)
     else {
         return;
     };

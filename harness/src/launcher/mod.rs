@@ -1,0 +1,3 @@
+//! Starts and stops servers.
+
+pub use crate::client::Habits;

@@ -1,0 +1,3 @@
+//! Requests in flight.
+
+pub use crate::client::{Completion, OperationId, Reaction};
