@@ -14,11 +14,11 @@ fn fault(name: &str) -> &'static Fault {
     faults().find(|fault| fault.name == name).expect(name)
 }
 
-/// With the fault or oddity of this name, if there is one.
+/// With the fault or variation of this name, if there is one.
 fn server(name: &str, seed: u128) -> Server {
     let faults = faults().filter(|fault| fault.name == name).collect();
-    let oddities = oddities().filter(|oddity| oddity.name == name).collect();
-    let mut server = Server::new(&Options { faults, oddities, seed, ..Options::default() });
+    let variations = variations().filter(|variation| variation.name == name).collect();
+    let mut server = Server::new(&Options { faults, variations, seed, ..Options::default() });
     server.open(CLIENT, Caller::First);
     server
 }

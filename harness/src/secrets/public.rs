@@ -177,7 +177,7 @@ fn is_usual(word: &str) -> bool {
         || word.parse::<std::net::IpAddr>().is_ok()
         || Revision::of(word).is_some()
         || reference::faults().any(|fault| fault.name == word)
-        || reference::oddities().any(|oddity| oddity.name == word)
+        || reference::variations().any(|variation| variation.name == word)
 }
 
 /// `{port}`, `{tmp}`, or a readable path in `{tmp}`. They stand for what mcproof makes up itself.

@@ -12,7 +12,7 @@ use crate::{
 };
 use mcproof_model::{
     EventKind, Revision, Transport,
-    reference::{Fault, HttpServer, LegalOddity, Options, Server, Size},
+    reference::{Fault, HttpServer, Options, Server, Size, Variation},
 };
 use std::{
     hash::{BuildHasher, RandomState},
@@ -31,7 +31,7 @@ pub struct Args {
     faults: Vec<&'static Fault>,
     /// Behave oddly, but within the rules (repeatable)
     #[arg(long = "oddity", value_name = "NAME", value_parser = names::oddity)]
-    oddities: Vec<&'static LegalOddity>,
+    oddities: Vec<&'static Variation>,
     /// List the faults and oddities, and exit
     #[arg(long)]
     list_faults: bool,
@@ -59,7 +59,7 @@ pub async fn run(args: Args) -> Result<ExitCode, String> {
     let [high, low] = [0, 1].map(|half| u128::from(RandomState::new().hash_one(half)));
     let size = if args.suite == Suite::Fixture { Size::Fixtures } else { Size::Full };
     let Args { faults, oddities, revision, .. } = args;
-    let options = Options { size, revision, faults, oddities, seed: high << 64 | low };
+    let options = Options { size, revision, faults, variations: oddities, seed: high << 64 | low };
     let tracer = args.trace.as_deref().map(|path| trace(path, args.http.is_some(), &args.tokens)).transpose()?;
     let serve = async {
         match args.http {

@@ -2,15 +2,15 @@
 
 use mcproof_model::{
     Transport,
-    reference::{self, Fault, LegalOddity, Stage},
+    reference::{self, Fault, Stage, Variation},
 };
 
 pub fn fault(name: &str) -> Result<&'static Fault, String> {
     find(name, reference::faults().map(|fault| (fault.name, fault)).collect())
 }
 
-pub fn oddity(name: &str) -> Result<&'static LegalOddity, String> {
-    find(name, reference::oddities().map(|oddity| (oddity.name, oddity)).collect())
+pub fn oddity(name: &str) -> Result<&'static Variation, String> {
+    find(name, reference::variations().map(|oddity| (oddity.name, oddity)).collect())
 }
 
 fn find<T: Copy>(name: &str, known: Vec<(&str, T)>) -> Result<T, String> {
@@ -39,7 +39,7 @@ fn conditions(stage: Stage) -> String {
 pub fn listing() -> String {
     let faults = reference::faults()
         .map(|fault| format!("  {}\n      {} [{}]\n", fault.name, fault.description, conditions(fault.stage())));
-    let oddities = reference::oddities().map(|oddity| format!("  {}\n      {}\n", oddity.name, oddity.description));
+    let oddities = reference::variations().map(|oddity| format!("  {}\n      {}\n", oddity.name, oddity.description));
     format!(
         "Faults, each with conditions under which it shows:\n{}\nLegal oddities:\n{}",
         faults.collect::<String>(),

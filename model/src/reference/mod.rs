@@ -23,7 +23,7 @@ mod tools;
 mod tweak;
 mod world;
 
-pub use faults::{Fault, LegalOddity, Stage, faults, oddities};
+pub use faults::{Fault, Stage, Variation, faults, variations};
 pub use http::{Arrival, HttpOutput, HttpServer};
 pub use output::Output;
 pub use server::{Health, Server};

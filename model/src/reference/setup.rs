@@ -1,7 +1,7 @@
 //! What is fixed for the life of a server: its options, its world, and the tweaks in force.
 
 use super::{
-    Fault, LegalOddity, Size,
+    Fault, Size, Variation,
     tweak::{Switch, Tweak},
     world::World,
 };
@@ -15,7 +15,7 @@ pub struct Options {
     /// The only revision to speak. With none, it speaks them all.
     pub revision: Option<Revision>,
     pub faults: Vec<&'static Fault>,
-    pub oddities: Vec<&'static LegalOddity>,
+    pub variations: Vec<&'static Variation>,
     /// The source of session ids and of everything else that should look random.
     pub seed: u128,
 }
@@ -33,7 +33,7 @@ pub(super) struct Setup {
 impl Setup {
     pub fn new(options: &Options) -> Self {
         let faulty = options.faults.iter().flat_map(|fault| fault.tweaks);
-        let tweaks: Vec<_> = faulty.chain(options.oddities.iter().flat_map(|oddity| oddity.tweaks)).collect();
+        let tweaks: Vec<_> = faulty.chain(options.variations.iter().flat_map(|variation| variation.tweaks)).collect();
         let mut world = World::new(options.size);
         let mut capabilities = json!({
             "tools": {"listChanged": true},

@@ -1,12 +1,12 @@
 //! Behaviour that a careless checker would take for a fault.
 
-use super::{LegalOddity, vocabulary::*};
+use super::{Variation, vocabulary::*};
 
-const fn oddity(name: &'static str, description: &'static str, tweaks: &'static [Tweak]) -> LegalOddity {
-    LegalOddity { name, description, tweaks }
+const fn oddity(name: &'static str, description: &'static str, tweaks: &'static [Tweak]) -> Variation {
+    Variation { name, description, tweaks }
 }
 
-pub(super) static ODDITIES: &[LegalOddity] = &[
+pub(super) static ODDITIES: &[Variation] = &[
     oddity("clock", "Has a resource that tells the time.", &[Show(CLOCK, Presence::Always)]),
     oddity("random", "Has a resource that differs at each read.", &[Show(RANDOM, Presence::Always)]),
     oddity("background-writer", "Adds one to the counter every 130 ms.", &[Switch(WritesInBackground)]),

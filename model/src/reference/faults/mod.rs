@@ -87,7 +87,7 @@ impl Fault {
 
 /// Behaviour that looks suspicious and breaks no rule.
 #[derive(Debug)]
-pub struct LegalOddity {
+pub struct Variation {
     pub name: &'static str,
     pub description: &'static str,
     pub(super) tweaks: &'static [Tweak],
@@ -109,7 +109,7 @@ pub fn faults() -> impl Iterator<Item = &'static Fault> {
     .flatten()
 }
 
-pub fn oddities() -> impl Iterator<Item = &'static LegalOddity> {
+pub fn variations() -> impl Iterator<Item = &'static Variation> {
     legal::ODDITIES.iter()
 }
 

@@ -55,7 +55,7 @@ impl Player {
                 ("only", _) => options.revision = Some(self.link().revision),
                 ("tokens", _) => tokens = vec!["first".into(), "other".into()],
                 (_, Some(fault)) => options.faults.push(fault),
-                (_, None) => options.oddities.push(oddities().find(|oddity| oddity.name == word).expect(word)),
+                (_, None) => options.variations.push(variations().find(|known| known.name == word).expect(word)),
             }
         }
         let has_tokens = !tokens.is_empty();
