@@ -1,6 +1,12 @@
 //! What a run is told: the server, what may be called, and how patient to be.
 
-use crate::{invocation::Invocation, permit::Permit, scope::Scope, secrets::Secrets, transport::Service};
+use crate::{
+    invocation::Invocation,
+    permit::Permit,
+    scope::Scope,
+    secrets::Secrets,
+    transport::{Service, Simulation},
+};
 use http::HeaderMap;
 use mcproof_model::{Access, Level, Revision};
 use std::{path::PathBuf, time::Duration};
@@ -11,6 +17,8 @@ pub struct Config {
     pub command: Vec<String>,
     /// Runs in place of the command, which then only names it.
     pub service: Option<Service>,
+    /// Does the same on the client's own runtime, on either transport. Only mcproof's own tests set it.
+    pub simulation: Option<Simulation>,
     pub url: Option<String>,
     /// Where the command and `reset` are started.
     pub cwd: Option<PathBuf>,

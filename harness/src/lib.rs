@@ -29,3 +29,5 @@ mod transport;
 
 pub use library::Suite;
 pub use transport::{Ending, Stream};
+#[doc(hidden)]
+pub use transport::{SimulatedPort, Simulation};

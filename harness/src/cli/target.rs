@@ -151,6 +151,7 @@ impl Target {
         Ok(Config {
             command,
             service: None,
+            simulation: None,
             url,
             cwd,
             env,

@@ -5,9 +5,7 @@ use super::{
     peer::{OpenConnection, Session, Wire},
     refusal::with_stderr,
 };
-use crate::transport::{
-    Dialer, Patience, Pipe, Pool, Process, Scratch, Stopped, dropped_processes, free_port, listening_address, reset,
-};
+use crate::transport::{Dialer, Patience, Pipe, Pool, Process, Scratch, Stopped, dropped_processes, free_port, reset};
 use mcproof_model::{
     Access, Caller, Connection, ConnectionId, EventKind, Link, ProcessId, Transport, limits,
     rules::server::{
@@ -16,11 +14,8 @@ use mcproof_model::{
     },
 };
 use serde_json::{Value, json};
-use std::{
-    net::IpAddr,
-    rc::Rc,
-    time::{Duration, Instant},
-};
+use std::{net::IpAddr, rc::Rc, time::Duration};
+use tokio::time::Instant;
 
 /// Silence counts only once a message has had this long to be answered.
 const SILENCE: Duration = Duration::from_millis(200);
@@ -105,7 +100,7 @@ impl Client {
         let site = self.site.as_ref().filter(|site| site.process.is_some() && site.dialer.is_loopback())?;
         let rule = if self.transport == Transport::Sse { &SSE_LOOPBACK } else { &HTTP_LOOPBACK };
         let is_open = rule.level(self.revision).is_some() && !self.model.ledger().was_exercised(rule);
-        site.dialer.url.port_or_known_default().filter(|_| is_open).and_then(listening_address)
+        if is_open { site.dialer.listening_address() } else { None }
     }
 
     fn port(&self) -> Result<u16, String> {

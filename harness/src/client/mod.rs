@@ -44,9 +44,10 @@ use serde_json::Value;
 use std::{
     collections::{BTreeMap, BTreeSet},
     rc::Rc,
-    time::{Duration, Instant},
+    time::Duration,
 };
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 
 /// The server of an HTTP run, which its connections share.
 struct Site {

@@ -8,12 +8,9 @@ use mcproof_model::{
     wire::{self, RequestId},
 };
 use serde_json::{Value, json};
-use std::{
-    collections::VecDeque,
-    rc::Rc,
-    time::{Duration, Instant},
-};
+use std::{collections::VecDeque, rc::Rc, time::Duration};
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 
 /// Ids below this are left to scenarios.
 pub(super) const FIRST_ID: i64 = 1001;

@@ -11,7 +11,8 @@ use mcproof_model::{
 };
 use mcproof_scenarios::Input;
 use serde_json::{Value, json};
-use std::{rc::Rc, time::Instant};
+use std::rc::Rc;
+use tokio::time::Instant;
 
 const MAX_INPUT_ROUNDS: u32 = 4;
 const MAX_RELISTS: u32 = 32;

@@ -9,7 +9,8 @@ use mcproof_model::{
     ConnectionId, End, Event, EventKind, Method, Phase, StreamId, Transport, mirror, waits::STREAM_LINGER,
     wire::RequestId,
 };
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use tokio::time::Instant;
 
 const MAX_RESUMPTIONS: u32 = 50;
 /// This many refusals in a row are of the client, and not of one kind of request.

@@ -3,10 +3,8 @@
 use super::{Client, OperationId, Outgoing};
 use mcproof_model::{Capability, ConnectionId, Method, TaskStatus, task, wire};
 use serde_json::{Value, json};
-use std::{
-    collections::BTreeSet,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeSet, time::Duration};
+use tokio::time::Instant;
 
 /// The pause between polls where the server names none, and the least that it can name.
 const INTERVALS: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(5)];

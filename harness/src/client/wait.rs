@@ -3,7 +3,8 @@
 use super::{Client, OperationId, peer::FIRST_ID};
 use crate::transport::Inbound;
 use mcproof_model::{ConnectionId, Digest, End, EventKind, Method, Phase, Transport, wire::RequestId};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use tokio::time::Instant;
 
 /// After this much silence the client checks for life, and again each time that the silence doubles. That tells a
 /// slow request from a hung server, and many a dead server exits only when it reads its next line.
@@ -63,9 +64,10 @@ impl Client {
     }
 
     pub async fn pause(&mut self, time: Duration) {
-        // Timers count in milliseconds, and a race is often narrower than that.
+        // Timers count in milliseconds, and a race is often narrower than that. This spins on the real clock,
+        // since a paused one stands still while any task is busy.
         if time < Duration::from_millis(1) {
-            let began = Instant::now();
+            let began = std::time::Instant::now();
             while began.elapsed() < time {
                 tokio::task::yield_now().await;
             }

@@ -11,10 +11,8 @@ use mcproof_scenarios::{
     Scenario,
     suite::{self, BuiltIn},
 };
-use std::{
-    rc::Rc,
-    time::{Duration, Instant},
-};
+use std::{rc::Rc, time::Duration};
+use tokio::time::Instant;
 
 /// What one run may spend on making its reproducers short, and on one of them.
 const SHRINKING: Duration = Duration::from_secs(25);

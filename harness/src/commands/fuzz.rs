@@ -13,10 +13,8 @@ use clock::Clock;
 use mcproof_model::{Finding, Level, ListKind, Transport};
 use mcproof_reports::{Fuzz, Report};
 use mcproof_scenarios::Scenario;
-use std::{
-    rc::Rc,
-    time::{Duration, Instant},
-};
+use std::{rc::Rc, time::Duration};
+use tokio::time::Instant;
 
 /// Tries at shrinking one finding.
 const TRIES: u32 = 200;

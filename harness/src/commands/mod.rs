@@ -15,10 +15,8 @@ pub use watch::Watch;
 use crate::config::Config;
 use mcproof_model::Level;
 use mcproof_reports::{FORMAT, Job, Report};
-use std::{
-    future::Future,
-    time::{Instant, SystemTime},
-};
+use std::{future::Future, time::SystemTime};
+use tokio::time::Instant;
 
 /// Runs a command to its end on a runtime of its own. When it returns, every process that it started is gone.
 pub fn block_on<T>(command: impl Future<Output = T>) -> Result<T, String> {

@@ -8,7 +8,8 @@ use crate::{
 use mcproof_model::Revision;
 use mcproof_reports::{Outcome, Report, ScenarioResult};
 use mcproof_scenarios::{Scenario, Verb};
-use std::{collections::BTreeSet, rc::Rc, time::Instant};
+use std::{collections::BTreeSet, rc::Rc};
+use tokio::time::Instant;
 
 pub async fn replay(config: Config, scenarios: &[(String, Scenario)], watch: &Watch) -> Result<Report, String> {
     let (config, began) = (Rc::new(config), Instant::now());

@@ -10,7 +10,8 @@ use mcproof_model::{Finding, Level, waits::SLOW_REQUEST};
 use mcproof_reports::Confirmation;
 use mcproof_scenarios::{Key, Scenario, Step, Verb};
 use serde_json::Value;
-use std::{collections::BTreeSet, rc::Rc, time::Instant};
+use std::{collections::BTreeSet, rc::Rc};
+use tokio::time::Instant;
 
 /// How often a candidate that did not show a race at once is run in one go, and tried in the end.
 const REPEATS: u64 = 100;

@@ -1,7 +1,8 @@
 //! Makes HTTP connections: TCP, a proxy if the environment names one, and TLS. Also paces requests.
 
 use super::{
-    Inbound, Outbox,
+    Inbound, Outbox, SimulatedPort,
+    ports::listening_address,
     proxy::{Proxy, Socket},
 };
 use crate::config::Config;
@@ -14,6 +15,7 @@ use rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
 use std::{
     cell::Cell,
     io,
+    net::IpAddr,
     path::Path,
     pin::Pin,
     sync::Arc,
@@ -42,6 +44,8 @@ pub struct Dialer {
     pub(super) bulk: Semaphore,
     proxy: Option<Proxy>,
     tls: Option<Tls>,
+    /// Takes every connection in place of the network.
+    simulated_port: Option<SimulatedPort>,
     timeout: Duration,
     spacing: Duration,
     next_turn: Cell<Instant>,
@@ -50,7 +54,8 @@ pub struct Dialer {
 impl Dialer {
     pub fn new(config: &Config, url: &str) -> Result<Self, String> {
         let spacing = config.rate.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(1.0 / rate));
-        Ok(Self { spacing, ..Self::to(url, config.ca_cert.as_deref(), config.timeout)? })
+        let simulated_port = config.simulation.as_ref().map(|simulation| simulation.port.clone());
+        Ok(Self { spacing, simulated_port, ..Self::to(url, config.ca_cert.as_deref(), config.timeout)? })
     }
 
     /// One that holds no request back.
@@ -65,6 +70,7 @@ impl Dialer {
             slots: Semaphore::new(CONCURRENCY[usize::from(is_loopback)]),
             proxy: if is_loopback { None } else { Proxy::to(&origin, || Tls::trusting(ca_cert))? },
             tls: (url.scheme() == "https").then(|| Tls::trusting(ca_cert)).transpose()?,
+            simulated_port: None,
             timeout,
             spacing: Duration::ZERO,
             next_turn: Cell::new(Instant::now()),
@@ -76,13 +82,22 @@ impl Dialer {
         is_loopback(&self.url)
     }
 
+    /// The address on which a server on this machine listens, where that can be told.
+    pub fn listening_address(&self) -> Option<IpAddr> {
+        match &self.simulated_port {
+            Some(port) => port.listening_address(),
+            None => listening_address(self.url.port_or_known_default()?),
+        }
+    }
+
     /// Another address of the same origin. Nothing is ever sent to any other.
     pub fn resolve(&self, base: &Url, reference: &str) -> Option<Url> {
         base.join(reference).ok().filter(|url| url.origin() == self.url.origin())
     }
 
     pub(super) async fn take_turn(&self, outbox: &Outbox) {
-        while let Some(wait) = self.next_turn.get().checked_duration_since(Instant::now()) {
+        while Instant::now() < self.next_turn.get() {
+            let wait = self.next_turn.get().saturating_duration_since(Instant::now());
             _ = outbox.send(Inbound::Throttled(wait)).await;
             sleep_until(self.next_turn.get()).await;
         }
@@ -112,6 +127,10 @@ impl Dialer {
     }
 
     async fn connect(&self, is_capitalized: bool) -> Result<Sender, String> {
+        if let Some(port) = &self.simulated_port {
+            return speak(port.connect()?, is_capitalized).await;
+        }
+
         let host = self.url.host_str().unwrap_or_default();
         let address = format!("{host}:{}", self.url.port_or_known_default().unwrap_or(80));
         let Some(proxy) = &self.proxy else {

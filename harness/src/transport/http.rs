@@ -10,9 +10,9 @@ use mcproof_model::{ConnectionId, End, EventKind, Frame, StreamId, Via, mirror};
 use std::{
     cell::RefCell,
     rc::Rc,
-    time::{Duration, Instant, SystemTime},
+    time::{Duration, SystemTime},
 };
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use url::{Position, Url};
 
 const ENDLESS: usize = 8 * Frame::LIMIT;

@@ -13,6 +13,7 @@ mod process;
 mod proxy;
 mod scratch;
 mod service;
+mod simulation;
 mod stdio;
 mod tail;
 
@@ -23,10 +24,11 @@ pub use http::{Exchange, Pool};
 pub use listen::Listener;
 #[cfg(target_os = "linux")]
 pub use orphans::Orphans;
-pub use ports::{free_port, listening_address};
+pub use ports::free_port;
 pub use process::{Patience, Process, Stopped, describe, dropped_processes, reset};
 pub use scratch::Scratch;
 pub use service::{Ending, Service, Stream};
+pub use simulation::{SimulatedPort, Simulation};
 pub use stdio::{Pipe, Splitter};
 use tail::Tail;
 

@@ -33,7 +33,8 @@ pub async fn dropped_processes() {
     }
 }
 
-type Attach<'a> = &'a mut dyn FnMut(Box<dyn AsyncWrite + Unpin>, Box<dyn AsyncRead + Unpin>) -> JoinHandle<()>;
+pub(super) type Attach<'a> =
+    &'a mut dyn FnMut(Box<dyn AsyncWrite + Unpin>, Box<dyn AsyncRead + Unpin>) -> JoinHandle<()>;
 
 /// How long a server has at each stage of being stopped.
 #[derive(Clone, Copy, Debug)]
@@ -79,6 +80,10 @@ impl Process {
         mut attach: Option<Attach>,
     ) -> Result<Self, String> {
         let (stderr, (stop, stopped)) = (Tail::default(), oneshot::channel());
+        if let Some(simulation) = &config.simulation {
+            let supervisor = simulation.start(id, attach, stopped, outbox);
+            return Ok(Self { stderr, stop: Some(stop), supervisor: Some(supervisor) });
+        }
         if let Some((service, attach)) = config.service.as_ref().zip(attach.as_mut()) {
             let (running, input, output) = service.start();
             let supervisor = running.supervise(id, attach(Box::new(input), Box::new(output)), stopped, outbox);

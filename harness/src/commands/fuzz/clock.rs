@@ -1,9 +1,7 @@
 //! The time that one server may be fuzzed. Starting the server is not counted, up to as much time again.
 
-use std::{
-    cell::Cell,
-    time::{Duration, Instant},
-};
+use std::{cell::Cell, time::Duration};
+use tokio::time::Instant;
 
 /// How often a clock that stands still is looked at.
 const TICK: Duration = Duration::from_millis(50);
