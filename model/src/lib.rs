@@ -7,6 +7,7 @@ pub mod explore;
 pub mod fixture;
 pub mod limits;
 pub mod naming;
+pub mod protocol;
 pub mod reference;
 pub mod rules;
 pub mod schema;

@@ -20,6 +20,8 @@ pub struct Model {
     ledger: Ledger,
     correlation: Correlation,
     clients: rules::client::Clients,
+    /// The client rules judge every connection, and not only those that were observed.
+    judges_every_client: bool,
 }
 
 /// Which requests the latest event began and ended. A client needs this, since the model alone can say which
@@ -34,6 +36,11 @@ pub struct Correlation {
 }
 
 impl Model {
+    /// A model that judges both sides of every connection, for a client that is meant to follow the rules.
+    pub(crate) fn judging_both_sides() -> Self {
+        Self { judges_every_client: true, ..Self::default() }
+    }
+
     pub fn state(&self) -> &State {
         &self.state
     }
@@ -179,7 +186,7 @@ impl Model {
             now: event.at,
         };
         if !judge.process.is_lost {
-            if judge.connection.link.is_observed() {
+            if self.judges_every_client || judge.connection.link.is_observed() {
                 rules::client::on_event(judge, &mut self.clients, &event.kind);
             }
             match &event.kind {

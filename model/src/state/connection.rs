@@ -206,6 +206,16 @@ impl Connection {
         self.offers.is_some_and(|offers| offers.has(capability))
     }
 
+    /// Whether the client declared the capability in `initialize`.
+    pub fn declares(&self, capability: Capability) -> bool {
+        self.client.has(capability)
+    }
+
+    /// The URIs that the client has sent `resources/subscribe` for, unless it has surely unsubscribed since.
+    pub fn subscribed_uris(&self) -> impl Iterator<Item = &str> {
+        self.watched.iter().filter(|(_, watch)| !matches!(watch, Watch::Ended(..))).map(|(uri, _)| uri.as_str())
+    }
+
     /// Whether the server has acknowledged this `subscriptions/listen` request.
     pub fn is_acknowledged(&self, id: &RequestId) -> bool {
         self.subscriptions.get(id).is_some_and(|subscription| subscription.granted.is_some())
