@@ -31,7 +31,7 @@ fn main() -> ExitCode {
 }
 
 fn count(steps: &[Step]) -> usize {
-    steps.iter().map(|step| count(&step.steps).max(1)).sum()
+    steps.iter().map(|step| count(step.steps()).max(1)).sum()
 }
 
 fn finds(fault: &'static Fault) -> Result<(), Failed> {

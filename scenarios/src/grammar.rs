@@ -1,5 +1,7 @@
 //! What a step can say: its verbs, their options, and the kind of value that each takes.
 
+use mcproof_model::Credentials;
+
 /// The kind of a value. Any kind but a name may also be given as a `${variable}`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -105,7 +107,7 @@ words! {
         Of "of" Kind::Request,
         Headers "headers" Kind::Headers,
         Capitalize "capitalize" Kind::Flag,
-        Auth "auth" Kind::Words(&["none", "invalid", "malformed"]),
+        Auth "auth" Kind::Words(Auth::WORDS),
         Session "session" Kind::Connection,
         Expect "expect" Kind::Any,
         ExpectError "expect-error" Kind::Any,
@@ -171,6 +173,21 @@ words! {
         Garbled "garbled" true,
         AlterState "alter-state" true,
         BorrowState "borrow-state" true,
+    }
+}
+
+words! {
+    /// What a request sends in place of the caller's token.
+    Auth: Credentials {
+        None "none" Credentials::Absent,
+        Invalid "invalid" Credentials::Invalid,
+        Malformed "malformed" Credentials::Malformed,
+    }
+}
+
+impl Auth {
+    pub fn credentials(self) -> Credentials {
+        self.takes()
     }
 }
 

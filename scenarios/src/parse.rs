@@ -95,17 +95,17 @@ impl Scope {
                 .error(format!("one step has both `{}` and `{}`", verb.word(), second.word()))
                 .help("begin the next step with `- `"));
         }
-        let mut step = Step { line: node.line as u32, ..Step::bare(verb) };
+        let (mut given, mut options, mut steps) = (Value::Null, Vec::new(), Vec::new());
         match (verb.takes().0, subject) {
-            (Kind::Steps, Some(inner)) => step.steps = self.steps(inner)?,
+            (Kind::Steps, Some(inner)) => steps = self.steps(inner)?,
             (Kind::Nothing | Kind::MaybeMap, None) => {}
             (_, None) => {
                 let word = verb.word();
                 return Err(verb_node.error(format!("`{word}` needs a value")).help(format!("write `{word}: …`")));
             }
-            (kind, Some(subject)) => step.subject = self.value(kind, subject, verb.word())?,
+            (kind, Some(subject)) => given = self.value(kind, subject, verb.word())?,
         }
-        let outer = (verb == Verb::Each).then(|| self.enter(&step));
+        let outer = (verb == Verb::Each).then(|| self.enter(&given));
         for (key_node, value) in members
             .iter()
             .filter_map(|&(key, value)| Some((key, value?)))
@@ -118,18 +118,20 @@ impl Scope {
                     .choose(&word, keys.iter().map(|key| key.word()))
             };
             match Key::of(&word).filter(|key| keys.contains(key)).ok_or_else(unknown)? {
-                Key::Steps => step.steps = self.steps(value)?,
-                key => step.options.push((key, self.value(key.takes(), value, key.word())?)),
+                Key::Steps => steps = self.steps(value)?,
+                key => options.push((key, self.value(key.takes(), value, key.word())?)),
             }
         }
         outer.into_iter().flatten().for_each(|name| _ = self.variables.remove(name));
+        let mut step = Step::from_parts(verb, given, options, steps);
+        step.line = node.line as u32;
         check_whole(&step, verb_node)?;
         Ok(step)
     }
 
     /// Declares the variables of an `each`, and returns those that end with it.
-    fn enter(&mut self, step: &Step) -> Vec<&'static str> {
-        let names = Pick::of(step.name()).map_or(&["item"][..], Pick::variables);
+    fn enter(&mut self, items: &Value) -> Vec<&'static str> {
+        let names = Pick::of(wire::text(items)).map_or(&["item"][..], Pick::variables);
         names.iter().copied().filter(|name| self.variables.insert((*name).into())).collect()
     }
 
@@ -240,18 +242,15 @@ fn unknown_verb(key: &Node) -> Error {
 
 /// What cannot be seen from one value alone.
 fn check_whole(step: &Step, node: &Node) -> Result<(), Error> {
-    let has = |key| step.get(key).is_some();
-    let is_block = matches!(step.verb, Verb::Each | Verb::Repeat | Verb::Together | Verb::Batch);
-    if is_block && step.steps.is_empty() {
-        Err(node.error(format!("`{}` has no steps", step.verb.word())).help("put a list of steps under it"))
-    } else if step.verb == Verb::Batch && !step.steps.iter().all(|inner| inner.verb.fits_in_batch()) {
+    let options = &step.options;
+    let is_block = matches!(step.verb(), Verb::Each | Verb::Repeat | Verb::Together | Verb::Batch);
+    if is_block && step.steps().is_empty() {
+        Err(node.error(format!("`{}` has no steps", step.verb().word())).help("put a list of steps under it"))
+    } else if step.verb() == Verb::Batch && !step.steps().iter().all(|inner| inner.verb().fits_in_batch()) {
         Err(node.error("a batch holds only requests and notifications").help("use `together` for other steps"))
-    } else if has(Key::Expect) && has(Key::ExpectError) {
+    } else if options.expect.is_some() && options.expect_error.is_some() {
         Err(node.error("a step cannot expect both a result and an error").help("remove `expect` or `expect-error`"))
-    } else if has(Key::As)
-        && step.verb != Verb::Subscribe
-        && [Key::Expect, Key::ExpectError, Key::Save].into_iter().any(has)
-    {
+    } else if options.name.is_some() && step.verb() != Verb::Subscribe && options.reads_response() {
         Err(node
             .error("a request with `as` is left in flight, so there is no response yet")
             .help("move `expect` and `save` to its `await` step"))

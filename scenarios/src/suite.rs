@@ -1,6 +1,6 @@
 //! The built-in suite. Its files are ordinary scenarios that pick from what a server lists.
 
-use crate::{Pick, Requirement, Scenario, Step, Verb, parse};
+use crate::{Field, Items, Operation, Pick, Requirement, Scenario, Step, parse};
 
 #[derive(Clone, Copy, Debug)]
 pub struct BuiltIn {
@@ -18,8 +18,13 @@ impl BuiltIn {
     pub fn builds_on(&self) -> Vec<&'static str> {
         let scenario = self.scenario();
         let picks_by_speed = |step: &Step| {
-            step.verb == Verb::Each
-                && matches!(Pick::of(step.name()), Some(Pick::QuickTool | Pick::SlowTool | Pick::PlainTool))
+            matches!(
+                step.operation,
+                Operation::Each {
+                    items: Field::Known(Items::Picked(Pick::QuickTool | Pick::SlowTool | Pick::PlainTool)),
+                    ..
+                }
+            )
         };
         let needs: [(bool, &[&str]); 4] = [
             (scenario.steps.iter().any(|step| step.any(&picks_by_speed)), &["server/untried-tools"]),

@@ -39,9 +39,8 @@ pub fn each_text(value: &mut Value, change: &mut impl FnMut(&mut Value)) {
 
 /// Changes every string in the step and in the steps inside it.
 pub fn each_text_in(step: &mut Step, change: &mut impl FnMut(&mut Value)) {
-    each_text(&mut step.subject, change);
-    step.options.iter_mut().for_each(|(_, value)| each_text(value, change));
-    step.steps.iter_mut().for_each(|inner| each_text_in(inner, change));
+    step.edit_values(&mut |_, value| each_text(value, change));
+    step.steps_mut().iter_mut().for_each(|inner| each_text_in(inner, change));
 }
 
 /// Makes text from elsewhere stand for itself in a step.
@@ -69,6 +68,11 @@ fn expand(value: &mut Value, lookup: &impl Fn(&str) -> Option<Value>, is_final: 
 /// Puts in the variables that are known, whose values may name others, and leaves the rest for later.
 pub fn bind(step: &mut Step, lookup: &impl Fn(&str) -> Option<Value>) {
     each_text_in(step, &mut |text| expand(text, lookup, false));
+}
+
+/// The same for one value.
+pub fn bind_value(value: &mut Value, lookup: &impl Fn(&str) -> Option<Value>) {
+    each_text(value, &mut |text| expand(text, lookup, false));
 }
 
 /// Gives a value as it is to be sent.

@@ -25,23 +25,28 @@ pub fn write(scenario: &Scenario, comment: &str) -> String {
 
 fn write_steps(text: &mut String, steps: &[Step], indent: &str) {
     for step in steps {
-        let (verb, holds_steps) = (step.verb.word(), matches!(step.verb, Verb::Together | Verb::Batch));
-        _ = match &step.subject {
-            Value::Null if step.verb == Verb::Send => writeln!(text, "{indent}- {verb}: null"),
-            Value::Null if step.options.is_empty() && !holds_steps => writeln!(text, "{indent}- {verb}"),
+        let (mut subject, mut options) = (Value::Null, Vec::new());
+        step.clone().edit_values(&mut |key, value| match key {
+            Some(key) => options.push((key, value.clone())),
+            None => subject = value.clone(),
+        });
+        let (verb, holds_steps) = (step.verb().word(), matches!(step.verb(), Verb::Together | Verb::Batch));
+        _ = match &subject {
+            Value::Null if step.verb() == Verb::Send => writeln!(text, "{indent}- {verb}: null"),
+            Value::Null if options.is_empty() && !holds_steps => writeln!(text, "{indent}- {verb}"),
             Value::Null => writeln!(text, "{indent}- {verb}:"),
             subject => writeln!(text, "{indent}- {verb}: {}", scalar(subject)),
         };
         let inner = format!("{indent}    ");
         if holds_steps {
-            write_steps(text, &step.steps, &inner);
+            write_steps(text, step.steps(), &inner);
         }
-        for (key, value) in &step.options {
+        for (key, value) in &options {
             _ = writeln!(text, "{indent}  {}: {}", key.word(), scalar(value));
         }
-        if !holds_steps && !step.steps.is_empty() {
+        if !holds_steps && !step.steps().is_empty() {
             _ = writeln!(text, "{indent}  steps:");
-            write_steps(text, &step.steps, &inner);
+            write_steps(text, step.steps(), &inner);
         }
     }
 }

@@ -5,7 +5,7 @@ use mcproof_model::{
     ConnectionId, Event, EventKind, Method, Revision,
     wire::{self, RequestId},
 };
-use mcproof_scenarios::{Key, MAX_BYTES, Scenario, Step, Verb, variables};
+use mcproof_scenarios::{Field, Listing, MAX_BYTES, Operation, Scenario, Step, Verb, variables};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -54,8 +54,13 @@ impl Draft {
                 (EventKind::Received(..), None, Some(key)) => {
                     let Some(index) = self.pending.remove(&key) else { continue };
                     let step = &mut self.steps[index].1;
-                    step.options
-                        .extend(expectation(step, message).inspect(|(_, value)| self.bytes += value.to_string().len()));
+                    if let Some(code) = wire::integer(&message["error"]["code"]) {
+                        self.bytes += code.to_string().len();
+                        *step = step.clone().expecting_error(code);
+                    } else if let Some(expected) = expectation(step, message) {
+                        self.bytes += expected.to_string().len();
+                        *step = step.clone().expecting(expected);
+                    }
                 }
                 _ => {}
             }
@@ -83,15 +88,16 @@ impl Draft {
         };
         if let Some(index) = ended {
             let (label, earlier) = (format!("request{}", index + 1), &mut self.steps[index].1);
-            let verb = if earlier.verb == Verb::Subscribe { Verb::Unsubscribe } else { Verb::Cancel };
-            earlier.options.push((Key::As, label.clone().into()));
-            self.steps.push((connection, Step::new(verb, label)));
-        } else if let Some((key, step)) = key.zip(step(name, params)) {
+            *earlier = earlier.clone().named(&label);
+            let ending = if earlier.verb() == Verb::Subscribe { Step::unsubscribe(label) } else { Step::cancel(label) };
+            self.steps.push((connection, ending));
+        } else if let Some((key, mut step)) = key.zip(step(name, params)) {
             if name == Method::SubscribeResource.name() {
                 self.watching.insert(uri, self.steps.len());
             }
             self.pending.insert(key, self.steps.len());
-            self.bytes += step.options.iter().fold(16, |sum, (_, value)| sum + value.to_string().len());
+            self.bytes += 16;
+            step.edit_values(&mut |key, value| self.bytes += key.map_or(0, |_| value.to_string().len()));
             self.steps.push((connection, step));
         }
     }
@@ -110,51 +116,45 @@ fn step(name: &str, params: &Value) -> Option<Step> {
         .collect();
     escape(&mut own);
     let own: Value = own;
-    let with_arguments = |verb| match own.get("arguments") {
-        Some(arguments) => Step::new(verb, wire::text(&own["name"])).with(Key::Arguments, arguments.clone()),
-        None => Step::new(verb, wire::text(&own["name"])),
+    let with_arguments = |step: Step| match own.get("arguments") {
+        Some(arguments) => step.with_arguments(arguments.clone()),
+        None => step,
     };
     let step = match method {
         _ if ["cursor", "inputResponses", "requestState"].iter().any(|key| !own[key].is_null()) => return None,
         Method::Initialize | Method::Discover | Method::Ping | Method::UnsubscribeResource => return None,
         _ if method.names_task() => return None,
-        _ if let Some(kind) = method.list() => Step::new(Verb::List, kind.name()),
-        Method::CallTool => with_arguments(Verb::Call),
-        Method::GetPrompt => with_arguments(Verb::Prompt),
-        Method::ReadResource => Step::new(Verb::Read, wire::text(&own["uri"])),
-        Method::Complete => Step::new(Verb::Complete, own),
-        Method::SetLevel => Step::new(Verb::SetLevel, wire::text(&own["level"])),
-        Method::SubscribeResource => Step::new(Verb::Subscribe, json!({"resourceSubscriptions": [own["uri"]]})),
-        Method::Listen => Step::new(Verb::Subscribe, own["notifications"].clone()),
-        _ => Step::new(Verb::Request, variables::escape(name)).with(Key::Params, own),
+        _ if let Some(kind) = method.list() => Step::list(kind),
+        Method::CallTool => with_arguments(Step::call(wire::text(&own["name"]))),
+        Method::GetPrompt => with_arguments(Step::prompt(wire::text(&own["name"]))),
+        Method::ReadResource => Step::read(wire::text(&own["uri"])),
+        Method::Complete => Step::complete(own),
+        Method::SetLevel => Step::set_level(wire::text(&own["level"])),
+        Method::SubscribeResource => Step::subscribe(json!({"resourceSubscriptions": [own["uri"]]})),
+        Method::Listen => Step::subscribe(own["notifications"].clone()),
+        _ => Step::request(variables::escape(name), Some(own)),
     };
-    Some(if params["_meta"].get("progressToken").is_some() { step.with(Key::Progress, true) } else { step })
+    Some(if params["_meta"].get("progressToken").is_some() { step.with_progress(true) } else { step })
 }
 
-fn expectation(step: &Step, response: &Value) -> Option<(Key, Value)> {
-    if let Some(code) = wire::integer(&response["error"]["code"]) {
-        return Some((Key::ExpectError, code.into()));
-    }
+fn expectation(step: &Step, response: &Value) -> Option<Value> {
     let mut result = response["result"].as_object()?.clone();
     let is_interim = result.get("resultType").is_some_and(|kind| kind != "complete") || result.contains_key("task");
-    if is_interim || matches!(step.verb, Verb::Subscribe | Verb::SetLevel) {
+    if is_interim || matches!(step.verb(), Verb::Subscribe | Verb::SetLevel) {
         return None;
     }
     result.retain(|key, _| !ENVELOPE.contains(&key.as_str()));
-    let mut expected = match mcproof_model::ListKind::ALL
-        .into_iter()
-        .find(|kind| step.verb == Verb::List && kind.name() == step.name())
-    {
-        Some(kind) => {
+    let mut expected = match step.operation {
+        Operation::List { list: Field::Known(Listing::Catalog(kind)), .. } => {
             let keys = wire::items(result.get(kind.member())?).iter().map(|item| json!({kind.key(): item[kind.key()]}));
             json!({kind.member(): keys.collect::<Value>()})
         }
-        None => result.into(),
+        _ => result.into(),
     };
     escape(&mut expected);
     // What was masked for its name is not known.
     forget(&mut expected, &|text| text.contains("***"));
-    Some((Key::Expect, expected))
+    Some(expected)
 }
 
 /// Text stands for itself, but for the variables that stand for secrets.
@@ -198,7 +198,7 @@ fn each_text(value: &Value, pointer: String, visit: &mut impl FnMut(&str, &str))
 fn link_handles(steps: &mut [Step]) {
     let (mut sent, mut given, mut handles) = (HashSet::default(), HashMap::default(), BTreeMap::new());
     for (index, step) in steps.iter_mut().enumerate() {
-        let expected = step.options.pop_if(|(key, _)| *key == Key::Expect);
+        let expected = step.options.expect.take();
         variables::each_text_in(step, &mut |text| match given.get(wire::text(text)) {
             Some(source) if handles.len() < MAX_HANDLES => {
                 let number = handles.len() + 1;
@@ -207,7 +207,7 @@ fn link_handles(steps: &mut [Step]) {
             }
             _ => _ = sent.insert(wire::text(text).to_owned()),
         });
-        for (_, expected) in expected.iter().filter(|_| step.verb == Verb::Call) {
+        for expected in expected.iter().filter(|_| step.verb() == Verb::Call) {
             each_text(expected, String::new(), &mut |text, pointer| {
                 if text.len() >= MIN_HANDLE_LENGTH
                     && text.contains(|c: char| c.is_ascii_digit())
@@ -217,14 +217,12 @@ fn link_handles(steps: &mut [Step]) {
                 }
             });
         }
-        step.options.extend(expected);
+        step.options.expect = expected;
     }
     for (number, (index, pointer)) in handles.values() {
-        let mut saves = steps[*index].get(Key::Save).cloned().unwrap_or_default();
-        saves[format!("handle{number}")] = pointer.as_str().into();
-        steps[*index] = steps[*index].clone().with(Key::Save, saves);
+        steps[*index] = steps[*index].clone().saving(&format!("handle{number}"), pointer);
     }
-    for (_, expected) in steps.iter_mut().flat_map(|step| &mut step.options).filter(|(key, _)| *key == Key::Expect) {
+    for expected in steps.iter_mut().filter_map(|step| step.options.expect.as_mut()) {
         forget(expected, &|text| handles.keys().any(|handle| text.contains(handle)));
     }
 }
@@ -241,10 +239,12 @@ impl Script {
                 self.connections.len() - 1
             });
             // Names are unique only within a run.
-            let is_ending = matches!(step.verb, Verb::Cancel | Verb::Unsubscribe);
-            let labels = step.options.iter_mut().filter(|(key, _)| *key == Key::As).map(|(_, label)| label);
-            for label in labels.chain(is_ending.then_some(&mut step.subject)).filter(|_| offset > 0) {
-                *label = format!("{}_{offset}", wire::text(label)).into();
+            let label = match &mut step.operation {
+                Operation::Cancel { name } | Operation::Unsubscribe { name } => Some(name),
+                _ => step.options.name.as_mut(),
+            };
+            if let Some(label) = label.filter(|_| offset > 0) {
+                *label = format!("{label}_{offset}");
             }
             self.steps.push((number, step));
         }
@@ -259,15 +259,13 @@ impl Script {
         let lasts: HashMap<_, _> = numbers.iter().copied().zip(0..).collect();
         for (index, (number, step)) in numbers.into_iter().zip(requests).enumerate() {
             if number == opened {
-                steps.push(
-                    Step::new(Verb::Connect, label(number)).with(Key::Capabilities, self.connections[number].clone()),
-                );
+                steps.push(Step::connect(label(number)).with_capabilities(self.connections[number].clone()));
                 opened += 1;
             }
-            let close = (lasts[&number] == index).then(|| Step::bare(Verb::Close));
+            let close = (lasts[&number] == index).then(|| Step::from(Operation::Close));
             match self.connections.len() {
                 1 => steps.push(step),
-                _ => steps.extend([step].into_iter().chain(close).map(|step| step.with(Key::On, label(number)))),
+                _ => steps.extend([step].into_iter().chain(close).map(|step| step.on(label(number)))),
             }
         }
         let revision = self.revisions.first().copied().filter(|_| self.revisions.len() == 1);

@@ -7,7 +7,7 @@ use crate::{
 };
 use mcproof_model::{ListKind, wire};
 use mcproof_reports::text::inert;
-use mcproof_scenarios::{Key, Scenario, Step, Verb};
+use mcproof_scenarios::{Operation, Scenario, Step, Verb};
 use serde_json::Value;
 use std::{collections::BTreeSet, rc::Rc};
 
@@ -27,7 +27,7 @@ pub async fn preview(mut config: Config, picks: bool, scenarios: &[(String, Scen
         "The scenarios would call",
         steps.iter().filter_map(|step| call_in(step)).collect::<BTreeSet<_>>(),
     );
-    if picks || steps.iter().any(|step| matches!(step.verb, Verb::Each | Verb::Survey)) {
+    if picks || steps.iter().any(|step| matches!(step.verb(), Verb::Each | Verb::Survey)) {
         let (config, watch) = (Rc::new(config), Watch::terminal());
         watch.say("connecting".into());
         let offers = watch.guard(offers(config)).await;
@@ -40,20 +40,23 @@ pub async fn preview(mut config: Config, picks: bool, scenarios: &[(String, Scen
 fn flatten<'a>(steps: &'a [Step], all: &mut Vec<&'a Step>) {
     for step in steps {
         all.push(step);
-        flatten(&step.steps, all);
+        flatten(step.steps(), all);
     }
 }
 
 /// The tool that a step names, however it spells the request.
 fn call_in(step: &Step) -> Option<String> {
     let name = |params: &Value| wire::text(&params["name"]).to_owned();
-    match step.verb {
-        Verb::Call => Some(step.name().into()),
-        Verb::Request | Verb::Notify if step.name() == "tools/call" => step.get(Key::Params).map(name),
-        Verb::Send | Verb::Raw | Verb::Bytes => {
-            let text = step.subject.as_str().map_or_else(|| step.subject.to_string(), Into::into);
-            text.contains("tools/call").then(|| wire::clip(&text, 200).to_string())
+    let spelled = |text: &str| text.contains("tools/call").then(|| wire::clip(text, 200).to_string());
+    match &step.operation {
+        Operation::Call { tool, .. } => Some(tool.as_str().into()),
+        Operation::Request { method, params } | Operation::Notify { method, params }
+            if method.as_str() == "tools/call" =>
+        {
+            params.as_ref().map(name)
         }
+        Operation::Send { message } => spelled(&message.as_str().map_or_else(|| message.to_string(), Into::into)),
+        Operation::Raw { text } | Operation::Bytes { encoded: text } => spelled(text.as_str()),
         _ => None,
     }
 }

@@ -67,7 +67,7 @@ pub(super) async fn play(
     scenario: &Scenario,
     is_first: bool,
 ) -> Result<ScenarioResult, String> {
-    if !is_first || scenario.steps[0].verb == Verb::Connect {
+    if !is_first || scenario.steps[0].verb() == Verb::Connect {
         runner.start_afresh().await;
     }
     let (outcome, detail) = match runner.run(scenario).await {

@@ -4,7 +4,7 @@ use super::{Mix, illegal, patience::Pace, pick, rarely, tasks};
 use crate::run::{Offer, Runner};
 use arbitrary::Unstructured;
 use mcproof_model::{Capability, Filter, ListKind, LogLevel, Method, Revision, Rule, Transport, rules, wire};
-use mcproof_scenarios::{Input, Key, Step, Verb, variables::escape};
+use mcproof_scenarios::{Input, Step, Verb, variables::escape};
 use serde_json::{Value, json};
 use std::{rc::Rc, time::Duration};
 
@@ -116,13 +116,13 @@ impl Memory {
     }
 
     pub fn closing(&mut self) -> Vec<Step> {
-        self.subscriptions.drain(..).map(|name| Step::new(Verb::Unsubscribe, name)).collect()
+        self.subscriptions.drain(..).map(|name| Step::unsubscribe(name)).collect()
     }
 
     pub fn subscribe(&mut self, filter: Value) -> Step {
         let name = self.name("subscription");
         self.subscriptions.push(name.clone());
-        Step::new(Verb::Subscribe, filter).with(Key::As, name)
+        Step::subscribe(filter).named(name)
     }
 
     pub fn name(&mut self, prefix: &str) -> String {
@@ -142,20 +142,15 @@ impl Memory {
         }
         let inventory = &runner.inventory;
         let step = match action {
-            Action::Ping => Step::bare(Verb::Ping),
+            Action::Ping => Step::ping(),
             Action::List => list(bytes, runner)?,
             Action::Call => self.call(bytes, mix, runner)?,
             Action::CallAgain => {
-                return Some(vec![
-                    Step::bare(Verb::Survey).with(Key::Limit, 4),
-                    self.last_call.clone()?,
-                    Step::bare(Verb::Survey).with(Key::Limit, 4),
-                ]);
+                return Some(vec![Step::survey(4), self.last_call.clone()?, Step::survey(4)]);
             }
             Action::InvalidCall => {
                 let tool = self.tool(bytes, mix, runner)?;
-                Step::new(Verb::Call, tool.subject())
-                    .with(Key::Arguments, pick(bytes, tool.invalid_arguments(inventory))?.clone())
+                Step::call(tool.subject()).with_arguments(pick(bytes, tool.invalid_arguments(inventory))?.clone())
             }
             Action::DepartedCall => {
                 let listed: foldhash::HashSet<_> = inventory.tools.iter().map(Rc::as_ptr).collect();
@@ -163,8 +158,8 @@ impl Memory {
                     inventory.allowed.values().filter(|tool| !listed.contains(&Rc::as_ptr(tool))).collect();
                 let tool = pick(bytes, &departed)?;
                 return Some(vec![
-                    Step::new(Verb::Call, tool.subject()).with(Key::Arguments, inventory.likely_arguments(tool)?),
-                    Step::new(Verb::List, "tools"),
+                    Step::call(tool.subject()).with_arguments(inventory.likely_arguments(tool)?),
+                    Step::list(ListKind::Tools),
                 ]);
             }
             Action::Race => {
@@ -177,10 +172,7 @@ impl Memory {
                 let delay = pick(bytes, &[0, 0, 50, 200, 500, 900]).filter(|delay| **delay > 0 && !mix.is_concurrent);
                 let wait = delay.map(|delay| Step::wait(Duration::from_micros(*delay)));
                 return Some(
-                    [Some(request.with(Key::As, &*name)), wait, Some(Step::new(Verb::Cancel, name))]
-                        .into_iter()
-                        .flatten()
-                        .collect(),
+                    [Some(request.named(&*name)), wait, Some(Step::cancel(name))].into_iter().flatten().collect(),
                 );
             }
             Action::Task => {
@@ -190,19 +182,19 @@ impl Memory {
                 }
                 return tasks::life(bytes, runner, &self.name("task"), may_wait);
             }
-            Action::Read => Step::new(Verb::Read, pick(bytes, &inventory.resources)?.clone()),
+            Action::Read => Step::read(pick(bytes, &inventory.resources)?.clone()),
             Action::ReadTemplate => {
                 let template = pick(bytes, &inventory.templates)?;
-                Step::new(Verb::Read, template.expand(&template.arguments().valid(bytes, &inventory.pool)?)?)
+                Step::read(template.expand(&template.arguments().valid(bytes, &inventory.pool)?)?)
             }
             Action::Prompt => {
                 let prompt = pick(bytes, &inventory.prompts)?;
                 let arguments =
                     if rarely(bytes, 8) { json!({}) } else { prompt.arguments().valid(bytes, &inventory.pool)? };
-                Step::new(Verb::Prompt, prompt.subject()).with(Key::Arguments, arguments)
+                Step::prompt(prompt.subject()).with_arguments(arguments)
             }
             Action::Complete => completion(bytes, runner)?,
-            Action::SetLevel => Step::new(Verb::SetLevel, *pick(bytes, LogLevel::NAMES)?),
+            Action::SetLevel => Step::set_level(*pick(bytes, LogLevel::NAMES)?),
             Action::Subscribe if self.subscriptions.len() < MAX_SUBSCRIPTIONS => {
                 let mut filter: Value =
                     Filter::LISTS.iter().filter(|_| !rarely(bytes, 3)).map(|(key, _)| (*key, true)).collect();
@@ -214,10 +206,10 @@ impl Memory {
             }
             Action::Subscribe | Action::Unsubscribe => {
                 let index = bytes.choose_index(self.subscriptions.len()).ok()?;
-                return Some(vec![Step::new(Verb::Unsubscribe, self.subscriptions.remove(index))]);
+                return Some(vec![Step::unsubscribe(self.subscriptions.remove(index))]);
             }
-            Action::Survey => return Some(vec![Step::bare(Verb::Survey).with(Key::Limit, 8)]),
-            Action::ChangeRoots => return Some(vec![Step::new(Verb::Notify, Method::RootsChanged.name())]),
+            Action::Survey => return Some(vec![Step::survey(8)]),
+            Action::ChangeRoots => return Some(vec![Step::notify(Method::RootsChanged.name(), None)]),
             Action::Absent => illegal::absent(bytes, runner, mix)?,
             Action::Illegal => return illegal::step(bytes, runner, self.name("odd-")).map(|step| vec![step]),
         };
@@ -259,14 +251,14 @@ impl Memory {
             }
             (known, drawn) => known.or(drawn).or_else(|| inventory.likely_arguments(tool))?,
         };
-        let mut step = Step::new(Verb::Call, tool.subject()).with(Key::Arguments, arguments);
+        let mut step = Step::call(tool.subject()).with_arguments(arguments);
         if !mix.is_concurrent && runner.client.model().asks_for_input(&tool.name) {
             let is_modern = runner.client.revision().is_modern();
             let manner = pick(bytes, Input::ALL).filter(|manner| is_modern || !manner.is_stateless_only());
-            return Some(step.with(Key::Input, manner.map_or(Input::Accept, |manner| *manner).word()));
+            return Some(step.with_input(manner.map_or(Input::Accept, |manner| *manner)));
         }
         if inventory.is_slow(&tool.name) || inventory.latency(&tool.name).is_none() && rarely(bytes, 2) {
-            step = step.with(Key::As, self.name("request"));
+            step = step.named(self.name("request"));
         } else if !mix.is_concurrent {
             self.last_call = Some(step.clone());
         }
@@ -280,22 +272,24 @@ impl Memory {
             let id = self.unused_ids.pop().unwrap_or_else(|| {
                 pick(bytes, &["", "0", "-", "id ", "世界", "1e"]).map(|prefix| format!("{prefix}{number}")).into()
             });
-            step = step.with(Key::Id, id);
+            step = step.with_id(id);
         }
-        if step.verb == Verb::Call && rarely(bytes, 6) {
+        if step.verb() == Verb::Call && rarely(bytes, 6) {
             self.serial += 1;
-            step = step.with(Key::Progress, if rarely(bytes, 2) { json!(self.serial) } else { json!(true) });
+            step = step.with_progress(if rarely(bytes, 2) { json!(self.serial) } else { json!(true) });
         }
-        if runner.client.revision().is_modern() && step.get(Key::Meta).is_none() {
-            if let Some(level) = pick(bytes, LogLevel::NAMES).filter(|_| rarely(bytes, 10)) {
-                step = step.with(Key::LogLevel, *level);
+        if runner.client.revision().is_modern() && step.options.meta.is_none() {
+            if let Some(level) =
+                pick(bytes, LogLevel::NAMES).and_then(|name| LogLevel::of(name)).filter(|_| rarely(bytes, 10))
+            {
+                step = step.with_log_level(level);
             } else if rarely(bytes, 24) {
-                step = step.with(Key::Meta, json!({wire::CLIENT_CAPABILITIES: illegal::capabilities(bytes)}));
+                step = step.with_meta(json!({wire::CLIENT_CAPABILITIES: illegal::capabilities(bytes)}));
             }
         }
         // On stdio a second connection is a second process, which shares nothing with the first.
         if runner.client.transport() != Transport::Stdio && mix.focus % 4 == 1 && rarely(bytes, 2) {
-            step = step.with(Key::On, SECOND);
+            step = step.on(SECOND);
         }
         step
     }
@@ -307,10 +301,9 @@ fn list(bytes: &mut Unstructured, runner: &Runner) -> Option<Step> {
         .filter(|kind| runner.offers.is_some_and(|offers| offers.has(kind.capability())))
         .collect();
     let kind = *pick(bytes, &offered)?;
-    let step = Step::new(Verb::List, kind.name());
     Some(match runner.second_page(kind).filter(|_| rarely(bytes, 4)) {
-        Some(cursor) => step.with(Key::Cursor, escape(cursor)),
-        None => step,
+        Some(cursor) => Step::list_page(kind, escape(cursor)),
+        None => Step::list(kind),
     })
 }
 
@@ -322,8 +315,5 @@ fn completion(bytes: &mut Unstructured, runner: &Runner) -> Option<Step> {
     let members: Vec<_> = wire::members(&arguments).collect();
     let (name, value) = pick(bytes, &members)?;
     let typed: String = wire::text(value).chars().take_while(|c| *c != '$').take(bytes.choose_index(4).ok()?).collect();
-    Some(Step::new(
-        Verb::Complete,
-        json!({"ref": offer.reference(), "argument": {"name": escape(name), "value": typed}}),
-    ))
+    Some(Step::complete(json!({"ref": offer.reference(), "argument": {"name": escape(name), "value": typed}})))
 }

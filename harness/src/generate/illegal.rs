@@ -4,8 +4,8 @@
 use super::{Mix, pick, rarely};
 use crate::run::Runner;
 use arbitrary::Unstructured;
-use mcproof_model::{Capability, Method, Transport, wire};
-use mcproof_scenarios::{Key, Step, Verb};
+use mcproof_model::{Capability, ListKind, Method, Transport, wire};
+use mcproof_scenarios::{Operation, Step};
 use serde_json::{Value, json};
 
 const ABSENT: &str = "${absent}";
@@ -24,26 +24,23 @@ pub fn capabilities(bytes: &mut Unstructured) -> Value {
 }
 
 pub fn opening(name: &str, bytes: &mut Unstructured, runner: &Runner) -> Vec<Step> {
-    let connect = Step::new(Verb::Connect, name).with(Key::Capabilities, capabilities(bytes));
+    let connect = Step::connect(name).with_capabilities(capabilities(bytes));
     if runner.client.revision().is_modern() || !rarely(bytes, 4) {
         return vec![connect];
     }
-    let early = pick(bytes, &["ping", "tools/list", "resources/list"]).map(|method| Step::new(Verb::Request, *method));
-    [Some(connect.with(Key::Handshake, false)), early, Some(Step::bare(Verb::Initialize))]
-        .into_iter()
-        .flatten()
-        .collect()
+    let early = pick(bytes, &["ping", "tools/list", "resources/list"]).map(|method| Step::request(*method, None));
+    [Some(connect.without_handshake()), early, Some(Step::initialize())].into_iter().flatten().collect()
 }
 
 /// A well-formed request for something that does not exist.
 pub fn absent(bytes: &mut Unstructured, runner: &Runner, mix: &Mix) -> Option<Step> {
     let name = format!("{ABSENT}{}", pick(bytes, &["", "-世界", " x", "/a/b", ".v2"])?);
     let steps = [
-        (Some(Capability::Tools), Step::new(Verb::Call, &*name)),
-        (Some(Capability::Prompts), Step::new(Verb::Prompt, &*name)),
-        (Some(Capability::Resources), Step::new(Verb::Read, format!("{ABSENT}://nothing"))),
-        (Some(Capability::Tools), Step::new(Verb::List, "tools").with(Key::Cursor, &*name)),
-        (None, Step::new(Verb::Request, ABSENT)),
+        (Some(Capability::Tools), Step::call(&*name)),
+        (Some(Capability::Prompts), Step::prompt(&*name)),
+        (Some(Capability::Resources), Step::read(format!("{ABSENT}://nothing"))),
+        (Some(Capability::Tools), Step::list_page(ListKind::Tools, &*name)),
+        (None, Step::request(ABSENT, None)),
     ];
     let (capability, step) = pick(bytes, &steps)?;
     // Servers do die of an unknown method, and among many requests in flight nobody could say which it was.
@@ -66,19 +63,19 @@ pub fn step(bytes: &mut Unstructured, runner: &Runner, id: String) -> Option<Ste
     Some(match bytes.choose_index(kinds).ok()? {
         0 => {
             let text = ping.to_string();
-            Step::new(Verb::Raw, &text[..1 + bytes.choose_index(text.len() - 1).ok()?])
+            Step::raw(&text[..1 + bytes.choose_index(text.len() - 1).ok()?])
         }
-        1 => Step::new(
-            Verb::Raw,
-            *pick(bytes, &["}{", "NaN", "\u{feff}{}", "{'a': 1}", "{\"a\": 1,}", "\u{0}", "Content-Length: 2"])?,
-        ),
-        2 => Step::new(Verb::Bytes, *pick(bytes, &["%FF", "%C3", "{\"a\": \"%ED%A0%80\"}", "%FE%FF%00{%00}"])?),
+        1 => Step::raw(*pick(
+            bytes,
+            &["}{", "NaN", "\u{feff}{}", "{'a': 1}", "{\"a\": 1,}", "\u{0}", "Content-Length: 2"],
+        )?),
+        2 => Step::bytes(*pick(bytes, &["%FF", "%C3", "{\"a\": \"%ED%A0%80\"}", "%FE%FF%00{%00}"])?),
         3 => {
             let mut message = ping;
             message[*pick(bytes, &["jsonrpc", "method", "id"])?] = junk(bytes).filter(|junk| !junk.is_i64())?;
-            Step::new(Verb::Send, message)
+            Step::send(message)
         }
-        4 => Step::new(Verb::Send, junk(bytes)?),
+        4 => Step::send(junk(bytes)?),
         5 => {
             let offered = |method: &&Method| {
                 method.is_for_server()
@@ -89,12 +86,11 @@ pub fn step(bytes: &mut Unstructured, runner: &Runner, id: String) -> Option<Ste
             };
             let method = **pick(bytes, &Method::ALL.iter().filter(offered).collect::<Vec<_>>())?;
             let key = method.name_key().or(method.list().map(|_| "cursor")).unwrap_or("level");
-            Step::new(Verb::Request, method.name()).with(Key::Params, json!({key: junk(bytes)?}))
+            Step::request(method.name(), Some(json!({key: junk(bytes)?})))
         }
         6 => {
             let method = pick(bytes, &["notifications/cancelled", "notifications/${absent}"])?;
-            Step::new(Verb::Notify, *method)
-                .with(Key::Params, json!({"requestId": junk(bytes).filter(|junk| !junk.is_i64())?}))
+            Step::notify(*method, Some(json!({"requestId": junk(bytes).filter(|junk| !junk.is_i64())?})))
         }
         7 if runner.client.revision().is_modern() => {
             let changes = [
@@ -102,15 +98,14 @@ pub fn step(bytes: &mut Unstructured, runner: &Runner, id: String) -> Option<Ste
                 json!({wire::CLIENT_CAPABILITIES: null}),
                 json!({wire::CLIENT_INFO: 7}),
             ];
-            Step::bare(Verb::Ping).with(Key::Meta, pick(bytes, &changes)?.clone())
+            Step::ping().with_meta(pick(bytes, &changes)?.clone())
         }
-        7 => Step::bare(Verb::Batch).around(vec![Step::bare(Verb::Ping); 1 + bytes.choose_index(3).ok()?]),
-        8 => Step::new(Verb::Http, *pick(bytes, &["PUT", "PATCH", "OPTIONS", "HEAD"])?),
+        7 => Operation::Batch { steps: vec![Step::ping(); 1 + bytes.choose_index(3).ok()?] }.into(),
+        8 => Step::http(*pick(bytes, &["PUT", "PATCH", "OPTIONS", "HEAD"])?),
         _ => {
             let own: &[&str] = if runner.client.revision().is_modern() { &["Mcp-Method"] } else { &["Mcp-Session-Id"] };
             let name = *pick(bytes, &[own, &["Accept", "Content-Type", "MCP-Protocol-Version"]].concat())?;
-            Step::bare(Verb::Ping)
-                .with(Key::Headers, json!({name: pick(bytes, &[Value::Null, json!(ABSENT), json!("é")])?}))
+            Step::ping().with_headers(json!({name: pick(bytes, &[Value::Null, json!(ABSENT), json!("é")])?}))
         }
     })
 }

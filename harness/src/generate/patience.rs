@@ -8,7 +8,7 @@ use super::{
 use crate::run::Runner;
 use arbitrary::Unstructured;
 use mcproof_model::{Capability, Filter, waits::AFTER_UNSUBSCRIBING};
-use mcproof_scenarios::{Key, Step, Verb};
+use mcproof_scenarios::Step;
 use serde_json::json;
 use std::time::Duration;
 
@@ -50,12 +50,11 @@ impl Memory {
         let second = drawn.chain(tool.arguments().boundaries(&inventory.pool)).find(|other| *other != first);
         let names = [self.name("request"), self.name("request")];
         self.pace.next_race = self.serial * 3;
-        let call = |(arguments, name): (_, &String)| {
-            Step::new(Verb::Call, tool.subject()).with(Key::Arguments, arguments).with(Key::As, &**name)
-        };
+        let call =
+            |(arguments, name): (_, &String)| Step::call(tool.subject()).with_arguments(arguments).named(&**name);
         let arguments = [first.clone(), second.unwrap_or(first)];
         let mut steps: Vec<_> = arguments.into_iter().zip(&names).map(call).collect();
-        steps.extend([Step::new(Verb::Cancel, &**pick(bytes, &names)?), Step::wait(SLOW_RACE)]);
+        steps.extend([Step::cancel(&**pick(bytes, &names)?), Step::wait(SLOW_RACE)]);
         Some(steps)
     }
 
@@ -64,9 +63,9 @@ impl Memory {
         let inventory = &runner.inventory;
         runner.offers.filter(|offers| offers.has(Capability::Subscribe) || offers.has(Capability::ToolsListChanged))?;
         let writers = inventory.tools.iter().filter(|tool| !tool.is_read_only && !inventory.is_slow(&tool.name));
-        let calls = writers.take(SAMPLE).filter_map(|tool| {
-            Some(Step::new(Verb::Call, tool.subject()).with(Key::Arguments, inventory.likely_arguments(tool)?))
-        });
+        let calls = writers
+            .take(SAMPLE)
+            .filter_map(|tool| Some(Step::call(tool.subject()).with_arguments(inventory.likely_arguments(tool)?)));
         let calls = Some(calls.collect::<Vec<_>>()).filter(|calls| !calls.is_empty())?;
         let mut uris: Vec<_> = inventory.sample_resources(SAMPLE).collect();
         let first = bytes.choose_index(uris.len()).unwrap_or_default();

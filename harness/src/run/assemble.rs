@@ -1,8 +1,9 @@
 //! Joins the pieces of a reproducer into a scenario that stands on its own.
 
 use super::{MAIN, reproduce::Piece};
+use crate::run::untyped::Step;
 use mcproof_model::wire;
-use mcproof_scenarios::{Key, Step, Verb, variables};
+use mcproof_scenarios::{Key, Verb};
 use serde_json::json;
 use std::collections::BTreeSet;
 
@@ -77,7 +78,7 @@ fn link_handles(pieces: &mut [Piece]) {
             });
             saves[&name] = pointer.into();
             source.step = source.step.clone().with(Key::Save, saves);
-            variables::each_text_in(&mut pieces[index].step, &mut |text| {
+            super::untyped::each_text_in(&mut pieces[index].step, &mut |text| {
                 if *text == value {
                     *text = format!("${{{name}}}").into();
                 }

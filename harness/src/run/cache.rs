@@ -2,8 +2,9 @@
 
 use super::{Halt, Runner};
 use crate::client::Outgoing;
+use crate::run::untyped::Step;
 use mcproof_model::{CacheKey, ConnectionId, Method, limits, wire};
-use mcproof_scenarios::{Key, Step};
+use mcproof_scenarios::Key;
 use serde_json::{Value, json};
 use std::rc::Rc;
 

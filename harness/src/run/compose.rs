@@ -2,9 +2,10 @@
 
 use super::{Author, Runner};
 use crate::client::{Answers, Overrides, handshake};
+use crate::run::untyped::Step;
 use http::HeaderValue;
 use mcproof_model::{ConnectionId, Credentials, ListKind, Method, mirror, wire};
-use mcproof_scenarios::{Input, Key, Step, Verb, variables};
+use mcproof_scenarios::{Input, Key, Verb, variables};
 use serde_json::{Value, json};
 
 impl Runner {

@@ -2,8 +2,9 @@
 
 use super::{Author, Halt, Runner};
 use crate::client::{Opening, Refusal, handshake};
+use crate::run::untyped::Step;
 use mcproof_model::{Access, Caller, ConnectionId, Level, ListKind, Revision, Transport, rules::server::roots};
-use mcproof_scenarios::{Key, Requirement, Step, Verb};
+use mcproof_scenarios::{Key, Requirement, Verb};
 use std::rc::Rc;
 
 /// A server that has been lost this often in one run is left alone.

@@ -7,11 +7,12 @@ use super::{
     Halt, MAIN, Runner,
     reproduce::{Lead, Piece},
 };
+use crate::run::untyped::Step;
 use mcproof_model::{
     Inquiry, Level, ListKind, Method, Subject,
     rules::effects::mutation::{CONTROL, CONTROL_RATIO, SERIES, TRIALS},
 };
-use mcproof_scenarios::{Key, Step, Verb, variables::escape};
+use mcproof_scenarios::{Key, Verb, variables::escape};
 use std::time::Duration;
 
 const MAX_SUSPICIONS: usize = 4;

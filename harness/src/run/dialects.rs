@@ -1,6 +1,7 @@
 //! Finds out which revisions a server speaks, and on which transport.
 
 use super::{Author, MAIN, Runner};
+use crate::run::untyped::Step;
 use crate::{
     client::Refusal,
     config::{Config, Revisions},
@@ -8,7 +9,7 @@ use crate::{
 };
 use mcproof_model::{Revision, Transport};
 use mcproof_reports::Report;
-use mcproof_scenarios::{Step, Verb};
+use mcproof_scenarios::Verb;
 use std::{rc::Rc, time::Duration};
 
 /// What a run speaks, and what earlier runs have shown of the server.

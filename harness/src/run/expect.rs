@@ -1,9 +1,10 @@
 //! A scenario's own expectations, and the values that it saves.
 
 use super::{Author, Halt, Runner};
+use crate::run::untyped::Step;
 use mcproof_model::{ConnectionId, wire};
 use mcproof_reports::Mismatch;
-use mcproof_scenarios::{Key, Step};
+use mcproof_scenarios::Key;
 use serde_json::{Value, json};
 use std::borrow::Cow;
 

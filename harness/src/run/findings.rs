@@ -5,10 +5,11 @@ use super::{
     assemble::assemble,
     shrink::{Shrinker, Shrunk},
 };
+use crate::run::untyped::Step;
 use crate::{files, monitor::Caught};
 use mcproof_model::{Digest, Finding};
 use mcproof_reports as report;
-use mcproof_scenarios::{Scenario, Step, Verb};
+use mcproof_scenarios::{Scenario, Verb};
 use std::{collections::BTreeMap, path::PathBuf};
 
 /// How often one cause is shrunk in search of a reproducer that shows it.
@@ -124,7 +125,8 @@ impl Runner {
         });
     }
 
-    fn save_reproducer(&self, finding: &Finding, name: &str, mut steps: Vec<Step>) -> Result<PathBuf, String> {
+    fn save_reproducer(&self, finding: &Finding, name: &str, steps: Vec<Step>) -> Result<PathBuf, String> {
+        let mut steps = super::untyped::typed(steps);
         let (secrets, revision) = (&self.client.config().secrets, Some(self.client.revision()));
         steps.iter_mut().for_each(|step| secrets.mask_step(step));
         let scenario = Scenario { name: secrets.mask(name), revision, requires: Vec::new(), steps };

@@ -1,7 +1,8 @@
 //! The steps that have been run, from which a reproducer can be cut. Bounded, so that a long run stays flat.
 
+use crate::run::untyped::Step;
 use mcproof_model::ProcessId;
-use mcproof_scenarios::{Step, Verb};
+use mcproof_scenarios::Verb;
 use std::{collections::VecDeque, rc::Rc};
 
 const MAX_RECENT: usize = 2000;

@@ -1,6 +1,7 @@
 //! Steps that put something on the wire, and what each of them waits for.
 
 use super::{Author, Halt, Named, Runner, names_nothing};
+use crate::run::untyped::Step;
 use crate::{
     client::{Outgoing, handshake, sign_in},
     session::OperationId,
@@ -8,7 +9,7 @@ use crate::{
 use mcproof_model::{
     ABSENT, Capability, ConnectionId, Filter, Frame, ListKind, Method, Phase, Subject, Transport, wire,
 };
-use mcproof_scenarios::{Input, Key, Step, Verb};
+use mcproof_scenarios::{Input, Key, Verb};
 use serde_json::{Value, json};
 use std::rc::Rc;
 

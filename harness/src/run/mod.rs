@@ -20,6 +20,7 @@ mod shrink;
 mod steps;
 mod survey;
 mod tasks;
+mod untyped;
 
 pub use dialects::{Dialect, Dialects};
 pub use findings::Findings;
@@ -27,6 +28,7 @@ pub use inventory::Inventory;
 pub use offer::Offer;
 pub use shrink::Budget;
 
+use crate::run::untyped::Step;
 use crate::{
     client::{Client, Opening, ServerFacts},
     config::Config,
@@ -36,7 +38,7 @@ use crate::{
 use foldhash::HashMap;
 use history::{History, Record};
 use mcproof_model::{ABSENT, Capabilities, ConnectionId, ProcessId};
-use mcproof_scenarios::{Requirement, Scenario, Step, Verb};
+use mcproof_scenarios::{Requirement, Scenario, Verb};
 use serde_json::Value;
 use std::{collections::BTreeMap, rc::Rc};
 
@@ -163,8 +165,7 @@ impl Runner {
     async fn run_until(&mut self, scenario: &Scenario, is_sought: &dyn Fn(&Caught) -> bool) -> Result<(), Halt> {
         self.begin_scenario();
         self.long_waits = 3;
-        let uses_cache =
-            scenario.steps.iter().any(|step| step.any(&|step| step.is_set(mcproof_scenarios::Key::Cached)));
+        let uses_cache = scenario.steps.iter().any(|step| step.any(&|step| step.operation.is_cached()));
         self.client.keep_cacheable_results(uses_cache);
         for requirement in &scenario.requires {
             if !self.holds(requirement, MAIN).await? {

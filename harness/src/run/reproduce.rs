@@ -2,6 +2,7 @@
 
 use super::{MAIN, Record, Runner, names_nothing};
 use crate::monitor::Caught;
+use crate::run::untyped::Step;
 use mcproof_model::{
     Level, Method,
     rules::server::{
@@ -11,7 +12,7 @@ use mcproof_model::{
     },
     waits::{AFTER_UNSUBSCRIBING, SLOW_REQUEST},
 };
-use mcproof_scenarios::{Key, Step, Verb, variables};
+use mcproof_scenarios::{Key, Verb, variables};
 use serde_json::Value;
 use std::{collections::BTreeMap, rc::Rc, time::Duration};
 

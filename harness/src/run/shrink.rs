@@ -5,10 +5,11 @@ use super::{
     assemble::assemble,
     reproduce::{Lead, Piece},
 };
+use crate::run::untyped::Step;
 use crate::{config::Config, monitor::Caught};
 use mcproof_model::{Finding, Level, waits::SLOW_REQUEST};
 use mcproof_reports::Confirmation;
-use mcproof_scenarios::{Key, Scenario, Step, Verb};
+use mcproof_scenarios::{Key, Scenario, Verb};
 use serde_json::Value;
 use std::{collections::BTreeSet, rc::Rc};
 use tokio::time::Instant;
@@ -70,7 +71,7 @@ impl Shrinker<'_> {
     async fn shows(&mut self, pieces: &[Piece]) -> Option<bool> {
         self.budget.tries = self.budget.tries.checked_sub(1).filter(|_| Instant::now() < self.budget.deadline)?;
         let mut runner = Runner::new(self.config.clone(), self.dialect, self.author);
-        let scenario = Scenario { steps: self.steps(pieces), ..Scenario::default() };
+        let scenario = Scenario { steps: super::untyped::typed(self.steps(pieces)), ..Scenario::default() };
         let is_same = |caught: &Caught| caught.finding.has_same_cause(self.finding);
         let deadline = self.budget.deadline;
         let replay = async {

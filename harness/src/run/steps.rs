@@ -1,8 +1,9 @@
 //! Carries out each kind of step, and the blocks that hold others.
 
 use super::{Author, Halt, Record, Runner};
+use crate::run::untyped::Step;
 use mcproof_model::{ConnectionId, ListKind, Subject};
-use mcproof_scenarios::{Key, Step, Verb, variables};
+use mcproof_scenarios::{Key, Verb, variables};
 use serde_json::Value;
 use std::{rc::Rc, time::Duration};
 
@@ -19,8 +20,8 @@ impl Runner {
         Ok(())
     }
 
-    pub async fn step(&mut self, step: Step) -> Result<(), Halt> {
-        let outcome = self.attempt(step).await;
+    pub async fn step(&mut self, step: impl Into<Step>) -> Result<(), Halt> {
+        let outcome = self.attempt(step.into()).await;
         if self.group.is_none() {
             self.review();
         }
@@ -216,7 +217,8 @@ impl Runner {
 /// Puts one pick into a step. An `each` inside it has its own variables, which come later.
 fn bind(step: &mut Step, row: &[(&'static str, Value)]) {
     let inner = std::mem::take(&mut step.steps);
-    variables::bind(step, &|name| row.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone()));
+    let lookup = |name: &str| row.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone());
+    super::untyped::each_text_in(step, &mut |text| variables::bind_value(text, &lookup));
     let own = mcproof_scenarios::Pick::of(step.name()).map_or(&["item"][..], |pick| pick.variables());
     let row: Vec<_> = row.iter().filter(|(name, _)| step.verb != Verb::Each || !own.contains(name)).cloned().collect();
     step.steps = inner;

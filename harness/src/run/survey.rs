@@ -1,8 +1,9 @@
 //! Looking at everything that can be seen without changing anything: lists, resources and read-only tools.
 
 use super::{Halt, Runner};
+use crate::run::untyped::Step;
 use mcproof_model::{ConnectionId, ListKind, Method, wire};
-use mcproof_scenarios::{Key, Step, Verb};
+use mcproof_scenarios::{Key, Verb};
 use serde_json::Value;
 use std::collections::BTreeMap;
 

@@ -2,9 +2,10 @@
 
 use super::{Halt, Offer, Runner};
 use crate::client::{Outgoing, tasks};
+use crate::run::untyped::Step;
 use foldhash::HashMap;
 use mcproof_model::{ConnectionId, ListKind, Method, TaskSupport, task, wire};
-use mcproof_scenarios::{Key, Step, Verb};
+use mcproof_scenarios::{Key, Verb};
 use serde_json::{Value, json};
 use std::{collections::BTreeSet, rc::Rc};
 

@@ -6,11 +6,8 @@ use serde_json::Value;
 
 impl Secrets {
     pub fn mask_step(&self, step: &mut Step) {
-        self.mask_value(&mut step.subject, false);
-        for (key, value) in &mut step.options {
-            self.mask_value(value, *key == Key::Arguments);
-        }
-        step.steps.iter_mut().for_each(|inner| self.mask_step(inner));
+        step.edit_values(&mut |key, value| self.mask_value(value, key == Some(Key::Arguments)));
+        step.steps_mut().iter_mut().for_each(|inner| self.mask_step(inner));
     }
 
     fn mask_value(&self, value: &mut Value, is_argument: bool) {

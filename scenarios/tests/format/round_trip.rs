@@ -1,7 +1,7 @@
 //! A reproducer says exactly what was sent: `parse` undoes `write`, however awkward the values.
 
 use mcproof_model::Revision;
-use mcproof_scenarios::{Key, Scenario, Step, Verb, parse, variables, write};
+use mcproof_scenarios::{Operation, Scenario, Step, parse, variables, write};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -38,19 +38,21 @@ fn value() -> impl Strategy<Value = Value> {
 
 fn step() -> impl Strategy<Value = Step> {
     let simple = prop_oneof![
-        Just(Step::bare(Verb::Ping)),
-        value().prop_map(|id| Step::bare(Verb::Ping).with(Key::Id, id)),
-        value().prop_map(|message| Step::new(Verb::Send, message)),
-        text().prop_map(|line| Step::new(Verb::Raw, line)),
-        (text(), value()).prop_map(|(name, arguments)| Step::new(Verb::Call, name).with(Key::Arguments, arguments)),
+        Just(Step::ping()),
+        value().prop_map(|id| Step::ping().with_id(id)),
+        value().prop_map(Step::send),
+        text().prop_map(Step::raw),
+        (text(), value()).prop_map(|(name, arguments)| Step::call(name).with_arguments(arguments)),
     ];
     let escaped = simple.prop_map(|mut step| {
         variables::each_text_in(&mut step, &mut escape);
         step
     });
     escaped.prop_recursive(2, 6, 3, |inner| {
-        let block = select(vec![Step::bare(Verb::Together).with(Key::On, "main"), Step::new(Verb::Repeat, 2)]);
-        (block, vec(inner, 1..3)).prop_map(|(block, steps)| block.around(steps))
+        prop_oneof![
+            vec(inner.clone(), 1..3).prop_map(|steps| Step::from(Operation::Together { steps }).on("main")),
+            vec(inner, 1..3).prop_map(|steps| Step::from(Operation::Repeat { times: 2.into(), steps })),
+        ]
     })
 }
 
@@ -76,11 +78,12 @@ proptest! {
 
     #[test]
     fn an_escaped_value_is_sent_as_it_was(value in value()) {
-        let mut step = Step::new(Verb::Send, value.clone());
+        let mut step = Step::send(value.clone());
         variables::each_text_in(&mut step, &mut escape);
         let lookup = |_: &str| Some(json!("captured"));
         variables::bind(&mut step, &lookup);
-        prop_assert_eq!(variables::resolve(&step.subject, &lookup), value);
+        let Operation::Send { message } = &step.operation else { unreachable!() };
+        prop_assert_eq!(variables::resolve(message, &lookup), value);
     }
 
     #[test]

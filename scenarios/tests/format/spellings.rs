@@ -1,6 +1,6 @@
 //! A file means the same however an editor saves it.
 
-use mcproof_scenarios::{Key, Step, Verb, parse};
+use mcproof_scenarios::{Step, parse};
 use pretty_assertions::assert_eq;
 use serde_json::json;
 
@@ -21,8 +21,8 @@ steps:
 fn the_sample_is_read_as_written() {
     let scenario = parse(SAMPLE).unwrap();
     let arguments = json!({"text": "two\nlines\n", "flags": ["no", "on", "007a", 1.5, null]});
-    let call = Step::new(Verb::Call, "set_note").with(Key::Arguments, arguments);
-    assert_eq!(scenario.steps, [Step::bare(Verb::Ping), call, Step::new(Verb::Read, "ref://note#top")]);
+    let call = Step::call("set_note").with_arguments(arguments);
+    assert_eq!(scenario.steps, [Step::ping(), call, Step::read("ref://note#top")]);
     assert_eq!(scenario.steps.iter().map(|step| step.line).collect::<Vec<_>>(), [4, 5, 11]);
     assert_eq!(scenario.requires.iter().map(ToString::to_string).collect::<Vec<_>>(), ["tools", "no http"]);
 }
