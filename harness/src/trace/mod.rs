@@ -1,4 +1,4 @@
-//! Traces: events as JSON Lines. `docs/auditing.md` describes the format.
+//! Traces: events as JSON Lines. `docs/traces.md` describes the format.
 
 mod headers;
 mod line;
