@@ -10,6 +10,8 @@ pub mod invocation;
 pub mod permit;
 pub mod scope;
 pub mod secrets;
+#[doc(hidden)]
+pub mod serve;
 pub mod values;
 
 mod client;
@@ -21,7 +23,6 @@ mod library;
 mod monitor;
 mod record;
 mod run;
-mod serve;
 mod session;
 mod signals;
 mod trace;

@@ -1,8 +1,14 @@
 //! `mcproof serve`: the reference server, on stdio or on a loopback port.
+//!
+//! The server itself is in the model and does no I/O. This module feeds it messages and the time.
 
+mod clock;
 mod http;
 mod names;
+mod simulated;
 mod stdio;
+
+pub use simulated::simulated;
 
 use crate::{
     permit::Suite,
@@ -16,13 +22,14 @@ use mcproof_model::{
 };
 use std::{
     hash::{BuildHasher, RandomState},
-    io::Write,
+    io::{self, Write},
     path::{Path, PathBuf},
     process::ExitCode,
     sync::Arc,
-    time::{Duration, SystemTime},
 };
-use tokio::time::Instant;
+
+/// The number that a trace gives the one connection of a server on stdio.
+const STDIO_CONNECTION: u32 = 0;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -30,8 +37,8 @@ pub struct Args {
     #[arg(long = "fault", value_name = "NAME", value_parser = names::fault)]
     faults: Vec<&'static Fault>,
     /// Behave oddly, but within the rules (repeatable)
-    #[arg(long = "oddity", value_name = "NAME", value_parser = names::oddity)]
-    oddities: Vec<&'static Variation>,
+    #[arg(long = "oddity", value_name = "NAME", value_parser = names::variation)]
+    variations: Vec<&'static Variation>,
     /// List the faults and oddities, and exit
     #[arg(long)]
     list_faults: bool,
@@ -52,76 +59,101 @@ pub struct Args {
     trace: Option<PathBuf>,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, String> {
-    if args.list_faults {
-        return finish(std::io::stdout().write_all(names::listing().as_bytes()));
+impl Args {
+    /// The server makes its session ids and handles from the seed.
+    fn server_options(&self, seed: u128) -> Options {
+        Options {
+            size: if self.suite == Suite::Fixture { Size::Fixtures } else { Size::Full },
+            revision: self.revision,
+            faults: self.faults.clone(),
+            variations: self.variations.clone(),
+            seed,
+        }
     }
-    let [high, low] = [0, 1].map(|half| u128::from(RandomState::new().hash_one(half)));
-    let size = if args.suite == Suite::Fixture { Size::Fixtures } else { Size::Full };
-    let Args { faults, oddities, revision, .. } = args;
-    let options = Options { size, revision, faults, variations: oddities, seed: high << 64 | low };
-    let tracer = args.trace.as_deref().map(|path| trace(path, args.http.is_some(), &args.tokens)).transpose()?;
-    let serve = async {
-        match args.http {
-            Some(port) => http::serve(HttpServer::new(&options, args.tokens), port, tracer.clone()).await,
-            None => stdio::serve(Server::new(&options), tracer.clone()).await,
-        }
-    };
-    let Some(tracer) = &tracer else { return serve.await };
-    let mut signals = Signals::listen()?;
-    let code = tokio::select! {
-        code = serve => code?,
-        _ = signals.next(args.http.is_none().then_some(tracer)) => {
-            tracer.end();
-            ExitCode::SUCCESS
-        }
-    };
-    tracer.observe(0, &EventKind::Exited(format!("exited with status {}", u8::from(code != ExitCode::SUCCESS))));
-    tracer.end();
-    Ok(code)
 }
 
-fn trace(path: &Path, is_http: bool, tokens: &[String]) -> Result<Arc<Tracer>, String> {
+/// How the server came to its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Normal,
+    /// A fault made it crash.
+    Crashed,
+}
+
+impl Exit {
+    fn status(self) -> u8 {
+        match self {
+            Self::Normal => 0,
+            Self::Crashed => 1,
+        }
+    }
+}
+
+pub async fn run(args: Args) -> Result<ExitCode, String> {
+    if args.list_faults {
+        let written = io::stdout().write_all(names::listing().as_bytes());
+        return written.map_or_else(on_write_error, |()| Ok(Exit::Normal)).map(|exit| exit.status().into());
+    }
+
+    let exit = match &args.trace {
+        Some(path) => serve_with_trace(&args, path).await?,
+        None => serve(&args, None).await?,
+    };
+    if exit == Exit::Crashed {
+        eprintln!("mcproof serve: crashing, as --fault asks");
+    }
+    Ok(exit.status().into())
+}
+
+async fn serve(args: &Args, tracer: Option<Arc<Tracer>>) -> Result<Exit, String> {
+    let options = args.server_options(random_seed());
+    match args.http {
+        Some(port) => http::serve_on_port(HttpServer::new(&options, args.tokens.clone()), port, tracer).await,
+        None => stdio::serve_on_stdio(Server::new(&options), tracer).await.or_else(on_write_error),
+    }
+}
+
+/// Also listens for signals, so that the trace gets its last line however the server is stopped.
+async fn serve_with_trace(args: &Args, path: &Path) -> Result<Exit, String> {
+    let tracer = begin_trace(args, path)?;
+    let mut signals = Signals::listen()?;
+
+    // Only on stdio does a signal come from the client, and so belong in the trace.
+    let signal_tracer = if args.http.is_none() { Some(tracer.as_ref()) } else { None };
+    let exit = tokio::select! {
+        exit = serve(args, Some(tracer.clone())) => exit?,
+        _ = signals.next(signal_tracer) => {
+            tracer.end();
+            Exit::Normal
+        }
+    };
+
+    tracer.observe(STDIO_CONNECTION, &EventKind::Exited(format!("exited with status {}", exit.status())));
+    tracer.end();
+    Ok(exit)
+}
+
+fn begin_trace(args: &Args, path: &Path) -> Result<Arc<Tracer>, String> {
     let mut secrets = Secrets::of_environment();
-    tokens.iter().for_each(|token| secrets.add(token, None));
-    let about =
-        About::new(Source::Observed, if is_http { Transport::Http } else { Transport::Stdio }, "mcproof serve".into());
+    for token in &args.tokens {
+        secrets.add(token, None);
+    }
+
+    let transport = if args.http.is_some() { Transport::Http } else { Transport::Stdio };
+    let about = About::new(Source::Observed, transport, "mcproof serve".into());
     Ok(TraceFile::append(path, secrets, &[])?.begin(about).into())
 }
 
+/// The standard library takes the keys of its hashers from the operating system.
+fn random_seed() -> u128 {
+    let [high, low] = [0, 1].map(|half| u128::from(RandomState::new().hash_one(half)));
+    high << 64 | low
+}
+
 /// A reader that has gone away is an ordinary end.
-fn finish(written: std::io::Result<()>) -> Result<ExitCode, String> {
-    match written {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(format!("cannot write to stdout: {error}")),
-        _ => Ok(ExitCode::SUCCESS),
+fn on_write_error(error: io::Error) -> Result<Exit, String> {
+    if error.kind() == io::ErrorKind::BrokenPipe {
+        return Ok(Exit::Normal);
     }
-}
-
-fn crash() -> Result<ExitCode, String> {
-    eprintln!("mcproof serve: crashing, as --fault asks");
-    Ok(ExitCode::FAILURE)
-}
-
-/// The time since 1970, which never runs backwards.
-struct Clock {
-    started: Instant,
-    at_start: Duration,
-}
-
-impl Clock {
-    fn start() -> Self {
-        Self { started: Instant::now(), at_start: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() }
-    }
-
-    fn now(&self) -> Duration {
-        self.at_start + self.started.elapsed()
-    }
-
-    /// With no deadline, it waits for ever.
-    async fn wait_for(&self, deadline: Option<Duration>) {
-        match deadline {
-            Some(deadline) => tokio::time::sleep_until(self.started + deadline.saturating_sub(self.at_start)).await,
-            None => std::future::pending().await,
-        }
-    }
+    Err(format!("cannot write to stdout: {error}"))
 }

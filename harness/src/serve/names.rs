@@ -1,26 +1,46 @@
-//! Faults and oddities as the command line names them.
+//! Faults and variations as the command line names them. To users, a variation is an "oddity".
 
 use mcproof_model::{
     Transport,
     reference::{self, Fault, Stage, Variation},
 };
 
+/// A known name is suggested only if it is more like the typed one than this, on a scale from 0 to 1.
+const MIN_LIKENESS: f64 = 0.4;
+
 pub fn fault(name: &str) -> Result<&'static Fault, String> {
-    find(name, reference::faults().map(|fault| (fault.name, fault)).collect())
+    let found = reference::faults().find(|fault| fault.name == name);
+    found.ok_or_else(|| unknown(name, reference::faults().map(|fault| fault.name)))
 }
 
-pub fn oddity(name: &str) -> Result<&'static Variation, String> {
-    find(name, reference::variations().map(|oddity| (oddity.name, oddity)).collect())
+pub fn variation(name: &str) -> Result<&'static Variation, String> {
+    let found = reference::variations().find(|variation| variation.name == name);
+    found.ok_or_else(|| unknown(name, reference::variations().map(|variation| variation.name)))
 }
 
-fn find<T: Copy>(name: &str, known: Vec<(&str, T)>) -> Result<T, String> {
-    if let Some((_, found)) = known.iter().find(|(known, _)| *known == name) {
-        return Ok(*found);
-    }
+/// The error for a name that is not among the known ones.
+fn unknown(name: &str, known: impl Iterator<Item = &'static str>) -> String {
+    const HINT: &str = "`mcproof serve --list-faults` lists the names";
+
     let likeness = |known: &str| strsim::sorensen_dice(name, known);
-    let nearest = known.iter().map(|(known, _)| *known).max_by(|one, other| likeness(one).total_cmp(&likeness(other)));
-    let guess = nearest.filter(|known| likeness(known) > 0.4).map(|known| format!("did you mean `{known}`? "));
-    Err(format!("{}`mcproof serve --list-faults` lists the names", guess.unwrap_or_default()))
+    match known.max_by(|one, other| likeness(one).total_cmp(&likeness(other))) {
+        Some(nearest) if likeness(nearest) > MIN_LIKENESS => format!("did you mean `{nearest}`? {HINT}"),
+        _ => HINT.into(),
+    }
+}
+
+/// What `--list-faults` prints.
+pub fn listing() -> String {
+    let mut text = String::from("Faults, each with conditions under which it shows:\n");
+    for fault in reference::faults() {
+        text += &format!("  {}\n      {} [{}]\n", fault.name, fault.description, conditions(fault.stage()));
+    }
+
+    text += "\nLegal oddities:\n";
+    for variation in reference::variations() {
+        text += &format!("  {}\n      {}\n", variation.name, variation.description);
+    }
+    text
 }
 
 fn conditions(stage: Stage) -> String {
@@ -33,18 +53,8 @@ fn conditions(stage: Stage) -> String {
         (stage.calls, "--call all"),
         (stage.fuzz, "fuzz"),
     ];
-    conditions.into_iter().filter(|(holds, _)| *holds).map(|(_, words)| words).collect::<Vec<_>>().join(", ")
-}
-
-pub fn listing() -> String {
-    let faults = reference::faults()
-        .map(|fault| format!("  {}\n      {} [{}]\n", fault.name, fault.description, conditions(fault.stage())));
-    let oddities = reference::variations().map(|oddity| format!("  {}\n      {}\n", oddity.name, oddity.description));
-    format!(
-        "Faults, each with conditions under which it shows:\n{}\nLegal oddities:\n{}",
-        faults.collect::<String>(),
-        oddities.collect::<String>()
-    )
+    let needed: Vec<_> = conditions.into_iter().filter(|(is_needed, _)| *is_needed).map(|(_, words)| words).collect();
+    needed.join(", ")
 }
 
 #[cfg(test)]
@@ -54,7 +64,7 @@ mod tests {
     #[test]
     fn a_misspelt_name_draws_the_nearest_one() {
         assert!(fault("progress/increase").unwrap_err().contains("did you mean `progress/increases`?"));
-        assert!(!oddity("zzz").unwrap_err().contains("did you mean"));
+        assert!(!variation("zzz").unwrap_err().contains("did you mean"));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Joins the reference server to stdin and stdout.
 
-use super::{Clock, crash, finish};
+use super::{Exit, STDIO_CONNECTION, clock::Clock};
 use crate::{trace::Tracer, transport::Splitter};
 use bytes::Bytes;
 use mcproof_model::{
@@ -9,74 +9,109 @@ use mcproof_model::{
 };
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
-    process::ExitCode,
     sync::Arc,
 };
 use tokio::sync::mpsc;
 
-const CLIENT: ConnectionId = ConnectionId(0);
-const READ_AHEAD: usize = 256;
+const CLIENT: ConnectionId = ConnectionId(STDIO_CONNECTION);
+/// How many messages are read before the server has taken them.
+pub const READ_AHEAD: usize = 256;
+const STDIN_BUFFER: usize = 64 << 10;
 
-pub async fn serve(mut server: Server, tracer: Option<Arc<Tracer>>) -> Result<ExitCode, String> {
-    let (sender, mut frames) = mpsc::channel(READ_AHEAD);
-    // A read of tokio's own stdin cannot be given up, and would keep a crashed server from exiting.
-    let heard = tracer.clone();
-    std::thread::spawn(move || {
-        let mut input = BufReader::with_capacity(64 << 10, io::stdin());
-        let hear =
-            |frame: &Frame| heard.iter().for_each(|tracer| tracer.observe(0, &EventKind::Sent(frame.clone(), None)));
-        while read_frame(&mut input).inspect(hear).is_some_and(|frame| sender.blocking_send(frame).is_ok()) {}
-        heard.iter().for_each(|tracer| tracer.observe(0, &EventKind::Closing));
-    });
-    let tracer = tracer.as_deref();
-    let clock = Clock::start();
-    server.open(CLIENT, Caller::First);
-    let mut batch = Vec::new();
-    while server.health() != Health::Crashed {
-        let outputs = tokio::select! {
-            count = frames.recv_many(&mut batch, READ_AHEAD) => match count {
-                0 => return end_of_input(server, &clock, tracer).await,
-                _ => batch.drain(..).flat_map(|frame| server.receive(CLIENT, &frame, clock.now())).collect(),
-            },
-            () = clock.wait_for(server.next_deadline()) => server.tick(clock.now()),
-        };
-        if let failed @ Err(_) = write(&outputs, tracer) {
-            return finish(failed);
-        }
-    }
-    crash()
+pub async fn serve_on_stdio(server: Server, tracer: Option<Arc<Tracer>>) -> io::Result<Exit> {
+    // A read of Tokio's own stdin cannot be given up, and would keep a crashed server from exiting.
+    let (sender, frames) = mpsc::channel(READ_AHEAD);
+    let input_tracer = tracer.clone();
+    std::thread::spawn(move || read_stdin(&sender, input_tracer.as_deref()));
+
+    serve(server, frames, async |lines| write_stdout(lines, tracer.as_deref())).await
 }
 
-async fn end_of_input(mut server: Server, clock: &Clock, tracer: Option<&Tracer>) -> Result<ExitCode, String> {
-    let written = write(&server.close(CLIENT, clock.now()), tracer);
+/// Serves one client until its messages end. `write` is given whole lines.
+pub async fn serve(
+    mut server: Server,
+    mut frames: mpsc::Receiver<Frame>,
+    mut write: impl AsyncFnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<Exit> {
+    let clock = Clock::start();
+    server.open(CLIENT, Caller::First);
+
+    let mut batch = Vec::new();
+    loop {
+        if server.health() == Health::Crashed {
+            return Ok(Exit::Crashed);
+        }
+
+        let outputs = tokio::select! {
+            count = frames.recv_many(&mut batch, READ_AHEAD) => {
+                if count == 0 {
+                    break;
+                }
+                batch.drain(..).flat_map(|frame| server.receive(CLIENT, &frame, clock.now())).collect()
+            }
+            () = clock.wait_for(server.next_deadline()) => server.tick(clock.now()),
+        };
+        write(&as_lines(&outputs)).await?;
+    }
+
+    let written = write(&as_lines(&server.close(CLIENT, clock.now()))).await;
     if !server.exits_at_end_of_input() {
         clock.wait_for(None).await;
     }
-    finish(written)
+    written.map(|()| Exit::Normal)
 }
 
-/// `None` at the end of the input.
+fn as_lines(outputs: &[Output]) -> Vec<u8> {
+    let mut lines = Vec::new();
+    for output in outputs {
+        lines.append(&mut output.bytes());
+        lines.push(b'\n');
+    }
+    lines
+}
+
+fn read_stdin(frames: &mpsc::Sender<Frame>, tracer: Option<&Tracer>) {
+    let mut input = BufReader::with_capacity(STDIN_BUFFER, io::stdin());
+    while let Some(frame) = read_frame(&mut input) {
+        if let Some(tracer) = tracer {
+            tracer.observe(STDIO_CONNECTION, &EventKind::Sent(frame.clone(), None));
+        }
+        if frames.blocking_send(frame).is_err() {
+            break;
+        }
+    }
+
+    if let Some(tracer) = tracer {
+        tracer.observe(STDIO_CONNECTION, &EventKind::Closing);
+    }
+}
+
+/// Returns `None` at the end of the input.
 fn read_frame(input: &mut impl BufRead) -> Option<Frame> {
     let mut line = Vec::new();
-    input.take(Frame::LIMIT as u64).read_until(b'\n', &mut line).ok().filter(|length| *length > 0)?;
-    if line.len() == Frame::LIMIT && !line.ends_with(b"\n") {
+    let length = input.take(Frame::LIMIT as u64).read_until(b'\n', &mut line).ok()?;
+    if length == 0 {
+        return None;
+    }
+
+    if length == Frame::LIMIT && !line.ends_with(b"\n") {
         input.skip_until(b'\n').ok()?;
         return Some(Frame::too_large(&line));
     }
     Some(Frame::read(Bytes::from(line)))
 }
 
-fn write(outputs: &[Output], tracer: Option<&Tracer>) -> io::Result<()> {
-    let mut lines = Vec::new();
-    for output in outputs {
-        lines.append(&mut output.bytes());
-        lines.push(b'\n');
-    }
+fn write_stdout(lines: &[u8], tracer: Option<&Tracer>) -> io::Result<()> {
+    // A fault may break the framing, so the trace gets the frames that a client would read.
     if let Some(tracer) = tracer {
         let mut splitter = Splitter::default();
-        splitter.buffer.extend_from_slice(&lines);
-        splitter.frames(true).into_iter().for_each(|frame| tracer.observe(0, &EventKind::Received(frame, None)));
+        splitter.buffer.extend_from_slice(lines);
+        for frame in splitter.frames(true) {
+            tracer.observe(STDIO_CONNECTION, &EventKind::Received(frame, None));
+        }
     }
+
     let mut stdout = io::stdout().lock();
-    stdout.write_all(&lines).and_then(|()| stdout.flush())
+    stdout.write_all(lines)?;
+    stdout.flush()
 }

@@ -1,0 +1,83 @@
+//! `check` finds each fault under its own rule, and the finding's reproducer shows it again.
+
+use crate::subject::{Mode, Subject, expect_none, is_design_advice};
+use libtest_mimic::{Failed, Trial};
+use mcproof_model::{
+    Level, Rule, Side,
+    reference::{Fault, faults},
+    rules,
+};
+use mcproof_reports::{Finding, Report};
+
+/// The faults that involve the operating system: exits, pipes, files and ports.
+const OF_A_PROCESS: &[&str] = &[
+    "robustness/no-crash",
+    "robustness/no-crash:invalid-utf8",
+    "stdio/exit-on-eof",
+    "stdio/stdout-only-mcp",
+    "stdio/one-message-per-line",
+    "resources/no-path-traversal",
+    "http/local-binds-loopback",
+    "sse/local-binds-loopback",
+];
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = vec![Trial::test("every rule has a fault", every_rule_has_a_fault)];
+
+    let mut sampled = Vec::new();
+    for fault in checked_faults() {
+        let name = format!("fault {}", fault.name);
+        let test = move |mode| is_found_and_replayed(mode, fault);
+        trials.push(Mode::Simulated.trial(&name, test));
+
+        // The sample has the first fault of each revision on each transport.
+        let setting = (fault.stage().revision, fault.stage().transport);
+        let is_first = !sampled.contains(&setting);
+        if is_first {
+            sampled.push(setting);
+        }
+        if is_first || OF_A_PROCESS.contains(&fault.name) {
+            trials.push(Mode::Process.trial(&name, test));
+        }
+    }
+
+    for name in OF_A_PROCESS {
+        assert!(checked_faults().any(|fault| fault.name == *name), "there is no fault {name}");
+    }
+    trials
+}
+
+/// The faults that `check` can find. The others need the fuzzer.
+fn checked_faults() -> impl Iterator<Item = &'static Fault> {
+    faults().filter(|fault| !fault.stage().fuzz)
+}
+
+fn every_rule_has_a_fault() -> Result<(), Failed> {
+    let has_fault = |rule: &Rule| checked_faults().any(|fault| fault.rule() == rule);
+    let without: Vec<_> = rules::of(Side::Server).filter(|rule| !has_fault(rule)).map(|rule| rule.id).collect();
+    if without.is_empty() { Ok(()) } else { Err(format!("no fault breaks {}", without.join(", ")).into()) }
+}
+
+fn is_found_and_replayed(mode: Mode, fault: &'static Fault) -> Result<(), Failed> {
+    let subject = Subject::new(mode, fault.stage(), &["--fault", fault.name])?;
+    let rule = fault.rule();
+
+    let report = subject.report(&["check"])?;
+    let finding = find(&report, rule, "check")?;
+    expect_none(report.findings.iter().filter(|other| other.rule != rule.id && Level::GATE.contains(&other.level)))?;
+    if is_design_advice(finding) {
+        return Ok(());
+    }
+
+    let reproducer = finding.reproducer.as_deref().ok_or("the finding has no reproducer")?;
+    find(&subject.report(&["replay", reproducer])?, rule, "replay")?;
+    Ok(())
+}
+
+fn find<'a>(report: &'a Report, rule: &Rule, command: &str) -> Result<&'a Finding, Failed> {
+    report.findings.iter().find(|finding| finding.rule == rule.id).ok_or_else(|| {
+        let verdicts: Vec<_> = report.runs.iter().filter_map(|run| run.verdicts.get(rule.id)).collect();
+        let found: Vec<_> = report.findings.iter().map(|finding| &finding.rule).collect();
+        format!("`{command}` missed it: the verdict is {verdicts:?}, and the findings are {found:?}").into()
+    })
+}
