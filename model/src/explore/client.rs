@@ -1,141 +1,185 @@
-//! One connection of a client that follows the rules. It keeps its own account, and never consults the model.
+//! One connection of the exploring client. It turns actions into messages, and keeps track of its open requests.
+//!
+//! The model says which actions are enabled. The account of open requests is the client's own, so that a request that
+//! is never answered shows even if the model has lost sight of it.
 
-use super::step::{Act, LATEST_TASK};
-use crate::{Method, Revision, task, wire};
-use compact_str::CompactString;
+use super::step::client_info;
+use crate::{
+    ABSENT, Frame, Method, Revision,
+    protocol::action::{Action, Violation},
+    wire,
+};
 use serde_json::{Value, json};
-use std::collections::BTreeSet;
+
+/// What the client sends as a malformed message.
+pub const NOT_JSON: &[u8] = b"{";
+/// As a `progressToken`, it stands for a token that no other request has.
+pub const UNIQUE_TOKEN: &str = "unique-token";
 
 const MAX_IN_FLIGHT: usize = 3;
-const MAX_SUBSCRIPTIONS: usize = 2;
+const MAX_OPEN_SUBSCRIPTIONS: usize = 2;
 /// A list that never ends is followed no further.
-const MAX_PAGES: u8 = 8;
+const MAX_PAGES_FOLLOWED: u8 = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Client {
     revision: Revision,
-    has_greeted: bool,
-    is_ready: bool,
     last_id: i64,
-    open: Vec<Open>,
-    /// The tools that it may call: those of a whole listing that no notification has overtaken.
-    tools: BTreeSet<CompactString>,
-    task: Option<Box<str>>,
+    /// Oldest first.
+    open: Vec<OpenRequest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Open {
+struct OpenRequest {
     id: i64,
     method: Method,
+    /// For `subscriptions/listen`, which stays open after its acknowledgement.
     is_acknowledged: bool,
-    pages: u8,
-    /// The tools on its earlier pages. `None` once the list has been announced to have changed.
-    tools: Option<BTreeSet<CompactString>>,
+    /// For a list, the number of the page that it asks for.
+    page: u8,
 }
 
-pub fn initialize_params(version: &str, capabilities: Value) -> Value {
-    json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": {"name": "explorer", "version": "1"}})
+/// What a response calls for at once: the end of the handshake, or the next page.
+#[derive(Debug, PartialEq)]
+pub struct FollowUp {
+    pub action: Action,
+    params: Value,
+    page: u8,
 }
 
 impl Client {
     pub fn new(revision: Revision) -> Self {
-        Self {
-            revision,
-            has_greeted: false,
-            is_ready: false,
-            last_id: 0,
-            open: Vec::new(),
-            tools: BTreeSet::new(),
-            task: None,
-        }
+        Self { revision, last_id: 0, open: Vec::new() }
     }
 
-    /// A request that is still owed a response, or an acknowledgement.
+    /// A request that is still owed a response or an acknowledgement.
     pub fn awaited(&self) -> Option<Method> {
         self.open.iter().find(|open| !open.is_acknowledged).map(|open| open.method)
     }
 
-    /// The message for the act, or `None` where the rules or the bounds forbid it now.
-    pub fn act(&mut self, act: &Act, may_call_unlisted: bool) -> Option<Value> {
-        match act {
-            Act::Greet if !std::mem::replace(&mut self.has_greeted, true) => Some(match self.revision.is_modern() {
-                true => self.ask(Method::Discover.name(), json!({})),
-                false => self.ask(Method::Initialize.name(), initialize_params(self.revision.date(), json!({}))),
-            }),
-            Act::Request(name, params)
-                if self.is_ready || self.revision.is_modern() || *name == Method::Initialize.name() =>
-            {
-                let method = Method::of(name);
-                let is_alike = |open: &&Open| (open.method == Method::Listen) == (method == Method::Listen);
-                let limit = if method == Method::Listen { MAX_SUBSCRIPTIONS } else { MAX_IN_FLIGHT };
-                let is_known = may_call_unlisted || self.tools.contains(wire::text(&params["name"]));
-                let is_allowed =
-                    self.open.iter().filter(is_alike).count() < limit && (method != Method::CallTool || is_known);
-                let mut params = params.clone();
-                if params["taskId"] == LATEST_TASK {
-                    params["taskId"] = self.task.as_deref()?.into();
-                }
-                is_allowed.then(|| self.ask(name, params))
+    /// The message for the action, or `None` if the client is at its bounds or has nothing to cancel.
+    pub fn take(&mut self, action: Action, params: Value) -> Option<Frame> {
+        let is_modern = self.revision.is_modern();
+
+        let method = match action {
+            Action::Initialize => Method::Initialize,
+            Action::Discover => Method::Discover,
+            Action::Ping => Method::Ping,
+            Action::List(kind) | Action::NextPage(kind) => kind.method(),
+            Action::CallTool | Action::CallAsTask => Method::CallTool,
+            Action::GetTask => Method::GetTask,
+            Action::CancelTask => Method::CancelTask,
+            Action::ListTasks => Method::ListTasks,
+            Action::ReadResource => Method::ReadResource,
+            Action::GetPrompt => Method::GetPrompt,
+            Action::Complete => Method::Complete,
+            Action::SetLogLevel => Method::SetLevel,
+            Action::Subscribe if is_modern => Method::Listen,
+            Action::Subscribe => Method::SubscribeResource,
+            Action::Unsubscribe if is_modern => {
+                return self.cancel(self.open.iter().position(|open| open.method == Method::Listen)?);
             }
-            Act::Cancel(place) if self.open.get(*place).is_some_and(|open| open.method != Method::Initialize) => {
-                Some(wire::notification(Method::Cancelled.name(), json!({"requestId": self.open.remove(*place).id})))
+            Action::Unsubscribe => Method::UnsubscribeResource,
+            Action::Cancel => return self.cancel(params["place"].as_u64()? as usize),
+            Action::FinishHandshake => return Some(notification(Method::Initialized, Value::Null)),
+            Action::ChangeRoots => return Some(notification(Method::RootsChanged, Value::Null)),
+            Action::Violate(violation) => return self.violate(violation, params),
+        };
+        self.request(method.name(), params)
+    }
+
+    fn violate(&mut self, violation: Violation, params: Value) -> Option<Frame> {
+        match violation {
+            Violation::RequestBeforeInitialize => self.request(Method::ListTools.name(), params),
+            Violation::CallWithoutListing | Violation::CallUnlistedTool | Violation::CallWithInvalidArguments => {
+                self.take(Action::CallTool, params)
             }
-            Act::Send(message) => Some(message.clone()),
-            _ => None,
+            Violation::GetPromptWithoutListing => self.take(Action::GetPrompt, params),
+            Violation::ChangeRootsUndeclared => self.take(Action::ChangeRoots, params),
+            Violation::RequestAbsent => self.request(ABSENT, params),
+            Violation::SendMalformed => Some(Frame::read(NOT_JSON.into())),
         }
     }
 
-    fn ask(&mut self, name: &str, mut params: Value) -> Value {
+    /// Adds the id and `_meta`. `None` if as many requests of its kind are open as the bounds allow.
+    pub fn request(&mut self, name: &str, mut params: Value) -> Option<Frame> {
+        let method = Method::of(name);
+        if !self.has_room_for(method) {
+            return None;
+        }
+
         if self.revision.is_modern() {
             let mut meta = wire::request_meta(self.revision, json!({}));
-            wire::members(&params["_meta"]).for_each(|(key, value)| meta[key] = value.clone());
+            meta[wire::CLIENT_INFO] = client_info();
+            for (key, value) in wire::members(&params["_meta"]) {
+                meta[key] = value.clone();
+            }
             params["_meta"] = meta;
         }
+
         self.last_id += 1;
-        let (id, method) = (self.last_id, Method::of(name));
-        self.open.push(Open { id, method, is_acknowledged: false, pages: 1, tools: Some(BTreeSet::new()) });
-        wire::request(id.into(), name, params)
+        if params["_meta"]["progressToken"] == UNIQUE_TOKEN {
+            params["_meta"]["progressToken"] = self.last_id.into();
+        }
+
+        self.open.push(OpenRequest { id: self.last_id, method, is_acknowledged: false, page: 1 });
+        Some(Frame::of(wire::request(self.last_id.into(), name, params)))
     }
 
-    /// Takes a message from the server, and returns the one that it calls for, if any.
-    pub fn hear(&mut self, message: &Value) -> Option<Value> {
-        match message["method"].as_str().map(Method::of) {
-            None => {
-                let open = self.open.remove(self.open.iter().position(|open| message["id"] == open.id)?);
-                return self.on_result(open, message.get("result")?);
-            }
-            Some(Method::ToolsChanged) => {
-                self.tools.clear();
-                self.open.iter_mut().for_each(|open| open.tools = None);
-            }
-            Some(Method::Acknowledged) => {
-                let tag = &message["params"]["_meta"][wire::SUBSCRIPTION_ID];
-                self.open.iter_mut().find(|open| *tag == open.id)?.is_acknowledged = true;
-            }
-            Some(_) => {}
+    /// Subscriptions stay open, so they have a bound of their own.
+    fn has_room_for(&self, method: Method) -> bool {
+        let subscriptions = self.open.iter().filter(|open| open.method == Method::Listen).count();
+        if method == Method::Listen {
+            subscriptions < MAX_OPEN_SUBSCRIPTIONS
+        } else {
+            self.open.len() - subscriptions < MAX_IN_FLIGHT
         }
-        None
     }
 
-    fn on_result(&mut self, mut open: Open, result: &Value) -> Option<Value> {
-        if open.method == Method::Initialize {
-            self.is_ready = true;
-            return Some(wire::notification(Method::Initialized.name(), Value::Null));
+    fn cancel(&mut self, place: usize) -> Option<Frame> {
+        if self.open.get(place)?.method == Method::Initialize {
+            return None;
         }
-        if let Some(task) = task::created(result, self.revision) {
-            self.task = task["taskId"].as_str().map(Into::into);
-        }
-        if let Some(tools) = &mut open.tools {
-            tools.extend(wire::items(&result["tools"]).iter().map(|tool| wire::text(&tool["name"]).into()));
-        }
-        if let Some(cursor) = result["nextCursor"].as_str().filter(|_| open.pages < MAX_PAGES) {
-            let next = self.ask(open.method.name(), json!({"cursor": cursor}));
-            *self.open.last_mut()? = Open { id: self.last_id, pages: open.pages + 1, ..open };
-            return Some(next);
-        }
-        if open.method == Method::ListTools {
-            self.tools = open.tools.unwrap_or_default();
-        }
-        None
+        let cancelled = self.open.remove(place);
+        Some(notification(Method::Cancelled, json!({"requestId": cancelled.id})))
     }
+
+    /// Takes a message from the server.
+    pub fn receive(&mut self, message: &Value) -> Option<FollowUp> {
+        if message["method"] == Method::Acknowledged.name() {
+            let subscription = &message["params"]["_meta"][wire::SUBSCRIPTION_ID];
+            self.open.iter_mut().find(|open| *subscription == open.id)?.is_acknowledged = true;
+        }
+        if message["method"].is_string() {
+            return None;
+        }
+
+        let place = self.open.iter().position(|open| message["id"] == open.id)?;
+        let answered = self.open.remove(place);
+        let result = message.get("result")?;
+
+        if answered.method == Method::Initialize {
+            return Some(FollowUp { action: Action::FinishHandshake, params: Value::Null, page: 0 });
+        }
+        if answered.page >= MAX_PAGES_FOLLOWED {
+            return None;
+        }
+        Some(FollowUp {
+            action: Action::NextPage(answered.method.list()?),
+            params: json!({"cursor": result["nextCursor"].as_str()?}),
+            page: answered.page + 1,
+        })
+    }
+
+    pub fn follow_up(&mut self, follow_up: FollowUp) -> Option<Frame> {
+        let frame = self.take(follow_up.action, follow_up.params)?;
+        if let Action::NextPage(_) = follow_up.action {
+            self.open.last_mut()?.page = follow_up.page;
+        }
+        Some(frame)
+    }
+}
+
+fn notification(method: Method, params: Value) -> Frame {
+    Frame::of(wire::notification(method.name(), params))
 }

@@ -1,6 +1,6 @@
 //! State diagrams drawn by watching the model: each arrow is a transition that the exploration saw it take.
 
-use super::{Explorer, ghost::Topic, worlds};
+use super::{Explorer, cache_record::Topic, worlds};
 use crate::{ConnectionId, Event, EventKind, ListKind, Method, Revision, State, wire, wire::RequestId};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -76,12 +76,12 @@ impl Sketch {
 /// The diagram in `docs/model.md`, in Mermaid.
 pub fn diagram() -> String {
     let mut explorer = Explorer::default();
-    explorer.stage.sketch = Some(Sketch::default());
+    explorer.shared.sketch = Some(Sketch::default());
     for mut world in [Revision::NEWEST_LEGACY, Revision::NEWEST].into_iter().flat_map(worlds) {
-        world.depth = if world.width() > 5 { 1 } else { DEPTH };
+        world.depth = if world.width() > 5 || world.server.size == crate::reference::Size::Full { 1 } else { DEPTH };
         explorer.check(&world);
     }
-    let Sketch(arrows) = explorer.stage.sketch.unwrap_or_default();
+    let Sketch(arrows) = explorer.shared.sketch.unwrap_or_default();
     let mut text = "flowchart LR\n".to_owned();
     for (index, (title, _)) in FACETS.iter().enumerate() {
         text += &format!("  subgraph facet{index} [{title}]\n");

@@ -1,26 +1,31 @@
 //! Exhaustive search of small worlds, in which the real [`Model`](crate::Model) judges the real reference server.
 //!
-//! A state of a world is the client's side, the server, the messages on their way, and the time. What is proved
-//! holds within a world's bounds and no further: `docs/model.md` gives them.
+//! A [`World`] gives the client a few steps to choose from. The [`Explorer`] tries every order of those that the model
+//! [enables](crate::State::enabled) and of the messages on their way, and reports the first [`Failure`] as a
+//! [`CounterExample`]. What it proves holds within a world's bounds and no further: `docs/model.md` gives them.
 
+mod cache_record;
 mod client;
+mod client_side;
+mod counter_example;
 mod diagram;
-mod ghost;
-mod input;
-mod observer;
+mod explorer;
+mod failure;
+mod handles;
 mod probes;
-mod scenario;
 mod search;
+mod server_side;
 mod step;
 mod table;
-mod task_probes;
 #[cfg(test)]
 mod tests;
+mod world;
 mod worlds;
 
+pub use counter_example::CounterExample;
 pub use diagram::diagram;
-pub use observer::{Lapse, Violation};
-pub use probes::{probes, reach};
-pub use scenario::CounterExample;
-pub use search::{Explorer, Outcome};
-pub use worlds::{World, worlds};
+pub use explorer::{Explorer, Outcome};
+pub use failure::Failure;
+pub use probes::{Probe, probes, reach};
+pub use world::{ClientBug, World};
+pub use worlds::worlds;

@@ -1,297 +1,318 @@
-//! The search: depth first, with one more client action allowed each time, so that a counter-example is short.
+//! The search of one world. It goes depth first, and is repeated with one more move of the client allowed each time,
+//! so that the first counter-example has the fewest moves.
 
 use super::{
-    CounterExample, Violation, World,
-    observer::{Input, Observer, Stage},
-    scenario::Happening,
-    step::Act,
-    table::{Component, Id, Pool, Table},
-    worlds::Pace,
+    CounterExample, Failure, Outcome, World,
+    client_side::{self, ClientSide, Message, Shared},
+    counter_example::ClientEvent,
+    server_side,
+    step::{Milliseconds, Step},
+    table::{Id, Pool, Table},
+    world::{CONNECTIONS, Pace},
 };
-use crate::{
-    ConnectionId, Level,
-    framing::Framer,
-    reference::{Health, Server},
-    rules::effects::connections::TOOLS_UNAFFECTED,
-};
+use crate::reference::Server;
 use foldhash::HashSet;
-use std::{ops::ControlFlow, rc::Rc, time::Duration};
+use std::ops::ControlFlow::{self, Break, Continue};
 
-/// What the server does at a time in milliseconds: take a frame from a connection, or only run its timers.
-type Turn = (u32, Option<(usize, Id)>);
-
-#[derive(Clone)]
-pub struct Effects {
-    frames: Rc<[(usize, Id)]>,
-    has_crashed: bool,
-    deadline: Option<u32>,
-}
-
-impl Component for Server {
-    type Input = Turn;
-    type Output = Effects;
-    type Context = Stage;
-
-    fn apply(&mut self, (now, frame): Turn, stage: &mut Stage) -> Option<Effects> {
-        let (now, was_serving) = (Duration::from_millis(now.into()), self.health() == Health::Serving);
-        let outputs = match frame {
-            Some((on, frame)) => self.receive(ConnectionId(on as u32), &stage.frames[frame], now),
-            None => self.tick(now),
-        };
-        let mut sent = Vec::new();
-        for output in outputs {
-            let (mut framer, mut frames) = (Framer::default(), Vec::new());
-            output.bytes().split(|byte| *byte == b'\n').for_each(|line| framer.push(line.to_vec().into(), &mut frames));
-            framer.flush(&mut frames);
-            sent.extend(frames.into_iter().map(|frame| (output.connection.0 as usize, stage.intern(frame))));
-        }
-        Some(Effects {
-            frames: sent.into(),
-            has_crashed: was_serving && self.health() == Health::Crashed,
-            deadline: self.next_deadline().map(|deadline| deadline.as_millis() as u32),
-        })
-    }
-}
-
-/// One direction of one connection. Each keeps its order, and there is no order between them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Lane {
-    ToClient(usize),
-    Exit,
-    ToServer(usize),
-}
-
-/// A state of the world.
+/// A state of the world. Its large parts are kept in tables, and named here by their ids.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Node {
-    observer: Id,
+    client_side: Id,
+    /// A world with one process leaves the second at its default.
+    processes: [Process; CONNECTIONS],
+    /// A list of [`InTransit`], sorted by lane.
+    in_transit: Id,
+    now: Milliseconds,
+    moves_left: u8,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Process {
     server: Id,
-    /// The frames on their way, sorted by lane.
-    wires: Id,
-    now: u32,
-    deadline: Option<u32>,
-    /// How many more actions the client may take.
-    budget: u8,
+    next_timer: Option<Milliseconds>,
 }
 
+/// A queue of things on their way. Each lane keeps its order, and there is no order between lanes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Lane {
+    ToClient {
+        connection: usize,
+    },
+    /// The news that a process has died.
+    Exit {
+        process: usize,
+    },
+    ToServer {
+        connection: usize,
+    },
+}
+
+#[derive(Clone, Copy, Hash)]
+struct InTransit {
+    lane: Lane,
+    /// Unused for an exit.
+    frame: Id,
+}
+
+/// Something that happens without a decision of the client.
 #[derive(Clone, Copy)]
-enum Move {
-    Take(Id),
-    Deliver(Lane),
-    Tick,
+enum Happening {
+    Delivery(Lane),
+    Timer { process: usize },
 }
 
-#[derive(Debug)]
-pub struct Outcome {
-    /// Distinct states of the world, and the moves between them.
-    pub states: usize,
-    pub transitions: usize,
-    pub counter_example: Option<CounterExample>,
+/// One input to the client's side on the way to the present state, with what the client sent at it.
+struct PathEntry {
+    input: client_side::Input,
+    sent: Option<Message>,
 }
 
-/// Searches worlds. What it has learned of the client's side in one search serves the next.
-#[derive(Default)]
-pub struct Explorer {
-    pub(super) stage: Stage,
-    observers: Table<Observer>,
+/// Breaks off with the failure that was sought.
+type Flow<T = ()> = ControlFlow<Box<Failure>, T>;
+
+pub struct Search<'a> {
+    world: &'a World,
+    is_sought: &'a dyn Fn(&Failure) -> bool,
+    shared: &'a mut Shared,
+    client_sides: &'a mut Table<ClientSide>,
+    /// A table for each process, since equal states of two processes may behave differently by their seeds.
+    servers: Vec<Table<Server>>,
+    in_transit: Pool<Vec<InTransit>>,
+    visited: HashSet<Node>,
+    transitions: usize,
+    path: Vec<PathEntry>,
 }
 
-impl Explorer {
-    /// Looks for a violation of any property.
-    pub fn check(&mut self, world: &World) -> Outcome {
-        // Over stdio the model cannot tell a change for all from a change for one, and says so as advice.
-        self.find(world, &|violation| match violation {
-            Violation::Finding(finding) => (finding.rule, finding.level) != (&TOOLS_UNAFFECTED, Level::Advice),
-            _ => true,
-        })
-    }
-
-    /// Looks for a violation of one kind, and passes over all others.
-    pub fn find(&mut self, world: &World, is_sought: &dyn Fn(&Violation) -> bool) -> Outcome {
-        let mut intern = |steps: &Vec<_>| {
-            steps.iter().map(|step| self.stage.steps.intern(step, || Clone::clone(step))).collect::<Vec<_>>()
-        };
-        let (prelude, actions) = (intern(&world.prelude), world.actions.iter().map(intern).collect::<Vec<_>>());
-        let mut search = Search {
-            explorer: self,
+impl<'a> Search<'a> {
+    pub fn new(
+        world: &'a World,
+        is_sought: &'a dyn Fn(&Failure) -> bool,
+        shared: &'a mut Shared,
+        client_sides: &'a mut Table<ClientSide>,
+    ) -> Self {
+        Self {
             world,
             is_sought,
-            actions: &actions,
-            servers: Table::default(),
-            wires: Pool::default(),
-            seen: HashSet::default(),
+            shared,
+            client_sides,
+            servers: Vec::new(),
+            in_transit: Pool::default(),
+            visited: HashSet::default(),
             transitions: 0,
             path: Vec::new(),
-        };
-        let violation = search.run(&prelude).break_value();
-        let counter_example = violation.map(|violation| CounterExample::new(world, search.story(), *violation));
-        Outcome { states: search.seen.len(), transitions: search.transitions, counter_example }
-    }
-
-    /// How many rules have met traffic that could have broken them.
-    pub fn rules_exercised(&self) -> usize {
-        self.stage.model.ledger().exercised()
-    }
-}
-
-/// Breaks off with the violation that was sought.
-type Flow<T = ()> = ControlFlow<Box<Violation>, T>;
-
-struct Search<'a> {
-    explorer: &'a mut Explorer,
-    world: &'a World,
-    is_sought: &'a dyn Fn(&Violation) -> bool,
-    actions: &'a [Vec<Id>],
-    servers: Table<Server>,
-    wires: Pool<Vec<(Lane, Id)>>,
-    seen: HashSet<Node>,
-    transitions: usize,
-    /// What the client's side has been through, with what it sent each time.
-    path: Vec<(Input, Option<(usize, Id)>)>,
-}
-
-impl Search<'_> {
-    fn run(&mut self, prelude: &[Id]) -> Flow {
-        let mut server = Server::new(&self.world.server);
-        (0..).zip(self.world.callers).for_each(|(on, caller)| server.open(ConnectionId(on), caller));
-        let mut start = Node {
-            observer: self.explorer.observers.root(&Observer::new(self.world)),
-            server: self.servers.root(&server),
-            wires: self.wires.intern(Vec::<(Lane, Id)>::new(), Vec::new),
-            now: 0,
-            deadline: server.next_deadline().map(|deadline| deadline.as_millis() as u32),
-            budget: 0,
-        };
-        self.observe(&mut start, Input::Open)?;
-        for step in prelude {
-            start = self.in_lockstep(start, &[*step])?.unwrap_or(start);
         }
-        let opening = self.path.len();
-        for budget in 0..=self.world.depth {
-            self.path.truncate(opening);
-            self.seen.clear();
+    }
+
+    pub fn run(mut self) -> Outcome {
+        let failure = self.deepen().break_value();
+        let counter_example = failure.map(|failure| CounterExample::new(self.world, self.client_events(), *failure));
+        Outcome { states: self.visited.len(), transitions: self.transitions, counter_example }
+    }
+
+    fn deepen(&mut self) -> Flow {
+        let world = self.world;
+        let moves: Vec<_> = world.moves.iter().map(|steps| self.intern(steps)).collect();
+
+        let mut start = self.first_node();
+        self.step_client(&mut start, client_side::Input::Open)?;
+        for step in self.intern(&world.opening) {
+            start = self.take_in_lockstep(start, &[step])?.unwrap_or(start);
+        }
+
+        let opening_length = self.path.len();
+        for moves_left in 0..=world.depth {
+            self.path.truncate(opening_length);
+            self.visited.clear();
             self.transitions = 0;
-            self.visit(Node { budget, ..start })?;
+            self.visit(Node { moves_left, ..start }, &moves)?;
         }
-        Flow::Continue(())
+        Continue(())
     }
 
-    fn visit(&mut self, node: Node) -> Flow {
-        if !self.seen.insert(node) {
-            return Flow::Continue(());
+    fn intern(&mut self, steps: &[Step]) -> Vec<Id> {
+        steps.iter().map(|step| self.shared.steps.intern(step, || step.clone())).collect()
+    }
+
+    fn first_node(&mut self) -> Node {
+        let mut processes = [Process::default(); CONNECTIONS];
+        for (index, process) in processes.iter_mut().enumerate().take(self.world.topology.processes()) {
+            let server = server_side::start(self.world, index);
+            let mut table = Table::default();
+            *process = Process { server: table.root(&server), next_timer: server_side::next_timer(&server) };
+            self.servers.push(table);
         }
-        let (pending, depth) = (self.pending(node), self.path.len());
-        if pending.is_empty() && node.deadline.is_none() {
-            self.observe(&mut { node }, Input::Finish)?;
+
+        Node {
+            client_side: self.client_sides.root(&ClientSide::new(self.world)),
+            processes,
+            in_transit: self.in_transit.intern(Vec::<InTransit>::new(), Vec::new),
+            now: 0,
+            moves_left: 0,
         }
-        for next in pending {
-            self.path.truncate(depth);
-            let next = self.make(node, next)?;
-            self.follow(next)?;
+    }
+
+    fn visit(&mut self, node: Node, moves: &[Vec<Id>]) -> Flow {
+        if !self.visited.insert(node) {
+            return Continue(());
         }
-        let Some(budget) = node.budget.checked_sub(1) else { return Flow::Continue(()) };
-        for action in self.actions {
-            self.path.truncate(depth);
+        let path_length = self.path.len();
+        let happenings = self.happenings(node);
+
+        // Wherever all is quiet, the run could end. The search goes on from the state before that end.
+        if happenings.is_empty() && node.processes.iter().all(|process| process.next_timer.is_none()) {
+            let mut ended = node;
+            self.step_client(&mut ended, client_side::Input::Finish)?;
+        }
+
+        for happening in happenings {
+            self.path.truncate(path_length);
+            let next = self.let_happen(node, happening)?;
+            self.transitions += 1;
+            self.visit(next, moves)?;
+        }
+
+        let Some(moves_left) = node.moves_left.checked_sub(1) else { return Continue(()) };
+        for steps in moves {
+            self.path.truncate(path_length);
             let next = match self.world.pace {
-                Pace::Interleaved => self.make(Node { budget, ..node }, Move::Take(action[0]))?,
-                Pace::Lockstep => self.in_lockstep(Node { budget, ..node }, action)?,
+                Pace::Interleaved => self.take(Node { moves_left, ..node }, steps[0])?,
+                Pace::Lockstep => self.take_in_lockstep(Node { moves_left, ..node }, steps)?,
             };
-            self.follow(next)?;
+
+            if let Some(next) = next {
+                self.transitions += 1;
+                self.visit(next, moves)?;
+            }
         }
-        Flow::Continue(())
+        Continue(())
     }
 
-    fn follow(&mut self, next: Option<Node>) -> Flow {
-        let Some(next) = next else { return Flow::Continue(()) };
-        self.transitions += 1;
-        self.visit(next)
+    /// All that can happen next without the client's doing and without time passing.
+    fn happenings(&self, node: Node) -> Vec<Happening> {
+        let lanes = self.in_transit[node.in_transit].chunk_by(|one, other| one.lane == other.lane);
+        let mut happenings: Vec<_> = lanes.map(|queue| Happening::Delivery(queue[0].lane)).collect();
+
+        for (process, Process { next_timer, .. }) in node.processes.into_iter().enumerate() {
+            if next_timer.is_some_and(|due| due <= node.now) {
+                happenings.push(Happening::Timer { process });
+            }
+        }
+        happenings
     }
 
-    /// The moves that need no decision of the client.
-    fn pending(&self, node: Node) -> Vec<Move> {
-        let lanes = self.wires[node.wires].chunk_by(|one, other| one.0 == other.0).map(|lane| Move::Deliver(lane[0].0));
-        lanes.chain(node.deadline.filter(|deadline| *deadline <= node.now).map(|_| Move::Tick)).collect()
+    /// The state after the client's step, or `None` if the step cannot be taken.
+    fn take(&mut self, mut node: Node, step: Id) -> Flow<Option<Node>> {
+        if let Step::Wait(time) = self.shared.steps[step] {
+            node.now += time;
+        }
+        let was_taken = self.step_client(&mut node, client_side::Input::Take(step))?;
+        Continue(if was_taken { Some(node) } else { None })
     }
 
-    /// Takes the steps in turn, and after each lets all happen that can without time passing.
-    fn in_lockstep(&mut self, mut node: Node, steps: &[Id]) -> Flow<Option<Node>> {
+    /// Takes the steps in turn, and after each lets everything happen that can.
+    fn take_in_lockstep(&mut self, mut node: Node, steps: &[Id]) -> Flow<Option<Node>> {
         for step in steps {
-            let mut next = Some(Move::Take(*step));
-            while let Some(this) = next {
-                let Some(after) = self.make(node, this)? else { return Flow::Continue(None) };
-                (node, next) = (after, self.pending(after).first().copied());
+            let Some(next) = self.take(node, *step)? else { return Continue(None) };
+            node = next;
+
+            while let Some(&happening) = self.happenings(node).first() {
+                node = self.let_happen(node, happening)?;
             }
         }
-        Flow::Continue(Some(node))
+        Continue(Some(node))
     }
 
-    /// The state after the move, if it is enabled.
-    fn make(&mut self, mut node: Node, this: Move) -> Flow<Option<Node>> {
-        let is_enabled = match this {
-            Move::Take(step) => {
-                if let Act::Wait(milliseconds) = self.explorer.stage.steps[step].act {
-                    node.now += milliseconds;
-                }
-                self.observe(&mut node, Input::Take(step))?
-            }
-            Move::Tick => self.serve(&mut node, None),
-            Move::Deliver(lane) => {
-                let frame = self.rewire(&mut node, |wires| wires.remove(wires.partition_point(|wire| wire.0 < lane)).1);
-                match lane {
-                    Lane::ToServer(on) => self.serve(&mut node, Some((on, frame))),
-                    Lane::ToClient(on) => self.observe(&mut node, Input::Hear(on, frame))?,
-                    Lane::Exit => self.observe(&mut node, Input::Exit)?,
-                }
+    fn let_happen(&mut self, mut node: Node, happening: Happening) -> Flow<Node> {
+        let lane = match happening {
+            Happening::Delivery(lane) => lane,
+            Happening::Timer { process } => {
+                self.step_server(&mut node, process, None);
+                return Continue(node);
             }
         };
-        Flow::Continue(is_enabled.then_some(node))
+
+        let InTransit { frame, .. } =
+            self.change_in_transit(&mut node, |all| all.remove(all.partition_point(|item| item.lane < lane)));
+        match lane {
+            Lane::ToServer { connection } => {
+                let process = self.world.topology.process(connection);
+                self.step_server(&mut node, process, Some(Message { connection, frame }));
+            }
+            Lane::ToClient { connection } => {
+                self.step_client(&mut node, client_side::Input::Receive(Message { connection, frame }))?;
+            }
+            // The first connection to a process has the same index as the process.
+            Lane::Exit { process } => {
+                self.step_client(&mut node, client_side::Input::Exit(process))?;
+            }
+        }
+        Continue(node)
     }
 
-    fn rewire<T>(&mut self, node: &mut Node, change: impl FnOnce(&mut Vec<(Lane, Id)>) -> T) -> T {
-        let mut wires = self.wires[node.wires].clone();
-        let result = change(&mut wires);
-        wires.sort_by_key(|(lane, _)| *lane);
-        node.wires = self.wires.intern(&wires, || wires.clone());
+    fn change_in_transit<T>(&mut self, node: &mut Node, change: impl FnOnce(&mut Vec<InTransit>) -> T) -> T {
+        let mut all = self.in_transit[node.in_transit].clone();
+        let result = change(&mut all);
+
+        // The sort is stable, so each lane keeps its order.
+        all.sort_by_key(|item| item.lane);
+        node.in_transit = self.in_transit.intern(&all, || all.clone());
         result
     }
 
-    fn serve(&mut self, node: &mut Node, frame: Option<(usize, Id)>) -> bool {
-        let turn = self.servers.step(node.server, (node.now, frame), &mut self.explorer.stage);
-        let Some((server, effects)) = turn else { return false };
-        (node.server, node.deadline) = (server, effects.deadline);
-        self.rewire(node, |wires| {
-            wires.extend(effects.frames.iter().map(|(on, frame)| (Lane::ToClient(*on), *frame)));
-            wires.extend(effects.has_crashed.then_some((Lane::Exit, 0)));
-        });
-        true
-    }
+    fn step_server(&mut self, node: &mut Node, process: usize, message: Option<Message>) {
+        let input = server_side::Input { now: node.now, message };
+        let (server, reaction) = self.servers[process]
+            .step(node.processes[process].server, input, self.shared)
+            .expect("a server takes every input");
+        node.processes[process] = Process { server, next_timer: reaction.next_timer };
 
-    fn observe(&mut self, node: &mut Node, input: Input) -> Flow<bool> {
-        let Explorer { stage, observers } = self.explorer;
-        let Some((observer, reaction)) = observers.step(node.observer, input, stage) else {
-            return Flow::Continue(false);
-        };
-        node.observer = observer;
-        self.path.push((input, reaction.sent));
-        if let Some((on, frame)) = reaction.sent {
-            self.rewire(node, |wires| wires.push((Lane::ToServer(on), frame)));
-        }
-        match reaction.violations.iter().flat_map(|all| all.iter()).find(|violation| (self.is_sought)(violation)) {
-            Some(violation) => Flow::Break(Box::new(violation.clone())),
-            None => Flow::Continue(true),
-        }
-    }
-
-    fn story(&self) -> Vec<Happening> {
-        let Stage { steps, frames, .. } = &self.explorer.stage;
-        let happenings = self.path.iter().filter_map(|(input, sent)| {
-            let sent = sent.map(|(_, frame)| frames[frame].value().clone()).unwrap_or_default();
-            match *input {
-                Input::Take(step) => Some(Happening::Took(steps[step].clone(), sent)),
-                Input::Hear(on, frame) => Some(Happening::Heard(on, frames[frame].value().clone(), sent)),
-                Input::Open | Input::Exit | Input::Finish => None,
+        self.change_in_transit(node, |all| {
+            for &Message { connection, frame } in reaction.sent.iter() {
+                all.push(InTransit { lane: Lane::ToClient { connection }, frame });
+            }
+            if reaction.has_crashed {
+                all.push(InTransit { lane: Lane::Exit { process }, frame: Id::default() });
             }
         });
-        happenings.collect()
+    }
+
+    /// Says whether the client's side took the input.
+    fn step_client(&mut self, node: &mut Node, input: client_side::Input) -> Flow<bool> {
+        let Some((client_side, reaction)) = self.client_sides.step(node.client_side, input, self.shared) else {
+            return Continue(false);
+        };
+        node.client_side = client_side;
+        self.path.push(PathEntry { input, sent: reaction.sent });
+
+        if let Some(Message { connection, frame }) = reaction.sent {
+            self.change_in_transit(node, |all| all.push(InTransit { lane: Lane::ToServer { connection }, frame }));
+        }
+
+        let failures = reaction.failures.as_deref().unwrap_or_default();
+        match failures.iter().find(|failure| (self.is_sought)(failure)) {
+            Some(failure) => Break(Box::new(failure.clone())),
+            None => Continue(true),
+        }
+    }
+
+    /// What the client did and received on the way to the present state.
+    fn client_events(&self) -> Vec<ClientEvent> {
+        let json_of = |message: Message| self.shared.frames[message.frame].value().clone();
+
+        let mut events = Vec::new();
+        for entry in &self.path {
+            let sent = entry.sent.map(json_of).unwrap_or_default();
+            match entry.input {
+                client_side::Input::Take(step) => {
+                    events.push(ClientEvent::Took { step: self.shared.steps[step].clone(), sent });
+                }
+                client_side::Input::Receive(message) => {
+                    let connection = message.connection;
+                    events.push(ClientEvent::Received { connection, message: json_of(message), sent });
+                }
+                client_side::Input::Open | client_side::Input::Exit(_) | client_side::Input::Finish => {}
+            }
+        }
+        events
     }
 }

@@ -1,6 +1,6 @@
 //! The parts of the search that the properties rest on, each alone.
 
+mod cache_record;
 mod client;
-mod ghost;
-mod scenario;
+mod counter_example;
 mod table;
