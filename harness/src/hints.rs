@@ -1,4 +1,4 @@
-//! Words the reason for each `not-exercised` so that it asks for nothing that the user has already given.
+//! Rewrites the reason for each `not-exercised` verdict, so that it asks for nothing that the user has already given.
 
 use crate::config::Config;
 use mcproof_model::{Access, Need, rules};
@@ -7,10 +7,12 @@ use mcproof_reports::Report;
 const CALL_A_TOOL: &str = "--call with a tool that";
 const HAS_A_TOOL: &str = "a server that has a tool that";
 
-/// What a run had.
+/// What the user gave a run.
 #[derive(Clone, Copy)]
 struct Given {
+    /// The whole built-in suite was run.
     whole_check: bool,
+    /// `--call` allows some tools, or all that the server lists.
     some_tools: bool,
     every_tool: bool,
     fixtures: bool,
@@ -20,20 +22,25 @@ struct Given {
 
 pub fn tailor(report: &mut Report, config: &Config) {
     let whole_check = report.jobs.iter().any(|job| job.is_whole_check());
+    let some_tools = !config.permit.is_empty();
+    let calls_all = config.permit.values().any(|call| call == "all");
+
     for run in &mut report.runs {
-        let some_tools = !config.permit.is_empty();
-        let is_all = config.permit.values().any(|call| call == "all");
+        let left_no_tool_out = some_tools && !run.tools.is_empty() && run.tools_left_out.is_empty();
         let given = Given {
             whole_check,
             some_tools,
-            every_tool: is_all || !run.tools.is_empty() && some_tools && run.tools_left_out.is_empty(),
+            every_tool: calls_all || left_no_tool_out,
             fixtures: config.permit.has_fixtures(),
             token: config.access(false) == Access::Bearer,
             other_caller: config.has_other_caller(),
         };
 
         for rule in rules::of(run.side) {
-            if let Some(reason) = run.reasons.get_mut(rule.id).filter(|reason| **reason == rule.need.advice()) {
+            // Any other reason than the rule's standard advice says more, and stays.
+            if let Some(reason) = run.reasons.get_mut(rule.id)
+                && *reason == rule.need.advice()
+            {
                 *reason = what_is_lacking(rule.need, given);
             }
         }
@@ -50,6 +57,7 @@ fn what_is_lacking(need: Need, given: Given) -> String {
         Need::OtherCaller(what) if given.other_caller => format!("needs {what}"),
         _ => need.advice(),
     };
+
     if given.every_tool { advice.replace(CALL_A_TOOL, HAS_A_TOOL) } else { advice }
 }
 

@@ -5,11 +5,11 @@ use mcproof_reports::{
     Report, Shards,
     text::{fits, nearest, slashed},
 };
-use mcproof_scenarios::suite;
+use mcproof_scenarios::suite::{self, BuiltIn};
 use std::str::FromStr;
 
 /// Says that a pattern is for scenarios, although it fits a rule too.
-const SCENARIO: &str = "scenario:";
+const SCENARIO_PREFIX: &str = "scenario:";
 /// The suite falls into two parts where this begins. Within a part, scenarios build on what earlier ones have shown.
 const SECOND_PART: &str = "server/tools";
 
@@ -43,57 +43,87 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text.split_once('/').and_then(|(number, count)| number.parse().ok().zip(count.parse().ok()));
-        match numbers {
-            Some((number @ 1.., count @ ..=1024)) if number <= count => Ok(Self { index: number - 1, count }),
-            _ => Err("write it like 2/4, counting from 1, with at most 1024 shards"),
+        const MISTAKE: &str = "write it like 2/4, counting from 1, with at most 1024 shards";
+
+        let (number, count) = text.split_once('/').ok_or(MISTAKE)?;
+        match (number.parse(), count.parse()) {
+            (Ok(number @ 1..), Ok(count @ ..=1024)) if number <= count => Ok(Self { index: number - 1, count }),
+            _ => Err(MISTAKE),
         }
     }
 }
 
 impl Shard {
-    /// Whether it runs this built-in scenario in the revision that was found `run`th. The two parts are dealt from
-    /// opposite ends, since the second has next to nothing to do without `--call`.
-    pub fn has(self, scenario: &str, run: usize) -> bool {
-        let is_late = suite::all().skip_while(|own| own.path != SECOND_PART).any(|own| own.path == scenario);
-        run % self.count == if is_late { self.count - 1 - self.index } else { self.index }
+    /// Whether this shard runs a built-in scenario in one run. Runs are numbered from 0, as their revisions are found.
+    ///
+    /// The two parts of the suite are dealt out from opposite ends, since the second has next to nothing to do without
+    /// `--call`.
+    pub fn has(self, scenario: &str, run_number: usize) -> bool {
+        let mut second_part = suite::all().map(|built_in| built_in.path).skip_while(|path| *path != SECOND_PART);
+        let turn = if second_part.any(|path| path == scenario) { self.count - 1 - self.index } else { self.index };
+        run_number % self.count == turn
     }
+}
+
+/// A pattern that fits a rule is for rules, and any other is for scenarios.
+fn is_for_rules(pattern: &str) -> bool {
+    let below = all_below(pattern);
+    rules::all().any(|rule| fits(pattern, rule.id) || fits(&below, rule.id))
+}
+
+fn all_below(pattern: &str) -> String {
+    format!("{}/*", pattern.trim_end_matches('/'))
 }
 
 /// A pattern names what it fits, and all that is below that.
 fn names(pattern: &str, name: &str) -> bool {
-    fits(pattern, name) || fits(&format!("{}/*", pattern.trim_end_matches('/')), name)
+    fits(pattern, name) || fits(&all_below(pattern), name)
 }
 
 /// A scenario can be named without its folders, and without its ending.
 fn names_scenario(pattern: &str, path: &str) -> bool {
-    let (pattern, path) = (slashed(pattern.trim_start_matches(SCENARIO)), slashed(path));
+    let pattern = slashed(pattern.trim_start_matches(SCENARIO_PREFIX));
+    let path = slashed(path);
     let stem = path.strip_suffix(".yaml").or(path.strip_suffix(".yml")).unwrap_or(&path);
+
     [format!("*/{pattern}"), pattern].iter().any(|pattern| names(pattern, &path) || fits(pattern, stem))
 }
 
-fn is_for_rules(pattern: &str) -> bool {
-    rules::all().any(|rule| names(pattern, rule.id))
+/// The patterns of `--only` and `--skip` that are for one kind of thing: rules, or scenarios.
+struct Selection<'a> {
+    only: Vec<&'a str>,
+    skip: Vec<&'a str>,
+    /// Whether a pattern names a thing of this kind.
+    names: fn(&str, &str) -> bool,
+}
+
+impl<'a> Selection<'a> {
+    fn of_rules(scope: &'a Scope) -> Self {
+        Self::new(scope, is_for_rules, names)
+    }
+
+    fn of_scenarios(scope: &'a Scope) -> Self {
+        Self::new(scope, |pattern| !is_for_rules(pattern), names_scenario)
+    }
+
+    fn new(scope: &'a Scope, is_of_kind: fn(&str) -> bool, names: fn(&str, &str) -> bool) -> Self {
+        let of_kind = |all: &'a [String]| all.iter().map(String::as_str).filter(|one| is_of_kind(one)).collect();
+        Self { only: of_kind(&scope.only), skip: of_kind(&scope.skip), names }
+    }
+
+    fn skips(&self, name: &str) -> bool {
+        self.skip.iter().any(|pattern| (self.names)(pattern, name))
+    }
+
+    fn admits(&self, name: &str) -> bool {
+        let is_named = self.only.is_empty() || self.only.iter().any(|pattern| (self.names)(pattern, name));
+        is_named && !self.skips(name)
+    }
 }
 
 impl Scope {
     pub fn judges(&self, rule: &str) -> bool {
-        self.admits(true, |pattern| names(pattern, rule))
-    }
-
-    pub fn runs(&self, scenario: &str) -> bool {
-        let is_named = |path: &str| self.admits(false, |pattern| names_scenario(pattern, path));
-        let is_skipped = self.skip.iter().any(|pattern| !is_for_rules(pattern) && names_scenario(pattern, scenario));
-        // Without what it builds on, a scenario would test nothing.
-        let is_needed = || suite::all().any(|own| is_named(own.path) && own.builds_on().contains(&scenario));
-        is_named(scenario) || !is_skipped && is_needed()
-    }
-
-    fn admits(&self, is_rule: bool, is_named: impl Fn(&str) -> bool) -> bool {
-        let is_relevant = |pattern: &&String| is_for_rules(pattern) == is_rule;
-        let mut only = self.only.iter().filter(is_relevant).peekable();
-        (only.peek().is_none() || only.any(|pattern| is_named(pattern)))
-            && !self.skip.iter().filter(is_relevant).any(|pattern| is_named(pattern))
+        Selection::of_rules(self).admits(rule)
     }
 
     pub fn is_everything(&self) -> bool {
@@ -103,38 +133,67 @@ impl Scope {
     /// Of the scenarios that a command has, those that are not to run. A pattern that names nothing is a mistake,
     /// and so is a selection that leaves nothing.
     pub fn left_out(&self, scenarios: &[&str]) -> Result<Vec<String>, String> {
-        let known = || scenarios.iter().copied().chain(suite::all().map(|built_in| built_in.path));
         for pattern in self.only.iter().chain(&self.skip) {
-            // `fuzz` has no scenarios, but shares its settings with commands that have.
-            let is_for_others = pattern.starts_with(SCENARIO) && scenarios.is_empty();
-            if !(is_for_rules(pattern) || is_for_others || known().any(|path| names_scenario(pattern, path))) {
-                let nearest = nearest(pattern, known().chain(rules::all().map(|rule| rule.id)));
-                return Err(format!("`{pattern}` names no rule and no scenario; did you mean `{nearest}`?"));
-            }
+            check_pattern(pattern, scenarios)?;
         }
-        let left_out: Vec<_> = scenarios.iter().copied().filter(|path| !self.runs(path)).map(String::from).collect();
-        if !rules::all().any(|rule| self.judges(rule.id)) || !left_out.is_empty() && left_out.len() == scenarios.len() {
+
+        let left_out = self.unselected(scenarios);
+        let selected_rules = Selection::of_rules(self);
+        let leaves_no_rule = !rules::all().any(|rule| selected_rules.admits(rule.id));
+        let leaves_no_scenario = !scenarios.is_empty() && left_out.len() == scenarios.len();
+        if leaves_no_rule || leaves_no_scenario {
             return Err("--only and --skip leave nothing to test".into());
         }
         Ok(left_out)
     }
 
+    fn unselected(&self, scenarios: &[&str]) -> Vec<String> {
+        let selection = Selection::of_scenarios(self);
+        let mut unselected = scenarios.to_vec();
+        unselected.retain(|path| !selection.admits(path));
+
+        // Without what it builds on, a scenario would test nothing. So that runs too, unless it is skipped by name.
+        if unselected.iter().any(|path| !selection.skips(path)) {
+            let selected = suite::all().filter(|built_in| selection.admits(built_in.path));
+            let groundwork: Vec<_> = selected.flat_map(BuiltIn::builds_on).collect();
+            unselected.retain(|path| selection.skips(path) || !groundwork.contains(path));
+        }
+        unselected.into_iter().map(String::from).collect()
+    }
+
     /// Takes back the verdicts on rules that are left out, and writes the scope into the report's job.
     pub fn confine(&self, report: &mut Report) {
+        let selected_rules = Selection::of_rules(self);
         for run in &mut report.runs {
-            for (id, verdict) in run.verdicts.iter_mut().filter(|(id, _)| !self.judges(id)) {
-                if *verdict != Verdict::NotApplicable {
+            for (id, verdict) in &mut run.verdicts {
+                if *verdict != Verdict::NotApplicable && !selected_rules.admits(id) {
                     *verdict = Verdict::NotExercised;
                     run.reasons.insert(id.clone(), "left out by --only or --skip".into());
                 }
             }
         }
+
         for job in &mut report.jobs {
-            (job.only, job.skip) = (self.only.clone(), self.skip.clone());
+            job.only = self.only.clone();
+            job.skip = self.skip.clone();
             job.shards =
-                self.shard.map(|own| Shards { count: own.count as u16, present: [own.index as u16 + 1].into() });
+                self.shard.map(|shard| Shards { count: shard.count as u16, present: [shard.index as u16 + 1].into() });
         }
     }
+}
+
+/// Says so if the pattern names no rule, none of these scenarios and no built-in one.
+fn check_pattern(pattern: &str, scenarios: &[&str]) -> Result<(), String> {
+    let paths = || scenarios.iter().copied().chain(suite::all().map(|built_in| built_in.path));
+
+    // `fuzz` has no scenarios, but shares its settings with commands that have.
+    let is_for_another_command = pattern.starts_with(SCENARIO_PREFIX) && scenarios.is_empty();
+    if is_for_another_command || is_for_rules(pattern) || paths().any(|path| names_scenario(pattern, path)) {
+        return Ok(());
+    }
+
+    let nearest = nearest(pattern, paths().chain(rules::all().map(|rule| rule.id)));
+    Err(format!("`{pattern}` names no rule and no scenario; did you mean `{nearest}`?"))
 }
 
 #[cfg(test)]
@@ -146,19 +205,26 @@ mod tests {
         Scope { only: owned(only), skip: owned(skip), shard: None }
     }
 
+    fn runs(scope: &Scope, path: &str) -> bool {
+        scope.unselected(&[path]).is_empty()
+    }
+
     #[test]
     fn a_pattern_is_for_rules_if_it_fits_one() {
         let rules = scope(&["http", "progress/inc*"], &["http/unknown-method-404"]);
-        assert!(rules.judges("progress/increases") && rules.runs("basic/ids") && rules.runs("http/origin"));
+        assert!(rules.judges("progress/increases") && runs(&rules, "basic/ids") && runs(&rules, "http/origin"));
         assert!(!rules.judges("http/unknown-method-404") && !rules.judges("cache/hints-present"));
+
         let scenarios = scope(&["scenario:http", "ids", "slow"], &["http/origin"]);
-        assert!(["http/headers", "basic/ids", r"tests\slow.yaml"].iter().all(|path| scenarios.runs(path)));
-        assert!(!scenarios.runs("http/origin") && !scenarios.runs("basic/slow-calls"));
-        assert!(
-            scope(&["slow-calls"], &[]).runs("server/untried-tools")
-                && !scope(&["slow-calls"], &["untried-tools"]).runs("server/untried-tools")
-        );
+        assert!(["http/headers", "basic/ids", r"tests\slow.yaml"].iter().all(|path| runs(&scenarios, path)));
+        assert!(!runs(&scenarios, "http/origin") && !runs(&scenarios, "basic/slow-calls"));
         assert!(scenarios.judges("cache/hints-present"));
+    }
+
+    #[test]
+    fn what_a_scenario_builds_on_runs_unless_it_is_skipped() {
+        assert!(runs(&scope(&["slow-calls"], &[]), "server/untried-tools"));
+        assert!(!runs(&scope(&["slow-calls"], &["untried-tools"]), "server/untried-tools"));
     }
 
     #[test]

@@ -1,137 +1,197 @@
 //! `mcproof check`: the built-in suite, in each revision that is wanted.
 
-use super::{Watch, begin, finish, replay::play_all};
+use super::{
+    ScenarioFile, Watch, begin_report, end_early, end_run_early, finish_report, next_interpreter, replay::replay_files,
+};
 use crate::{
     config::Config,
-    run::{Budget, Dialects, Findings, Halt, Runner},
+    run::{Budget, Dialects, Findings, Halt, Interpreter, conclude, run_experiments},
 };
+use futures_util::future::join_all;
 use mcproof_model::Level;
 use mcproof_reports::Report;
-use mcproof_scenarios::{
-    Scenario,
-    suite::{self, BuiltIn},
-};
+use mcproof_scenarios::suite::{self, BuiltIn};
 use std::{rc::Rc, time::Duration};
 use tokio::time::Instant;
 
-/// What one run may spend on making its reproducers short, and on one of them.
-const SHRINKING: Duration = Duration::from_secs(25);
-const TRIES: u32 = 14;
+/// What one run may spend on making its reproducers short, and the tries for one of them.
+const SHRINKING_PER_RUN: Duration = Duration::from_secs(25);
+const TRIES_PER_FINDING: u32 = 14;
+
+/// The path of a built-in scenario that had nothing to do in one revision, and why.
+pub type Idle = (&'static str, String);
 
 /// Runs the built-in scenarios that the filter picks.
 pub async fn check(config: Config, watch: &Watch, is_picked: &dyn Fn(&BuiltIn) -> bool) -> Result<Report, String> {
     let is_picked = |path: &str| suite::all().any(|built_in| built_in.path == path && is_picked(built_in));
-    Ok(check_with(config, watch, &is_picked, &[]).await?.0)
+    let (report, _) = check_with(config, watch, &is_picked, &[]).await?;
+    Ok(report)
 }
 
-/// A built-in scenario that had nothing to do in one revision, and why.
-pub type Idle = (&'static str, String);
-
-/// Runs the built-in scenarios and then the user's own, as far as the filter picks their paths.
+/// Runs the built-in scenarios and then the user's files, as far as the filter picks their paths.
 pub async fn check_with(
     config: Config,
     watch: &Watch,
     is_picked: &dyn Fn(&str) -> bool,
-    own: &[(String, Scenario)],
+    files: &[ScenarioFile],
 ) -> Result<(Report, Vec<Idle>), String> {
-    let (config, began) = (Rc::new(config), Instant::now());
-    let mut report = begin("check", &config);
-    let paths = suite::all().map(|built_in| built_in.path).chain(own.iter().map(|(file, _)| file.as_str()));
-    let paths = Vec::from_iter(paths);
-    let mut left_out = config.scope.left_out(&paths)?;
-    left_out.extend(paths.into_iter().filter(|path| !is_picked(path) && config.scope.runs(path)).map(String::from));
+    let began = Instant::now();
+    let config = Rc::new(config);
+    let mut report = begin_report("check", &config);
+
+    let left_out = paths_left_out(&config, is_picked, files)?;
     report.jobs[0].scenarios_left_out.clone_from(&left_out);
-    let runs = |path: &str| left_out.iter().all(|known| known != path);
+    let is_run = |path: &str| left_out.iter().all(|other| other != path);
+
     let is_first_shard = config.scope.shard.is_none_or(|shard| shard.index == 0);
-    let own: Vec<_> = own.iter().filter(|(file, _)| is_first_shard && runs(file)).collect();
+    let files: Vec<_> = files.iter().filter(|(path, _)| is_first_shard && is_run(path)).collect();
+
     let mut idle = Vec::new();
-    if own.is_empty() || suite::all().any(|built_in| runs(built_in.path)) {
-        idle = run_suite(&config, watch, &runs, &mut report).await?;
-        // A revision that only a user's scenario asks for has not had the suite.
+    if files.is_empty() || suite::all().any(|built_in| is_run(built_in.path)) {
+        idle = run_suite(&config, watch, &is_run, &mut report).await?;
+        // This is noted now, since a revision that only a user's scenario asks for has not had the suite.
         report.jobs[0].note_runs(&report.runs);
     }
-    let mut played = Report::default();
-    match play_all(&config, &own, watch, &mut played).await {
-        Err(why) if report.runs.is_empty() => return Err(why),
-        Err(why) => (played.ended_early, played.notes) = (true, vec![format!("The scenarios ended early: {why}")]),
-        Ok(()) => {}
+
+    let mut replayed = Report::default();
+    if let Err(why) = replay_files(&config, &files, watch, &mut replayed).await {
+        if report.runs.is_empty() {
+            return Err(why);
+        }
+        replayed.notes.clear();
+        end_early(&mut replayed, format!("The scenarios ended early: {why}"));
     }
-    report.absorb(played);
-    Ok((finish(report, &config, watch, began), idle))
+    report.absorb(replayed);
+
+    Ok((finish_report(report, &config, watch, began), idle))
+}
+
+/// The scenarios that `--only` and `--skip` leave out, and then those that the filter does.
+fn paths_left_out(
+    config: &Config,
+    is_picked: &dyn Fn(&str) -> bool,
+    files: &[ScenarioFile],
+) -> Result<Vec<String>, String> {
+    let built_in = suite::all().map(|built_in| built_in.path);
+    let paths: Vec<_> = built_in.chain(files.iter().map(|(path, _)| path.as_str())).collect();
+
+    let out_of_scope = config.scope.left_out(&paths)?;
+    let unpicked = paths.into_iter().filter(|path| !is_picked(path) && out_of_scope.iter().all(|other| other != path));
+    Ok(out_of_scope.iter().cloned().chain(unpicked.map(String::from)).collect())
 }
 
 async fn run_suite(
     config: &Rc<Config>,
     watch: &Watch,
-    runs: &dyn Fn(&str) -> bool,
+    is_run: &dyn Fn(&str) -> bool,
     report: &mut Report,
 ) -> Result<Vec<Idle>, String> {
     // Runs that start nothing and change nothing cannot disturb each other, so on this machine they overlap.
     let may_overlap = !config.can_start_afresh() && config.permit.is_empty() && config.rate.is_none();
+    let shard = config.scope.shard.unwrap_or_default();
     let mut dialects = Dialects::new(config.clone(), config.revisions);
-    let (mut waiting, mut done) = (Vec::new(), Vec::new());
+    let mut overlapping = Vec::new();
+    let mut finished = Vec::new();
+
     watch.say("connecting".into());
-    while let Some(runner) = watch.guard(dialects.next()).await.transpose()?.flatten() {
-        let (run, shard) = (waiting.len() + done.len(), config.scope.shard.unwrap_or_default());
-        let is_picked = move |own: &BuiltIn| runs(own.path) && shard.has(own.path, run);
-        if may_overlap && runner.client.is_local() {
-            waiting.push(examine(runner, watch, is_picked));
+    while let Some(interpreter) = next_interpreter(&mut dialects, watch).await? {
+        let run_number = overlapping.len() + finished.len();
+        let is_picked = move |built_in: &BuiltIn| is_run(built_in.path) && shard.has(built_in.path, run_number);
+
+        if may_overlap && interpreter.client.is_local() {
+            overlapping.push(SuiteRun::perform(interpreter, watch, is_picked));
         } else {
-            let examined = examine(runner, watch, is_picked).await;
-            dialects.learn_from(&examined.0);
-            done.push(examined);
+            let run = SuiteRun::perform(interpreter, watch, is_picked).await;
+            dialects.learn_from(&run.interpreter);
+            finished.push(run);
         }
     }
-    done.extend(futures_util::future::join_all(waiting).await);
+    finished.extend(join_all(overlapping).await);
+
     let mut idle = Vec::new();
-    for (mut runner, findings, trouble) in done {
-        idle.append(&mut runner.idle);
-        report.ended_early |= trouble.is_some();
-        report.notes.extend(trouble.map(|why| format!("The run in {} ended early: {why}", runner.client.revision())));
-        runner.conclude(findings, report).await;
+    for run in finished {
+        idle.extend(run.idle);
+        if let Some(why) = &run.unreachable {
+            end_run_early(report, run.interpreter.client.revision(), why);
+        }
+        conclude(run.interpreter, run.findings, report).await;
     }
     dialects.conclude(report);
     Ok(idle)
 }
 
-async fn examine(
-    mut runner: Runner,
-    watch: &Watch,
-    is_picked: impl Fn(&BuiltIn) -> bool,
-) -> (Runner, Findings, Option<String>) {
-    runner.inventory.read = Some(Default::default());
-    let mut findings = Findings::default();
-    let mut trouble = None;
-    let revision = runner.client.revision();
-    let work = async {
-        for stage in suite::STAGES {
-            for built_in in stage.iter().filter(|built_in| is_picked(built_in)) {
-                let scenario = built_in.scenario();
-                watch.say(format!("{revision}: {}", scenario.name));
-                if let Err(Halt::Trouble(why)) = runner.run_built_in(built_in.path, &scenario).await {
-                    trouble = Some(why);
-                    break;
-                }
+/// The suite in one revision.
+struct SuiteRun {
+    interpreter: Interpreter,
+    findings: Findings,
+    idle: Vec<Idle>,
+    /// Why the server could not be reached, if that cut a stage short.
+    unreachable: Option<String>,
+}
+
+impl SuiteRun {
+    /// Runs until it is done or the user interrupts, and stops the server.
+    async fn perform(mut interpreter: Interpreter, watch: &Watch, is_picked: impl Fn(&BuiltIn) -> bool) -> Self {
+        interpreter.inventory.note_reads();
+        let revision = interpreter.client.revision();
+        let mut run = Self { interpreter, findings: Findings::default(), idle: Vec::new(), unreachable: None };
+
+        let work = async {
+            for stage in suite::STAGES {
+                run.run_stage(stage.iter().filter(|built_in| is_picked(built_in)), watch).await;
             }
-            runner.close_all().await;
+
+            // An experiment that cannot be finished leaves its rule undecided, and the run goes on.
+            watch.say(format!("{revision}: control experiments"));
+            let _ = run_experiments(&mut run.interpreter).await;
+            run.interpreter.close_all().await;
+
+            watch.say(format!("{revision}: shortening reproducers"));
+            run.shrink_uncertain_findings().await;
+        };
+        watch.guard(work).await;
+
+        run.interpreter.client.shut_down().await;
+        run
+    }
+
+    async fn run_stage(&mut self, stage: impl Iterator<Item = &'static BuiltIn>, watch: &Watch) {
+        for built_in in stage {
+            let scenario = built_in.scenario();
+            watch.say(format!("{}: {}", self.interpreter.client.revision(), scenario.name));
+
+            let first_step = self.interpreter.history().next_position();
+            let outcome = self.interpreter.run(&scenario).await;
+            if let Err(Halt::Skipped(requirement)) = &outcome {
+                self.idle.push((built_in.path, format!("it requires `{requirement}`")));
+            } else if !self.interpreter.history().has_work_since(first_step) {
+                self.idle.push((built_in.path, "the server has nothing for it to use".into()));
+            }
+
+            if let Err(Halt::Unreachable(why)) = outcome {
+                self.unreachable = Some(why);
+                break;
+            }
         }
-        watch.say(format!("{revision}: control experiments"));
-        _ = runner.investigate().await;
-        runner.close_all().await;
-        watch.say(format!("{revision}: shortening reproducers"));
-        let deadline = Instant::now() + SHRINKING;
-        // A server that is not ours cannot be made fresh, and is not made to fail again.
-        let config = runner.client.config().clone();
-        let can_reset = config.can_start_afresh() && runner.client.is_local();
-        let may_repeat = |level| config.is_launched() || can_reset && level != Level::Robustness;
-        for index in runner.unshrunk(&findings, |finding, is_uncertain| is_uncertain && may_repeat(finding.level)) {
-            let share = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
-            runner.shrink(&mut findings, index, Budget { tries: TRIES, deadline: share }).await;
+        self.interpreter.close_all().await;
+    }
+
+    async fn shrink_uncertain_findings(&mut self) {
+        let run_deadline = Instant::now() + SHRINKING_PER_RUN;
+
+        // A server that is not ours is made to fail again only if it can be reset, and is never crashed again.
+        let config = self.interpreter.client.config().clone();
+        let can_be_reset = config.can_start_afresh() && self.interpreter.client.is_local();
+        let may_repeat = |level| config.is_launched() || (can_be_reset && level != Level::Robustness);
+
+        for finding in self.findings.unshrunk(&self.interpreter) {
+            if finding.is_uncertain && may_repeat(finding.level) {
+                let half_of_the_rest = run_deadline.saturating_duration_since(Instant::now()) / 2;
+                let budget = Budget { tries: TRIES_PER_FINDING, deadline: Instant::now() + half_of_the_rest };
+                self.findings.shrink(&mut self.interpreter, &finding, budget).await;
+            }
         }
-    };
-    watch.guard(work).await;
-    runner.client.shut_down().await;
-    (runner, findings, trouble)
+    }
 }
 
 #[cfg(test)]

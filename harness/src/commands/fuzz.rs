@@ -2,15 +2,15 @@
 
 mod clock;
 
-use super::{Watch, begin, block_on, finish, replay::play};
+use super::{Watch, begin_report, block_on, end_run_early, finish_report, next_interpreter};
 use crate::{
     config::Config,
     files,
     generate::Generator,
-    run::{Author, Budget, Dialect, Dialects, Findings, Halt, MAIN, Runner},
+    run::{Author, Budget, Dialect, Dialects, Findings, Halt, MAIN, Runner, Unshrunk, conclude, run_experiments},
 };
 use clock::Clock;
-use mcproof_model::{Finding, Level, ListKind, Transport};
+use mcproof_model::{Level, ListKind, Transport};
 use mcproof_reports::{Fuzz, Report};
 use mcproof_scenarios::Scenario;
 use std::{rc::Rc, time::Duration};
@@ -52,12 +52,13 @@ pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, 
     }
     config.scope.left_out(&[])?;
     let (shard, config, began) = (config.scope.shard.unwrap_or_default(), Rc::new(config), Instant::now());
-    let mut report = Report { fuzz: Some(Fuzz { seed: plan.seed, ..Fuzz::default() }), ..begin("fuzz", &config) };
+    let mut report =
+        Report { fuzz: Some(Fuzz { seed: plan.seed, ..Fuzz::default() }), ..begin_report("fuzz", &config) };
     let saved = saved_reproducers(&config, &mut report.notes);
     // The time is shared out, so all revisions have to be known first.
     let (mut dialects, mut spoken) = (Dialects::new(config.clone(), config.revisions), Vec::new());
     watch.say("connecting".into());
-    while let Some(mut runner) = watch.guard(dialects.next()).await.transpose()?.flatten() {
+    while let Some(mut runner) = next_interpreter(&mut dialects, watch).await? {
         runner.client.shut_down().await;
         dialects.learn_from(&runner);
         spoken.push((runner.dialect(), runner.client.server_name().map(str::to_owned)));
@@ -84,7 +85,7 @@ pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, 
         report.notes.push("The run ended before its first step. If the server is slow to answer, raise --time.".into());
     }
     dialects.conclude(&mut report);
-    Ok(finish(report, &config, watch, began))
+    Ok(finish_report(report, &config, watch, began))
 }
 
 /// The reproducers of earlier runs. They are a head start, so one that cannot be read does not stop the run.
@@ -114,7 +115,7 @@ async fn campaign(
     saved: &[(String, Scenario)],
 ) -> Report {
     fastrand::seed(share.seed);
-    let clock = Clock::start(share.time, dialect.startup.unwrap_or_default() * 2);
+    let clock = Clock::start(share.time, dialect.facts.startup.unwrap_or_default() * 2);
     let mut campaign = Campaign {
         generator: Generator::new(share.seed, config.examples.clone()),
         runner: Runner::new(config, dialect, Author::Mcproof),
@@ -131,16 +132,16 @@ async fn campaign(
         campaign.runner.await_stalled().await;
         outcome
     };
-    if let Some(Some(Err(Halt::Trouble(why)))) = watch.guard(run).await {
-        report.ended_early = true;
-        report.notes.push(format!("The run in {} ended early: {why}", dialect.revision));
+    if let Some(Some(Err(Halt::Unreachable(why)))) = watch.guard(run).await {
+        end_run_early(&mut report, dialect.revision, &why);
     }
     let Campaign { runner, findings, mut tally, .. } = campaign;
-    for ((trigger, reaction), count) in &runner.transitions {
-        tally.transitions.entry((*trigger).into()).or_default().insert((*reaction).into(), *count);
+    for ((trigger, reaction), count) in &runner.reactions {
+        *tally.transitions.entry(trigger.name().into()).or_default().entry(reaction.name().into()).or_default() +=
+            count;
     }
     report.fuzz = Some(tally);
-    runner.conclude(findings, &mut report).await;
+    conclude(runner, findings, &mut report).await;
     report
 }
 
@@ -163,18 +164,18 @@ impl Campaign<'_> {
         } else {
             Duration::ZERO
         };
-        let confirming =
-            (startup * 2 + Duration::from_millis(250)) * self.runner.unshrunk(&self.findings, |_, _| true).len() as u32;
+        let confirming = (startup * 2 + Duration::from_millis(250)) * self.findings.unshrunk(&self.runner).len() as u32;
         (Duration::from_millis(250) + startup + controls + confirming)
             .min((self.clock.elapsed().saturating_add(self.clock.left())) / 4)
     }
 
     async fn run(&mut self, watch: &Watch, saved: &[(String, Scenario)]) -> Result<(), Halt> {
         let revision = self.runner.client.revision();
-        for (file, scenario) in saved.iter().filter(|(_, scenario)| scenario.revision == Some(revision)) {
+        for (_, scenario) in saved.iter().filter(|(_, scenario)| scenario.revision == Some(revision)) {
             if self.clock.elapsed() < self.clock.left() {
                 watch.say(format!("{revision}: replaying saved reproducers"));
-                _ = play(&mut self.runner, file, scenario, false).await;
+                self.runner.start_afresh().await;
+                let _ = self.runner.run(scenario).await;
             }
         }
         let mut opened_at = None;
@@ -198,7 +199,7 @@ impl Campaign<'_> {
                 opened_at = None;
             }
         }
-        self.runner.investigate().await?;
+        run_experiments(&mut self.runner).await?;
         self.runner.close_all().await;
         self.shrink(watch, false).await;
         Ok(())
@@ -208,18 +209,20 @@ impl Campaign<'_> {
     /// and the rest at the end.
     async fn shrink(&mut self, watch: &Watch, is_midway: bool) -> bool {
         let (config, mut has_shrunk) = (self.runner.client.config().clone(), false);
-        let is_due = |finding: &Finding, is_uncertain: bool| {
-            !is_midway || is_uncertain && finding.level != Level::Advice || config.fail_on.contains(&finding.level)
+        let is_due = |finding: &Unshrunk| {
+            !is_midway
+                || finding.is_uncertain && finding.level != Level::Advice
+                || config.fail_on.contains(&finding.level)
         };
-        while let Some(&index) = self.runner.unshrunk(&self.findings, is_due).first() {
-            watch.say(format!("shrinking {}", self.runner.client.monitor().caught()[index].finding.rule.id));
+        while let Some(finding) = self.findings.unshrunk(&self.runner).into_iter().find(is_due) {
+            watch.say(format!("shrinking {}", finding.rule));
             // The findings that are due share the time, and leave some for the run to go on.
-            let due = self.runner.unshrunk(&self.findings, is_due).len() as u32;
+            let due = self.findings.unshrunk(&self.runner).into_iter().filter(is_due).count() as u32;
             let time = (self.clock.left() / (2 * due + 1) * 2).min(SHRINKING);
             // A server that is not ours is not crashed again, and one elsewhere is not made to fail again at all.
-            let is_loss = self.runner.client.monitor().caught()[index].finding.level == Level::Robustness;
+            let is_loss = finding.level == Level::Robustness;
             let tries = if config.is_launched() || self.runner.client.is_local() && !is_loss { TRIES } else { 0 };
-            self.runner.shrink(&mut self.findings, index, Budget { tries, deadline: Instant::now() + time }).await;
+            self.findings.shrink(&mut self.runner, &finding, Budget { tries, deadline: Instant::now() + time }).await;
             has_shrunk = true;
         }
         has_shrunk
@@ -236,11 +239,11 @@ impl Campaign<'_> {
             runner.connection(MAIN).await
         };
         let id = match clock.without(opening).await {
-            Err(Halt::Lost(_)) => return Ok(()),
+            Err(Halt::Lost { .. }) => return Ok(()),
             id => id?,
         };
         for kind in ListKind::ALL {
-            runner.know(id, kind).await;
+            runner.ensure_listed(id, kind).await;
         }
         let sequence = generator.sequence(runner);
         let known = runner.client.monitor().caught().len();
@@ -270,9 +273,13 @@ impl Campaign<'_> {
         }
         // Waiting for notifications that do not come may take a small part of the run.
         let may_wait = *waited <= Duration::from_secs(2) + clock.elapsed() / 20;
-        runner.long_waits = u32::from(may_wait);
+        runner.allow_long_waits(1);
         let settling = Instant::now();
-        runner.end_scenario(may_wait && !sequence.mix.is_concurrent).await;
+        if may_wait && !sequence.mix.is_concurrent {
+            runner.end_scenario().await;
+        } else {
+            runner.end_scenario_at_once().await;
+        }
         *waited += settling.elapsed();
         for step in generator.closing().into_iter().filter(|_| !runner.client.is_lost(id)).collect::<Vec<_>>() {
             runner.step(step).await?;

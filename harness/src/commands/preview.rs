@@ -1,39 +1,47 @@
 //! `--dry-run`: what a run would call and read. It starts the server and fetches its lists, and does nothing else.
 
-use super::Watch;
+use super::{ScenarioFile, Watch};
 use crate::{
     config::{Config, quote},
-    run::{Dialects, MAIN, Runner},
+    run::{Dialects, Interpreter, MAIN},
 };
-use mcproof_model::{ListKind, wire};
+use mcproof_model::{ListKind, Method, wire};
 use mcproof_reports::text::inert;
-use mcproof_scenarios::{Operation, Scenario, Step, Verb};
+use mcproof_scenarios::{Operation, Step, Verb};
 use serde_json::Value;
 use std::{collections::BTreeSet, rc::Rc};
 
-/// Resources can be many thousands. Tools are always listed whole.
-const MOST_READS: usize = 20;
+/// Resources can be many thousands. Tools are always shown whole.
+const MAX_READS_SHOWN: usize = 20;
+/// How many characters are shown of a tool's arguments, and of a message that a scenario spells out.
+const MAX_ARGUMENTS_SHOWN: usize = 160;
+const MAX_MESSAGE_SHOWN: usize = 200;
 
-/// `picks` says whether mcproof would choose steps of its own, beside those of the user's scenarios.
-pub async fn preview(mut config: Config, picks: bool, scenarios: &[(String, Scenario)]) -> Result<String, String> {
-    let mut text = String::new();
-    section(&mut text, "Server", [config.url.clone().unwrap_or_else(|| quote(&config.command))]);
+/// `has_own_steps` says whether mcproof would choose steps of its own, beside those of the user's files.
+pub async fn preview(mut config: Config, has_own_steps: bool, files: &[ScenarioFile]) -> Result<String, String> {
+    let mut text = section("Server", [config.url.clone().unwrap_or_else(|| quote(&config.command))]);
+
+    // The command is taken out, so that connecting does not run it.
     let reset = std::mem::take(&mut config.reset);
-    section(&mut text, "Would reset it with", (!reset.is_empty()).then(|| quote(&reset)));
+    if !reset.is_empty() {
+        text += &section("Would reset it with", [quote(&reset)]);
+    }
+
     let mut steps = Vec::new();
-    scenarios.iter().for_each(|(_, scenario)| flatten(&scenario.steps, &mut steps));
-    section(
-        &mut text,
-        "The scenarios would call",
-        steps.iter().filter_map(|step| call_in(step)).collect::<BTreeSet<_>>(),
-    );
-    if picks || steps.iter().any(|step| matches!(step.verb(), Verb::Each | Verb::Survey)) {
-        let (config, watch) = (Rc::new(config), Watch::terminal());
+    for (_, scenario) in files {
+        flatten(&scenario.steps, &mut steps);
+    }
+    let calls: BTreeSet<_> = steps.iter().filter_map(|step| tool_call_in(step)).collect();
+    text += &section("The scenarios would call", calls);
+
+    if has_own_steps || steps.iter().any(|step| matches!(step.verb(), Verb::Each | Verb::Survey)) {
+        let watch = Watch::terminal();
         watch.say("connecting".into());
-        let offers = watch.guard(offers(config)).await;
+        let offers = watch.guard(describe_each_revision(Rc::new(config))).await;
         watch.clear();
         text += &offers.ok_or("interrupted")??;
     }
+
     Ok(text + "Dry run: nothing was called, read or reset.\n")
 }
 
@@ -44,68 +52,81 @@ fn flatten<'a>(steps: &'a [Step], all: &mut Vec<&'a Step>) {
     }
 }
 
-/// The tool that a step names, however it spells the request.
-fn call_in(step: &Step) -> Option<String> {
-    let name = |params: &Value| wire::text(&params["name"]).to_owned();
-    let spelled = |text: &str| text.contains("tools/call").then(|| wire::clip(text, 200).to_string());
-    match &step.operation {
-        Operation::Call { tool, .. } => Some(tool.as_str().into()),
+/// The tool that a step names, however it spells the request. For a message that is spelled out, the message.
+fn tool_call_in(step: &Step) -> Option<String> {
+    let call_tool = Method::CallTool.name();
+
+    let message = match &step.operation {
+        Operation::Call { tool, .. } => return Some(tool.as_str().into()),
         Operation::Request { method, params } | Operation::Notify { method, params }
-            if method.as_str() == "tools/call" =>
+            if method.as_str() == call_tool =>
         {
-            params.as_ref().map(name)
+            return Some(wire::text(&params.as_ref()?["name"]).into());
         }
-        Operation::Send { message } => spelled(&message.as_str().map_or_else(|| message.to_string(), Into::into)),
-        Operation::Raw { text } | Operation::Bytes { encoded: text } => spelled(text.as_str()),
-        _ => None,
-    }
+        Operation::Raw { text } | Operation::Bytes { encoded: text } => text.as_str().to_owned(),
+        Operation::Send { message: Value::String(text) } => text.clone(),
+        Operation::Send { message } => message.to_string(),
+        _ => return None,
+    };
+    if message.contains(call_tool) { Some(wire::clip(&message, MAX_MESSAGE_SHOWN).to_string()) } else { None }
 }
 
 /// Revisions in which the server offers the same are shown together.
-async fn offers(config: Rc<Config>) -> Result<String, String> {
+async fn describe_each_revision(config: Rc<Config>) -> Result<String, String> {
     let mut dialects = Dialects::new(config.clone(), config.revisions);
-    let mut shown: Vec<(Vec<&str>, String)> = Vec::new();
-    while let Some(mut runner) = dialects.next().await? {
-        let id = runner.connection(MAIN).await.map_err(|_| "the server was lost before it had listed anything")?;
+    let mut descriptions: Vec<(Vec<&str>, String)> = Vec::new();
+
+    while let Some(mut interpreter) = dialects.next().await? {
+        let Ok(id) = interpreter.connection(MAIN).await else {
+            return Err("the server was lost before it had listed anything".into());
+        };
         for kind in ListKind::ALL {
-            runner.know(id, kind).await;
+            interpreter.ensure_listed(id, kind).await;
         }
-        runner.client.shut_down().await;
-        let (revision, text) = (runner.client.revision().date(), describe(&runner));
-        match shown.iter_mut().find(|(_, known)| *known == text) {
+        interpreter.client.shut_down().await;
+
+        let revision = interpreter.client.revision().date();
+        let text = describe_offers(&interpreter);
+        match descriptions.iter_mut().find(|(_, known)| *known == text) {
             Some((revisions, _)) => revisions.push(revision),
-            None => shown.push((vec![revision], text)),
+            None => descriptions.push((vec![revision], text)),
         }
     }
-    Ok(shown.iter().map(|(revisions, text)| format!("== In {}\n\n{text}", revisions.join(", "))).collect())
+
+    Ok(descriptions.iter().map(|(revisions, text)| format!("== In {}\n\n{text}", revisions.join(", "))).collect())
 }
 
-fn describe(runner: &Runner) -> String {
-    let (inventory, mut text) = (&runner.inventory, String::new());
+fn describe_offers(interpreter: &Interpreter) -> String {
+    let (client, inventory) = (&interpreter.client, &interpreter.inventory);
+
     let calls = inventory.tools.iter().map(|tool| match inventory.likely_arguments(tool) {
-        Some(arguments) => format!("{} {}", tool.name, wire::clip(&arguments.to_string(), 160)),
+        Some(arguments) => format!("{} {}", tool.name, wire::clip(&arguments.to_string(), MAX_ARGUMENTS_SHOWN)),
         None => format!("{} (only with an --example: no safe arguments were found)", tool.name),
     });
-    section(&mut text, "Would call these tools many times, first with the arguments shown", calls);
-    section(&mut text, "Would not call, since --call does not allow it", &inventory.tools_left_out);
+
     let resources = inventory.resources.iter().map(|uri| wire::text(uri).to_owned());
     let mut reads: Vec<_> = resources.chain(inventory.templates.iter().map(|template| template.name.clone())).collect();
-    if reads.len() > MOST_READS {
-        let more = reads.drain(MOST_READS..).len();
+    if reads.len() > MAX_READS_SHOWN {
+        let more = reads.len() - MAX_READS_SHOWN;
+        reads.truncate(MAX_READS_SHOWN);
         reads.push(format!("and {more} more"));
     }
-    section(&mut text, "Would read", reads);
-    section(&mut text, "Would get the prompts", inventory.prompts.iter().map(|prompt| &prompt.name));
-    section(&mut text, "Would not read without --call all, since the name suggests a write", &inventory.reads_left_out);
-    let listed: Vec<_> = inventory.allowed.keys().chain(&inventory.tools_left_out).map(String::as_str).collect();
-    section(&mut text, "--call matches no listed tool with", runner.client.config().permit.unmatched(&listed));
-    section(&mut text, "Could not list", runner.client.model().ledger().outages());
+
+    let text = [
+        section("Would call these tools many times, first with the arguments shown", calls),
+        section("Would not call, since --call does not allow it", &inventory.tools_left_out),
+        section("Would read", reads),
+        section("Would get the prompts", inventory.prompts.iter().map(|prompt| &prompt.name)),
+        section("Would not read without --call all, since the name suggests a write", &inventory.reads_left_out),
+        section("--call matches no listed tool with", client.config().permit.unmatched(&inventory.listed_tools())),
+        section("Could not list", client.model().ledger().outages()),
+    ]
+    .concat();
     if text.is_empty() { "The server lists nothing.\n\n".into() } else { text }
 }
 
-fn section(text: &mut String, title: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) {
+/// A title with its lines below it, or nothing if there are no lines.
+fn section(title: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let lines: String = lines.into_iter().map(|line| format!("  {}\n", inert(line.as_ref()))).collect();
-    if !lines.is_empty() {
-        *text += &format!("{title}:\n{lines}\n");
-    }
+    if lines.is_empty() { lines } else { format!("{title}:\n{lines}\n") }
 }

@@ -1,95 +1,124 @@
 //! `mcproof replay`: scenario files and reproducers, each on a fresh connection.
 
-use super::{Watch, begin, finish};
+use super::{ScenarioFile, Watch, begin_report, finish_report, next_interpreter};
 use crate::{
     config::{Config, Revisions},
-    run::{Author, Dialects, Findings, Halt, Runner},
+    run::{Author, Dialects, Findings, Halt, Interpreter, conclude, run_experiments},
 };
 use mcproof_model::Revision;
-use mcproof_reports::{Outcome, Report, ScenarioResult};
+use mcproof_reports::{Outcome, Report, ScenarioResult, text::inert};
 use mcproof_scenarios::{Scenario, Verb};
-use std::{collections::BTreeSet, rc::Rc};
+use std::{collections::BTreeMap, rc::Rc};
 use tokio::time::Instant;
 
-pub async fn replay(config: Config, scenarios: &[(String, Scenario)], watch: &Watch) -> Result<Report, String> {
-    let (config, began) = (Rc::new(config), Instant::now());
+pub async fn replay(config: Config, files: &[ScenarioFile], watch: &Watch) -> Result<Report, String> {
     if config.scope.shard.is_some() {
         return Err("--shard is for `check` and `fuzz`; give each `replay` its own files instead".into());
     }
-    let mut report = begin("replay", &config);
-    report.jobs[0].scenarios_left_out =
-        config.scope.left_out(&Vec::from_iter(scenarios.iter().map(|(file, _)| file.as_str())))?;
-    let scenarios: Vec<_> = scenarios.iter().filter(|(file, _)| config.scope.runs(file)).collect();
-    play_all(&config, &scenarios, watch, &mut report).await?;
-    Ok(finish(report, &config, watch, began))
+    let began = Instant::now();
+    let config = Rc::new(config);
+    let mut report = begin_report("replay", &config);
+
+    let paths: Vec<_> = files.iter().map(|(path, _)| path.as_str()).collect();
+    let left_out = config.scope.left_out(&paths)?;
+    let files: Vec<_> = files.iter().filter(|(path, _)| !left_out.contains(path)).collect();
+    report.jobs[0].scenarios_left_out = left_out;
+
+    replay_files(&config, &files, watch, &mut report).await?;
+    Ok(finish_report(report, &config, watch, began))
 }
 
-pub(super) async fn play_all(
+/// Runs each file in the revision that it names, or else in each that is wanted.
+pub(super) async fn replay_files(
     config: &Rc<Config>,
-    scenarios: &[&(String, Scenario)],
+    files: &[&ScenarioFile],
     watch: &Watch,
     report: &mut Report,
 ) -> Result<(), String> {
     // A scenario's own revision holds unless the user names one.
-    let pin = |scenario: &Scenario| scenario.revision.filter(|_| config.revisions == Revisions::Newest);
-    let pins: BTreeSet<Option<Revision>> = scenarios.iter().map(|(_, scenario)| pin(scenario)).collect();
-    for pinned in pins {
-        let mut dialects = Dialects::new(config.clone(), pinned.map_or(config.revisions, Revisions::Only));
-        while let Some(mut runner) = watch.guard(dialects.next()).await.transpose()?.flatten() {
-            runner.author = Author::User;
-            let mut trouble = None;
-            for (index, (file, scenario)) in
-                scenarios.iter().filter(|(_, scenario)| pin(scenario) == pinned).enumerate()
-            {
-                watch.say(format!("{}: {}", runner.client.revision(), mcproof_reports::text::inert(&scenario.name)));
-                match watch.guard(play(&mut runner, file, scenario, index == 0)).await {
-                    Some(Ok(result)) => report.scenarios.push(result),
-                    Some(Err(why)) => trouble = Some(why),
-                    None => break,
-                }
-                for caught in runner.client.monitor_mut().caught_mut() {
-                    caught.scenario.get_or_insert_with(|| file.clone());
-                }
-            }
-            watch.guard(runner.investigate()).await;
-            watch.guard(runner.close_all()).await;
-            runner.conclude(Findings::default(), report).await;
-            trouble.map_or(Ok(()), Err)?;
+    let mut by_revision = BTreeMap::<Option<Revision>, Vec<&ScenarioFile>>::new();
+    for file @ (_, scenario) in files {
+        let revision = if config.revisions == Revisions::Newest { scenario.revision } else { None };
+        by_revision.entry(revision).or_default().push(file);
+    }
+
+    for (revision, files) in by_revision {
+        let mut dialects = Dialects::new(config.clone(), revision.map_or(config.revisions, Revisions::Only));
+        while let Some(interpreter) = next_interpreter(&mut dialects, watch).await? {
+            replay_in_one_revision(interpreter, &files, watch, report).await?;
         }
         dialects.conclude(report);
     }
     Ok(())
 }
 
-pub(super) async fn play(
-    runner: &mut Runner,
-    file: &str,
-    scenario: &Scenario,
-    is_first: bool,
-) -> Result<ScenarioResult, String> {
-    if !is_first || scenario.steps[0].verb() == Verb::Connect {
-        runner.start_afresh().await;
+/// The run is added to the report even if the server could not be reached for some file, which is then the error.
+async fn replay_in_one_revision(
+    mut interpreter: Interpreter,
+    files: &[&ScenarioFile],
+    watch: &Watch,
+    report: &mut Report,
+) -> Result<(), String> {
+    interpreter.author = Author::User;
+    let mut outcome = Ok(());
+
+    for (index, (path, scenario)) in files.iter().enumerate() {
+        watch.say(format!("{}: {}", interpreter.client.revision(), inert(&scenario.name)));
+        let work = async {
+            // The first scenario can use the connection that found the revision, unless it opens one of its own.
+            if index > 0 || scenario.steps[0].verb() == Verb::Connect {
+                interpreter.start_afresh().await;
+            }
+            run_file(&mut interpreter, path, scenario).await
+        };
+        match watch.guard(work).await {
+            Some(Ok(result)) => report.scenarios.push(result),
+            Some(Err(why)) => outcome = Err(why),
+            None => break,
+        }
+
+        for caught in interpreter.client.monitor_mut().caught_mut() {
+            caught.scenario.get_or_insert_with(|| path.clone());
+        }
     }
-    let (outcome, detail) = match runner.run(scenario).await {
-        Ok(()) => (Outcome::Passed, None),
-        Err(Halt::Skipped(requirement)) => (Outcome::Skipped, Some(format!("{file}: it requires `{requirement}`"))),
-        Err(Halt::Failed(line, why)) => (Outcome::Failed, Some(format!("{file}:{line}: {why}"))),
-        // The crash is a finding, which decides whether the run fails.
-        Err(Halt::Lost(line)) => (
-            Outcome::Skipped,
-            Some(format!("{file}:{line}: the server was lost, so the steps after this one were not run")),
-        ),
-        Err(Halt::Trouble(why)) => return Err(why),
-    };
-    let log = std::mem::take(&mut runner.log);
-    Ok(ScenarioResult {
+
+    watch.guard(run_experiments(&mut interpreter)).await;
+    watch.guard(interpreter.close_all()).await;
+    conclude(interpreter, Findings::default(), report).await;
+    outcome
+}
+
+async fn run_file(interpreter: &mut Interpreter, path: &str, scenario: &Scenario) -> Result<ScenarioResult, String> {
+    let ending = interpreter.run(scenario).await;
+    let mut result = ScenarioResult {
         name: scenario.name.clone(),
-        file: file.into(),
-        revision: runner.client.revision(),
-        outcome,
-        detail,
-        log,
+        file: path.into(),
+        revision: interpreter.client.revision(),
+        outcome: Outcome::Passed,
+        detail: None,
+        log: interpreter.take_cache_log(),
         known: None,
-        mismatch: runner.mismatch.take(),
-    })
+        mismatch: None,
+    };
+
+    match ending {
+        Ok(()) => {}
+        Err(Halt::Skipped(requirement)) => {
+            result.outcome = Outcome::Skipped;
+            result.detail = Some(format!("{path}: it requires `{requirement}`"));
+        }
+        Err(Halt::Failed { line, message, mismatch }) => {
+            result.outcome = Outcome::Failed;
+            result.detail = Some(format!("{path}:{line}: {message}"));
+            result.mismatch = mismatch;
+        }
+        // The crash is a finding, which decides whether the run fails.
+        Err(Halt::Lost { line }) => {
+            result.outcome = Outcome::Skipped;
+            result.detail =
+                Some(format!("{path}:{line}: the server was lost, so the steps after this one were not run"));
+        }
+        Err(Halt::Unreachable(why)) => return Err(why),
+    }
+    Ok(result)
 }

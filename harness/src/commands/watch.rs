@@ -1,15 +1,17 @@
-//! The person at the terminal: shows them progress, and hears when they press Ctrl-C.
+//! Shows progress at the terminal, and lets Ctrl-C or another signal interrupt the work.
 
 use crate::signals::{SIGINT, Signals};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::{future::Future, time::Duration};
 use tokio::sync::watch;
 
+const REDRAW_PERIOD: Duration = Duration::from_millis(100);
+
 /// The default shows nothing and is never interrupted.
 #[derive(Clone)]
 pub struct Watch {
     bar: ProgressBar,
-    /// The first signal.
+    /// The first signal that has come.
     interrupted: watch::Sender<Option<i32>>,
 }
 
@@ -25,19 +27,22 @@ impl Watch {
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}").expect("the template is valid");
         let watch = Self { bar: ProgressBar::new_spinner().with_style(style), ..Self::default() };
         if !watch.bar.is_hidden() {
-            watch.bar.enable_steady_tick(Duration::from_millis(100));
+            watch.bar.enable_steady_tick(REDRAW_PERIOD);
         }
+
         watch.listen();
         watch
     }
 
     /// For as long as the present runtime lasts, a signal interrupts and does not end the process.
     pub fn listen(&self) {
-        let (Ok(mut signals), interrupted) = (Signals::listen(), self.interrupted.clone()) else { return };
+        let Ok(mut signals) = Signals::listen() else { return };
+        let interrupted = self.interrupted.clone();
+
         tokio::spawn(async move {
             loop {
                 let signal = signals.next(None).await;
-                interrupted.send_modify(|first| _ = first.get_or_insert(signal));
+                interrupted.send_modify(|first| *first = first.or(Some(signal)));
             }
         });
     }

@@ -1,8 +1,7 @@
-//! The steps that have been run, from which a reproducer can be cut. Bounded, so that a long run stays flat.
+//! The steps that have been run, from which a reproducer can be cut. It is bounded, so that a long run stays flat.
 
-use crate::run::untyped::Step;
 use mcproof_model::ProcessId;
-use mcproof_scenarios::Verb;
+use mcproof_scenarios::{Step, Verb};
 use std::{collections::VecDeque, rc::Rc};
 
 const MAX_RECENT: usize = 2000;
@@ -11,9 +10,12 @@ const MAX_LASTING: usize = 100;
 /// A step that has been run, with what was picked for it filled in.
 #[derive(Clone, Debug)]
 pub struct Record {
+    /// The number of steps that were recorded before it.
+    pub position: usize,
     pub step: Step,
     pub connection: Rc<str>,
     pub process: ProcessId,
+    /// The number of its scenario within the run.
     pub scenario: u32,
     /// Steps of one group were in flight together.
     pub group: Option<u32>,
@@ -22,16 +24,24 @@ pub struct Record {
 #[derive(Default)]
 pub struct History {
     recent: VecDeque<Record>,
-    /// The position of the first of the recent ones.
-    first: usize,
-    /// Older steps whose effect on their connection lasts, with their positions.
-    lasting: VecDeque<(usize, Record)>,
+    /// Older steps whose effect on their connection lasts.
+    lasting: VecDeque<Record>,
+    next_position: usize,
+    scenario: u32,
+}
+
+/// Whether the step is a part of opening a connection.
+pub fn is_opening(step: &Step) -> bool {
+    matches!(step.verb(), Verb::Connect | Verb::Initialize)
 }
 
 impl History {
-    /// The position of the next step.
-    pub fn end(&self) -> usize {
-        self.first + self.recent.len()
+    pub fn begin_scenario(&mut self) {
+        self.scenario += 1;
+    }
+
+    pub fn next_position(&self) -> usize {
+        self.next_position
     }
 
     /// Whether the next step pushes out the oldest.
@@ -39,58 +49,74 @@ impl History {
         self.recent.len() >= MAX_RECENT
     }
 
-    pub fn push(&mut self, record: Record) {
+    pub fn push(&mut self, step: Step, connection: Rc<str>, process: ProcessId, group: Option<u32>) {
         if self.is_full()
             && let Some(oldest) = self.recent.pop_front()
         {
-            self.retire(oldest);
+            self.keep_if_lasting(oldest);
         }
-        self.recent.push_back(record);
+
+        let (position, scenario) = (self.next_position, self.scenario);
+        self.recent.push_back(Record { position, step, connection, process, scenario, group });
+        self.next_position += 1;
     }
 
-    fn retire(&mut self, record: Record) {
-        let opens = |record: &Record| matches!(record.step.verb, Verb::Connect | Verb::Initialize);
-        if record.step.verb == Verb::Connect {
-            self.lasting.retain(|(_, earlier)| earlier.connection != record.connection);
+    fn keep_if_lasting(&mut self, record: Record) {
+        let verb = record.step.verb();
+        if verb == Verb::Connect {
+            self.lasting.retain(|earlier| earlier.connection != record.connection);
         }
-        if opens(&record) || matches!(record.step.verb, Verb::Subscribe | Verb::Unsubscribe) {
-            if self.lasting.len() >= MAX_LASTING {
-                self.lasting.remove(self.lasting.iter().position(|(_, earlier)| !opens(earlier)).unwrap_or_default());
-            }
-            self.lasting.push_back((self.first, record));
+        if !is_opening(&record.step) && !matches!(verb, Verb::Subscribe | Verb::Unsubscribe) {
+            return;
         }
-        self.first += 1;
+
+        if self.lasting.len() >= MAX_LASTING {
+            let oldest_subscription = self.lasting.iter().position(|earlier| !is_opening(&earlier.step));
+            self.lasting.remove(oldest_subscription.unwrap_or_default());
+        }
+        self.lasting.push_back(record);
     }
 
+    /// The step at this position, if it is still among the recent ones.
     pub fn get(&self, position: usize) -> Option<&Record> {
-        self.recent.get(position.checked_sub(self.first)?)
+        self.recent.get(self.index_of(position)?)
     }
 
     pub fn get_mut(&mut self, position: usize) -> Option<&mut Record> {
-        self.recent.get_mut(position.checked_sub(self.first)?)
+        self.recent.get_mut(self.index_of(position)?)
+    }
+
+    fn index_of(&self, position: usize) -> Option<usize> {
+        position.checked_sub(self.next_position - self.recent.len())
     }
 
     /// All that is kept up to and including this position, the oldest first.
-    pub fn until(&self, end: usize) -> impl Iterator<Item = (usize, &Record)> + Clone {
-        let lasting = self.lasting.iter().map(|(position, record)| (*position, record));
-        lasting.chain((self.first..).zip(&self.recent)).take_while(move |(position, _)| *position <= end)
+    pub fn until(&self, last: usize) -> impl Iterator<Item = &Record> + Clone {
+        self.lasting.iter().chain(&self.recent).take_while(move |record| record.position <= last)
+    }
+
+    /// Whether any step from this position on has done more than connect.
+    pub fn has_work_since(&self, first: usize) -> bool {
+        let only_connects = |position| self.get(position).is_some_and(|record| record.step.verb() == Verb::Connect);
+        !(first..self.next_position).all(only_connects)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use serde_json::Value;
 
     #[test]
     fn how_a_connection_was_opened_outlasts_any_number_of_steps() {
+        let opening = [Step::connect("main"), Step::subscribe(Value::Null), Step::connect("main")];
+        let flood = [Step::subscribe(Value::Null), Step::ping(), Step::unsubscribe("a")].into_iter().cycle();
         let mut history = History::default();
-        let verbs = [Verb::Connect, Verb::Subscribe, Verb::Connect].into_iter();
-        let flood = [Verb::Subscribe, Verb::Ping, Verb::Unsubscribe].into_iter().cycle().take(3 * MAX_RECENT);
-        for verb in verbs.chain(flood) {
-            let step = Step::bare(verb);
-            history.push(Record { step, connection: "main".into(), process: ProcessId(0), scenario: 0, group: None });
+        for step in opening.into_iter().chain(flood.take(3 * MAX_RECENT)) {
+            history.push(step, "main".into(), ProcessId(0), None);
         }
-        let kept: Vec<_> = history.until(usize::MAX).map(|(position, record)| (position, record.step.verb)).collect();
+
+        let kept: Vec<_> = history.until(usize::MAX).map(|record| (record.position, record.step.verb())).collect();
         assert_eq!(kept[0], (2, Verb::Connect));
         assert_eq!(kept.len(), MAX_LASTING + MAX_RECENT);
         assert!(kept.is_sorted_by_key(|(position, _)| *position));

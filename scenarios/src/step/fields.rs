@@ -11,7 +11,7 @@ use serde_json::Value;
 
 impl Step {
     /// Builds a step from values that the parser has checked against the grammar.
-    pub fn from_parts(verb: Verb, subject: Value, options: Vec<(Key, Value)>, steps: Vec<Step>) -> Self {
+    pub(crate) fn from_parts(verb: Verb, subject: Value, options: Vec<(Key, Value)>, steps: Vec<Step>) -> Self {
         let mut step = Self::from(Operation::blank(verb));
         if let Some(slot) = subject_slot(&mut step.operation) {
             slot.put(subject);

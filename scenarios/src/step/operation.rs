@@ -163,6 +163,27 @@ impl Operation {
         }
     }
 
+    /// The word or text that follows the verb. It is empty where nothing does, or where a map, a list or a number does.
+    pub fn subject(&self) -> &str {
+        match self {
+            Self::Connect { name, .. } | Self::Cancel { name } | Self::Unsubscribe { name } | Self::Await { name } => {
+                name
+            }
+            Self::Call { tool: text, .. }
+            | Self::Read { uri: text, .. }
+            | Self::Prompt { prompt: text, .. }
+            | Self::SetLevel { level: text }
+            | Self::Request { method: text, .. }
+            | Self::Notify { method: text, .. }
+            | Self::Raw { text }
+            | Self::Bytes { encoded: text }
+            | Self::Http { method: text, .. } => text.as_str(),
+            Self::List { list: Field::Known(listing), .. } => listing.word(),
+            Self::List { list: Field::Unparsed(Value::String(variable)), .. } => variable,
+            _ => "",
+        }
+    }
+
     /// The tool, if this is a call.
     pub fn tool(&self) -> Option<&str> {
         match self {

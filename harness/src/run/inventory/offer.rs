@@ -1,4 +1,4 @@
-//! One thing that a server lists and that takes arguments.
+//! One thing that a server lists and that takes arguments: a tool, a prompt or a resource template.
 
 use super::Inventory;
 use crate::{
@@ -14,49 +14,70 @@ use mcproof_scenarios::variables::escape;
 use serde_json::{Value, json};
 use std::cell::OnceCell;
 
-/// A tool, prompt or template.
 pub struct Offer {
+    /// For a template, its URI template.
     pub name: String,
     pub is_read_only: bool,
+    /// The arguments that the user has given for it with `--example`.
+    pub examples: Vec<Value>,
     pub(super) kind: ListKind,
+    /// Its entry in the server's list.
     pub(super) item: Value,
     revision: Revision,
-    /// The arguments that the user has given for it.
-    pub(super) examples: Vec<Value>,
-    /// Where it may destroy, on a server that cannot be put back as it was.
+    /// Set for a tool that may destroy, on a server that cannot be put back as it was.
     destroyer: Option<Destroyer>,
     arguments: OnceCell<Arguments>,
-    invalid: OnceCell<Vec<Value>>,
+    invalid_arguments: OnceCell<Vec<Value>>,
+}
+
+/// What a tool seems to do, going by its name. Called in this order, each tool finds something to work on.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Purpose {
+    Creates,
+    Changes,
+    Reads,
+    Removes,
 }
 
 impl Offer {
     pub(super) fn new(kind: ListKind, item: &Value, client: &Client) -> Self {
+        let config = client.config();
         let name = wire::text(&item[kind.key()]);
-        let (config, is_tool) = (client.config(), kind == ListKind::Tools);
-        let examples = config.examples.iter().filter(|(tool, _)| tool == name && is_tool);
-        let is_guarded = is_tool && !config.can_start_afresh() && !config.permit.allows_fixture(name);
+
+        let mut examples = Vec::new();
+        let mut destroyer = None;
+        if kind == ListKind::Tools {
+            let given = config.examples.iter().filter(|(tool, _)| tool == name);
+            examples.extend(given.map(|(_, arguments)| arguments.clone()));
+            if !config.can_start_afresh() && !config.permit.allows_fixture(name) {
+                destroyer = Destroyer::of(item);
+            }
+        }
+
         Self {
             name: name.into(),
             is_read_only: item["annotations"]["readOnlyHint"] == true,
+            examples,
             kind,
             item: item.clone(),
             revision: client.revision(),
-            examples: examples.map(|(_, arguments)| arguments.clone()).collect(),
-            destroyer: if is_guarded { Destroyer::of(item) } else { None },
+            destroyer,
             arguments: OnceCell::new(),
-            invalid: OnceCell::new(),
+            invalid_arguments: OnceCell::new(),
         }
     }
 
-    /// Going by its name: what creates comes before what changes, that before what looks, and what removes last.
-    /// In that order each tool finds something to work on.
-    pub(super) fn place_in_life_cycle(&self) -> u8 {
+    pub(super) fn purpose(&self) -> Purpose {
         let says = |verbs: &[&str]| words(&self.name).any(|word| verbs.contains(&word.as_str()));
-        match () {
-            () if says(&["delete", "remove", "clear", "reset", "close", "drop", "stop", "cancel"]) => 3,
-            () if self.is_read_only || says(&["get", "read", "list", "search", "find", "show", "query"]) => 2,
-            () if says(&["create", "new", "start", "init", "register"]) => 0,
-            () => 1,
+
+        if says(&["delete", "remove", "clear", "reset", "close", "drop", "stop", "cancel"]) {
+            Purpose::Removes
+        } else if self.is_read_only || says(&["get", "read", "list", "search", "find", "show", "query"]) {
+            Purpose::Reads
+        } else if says(&["create", "new", "start", "init", "register"]) {
+            Purpose::Creates
+        } else {
+            Purpose::Changes
         }
     }
 
@@ -69,6 +90,7 @@ impl Offer {
         escape(&self.name)
     }
 
+    /// What makes valid and invalid arguments for it.
     pub fn arguments(&self) -> &Arguments {
         self.arguments.get_or_init(|| match self.kind {
             ListKind::Tools => Arguments::of_tool(&self.item, self.revision, self.destroyer.as_ref()),
@@ -78,7 +100,7 @@ impl Offer {
                     (wire::text(&argument["name"]), &argument["description"], argument["required"] == true)
                 }))
             }
-            _ => {
+            ListKind::Templates | ListKind::Resources => {
                 let template = template::parse(&self.name);
                 let variables = template.iter().flat_map(|template| template.variables());
                 Arguments::of_strings(variables.map(|variable| (variable.as_str(), &Value::Null, true)))
@@ -86,14 +108,14 @@ impl Offer {
         })
     }
 
-    /// Arguments that are each invalid in one way, the grossest first.
+    /// Arguments that are each invalid in one way, the most blatant first. There are none until valid ones are known.
     pub fn invalid_arguments(&self, inventory: &Inventory) -> &[Value] {
-        if self.invalid.get().is_none()
-            && let Some(valid) = inventory.likely_arguments(self)
-        {
-            _ = self.invalid.set(self.arguments().invalid(&valid, &inventory.pool));
+        if let Some(invalid) = self.invalid_arguments.get() {
+            return invalid;
         }
-        self.invalid.get().map_or(&[], Vec::as_slice)
+
+        let Some(valid) = inventory.likely_arguments(self) else { return &[] };
+        self.invalid_arguments.get_or_init(|| self.arguments().invalid(&valid, &inventory.pool))
     }
 
     /// How a completion request names a prompt or a template.
@@ -106,16 +128,22 @@ impl Offer {
 
     /// A template's URI for these values. The scratch folder stays a variable.
     pub fn expand(&self, values: &Value) -> Option<String> {
-        const MARKER: &str = "mcproof-scratch";
+        // Expansion would percent-encode the variable, so a plain word stands in for it meanwhile.
+        const PLACEHOLDER: &str = "mcproof-scratch";
+
         let mut context = SimpleContext::new();
         for (name, value) in wire::members(values) {
-            context.insert(name, wire::text(value).replace(SCRATCH, MARKER));
+            context.insert(name, wire::text(value).replace(SCRATCH, PLACEHOLDER));
         }
         let uri = template::parse(&self.name)?.expand::<UriSpec, _>(&context).ok()?.to_string();
-        let uri = escape(&uri).replace(MARKER, SCRATCH);
+        let uri = escape(&uri).replace(PLACEHOLDER, SCRATCH);
+
         // The values are safe, but together with the template they must not spell a place elsewhere.
-        let is_elsewhere =
-            ["file:", "http:", "https:", "ftp:"].iter().any(|scheme| uri.to_ascii_lowercase().starts_with(scheme));
-        (!is_elsewhere || uri.contains(SCRATCH) || uri.contains(HOST)).then_some(uri)
+        let lowercase = uri.to_ascii_lowercase();
+        let names_a_place = ["file:", "http:", "https:", "ftp:"].iter().any(|scheme| lowercase.starts_with(scheme));
+        if names_a_place && !uri.contains(SCRATCH) && !uri.contains(HOST) {
+            return None;
+        }
+        Some(uri)
     }
 }

@@ -1,0 +1,87 @@
+//! Brings a connection to rest: waits for what the server still owes, and gives up on calls that take too long.
+
+use super::{Interpreter, NamedConnection, messages};
+use crate::{client::Client, run::history::History};
+use mcproof_model::{ConnectionId, Subject};
+use mcproof_scenarios::Step;
+use std::time::Duration;
+
+/// The most questions that one `settle` follows up, in all and about one subject. A server can raise new ones for ever.
+const MAX_QUESTIONS: usize = 12;
+const MAX_QUESTIONS_PER_SUBJECT: usize = 3;
+/// A wait beyond this is taken only as often as the interpreter is allowed.
+const LONG_WAIT: Duration = Duration::from_secs(1);
+
+/// Waits for what the server owes, and asks again for whatever the model still has a question about.
+pub async fn settle(interpreter: &mut Interpreter, id: ConnectionId) {
+    let client = &mut interpreter.client;
+    client.wait_for_all(id).await;
+
+    let mut followed_up: Vec<Option<Subject>> = Vec::new();
+    while followed_up.len() < MAX_QUESTIONS && !client.is_lost(id) {
+        let Some((subject, due)) = next_question(client, id, &followed_up) else { return };
+        let wait = due.saturating_sub(client.now());
+        let is_long = wait > LONG_WAIT;
+        if is_long && interpreter.long_waits == 0 {
+            return;
+        }
+
+        let is_decided =
+            |client: &Client| !client.model().open_questions(id).any(|(open, at)| open == subject && at == due);
+        if !client.until(wait, is_decided).await {
+            if is_long {
+                interpreter.long_waits -= 1;
+            }
+            match subject.as_ref().and_then(|subject| client.request_for(id, subject)) {
+                Some(request) => client.send(id, request),
+                None => client.ping(id),
+            };
+        }
+
+        client.wait_for_all(id).await;
+        followed_up.push(subject);
+    }
+}
+
+/// The subject of the open question that is due first, and when it is due.
+fn next_question(
+    client: &Client,
+    id: ConnectionId,
+    followed_up: &[Option<Subject>],
+) -> Option<(Option<Subject>, Duration)> {
+    let count = |subject: &Option<Subject>| followed_up.iter().filter(|earlier| *earlier == subject).count();
+    let questions = client.model().open_questions(id);
+    questions.filter(|(subject, _)| count(subject) < MAX_QUESTIONS_PER_SUBJECT).min_by_key(|(_, due)| *due)
+}
+
+/// Cancels the tool calls that are still in flight once no request has ended for as long as `patience`.
+pub async fn cancel_stragglers(interpreter: &mut Interpreter, connection: &NamedConnection, patience: Duration) {
+    let client = &mut interpreter.client;
+    messages::round_trip(client, connection.id).await;
+    loop {
+        let in_flight = client.in_flight();
+        client.until(patience, |client| client.in_flight() == 0).await;
+        if client.in_flight() >= in_flight {
+            break;
+        }
+    }
+
+    for call in client.calls_in_flight(connection.id) {
+        interpreter.inventory.note_slow(call.tool);
+
+        // The cancellation is recorded like any other, since it may be what shows a fault.
+        let name = name_recorded_call(&mut interpreter.history, call.position);
+        interpreter.record(Step::cancel(name), connection);
+        interpreter.client.cancel(connection.id, call.operation, call.id);
+    }
+}
+
+/// Gives the call at this position a name by which a `cancel` step can refer to it, unless it has one.
+fn name_recorded_call(history: &mut History, position: Option<usize>) -> String {
+    let new_name = format!("straggler{}", history.next_position());
+    let Some(record) = position.and_then(|position| history.get_mut(position)) else { return new_name };
+
+    let name = record.step.options.name.clone().unwrap_or(new_name);
+    record.step = record.step.clone().named(&name);
+    name
+}

@@ -1,0 +1,90 @@
+//! The values of `${variables}`: those that steps have saved, and the built-in ones.
+
+use crate::client::Client;
+use foldhash::HashMap;
+use mcproof_model::{ABSENT, ConnectionId};
+use mcproof_scenarios::{Text, variables};
+use serde_json::Value;
+
+const ABSENT_VARIABLE: &str = "absent";
+
+pub struct Variables {
+    saved: HashMap<String, Value>,
+    progress_tokens: u64,
+}
+
+impl Variables {
+    pub fn new() -> Self {
+        let absent = format!("{ABSENT}-{:06x}", fastrand::u32(..1 << 24));
+        Self { saved: HashMap::from_iter([(ABSENT_VARIABLE.to_owned(), absent.into())]), progress_tokens: 0 }
+    }
+
+    pub fn save(&mut self, name: &str, value: Value) {
+        self.saved.insert(name.into(), value);
+    }
+
+    /// A random name, which the model knows not to exist.
+    pub fn absent(&self) -> &Value {
+        &self.saved[ABSENT_VARIABLE]
+    }
+
+    /// The value of `progress: true`, which is another each time.
+    pub fn new_progress_token(&mut self) -> Value {
+        self.progress_tokens += 1;
+        format!("progress-{}", self.progress_tokens).into()
+    }
+
+    pub fn resolver<'a>(&'a self, client: &'a Client, connection: ConnectionId) -> Resolver<'a> {
+        Resolver { variables: self, client, connection }
+    }
+}
+
+/// Puts the variables into a step's values. Some built-in ones depend on the step's connection.
+pub struct Resolver<'a> {
+    variables: &'a Variables,
+    client: &'a Client,
+    connection: ConnectionId,
+}
+
+impl Resolver<'_> {
+    pub fn value(&self, value: &Value) -> Value {
+        variables::resolve(value, &|name| self.lookup(name))
+    }
+
+    pub fn option(&self, value: &Option<Value>) -> Option<Value> {
+        value.as_ref().map(|value| self.value(value))
+    }
+
+    pub fn text(&self, text: &Text) -> Value {
+        self.value(text.as_json())
+    }
+
+    pub fn lookup(&self, name: &str) -> Option<Value> {
+        if let Some(name) = name.strip_prefix(variables::ENVIRONMENT) {
+            return self.environment(name);
+        }
+
+        let revision = self.client.revision().date();
+        match name {
+            "tmp" => Some(self.client.connection(self.connection)?.scratch().path.as_str().into()),
+            "canary" => Some(self.canary()?.into()),
+            "encoded-canary" => Some(self.canary()?.replace('/', "%2F").into()),
+            "revision" => Some(revision.into()),
+            "offered" => Some(self.client.model().state().untried_version().unwrap_or(revision).into()),
+            _ => self.variables.saved.get(name).cloned(),
+        }
+    }
+
+    fn canary(&self) -> Option<String> {
+        self.client.connection(self.connection)?.scratch().plant_canary().ok()
+    }
+
+    /// The value of `--env`, or else of mcproof's own environment, or else of a secret that was given this name.
+    fn environment(&self, name: &str) -> Option<Value> {
+        let config = self.client.config();
+        if let Some((_, value)) = config.env.iter().rfind(|(given, _)| given == name) {
+            return Some(value.as_str().into());
+        }
+        std::env::var(name).ok().map(Value::from).or_else(|| config.secrets.value_of(name))
+    }
+}

@@ -1,0 +1,201 @@
+//! Chooses the sequences of steps that may show a finding again, from the cited steps alone to the whole history.
+
+use super::{
+    Lead, Piece,
+    scene::{Scene, calls_a_tool},
+};
+use crate::{
+    monitor::Caught,
+    run::{
+        Inventory,
+        history::{History, Record},
+    },
+};
+use mcproof_model::{
+    Level, Method, Trigger,
+    rules::server::{
+        cancellation::NEAR_MISS,
+        stdio::ONLY_MCP,
+        subscriptions::{ONLY_ON_SUBSCRIPTION, ONLY_WHEN_SUBSCRIBED},
+    },
+    waits::{AFTER_UNSUBSCRIBING, SLOW_REQUEST},
+};
+use mcproof_scenarios::{Step, Verb};
+use std::time::Duration;
+
+/// How many of the latest calls, and of the latest subscriptions, are tried before the whole history is.
+const RECENT_STEPS: usize = 40;
+/// A wait that stands for the length of an exchange is this much longer, and is rounded up to so many milliseconds.
+const WAIT_MARGIN: f64 = 1.25;
+const WAIT_ROUNDING: u64 = 50;
+
+pub fn lead(caught: &Caught, history: &History, inventory: &Inventory) -> Lead {
+    // A notification names no request, so a slow call that is cited with it is likely a bystander.
+    let is_late_notification = [&ONLY_WHEN_SUBSCRIBED, &ONLY_ON_SUBSCRIPTION].contains(&caught.finding.rule);
+    let is_bystander = |step: &Step| is_late_notification && step.verb() == Verb::Call && step.options.name.is_some();
+
+    let scene = Scene::new(caught, history, is_bystander);
+    Cutter { caught, history, inventory, scene, is_late_notification }.lead()
+}
+
+/// Cuts the candidates for one finding.
+struct Cutter<'a> {
+    caught: &'a Caught,
+    history: &'a History,
+    inventory: &'a Inventory,
+    scene: Scene<'a>,
+    /// The finding is about a notification that came after its subscription had ended.
+    is_late_notification: bool,
+}
+
+impl Cutter<'_> {
+    fn lead(&self) -> Lead {
+        let (finding, scene) = (&self.caught.finding, &self.scene);
+
+        // What comes out of a buffer at exit went in at start-up, or else at any step since.
+        if finding.rule == &ONLY_MCP && finding.trigger == Trigger::EndOfInput {
+            return Lead { candidates: vec![Vec::new(), self.whole_history()], is_uncertain: true };
+        }
+        // The evidence is the whole experiment, and each try at a shorter one would wait for a lost response.
+        if finding.facet == NEAR_MISS {
+            return Lead { candidates: vec![self.needed_steps()], is_uncertain: false };
+        }
+
+        let is_uncertain = self.is_uncertain();
+        let is_about_ids = scene.cited().all(|cited| cited.group.is_some() && cited.step.options.id.is_some());
+        let mut candidates = Vec::new();
+        if is_uncertain || self.is_one_exchange() || is_about_ids {
+            candidates.push(self.needed_steps());
+        }
+        if is_uncertain || !self.is_one_exchange() {
+            candidates.push(self.needed_and(|record| scene.is_relevant_in_scenario(record)));
+        }
+        if is_uncertain {
+            candidates.extend(self.parts_of_the_history());
+            candidates.sort_by_key(Vec::len);
+            candidates.push(self.whole_history());
+        }
+        candidates.dedup_by_key(|pieces| pieces.iter().map(|piece| piece.position).collect::<Vec<_>>());
+
+        if is_uncertain && let Some(awaiting) = await_in_place_of_poll(&candidates[0]) {
+            candidates.insert(0, awaiting);
+        }
+        Lead { candidates, is_uncertain }
+    }
+
+    /// Whether the evidence is no more than one step's request and its response.
+    fn is_one_exchange(&self) -> bool {
+        self.scene.cited().count() == 1
+            && self.caught.finding.evidence.len() <= 2
+            && !self.caught.origins.is_empty()
+            && !self.scene.needs_earlier_responses()
+    }
+
+    /// Whether the finding may depend on the state that earlier steps left the server in.
+    fn is_uncertain(&self) -> bool {
+        let finding = &self.caught.finding;
+        if finding.level == Level::Robustness {
+            return true;
+        }
+
+        // The answer to a malformed message or an unknown method does not depend on what tools have done.
+        let has_odd_trigger = finding.trigger.method().is_none_or(|method| method == Method::Other);
+        if has_odd_trigger && self.is_one_exchange() {
+            return false;
+        }
+
+        let mut earlier = self.history.until(self.caught.position);
+        earlier.any(|record| calls_a_tool(&record.step) && self.scene.may_have_influenced(record))
+    }
+
+    /// The candidates between the finding's own scenario and the whole history.
+    fn parts_of_the_history(&self) -> Vec<Vec<Piece>> {
+        let scene = &self.scene;
+
+        // Slow steps make every try slow, so they come in only where one is cited, or as the last resort.
+        let is_slow = |step: &Step| {
+            step.verb() == Verb::Wait || step.operation.tool().is_some_and(|tool| self.inventory.is_slow(tool))
+        };
+        let cites_slow_step = scene.cited().any(|cited| is_slow(&cited.step));
+        let is_usable =
+            |record: &Record| scene.may_have_influenced(record) && (cites_slow_step || !is_slow(&record.step));
+
+        let end = match scene.cited().last() {
+            Some(last) if !self.is_late_notification => last.position,
+            _ => self.caught.position,
+        };
+        let mut recent = Vec::new();
+        for verbs in [[Verb::Call, Verb::Cancel], [Verb::Subscribe, Verb::Unsubscribe]] {
+            let is_wanted = |record: &&Record| verbs.contains(&record.step.verb()) && is_usable(record);
+            let positions: Vec<_> = self.history.until(end).filter(is_wanted).map(|record| record.position).collect();
+            recent.extend(positions.into_iter().rev().take(RECENT_STEPS));
+        }
+
+        let mut parts = vec![self.needed_and(|record| recent.contains(&record.position)), self.needed_and(is_usable)];
+        if !self.is_late_notification && scene.cites_a_tool_call() {
+            let mut race = self.needed_and(|record| scene.may_have_raced(record));
+            wait_for_the_end(&mut race, self.caught);
+            parts.push(race);
+        }
+        parts
+    }
+
+    fn needed_steps(&self) -> Vec<Piece> {
+        self.needed_and(|_| false)
+    }
+
+    fn whole_history(&self) -> Vec<Piece> {
+        self.needed_and(|record| self.scene.may_have_influenced(record))
+    }
+
+    /// The steps that every reproducer of the finding needs, and those that the filter adds.
+    fn needed_and(&self, is_added: impl Fn(&Record) -> bool) -> Vec<Piece> {
+        let mut pieces = Vec::new();
+        for record in self.history.until(self.caught.position) {
+            if self.scene.needs(record) || is_added(record) {
+                pieces.push(Piece { is_cited: self.scene.cites(record), ..Piece::new(record, self.inventory) });
+            }
+        }
+
+        if self.is_late_notification {
+            pause_after_unsubscribing(&mut pieces);
+        }
+        pieces
+    }
+}
+
+/// Adds a wait, since a replay has to last as long as the exchange that showed the finding did.
+fn wait_for_the_end(pieces: &mut Vec<Piece>, caught: &Caught) {
+    let (Some(first), Some(last)) = (caught.exchange.first(), caught.exchange.last()) else { return };
+    let millis = ((last.at - first.at) * WAIT_MARGIN).ceil() as u64;
+    let time = Duration::from_millis(millis.next_multiple_of(WAIT_ROUNDING));
+
+    if time >= SLOW_REQUEST
+        && let Some(last) = pieces.last().cloned()
+    {
+        pieces.push(Piece { step: Step::wait(time), group: None, handles: Vec::new(), ..last });
+    }
+}
+
+/// For pieces that end by starting a task and polling it once: the same with `await` in place of the poll.
+///
+/// What that poll sees depends on the speed of the machine. Waiting for the task sees it on any.
+fn await_in_place_of_poll(pieces: &[Piece]) -> Option<Vec<Piece>> {
+    let [earlier @ .., poll] = pieces else { return None };
+    let name = earlier.last()?.step.options.name.as_deref()?;
+    if poll.step != Step::request(Method::GetTask.name(), None).of(name) {
+        return None;
+    }
+
+    let mut pieces = earlier.to_vec();
+    pieces.push(Piece { step: Step::awaiting(name), ..poll.clone() });
+    Some(pieces)
+}
+
+/// A notification may outlive its subscription for a while, and the time that other steps took is lost with them.
+fn pause_after_unsubscribing(pieces: &mut Vec<Piece>) {
+    if let Some(index) = pieces.iter().rposition(|piece| piece.step.verb() == Verb::Unsubscribe) {
+        let pause = Piece { step: Step::wait(AFTER_UNSUBSCRIBING), is_cited: true, ..pieces[index].clone() };
+        pieces.insert(index + 1, pause);
+    }
+}

@@ -1,0 +1,114 @@
+//! Makes a reproducer short: drops steps, then simplifies values, as long as a fresh server shows the same failure.
+
+mod reduce;
+mod replayer;
+mod simpler;
+
+pub use replayer::{Budget, Replayer};
+
+use super::reproduce::{Lead, Piece};
+use crate::monitor::Caught;
+use mcproof_reports::Confirmation;
+use mcproof_scenarios::{Step, Verb};
+use reduce::reduce;
+use replayer::long_wait;
+
+/// How often a candidate that did not show a race at once is repeated in one try.
+const RACE_REPEATS: u64 = 100;
+/// Only so many candidates are repeated, and only those with fewer steps than this.
+const MAX_REPEATED_CANDIDATES: usize = 2;
+const TOO_LONG_TO_REPEAT: usize = 60;
+/// How often the reproducer of a race is tried in the end, to say how reliable it is.
+const RACE_TRIES: u32 = 3;
+
+const SHOWN_AT_ONCE: Confirmation = Confirmation { shown: 1, tries: 1 };
+
+pub struct Shrunk {
+    pub steps: Vec<Step>,
+    /// The finding as the shortest scenario showed it, if any did.
+    pub caught: Option<Caught>,
+    /// How many tries showed it, if any was made.
+    pub confirmed: Option<Confirmation>,
+}
+
+pub async fn shrink(replayer: &mut Replayer, lead: &Lead) -> Shrunk {
+    let mut pieces = match find_candidate(replayer, lead).await {
+        Ok(pieces) => pieces,
+        Err(FailedTries(tries)) => {
+            // What no fresh server has shown is saved with all its history, which is likeliest to show it again.
+            let unproven = if lead.is_uncertain { lead.candidates.len() - 1 } else { 0 };
+            let confirmed = if tries > 0 { Some(Confirmation { shown: 0, tries }) } else { None };
+            return Shrunk { steps: replayer.steps(&lead.candidates[unproven]), caught: None, confirmed };
+        }
+    };
+
+    match reduce_without_waiting(replayer, &pieces).await {
+        Some(fewer) => pieces = fewer,
+        None => reduce(replayer, &mut pieces).await,
+    }
+
+    let is_race = replayer.repeats > 1 || has_repeat(&pieces);
+    let confirmed = if is_race { measure_race(replayer, &pieces).await } else { SHOWN_AT_ONCE };
+    Shrunk { steps: replayer.steps(&pieces), caught: replayer.latest_sighting.take(), confirmed: Some(confirmed) }
+}
+
+struct FailedTries(u32);
+
+/// The first candidate that shows the failure, if need be by being repeated.
+async fn find_candidate(replayer: &mut Replayer, lead: &Lead) -> Result<Vec<Piece>, FailedTries> {
+    let once = lead.candidates.iter().map(|pieces| (pieces, 1));
+    let short = lead.candidates.iter().filter(|pieces| pieces.len() < TOO_LONG_TO_REPEAT);
+    let repeated = short.take(MAX_REPEATED_CANDIDATES).map(|pieces| (pieces, RACE_REPEATS));
+
+    let mut failed_tries = 0;
+    for (pieces, repeats) in once.chain(repeated) {
+        replayer.repeats = if has_repeat(pieces) { 1 } else { repeats };
+        match replayer.shows(pieces).await {
+            Ok(true) => return Ok(pieces.clone()),
+            Ok(false) => failed_tries += 1,
+            Err(_) => break,
+        }
+    }
+
+    replayer.repeats = 1;
+    Err(FailedTries(failed_tries))
+}
+
+/// Where it is the model that needs time to pass and not the server, tries need not wait. What they come to counts only
+/// if it shows the failure with its waits put back.
+async fn reduce_without_waiting(replayer: &mut Replayer, pieces: &[Piece]) -> Option<Vec<Piece>> {
+    let longest_wait = pieces.iter().filter_map(|piece| long_wait(&piece.step)).max()?;
+
+    // One try, and the time for it, is kept back for the check with real waits.
+    let Budget { tries, deadline } = replayer.budget;
+    replayer.budget = Budget { tries: tries.checked_sub(1)?, deadline: deadline.checked_sub(longest_wait * 2)? };
+    let real_sighting = replayer.latest_sighting.clone();
+    replayer.skips_waits = true;
+
+    let mut fewer = pieces.to_vec();
+    let shows_without_waiting = replayer.shows(pieces).await == Ok(true);
+    if shows_without_waiting {
+        reduce(replayer, &mut fewer).await;
+    }
+
+    replayer.skips_waits = false;
+    replayer.latest_sighting = real_sighting;
+    replayer.budget = Budget { tries: replayer.budget.tries + 1, deadline };
+
+    if shows_without_waiting && replayer.shows(&fewer).await == Ok(true) { Some(fewer) } else { None }
+}
+
+async fn measure_race(replayer: &mut Replayer, pieces: &[Piece]) -> Confirmation {
+    let mut confirmation = SHOWN_AT_ONCE;
+    while confirmation.tries < RACE_TRIES
+        && let Ok(is_shown) = replayer.shows(pieces).await
+    {
+        confirmation.tries += 1;
+        confirmation.shown += u32::from(is_shown);
+    }
+    confirmation
+}
+
+fn has_repeat(pieces: &[Piece]) -> bool {
+    pieces.iter().any(|piece| piece.step.verb() == Verb::Repeat)
+}
