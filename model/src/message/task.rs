@@ -14,6 +14,7 @@ pub enum TaskStatus {
 }
 
 impl TaskStatus {
+    /// In the order of the variants.
     pub const NAMES: &[&str] = &["working", "input_required", "completed", "failed", "cancelled"];
 
     pub fn of(task: &Value) -> Option<Self> {
@@ -32,14 +33,15 @@ impl TaskStatus {
 
 /// The `_meta` key by which a message of 2025-11-25 names its task.
 pub const RELATED: &str = "io.modelcontextprotocol/related-task";
+/// The identifier of the extension that has tasks since 2026-07-28.
 pub const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 
 /// The task that a result announces in place of the outcome, if it is such a result.
 pub fn created(result: &Value, revision: Revision) -> Option<&Value> {
-    match revision.is_modern() {
-        true => (result["resultType"] == "task").then_some(result),
-        false => result.get("task").filter(|task| task.get("taskId").is_some()),
+    if !revision.is_modern() {
+        return result.get("task").filter(|task| task.get("taskId").is_some());
     }
+    if result["resultType"] == "task" { Some(result) } else { None }
 }
 
 /// The id of the task that these params, or this result, belong to.
@@ -47,12 +49,30 @@ pub fn related(body: &Value) -> Option<&str> {
     body["_meta"][RELATED]["taskId"].as_str()
 }
 
-/// The members that hold a task's lifetime and its polling interval.
-pub fn time_keys(revision: Revision) -> [&'static str; 2] {
-    if revision.is_modern() { ["ttlMs", "pollIntervalMs"] } else { ["ttl", "pollInterval"] }
+/// The member that says how long a task is kept.
+pub fn ttl_key(revision: Revision) -> &'static str {
+    if revision.is_modern() { "ttlMs" } else { "ttl" }
 }
 
-/// A task's lifetime and its polling interval, where it gives them.
+/// The member that says how often to poll a task.
+pub fn poll_interval_key(revision: Revision) -> &'static str {
+    if revision.is_modern() { "pollIntervalMs" } else { "pollInterval" }
+}
+
+pub fn ttl(task: &Value, revision: Revision) -> Option<Duration> {
+    duration(&task[ttl_key(revision)])
+}
+
+pub fn poll_interval(task: &Value, revision: Revision) -> Option<Duration> {
+    duration(&task[poll_interval_key(revision)])
+}
+
+/// A task's [`ttl`] and its [`poll_interval`].
 pub fn times(task: &Value, revision: Revision) -> [Option<Duration>; 2] {
-    time_keys(revision).map(|key| wire::integer(&task[key]).map(|millis| Duration::from_millis(millis.max(0) as u64)))
+    [ttl(task, revision), poll_interval(task, revision)]
+}
+
+/// A negative number of milliseconds counts as zero.
+fn duration(millis: &Value) -> Option<Duration> {
+    wire::integer(millis).map(|millis| Duration::from_millis(millis.max(0) as u64))
 }

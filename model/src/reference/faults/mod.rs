@@ -1,18 +1,80 @@
-//! The named faults, at least one for each rule, and the legal oddities that no rule may object to.
+//! The named faults, at least one for each rule, and the legal variations that no rule may object to.
+//!
+//! To add a fault, copy one in the module of its topic. `docs/reference-server.md` walks through an example.
 
-mod conduct;
+mod authorization;
+mod caching;
+mod client_features;
 mod design;
-mod features;
-mod history;
-mod http;
-mod input;
-mod legal;
-mod messages;
+mod failures;
+mod fixtures;
+mod http_headers;
+mod http_sessions;
+mod http_streams;
+mod json_schema;
+mod jsonrpc;
+mod lifecycle;
+mod names;
+mod pagination;
 mod partial;
-mod tasks;
+mod prompts;
+mod resources;
+mod results;
+mod robustness;
+mod round_trips;
+mod security;
+mod side_effects;
+mod stdio;
+mod subscriptions;
+mod task_access;
+mod task_lifecycle;
+mod tools;
+mod utilities;
+mod variations;
+mod vocabulary;
 
 use super::tweak::Tweak;
 use crate::{Need, Revision, Rule, Transport, rules};
+
+/// The faults of each topic, in the order in which `serve --list-faults` shows them.
+static TOPICS: &[&[Fault]] = &[
+    robustness::FAULTS,
+    jsonrpc::FAULTS,
+    results::FAULTS,
+    lifecycle::FAULTS,
+    stdio::FAULTS,
+    partial::FAULTS,
+    pagination::FAULTS,
+    tools::FAULTS,
+    resources::FAULTS,
+    prompts::FAULTS,
+    utilities::FAULTS,
+    round_trips::FAULTS,
+    client_features::FAULTS,
+    fixtures::FAULTS,
+    task_lifecycle::FAULTS,
+    task_access::FAULTS,
+    names::FAULTS,
+    json_schema::FAULTS,
+    failures::FAULTS,
+    security::FAULTS,
+    subscriptions::FAULTS,
+    caching::FAULTS,
+    side_effects::FAULTS,
+    http_streams::FAULTS,
+    http_sessions::FAULTS,
+    http_headers::FAULTS,
+    authorization::FAULTS,
+    design::FAULTS,
+];
+
+pub fn faults() -> impl Iterator<Item = &'static Fault> {
+    TOPICS.iter().copied().flatten()
+}
+
+pub fn variations() -> impl Iterator<Item = &'static Variation> {
+    variations::VARIATIONS.iter()
+}
 
 /// One way to break one rule.
 #[derive(Debug)]
@@ -20,23 +82,32 @@ pub struct Fault {
     /// The rule's id, with `:variant` where there are several ways.
     pub name: &'static str,
     pub description: &'static str,
-    demands: &'static [Demand],
+    /// What the fault needs in order to show, beyond what its rule needs.
+    conditions: &'static [Condition],
     pub(super) tweaks: &'static [Tweak],
 }
 
-/// What a fault needs in order to show, beyond what its rule implies.
+/// Behaviour that looks suspicious and breaks no rule.
+#[derive(Debug)]
+pub struct Variation {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub(super) tweaks: &'static [Tweak],
+}
+
+/// One setting of a [`Stage`], whose fields explain them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Demand {
+enum Condition {
     In(Revision),
     Over(Transport),
-    Calls,
+    ToolCalls,
     Tokens,
     ModernOnly,
-    Fuzz,
+    Fuzzing,
     Fixtures,
 }
 
-/// Conditions under which a fault shows.
+/// How the server and its client are set up so that a fault shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stage {
     pub revision: Revision,
@@ -47,7 +118,7 @@ pub struct Stage {
     pub tokens: bool,
     /// The server speaks no legacy revision.
     pub modern_only: bool,
-    /// It takes a sequence or a value that the built-in suite does not try.
+    /// The fault needs a sequence or a value that the built-in suite does not try.
     pub fuzz: bool,
     /// Both sides run with `--suite fixture`.
     pub fixtures: bool,
@@ -70,97 +141,21 @@ impl Fault {
             fuzz: false,
             fixtures: rule.need == Need::Fixtures,
         };
-        for demand in self.demands {
-            match *demand {
-                Demand::In(revision) => stage.revision = revision,
-                Demand::Over(transport) => stage.transport = transport,
-                Demand::Calls => stage.calls = true,
-                Demand::Fixtures => stage.fixtures = true,
-                Demand::Tokens => stage.tokens = true,
-                Demand::ModernOnly => stage.modern_only = true,
-                Demand::Fuzz => (stage.calls, stage.fuzz) = (true, true),
+
+        for condition in self.conditions {
+            match *condition {
+                Condition::In(revision) => stage.revision = revision,
+                Condition::Over(transport) => stage.transport = transport,
+                Condition::ToolCalls => stage.calls = true,
+                Condition::Tokens => stage.tokens = true,
+                Condition::ModernOnly => stage.modern_only = true,
+                Condition::Fixtures => stage.fixtures = true,
+                Condition::Fuzzing => {
+                    stage.calls = true;
+                    stage.fuzz = true;
+                }
             }
         }
         stage
     }
 }
-
-/// Behaviour that looks suspicious and breaks no rule.
-#[derive(Debug)]
-pub struct Variation {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub(super) tweaks: &'static [Tweak],
-}
-
-pub fn faults() -> impl Iterator<Item = &'static Fault> {
-    [
-        messages::FAULTS,
-        partial::FAULTS,
-        features::FAULTS,
-        input::FAULTS,
-        tasks::FAULTS,
-        conduct::FAULTS,
-        history::FAULTS,
-        http::FAULTS,
-        design::FAULTS,
-    ]
-    .into_iter()
-    .flatten()
-}
-
-pub fn variations() -> impl Iterator<Item = &'static Variation> {
-    legal::ODDITIES.iter()
-}
-
-/// What the tables are written in.
-mod vocabulary {
-    pub(super) use super::Demand::*;
-    pub(super) use crate::{
-        Capability, Method, Oddity,
-        Revision::*,
-        reference::{
-            changes::Write,
-            output::Manner,
-            tweak::{Act::*, Exchange, On, On::*, Patch::*, Switch::*, Tweak, Tweak::*},
-            world::*,
-        },
-        wire::*,
-    };
-    use serde_json::Value;
-
-    pub(super) const TEMPLATES: On = Reply(Method::ListTemplates);
-    pub(super) const CHALLENGE: &str = "www-authenticate";
-    pub(super) const NULL_ID_ERROR: &str =
-        r#"{"jsonrpc": "2.0", "id": null, "error": {"code": -32601, "message": "Unknown method."}}"#;
-
-    /// Whether a test for truth takes the id for none.
-    pub(super) fn is_falsy(id: &Value) -> bool {
-        *id == 0 || *id == ""
-    }
-
-    /// Changes a value only where there is one.
-    pub(super) fn replace(message: &mut Value, pointer: &str, value: impl Into<Value>) {
-        if let Some(place) = message.pointer_mut(pointer) {
-            *place = value.into();
-        }
-    }
-}
-
-/// Declares the faults of one topic, and lists them as `FAULTS`:
-///
-/// ```text
-/// "name" [Demand, …] "description": Tweak, …;
-/// ```
-macro_rules! table {
-    ($($name:literal $([$($demand:expr),+])? $description:literal: $($tweak:expr),+;)*) => {
-        pub(super) static FAULTS: &[super::Fault] = &[$(super::Fault {
-            name: $name,
-            description: $description,
-            demands: &[$($($demand),+)?],
-            tweaks: &[$($tweak),+],
-        }),*];
-    };
-}
-
-use table;

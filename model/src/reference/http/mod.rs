@@ -1,35 +1,33 @@
 //! The reference server over HTTP: Streamable HTTP at `/mcp`, and the HTTP+SSE transport at `/sse`.
 //!
-//! Requests come in whole. A response goes out as a head, any number of chunks, and an end.
+//! Requests come in whole. A response goes out whole, or as a head, any number of chunks, and an end.
 
-mod guard;
+mod authorization;
+mod denial;
+mod endpoints;
+mod events;
 mod headers;
+mod outbox;
 mod sessions;
 mod streams;
 
-use super::{
-    Health, Options, Server,
-    output::failure,
-    tweak::{Exchange, On, Switch, Tweak},
-};
-use crate::{
-    Caller, ConnectionId, Frame, Method, Oddity, Revision, StreamId, mirror,
-    rules::server::{resource_metadata::WELL_KNOWN, sign_in::SERVER_METADATA},
-    wire,
-};
+use super::{Health, Options, Output, Server, switch::Switch};
+use crate::{Caller, ConnectionId, Frame, StreamId};
+use authorization::Tokens;
 use bytes::Bytes;
-use http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode, header};
-use serde_json::Value;
-use sessions::Session;
-use std::{collections::BTreeMap, net::Ipv4Addr, time::Duration};
-use streams::{Role, Stream};
+use events::EventWriter;
+use http::{HeaderMap, HeaderValue, Request, StatusCode};
+use outbox::Outbox;
+use sessions::Sessions;
+use std::{net::Ipv4Addr, time::Duration};
+use streams::{StreamKind, Streams};
 
 /// One HTTP request.
 #[derive(Debug)]
 pub struct Arrival {
-    /// Never used before.
+    /// An id that was never used before, under which the response goes out.
     pub stream: StreamId,
-    /// The TCP connection that it came on.
+    /// The TCP connection that the request came on.
     pub socket: u32,
     pub request: Request<Bytes>,
 }
@@ -44,42 +42,36 @@ pub enum HttpOutput {
     End,
 }
 
+/// Wraps a [`Server`], which sees each session, and each stateless request, as a connection of its own.
 #[derive(Clone, Debug)]
 pub struct HttpServer {
     server: Server,
-    tokens: Vec<String>,
-    sessions: BTreeMap<ConnectionId, Session>,
-    streams: BTreeMap<StreamId, Stream>,
-    connections: u32,
+    tokens: Tokens,
+    sessions: Sessions,
+    streams: Streams,
+    outbox: Outbox,
+    connections_opened: u32,
     now: Duration,
-    outputs: Vec<(StreamId, HttpOutput)>,
 }
-
-/// Why a request is turned away before its body is served.
-struct Denial {
-    oddity: Oddity,
-    status: u16,
-}
-
-type Admission<T = ()> = Result<T, Denial>;
 
 impl HttpServer {
     /// With any `tokens`, each request needs one. The first is one caller's, and the rest are another's.
     pub fn new(options: &Options, tokens: Vec<String>) -> Self {
+        let server = Server::new(options);
         Self {
-            server: Server::new(options),
-            tokens,
-            sessions: BTreeMap::new(),
-            streams: BTreeMap::new(),
-            connections: 0,
+            tokens: Tokens::new(tokens),
+            sessions: Sessions::default(),
+            streams: Streams::default(),
+            outbox: Outbox::new(server.setup.clone()),
+            connections_opened: 0,
             now: Duration::ZERO,
-            outputs: Vec::new(),
+            server,
         }
     }
 
     /// The address to listen on.
     pub fn address(&self) -> Ipv4Addr {
-        if self.has(Switch::ListensEverywhere) { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }
+        if self.server.setup.has(Switch::ListensEverywhere) { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }
     }
 
     pub fn health(&self) -> Health {
@@ -90,185 +82,91 @@ impl HttpServer {
         self.server.next_deadline()
     }
 
+    /// Does whatever is due.
     pub fn tick(&mut self, now: Duration) -> Vec<(StreamId, HttpOutput)> {
         self.now = now;
         let outputs = self.server.tick(now);
         self.deliver(outputs, None);
-        self.drain()
+        self.take_outputs()
     }
 
     pub fn request(&mut self, arrival: &Arrival, now: Duration) -> Vec<(StreamId, HttpOutput)> {
         self.now = now;
         let frame = Frame::read(arrival.request.body().clone());
-        if let Err(denial) = self.route(arrival, &frame) {
-            self.turn_away(arrival, frame.value(), &denial);
+        if let Err(denial) = endpoints::route(self, arrival, &frame) {
+            denial.send(&self.server.setup, &mut self.outbox, arrival, frame.value());
         }
-        self.drain()
+        self.take_outputs()
     }
 
-    /// The client has hung up on a response.
-    pub fn disconnect(&mut self, stream: StreamId) {
-        let Some((key, open)) = self.streams.iter_mut().find(|(_, open)| open.sink == Some(stream)) else { return };
-        let (key, connection) = (*key, open.connection);
-        open.sink = None;
-        match open.role {
-            Role::Get => drop(self.streams.remove(&key)),
+    /// Takes note that the client has hung up on a response.
+    pub fn disconnect(&mut self, response: StreamId) {
+        let Some((key, stream)) = self.streams.written_to(response) else { return };
+        stream.response = None;
+
+        let connection = stream.connection;
+        match stream.kind {
+            StreamKind::Get => {
+                self.streams.remove(key);
+            }
             // In a session the call goes on, and the client may come back for its answer.
-            Role::Post if self.sessions.contains_key(&connection) => {}
-            Role::Post | Role::Sse => self.close(connection),
+            StreamKind::Post if self.sessions.has(connection) => {}
+            StreamKind::Post | StreamKind::Sse => self.close_connection(connection),
         }
     }
 
-    fn drain(&mut self) -> Vec<(StreamId, HttpOutput)> {
-        let outputs = std::mem::take(&mut self.outputs);
+    fn take_outputs(&mut self) -> Vec<(StreamId, HttpOutput)> {
+        let outputs = self.outbox.take();
         if self.health() == Health::Serving { outputs } else { Vec::new() }
     }
 
-    fn has(&self, switch: Switch) -> bool {
-        self.server.setup.has(switch)
+    fn writer(&mut self) -> EventWriter<'_> {
+        EventWriter { server: &self.server, sessions: &mut self.sessions, outbox: &mut self.outbox }
     }
 
-    fn status(&self, exchange: On, usual: u16) -> u16 {
-        let tweaked = self.server.setup.tweaks.iter().find_map(|tweak| match tweak {
-            Tweak::Status(on, status) if *on == exchange => Some(*status),
-            _ => None,
-        });
-        tweaked.unwrap_or(usual)
-    }
+    /// Sends what the server said in one turn, and ends the responses that have no more to come.
+    ///
+    /// `current` is the POST that caused the turn. It takes any response whose id names no request.
+    fn deliver(&mut self, outputs: Vec<Output>, current: Option<StreamId>) {
+        for output in outputs {
+            self.streams.enqueue(output, current);
+        }
 
-    fn route(&mut self, arrival: &Arrival, frame: &Frame) -> Admission {
-        let request = &arrival.request;
-        let has_legacy = self.server.setup.newest_legacy().is_some();
-        let path = request.uri().path();
-        if (path.starts_with(WELL_KNOWN) || path == SERVER_METADATA) && !self.tokens.is_empty() {
-            self.serve_metadata(arrival);
-            return Ok(());
-        }
-        if path != "/mcp" && !(has_legacy && matches!(path, "/sse" | sessions::MESSAGES_PATH)) {
-            self.reply(arrival.stream, 404, HeaderMap::new(), Bytes::new());
-            return Ok(());
-        }
-        let caller = self.admit(request)?;
-        match (request.method().as_str(), path) {
-            ("POST", "/mcp") if self.lacks_scope(arrival, caller, frame.value()) => Ok(()),
-            ("POST", "/mcp") => self.post(arrival, caller, frame),
-            ("GET", "/mcp") if has_legacy => self.get(arrival, caller),
-            ("DELETE", "/mcp") if has_legacy => self.delete(arrival, caller),
-            ("GET", "/sse") => {
-                self.open_sse(arrival, caller);
-                Ok(())
+        for key in self.streams.keys() {
+            let Some(mut stream) = self.streams.remove(key) else { continue };
+            let is_over = self.writer().flush(&mut stream);
+            if !is_over {
+                self.streams.insert(key, stream);
+            } else if !self.sessions.has(stream.connection) {
+                self.close_connection(stream.connection);
             }
-            ("POST", sessions::MESSAGES_PATH) => self.post_sse(arrival, caller, frame),
-            _ => Err(Denial { oddity: Oddity::UnknownVerb, status: 405 }),
         }
     }
 
-    fn post(&mut self, arrival: &Arrival, caller: Caller, frame: &Frame) -> Admission {
-        let (headers, body) = (arrival.request.headers(), frame.value());
-        self.check(mirror::has_media_type(headers, mirror::JSON), Oddity::InvalidMediaType, 415)?;
-        let mut extra = HeaderMap::new();
-        let connection = if self.is_stateless(headers, body) {
-            self.check_stateless(headers, body)?;
-            if self.has(Switch::EchoesSession) {
-                extra.extend(headers.get(mirror::SESSION).map(|id| (mirror::SESSION, id.clone())));
-            }
-            self.open(arrival, caller)
-        } else if body["method"] == Method::Initialize.name() && !headers.contains_key(mirror::SESSION) {
-            self.open(arrival, caller)
-        } else {
-            self.session_of(headers, caller)?
-        };
-        let outputs = self.server.receive(connection, frame, self.now);
-        if self.server.state.peers[&connection].session.is_some() && !self.sessions.contains_key(&connection) {
-            extra.insert(mirror::SESSION, value(&self.begin_session(connection)));
-        }
-        self.streams.insert(arrival.stream, Stream::post(arrival.stream, connection, frame, extra));
-        self.deliver(outputs, Some(arrival.stream));
-        Ok(())
-    }
-
-    fn is_stateless(&self, headers: &HeaderMap, body: &Value) -> bool {
-        let version = headers.get(mirror::VERSION).map(|_| Revision::of(mirror::header(headers, mirror::VERSION)));
-        let is_request = body.get("id").is_some() && body["method"].is_string();
-        // Only requests have to name their version, and clients of 2025-03-26 name none.
-        let looks_legacy = version.map_or(is_request, |version| version.is_some_and(|version| !version.is_modern()));
-        self.server.setup.is_stateless(body, looks_legacy || headers.contains_key(mirror::SESSION))
-    }
-
-    fn open(&mut self, arrival: &Arrival, caller: Caller) -> ConnectionId {
-        self.connections = self.connections.wrapping_add(1);
-        let connection = ConnectionId(self.connections);
-        self.server.open(connection, caller);
-        self.server.state.peers.entry(connection).and_modify(|peer| peer.socket = arrival.socket);
+    fn open_connection(&mut self, arrival: &Arrival, caller: Caller) -> ConnectionId {
+        self.connections_opened = self.connections_opened.wrapping_add(1);
+        let connection = ConnectionId(self.connections_opened);
+        self.server.open_on_socket(connection, caller, arrival.socket);
         connection
     }
 
-    fn close(&mut self, connection: ConnectionId) {
+    /// Makes the connection a session, and returns the session's id.
+    fn begin_session(&mut self, connection: ConnectionId, caller: Caller) -> String {
+        if let Some(oldest) = self.sessions.oldest_if_full() {
+            self.close_connection(oldest);
+        }
+        self.sessions.begin(&self.server.setup, connection, caller)
+    }
+
+    fn close_connection(&mut self, connection: ConnectionId) {
         self.server.close(connection, self.now);
-        let streams: Vec<_> = self.streams.extract_if(.., |_, stream| stream.connection == connection).collect();
-        for (_, mut stream) in streams {
-            self.end(&mut stream);
+        for mut stream in self.streams.remove_all_of(connection) {
+            self.writer().end(&mut stream);
         }
-        self.sessions.remove(&connection);
-    }
-
-    fn turn_away(&mut self, arrival: &Arrival, body: &Value, denial: &Denial) {
-        let (request, oddity) = (&arrival.request, denial.oddity);
-        let mut headers = HeaderMap::new();
-        match oddity {
-            Oddity::NoCredentials | Oddity::InvalidCredentials => {
-                headers.insert(header::WWW_AUTHENTICATE, value(&guard::challenge(request.headers())));
-            }
-            Oddity::UnknownVerb => drop(headers.insert(header::ALLOW, value(self.verbs(request.uri().path())))),
-            _ => {}
-        }
-        let is_mismatch = oddity >= Oddity::MissingVersionHeader && self.is_stateless(request.headers(), body);
-        let code = match oddity {
-            Oddity::WrongVersionHeader if self.has(Switch::DoesNotCompareVersions) => wire::UNSUPPORTED_VERSION,
-            _ if is_mismatch => wire::HEADER_MISMATCH,
-            _ => wire::INVALID_REQUEST,
-        };
-        let id = wire::RequestId::of(&body["id"]).filter(|_| !self.has(Switch::OmitsIdUnderErrorStatus));
-        let id = id.map_or(Value::Null, |_| body["id"].clone());
-        let error = failure(&id, self.server.setup.newest(), code, &format!("Cannot serve {}.", oddity.describe()));
-        self.reply_json(arrival.stream, self.status(On::Odd(oddity), denial.status), headers, &error);
-    }
-
-    fn verbs(&self, path: &str) -> &'static str {
-        match path {
-            "/sse" => "GET",
-            "/mcp" if self.server.setup.newest_legacy().is_some() => "GET, POST, DELETE",
-            _ => "POST",
-        }
-    }
-
-    fn accept(&mut self, stream: StreamId, exchange: Exchange, headers: HeaderMap) {
-        self.reply(stream, self.status(On::Bare(exchange), 202), headers, Bytes::new());
-    }
-
-    fn reply_json(&mut self, stream: StreamId, status: u16, mut headers: HeaderMap, body: &Value) {
-        headers.insert(header::CONTENT_TYPE, value(mirror::JSON));
-        self.reply(stream, status, headers, body.to_string().into());
-    }
-
-    fn reply(&mut self, stream: StreamId, status: u16, headers: HeaderMap, body: Bytes) {
-        let status = StatusCode::from_u16(status).expect("every status here has three digits");
-        self.outputs.push((stream, HttpOutput::Whole(status, self.tweaked(headers), body)));
-    }
-
-    fn tweaked(&self, mut headers: HeaderMap) -> HeaderMap {
-        for tweak in &self.server.setup.tweaks {
-            if let Tweak::Header(name, edit) = tweak
-                && let Some(old) = headers.remove(*name)
-            {
-                let new = edit(old.to_str().unwrap_or_default());
-                headers.extend((!new.is_empty()).then(|| (HeaderName::from_static(name), value(&new))));
-            }
-        }
-        headers
+        self.sessions.end(connection);
     }
 }
 
-fn value(text: &str) -> HeaderValue {
+fn header_value(text: &str) -> HeaderValue {
     HeaderValue::from_str(text).expect("it is built from visible ASCII and other header values")
 }

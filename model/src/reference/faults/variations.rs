@@ -1,0 +1,57 @@
+//! Legal behaviour that a careless checker would take for a fault.
+
+use super::{Variation, vocabulary::*};
+
+pub(super) static VARIATIONS: &[Variation] = &[
+    Variation {
+        name: "clock",
+        description: "Has a resource that tells the time.",
+        tweaks: &[Show(CLOCK, Presence::Always)],
+    },
+    Variation {
+        name: "random",
+        description: "Has a resource that differs at each read.",
+        tweaks: &[Show(RANDOM, Presence::Always)],
+    },
+    Variation {
+        name: "background-writer",
+        description: "Adds one to the counter every 130 ms.",
+        tweaks: &[Switch(WritesInBackground)],
+    },
+    Variation {
+        name: "late-notifications",
+        description: "Announces changes up to 100 ms late.",
+        tweaks: &[Act(ChangeNotification, JitterMs(100))],
+    },
+    Variation {
+        name: "coalesced-notifications",
+        description: "Announces the changes of 40 ms as one.",
+        tweaks: &[Act(ChangeNotification, CoalesceMs(40))],
+    },
+    Variation {
+        name: "spurious-notifications",
+        description: "Announces changes that did not happen.",
+        tweaks: &[Act(ResponseAbout("echo"), AnnounceEverything)],
+    },
+    Variation {
+        name: "reordered-responses",
+        description: "Holds each response back for up to 3 ms.",
+        tweaks: &[Act(AnyResponse, JitterMs(3))],
+    },
+    Variation {
+        name: "ignored-cancellation",
+        description: "Finishes and answers cancelled calls.",
+        tweaks: &[Switch(IgnoresCancellation)],
+    },
+    Variation {
+        name: "partial-acknowledgement",
+        description: "Grants only a part of each subscription.",
+        tweaks: &[Switch(GrantsInPart)],
+    },
+    Variation {
+        name: "empty-cursor",
+        description: "Uses the empty string as a cursor.",
+        tweaks: &[Switch(EmptyCursor)],
+    },
+    Variation { name: "empty-page", description: "Has an empty page in each list.", tweaks: &[Switch(EmptyPage)] },
+];
