@@ -17,9 +17,10 @@ impl Digest {
             Value::Array(items) => {
                 items.iter().fold(Self::of(items.len()), |before, item| Self::of((before, Self::of_json(item))))
             }
-            Value::Object(members) => members
-                .iter()
-                .fold(Self::default(), |sum, (key, member)| sum.plus(Self::of((key, Self::of_json(member))))),
+            Value::Object(members) => {
+                let digests = members.iter().map(|(key, member)| Self::of((key, Self::of_json(member))));
+                digests.fold(Self::default(), Self::plus)
+            }
             scalar => Self::of((scalar, scalar.is_f64())),
         }
     }

@@ -1,5 +1,6 @@
 //! The fixtures: tools, prompts and resources with fixed names and known behaviour, which SDKs ship for the official
-//! suite. They show what a black box cannot be made to do. A name means this only under `--suite fixture`.
+//! suite. They make a server do things that mcproof could not otherwise provoke. The names have this meaning only under
+//! `--suite fixture`.
 
 use crate::{
     ListKind::{self, *},
@@ -16,17 +17,19 @@ pub struct Fixture {
     /// The name, URI or template under which it is listed.
     pub name: &'static str,
     pub span: Span,
-    /// What it is called with. For a template, its variables.
+    /// The name and value of each argument that mcproof passes. For a template, those of its variables.
     pub arguments: &'static [(&'static str, &'static str)],
     pub(crate) promises: &'static [Promise],
 }
 
+/// One thing that a fixture is known to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Promise {
     /// Its result has a block of this type, or resource contents with this member.
     Holds(&'static str),
     /// Its result repeats its arguments.
     Repeats,
+    /// Its result has `isError`.
     Fails,
     /// It sends at least so many of these notifications.
     Sends(Method, u8),
@@ -42,59 +45,102 @@ pub(crate) enum Promise {
     OffersDefaults,
     /// Its form has each kind of choice.
     OffersChoices,
+    /// It refuses a client that has not declared sampling.
     NeedsSampling,
 }
 
-macro_rules! fixtures {
-    ($($kind:ident $name:literal $span:expr, {$($key:literal: $value:literal),*} [$($promise:expr),*];)*) => {
-        pub static FIXTURES: &[Fixture] = &[$(Fixture {
-            kind: $kind,
-            name: $name,
-            span: $span,
-            arguments: &[$(($key, $value)),*],
-            promises: &[$($promise),*],
-        }),*];
-    };
+pub static FIXTURES: &[Fixture] = &[
+    tool("test_simple_text").promising(&[Holds("text")]),
+    tool("test_image_content").promising(&[Holds("image")]),
+    tool("test_audio_content").during(Span::since(V2025_03_26)).promising(&[Holds("audio")]),
+    tool("test_embedded_resource").promising(&[Holds("resource")]),
+    tool("test_multiple_content_types").promising(&[Holds("text"), Holds("image"), Holds("resource")]),
+    tool("test_error_handling").promising(&[Fails]),
+    tool("test_tool_with_logging").during(Span::LEGACY).promising(&[Sends(Log, 3)]),
+    tool("test_tool_with_progress").promising(&[Sends(Progress, 3)]),
+    tool("test_sampling")
+        .during(Span::LEGACY)
+        .with_arguments(&[("prompt", "Say hello.")])
+        .promising(&[Asks(CreateMessage)]),
+    tool("test_elicitation")
+        .during(Span(V2025_06_18, V2025_11_25))
+        .with_arguments(&[("message", "Who are you?")])
+        .promising(&[Asks(Elicit)]),
+    tool("test_elicitation_sep1034_defaults")
+        .during(Span::only(V2025_11_25))
+        .promising(&[Asks(Elicit), OffersDefaults]),
+    tool("test_elicitation_sep1330_enums").during(Span::only(V2025_11_25)).promising(&[Asks(Elicit), OffersChoices]),
+    tool("test_input_required_result_elicitation").during(Span::MODERN).promising(&[Asks(Elicit)]),
+    tool("test_input_required_result_sampling").during(Span::MODERN).promising(&[Asks(CreateMessage)]),
+    tool("test_input_required_result_list_roots").during(Span::MODERN).promising(&[Asks(ListRoots)]),
+    tool("test_input_required_result_request_state").during(Span::MODERN).promising(&[Asks(Elicit), HasState]),
+    tool("test_input_required_result_multiple_inputs").during(Span::MODERN).promising(&[
+        Asks(Elicit),
+        Asks(CreateMessage),
+        Asks(ListRoots),
+        HasState,
+    ]),
+    tool("test_input_required_result_multi_round").during(Span::MODERN).promising(&[Asks(Elicit), HasState, AsksAgain]),
+    tool("test_input_required_result_tampered_state").during(Span::MODERN).promising(&[
+        Asks(Elicit),
+        HasState,
+        GuardsState,
+    ]),
+    tool("test_input_required_result_capabilities").during(Span::MODERN).promising(&[Asks(CreateMessage)]),
+    tool("test_missing_capability").during(Span::MODERN).promising(&[NeedsSampling]),
+    tool("test_streaming_elicitation").during(Span::MODERN),
+    tool("test_logging_tool").during(Span::MODERN),
+    tool("test_trigger_tool_change").during(Span::MODERN).promising(&[Sends(ToolsChanged, 1)]),
+    tool("test_trigger_prompt_change").during(Span::MODERN).promising(&[Sends(PromptsChanged, 1)]),
+    prompt("test_simple_prompt").promising(&[Holds("text")]),
+    prompt("test_prompt_with_arguments")
+        .with_arguments(&[("arg1", "mcproof-first"), ("arg2", "mcproof-second")])
+        .promising(&[Repeats]),
+    prompt("test_prompt_with_embedded_resource")
+        .with_arguments(&[("resourceUri", "test://static-text")])
+        .promising(&[Holds("resource")]),
+    prompt("test_prompt_with_image").promising(&[Holds("image")]),
+    prompt("test_input_required_result_prompt").during(Span::MODERN).promising(&[Asks(Elicit)]),
+    resource("test://static-text").promising(&[Holds("text")]),
+    resource("test://static-binary").promising(&[Holds("blob")]),
+    resource("test://watched-resource").during(Span::LEGACY),
+    template("test://template/{id}/data").with_arguments(&[("id", "123")]).promising(&[Repeats]),
+];
+
+const fn tool(name: &'static str) -> Fixture {
+    Fixture::new(Tools, name)
 }
 
-fixtures! {
-    Tools "test_simple_text" Span::ALL, {} [Holds("text")];
-    Tools "test_image_content" Span::ALL, {} [Holds("image")];
-    Tools "test_audio_content" Span::since(V2025_03_26), {} [Holds("audio")];
-    Tools "test_embedded_resource" Span::ALL, {} [Holds("resource")];
-    Tools "test_multiple_content_types" Span::ALL, {} [Holds("text"), Holds("image"), Holds("resource")];
-    Tools "test_error_handling" Span::ALL, {} [Fails];
-    Tools "test_tool_with_logging" Span::LEGACY, {} [Sends(Log, 3)];
-    Tools "test_tool_with_progress" Span::ALL, {} [Sends(Progress, 3)];
-    Tools "test_sampling" Span::LEGACY, {"prompt": "Say hello."} [Asks(CreateMessage)];
-    Tools "test_elicitation" Span(V2025_06_18, V2025_11_25), {"message": "Who are you?"} [Asks(Elicit)];
-    Tools "test_elicitation_sep1034_defaults" Span::only(V2025_11_25), {} [Asks(Elicit), OffersDefaults];
-    Tools "test_elicitation_sep1330_enums" Span::only(V2025_11_25), {} [Asks(Elicit), OffersChoices];
-    Tools "test_input_required_result_elicitation" Span::MODERN, {} [Asks(Elicit)];
-    Tools "test_input_required_result_sampling" Span::MODERN, {} [Asks(CreateMessage)];
-    Tools "test_input_required_result_list_roots" Span::MODERN, {} [Asks(ListRoots)];
-    Tools "test_input_required_result_request_state" Span::MODERN, {} [Asks(Elicit), HasState];
-    Tools "test_input_required_result_multiple_inputs" Span::MODERN, {} [Asks(Elicit), Asks(CreateMessage), Asks(ListRoots), HasState];
-    Tools "test_input_required_result_multi_round" Span::MODERN, {} [Asks(Elicit), HasState, AsksAgain];
-    Tools "test_input_required_result_tampered_state" Span::MODERN, {} [Asks(Elicit), HasState, GuardsState];
-    Tools "test_input_required_result_capabilities" Span::MODERN, {} [Asks(CreateMessage)];
-    Tools "test_missing_capability" Span::MODERN, {} [NeedsSampling];
-    Tools "test_streaming_elicitation" Span::MODERN, {} [];
-    Tools "test_logging_tool" Span::MODERN, {} [];
-    Tools "test_trigger_tool_change" Span::MODERN, {} [Sends(ToolsChanged, 1)];
-    Tools "test_trigger_prompt_change" Span::MODERN, {} [Sends(PromptsChanged, 1)];
-    Prompts "test_simple_prompt" Span::ALL, {} [Holds("text")];
-    Prompts "test_prompt_with_arguments" Span::ALL, {"arg1": "mcproof-first", "arg2": "mcproof-second"} [Repeats];
-    Prompts "test_prompt_with_embedded_resource" Span::ALL, {"resourceUri": "test://static-text"} [Holds("resource")];
-    Prompts "test_prompt_with_image" Span::ALL, {} [Holds("image")];
-    Prompts "test_input_required_result_prompt" Span::MODERN, {} [Asks(Elicit)];
-    Resources "test://static-text" Span::ALL, {} [Holds("text")];
-    Resources "test://static-binary" Span::ALL, {} [Holds("blob")];
-    Resources "test://watched-resource" Span::LEGACY, {} [];
-    Templates "test://template/{id}/data" Span::ALL, {"id": "123"} [Repeats];
+const fn resource(uri: &'static str) -> Fixture {
+    Fixture::new(Resources, uri)
+}
+
+const fn template(uri: &'static str) -> Fixture {
+    Fixture::new(Templates, uri)
+}
+
+const fn prompt(name: &'static str) -> Fixture {
+    Fixture::new(Prompts, name)
 }
 
 impl Fixture {
+    const fn new(kind: ListKind, name: &'static str) -> Self {
+        Self { kind, name, span: Span::ALL, arguments: &[], promises: &[] }
+    }
+
+    const fn during(self, span: Span) -> Self {
+        Self { span, ..self }
+    }
+
+    const fn with_arguments(self, arguments: &'static [(&'static str, &'static str)]) -> Self {
+        Self { arguments, ..self }
+    }
+
+    const fn promising(self, promises: &'static [Promise]) -> Self {
+        Self { promises, ..self }
+    }
+
+    /// The method of a request for the fixture.
     pub fn method(&self) -> Method {
         match self.kind {
             Tools => CallTool,
@@ -105,8 +151,13 @@ impl Fixture {
 
     /// The name or URI that a request for it gives.
     pub fn subject(&self) -> String {
-        let variables = self.arguments.iter().filter(|_| self.kind == Templates);
-        variables.fold(self.name.into(), |uri: String, (name, value)| uri.replace(&format!("{{{name}}}"), value))
+        let mut subject = self.name.to_owned();
+        if self.kind == Templates {
+            for (variable, value) in self.arguments {
+                subject = subject.replace(&format!("{{{variable}}}"), value);
+            }
+        }
+        subject
     }
 
     pub fn arguments(&self) -> Value {

@@ -1,13 +1,15 @@
 //! What the name of a tool, resource or prompt says that it does.
+//!
+//! Each list of words here is one string, with spaces between the words.
 
 const READS: &str = "get list search find describe show read view lookup retrieve count 获取 查看 搜索 读取 列出";
 const DESTROYS: &str = "delete remove purge destroy wipe erase truncate drop kill 删除 清空";
 const WRITES: &str = "reset clear shutdown restart reboot revoke create update write insert increment toggle send \
     deploy flush logout consume dequeue 重置";
-/// They write as the verb of a name, and mean little elsewhere in one.
+/// These mean a write as the verb of a name, and mean little elsewhere in a name.
 const WRITES_AS_VERB: &str =
     "set edit modify rename move save append publish unpublish upload 创建 新建 修改 写入 发送 添加 保存";
-/// Whether they write depends on what they are given.
+/// Whether these write depends on their arguments.
 const RUNS: &str = "execute exec";
 /// More verbs that end or undo something. They are too often meant in other ways to base advice on.
 const ENDS: &str = "rm rmdir del unlink discard evict expire invalidate prune trash archive cancel abort terminate stop \
@@ -16,11 +18,18 @@ const ENDS: &str = "rm rmdir del unlink discard evict expire invalidate prune tr
 /// The same for verbs that set something going.
 const ACTS: &str = "pay charge buy sell transfer withdraw approve reject confirm submit trigger launch install enable \
     activate grant invite ack acknowledge claim acquire lock unlock rotate regenerate migrate restore";
-/// What turns a verb into a word about it: `deleted`, `cancellation`, `updates`.
+/// Endings that turn a verb into a word about the action: `deleted`, `cancellation`, `updates`.
 const SUFFIXES: &str = "s es d ed led ped ing ling ping r rs er ers or ors ion ions lation ation ations ment ments al \
     ance able ive";
-/// A shorter verb begins too many other words.
+/// Verbs among [`WRITES`] that also destroy.
+const EMPTIES: &str = "clear reset flush revoke";
+/// With one of these, a name may do more than its first verb says.
+const CONJUNCTIONS: &str = "and or then";
+/// Words that a description may have before its verb.
+const OPENING_WORDS: &str = "this reading it permanently";
+/// A verb is recognized with its object glued on only from this length. A shorter one begins too many other words.
 const SHORTEST_GLUED_VERB: usize = 4;
+const SHORTEST_GLUED_OBJECT: usize = 3;
 /// As the last of several words these are nouns: `price_drop`, `weather_update`, `data_set`.
 const ALSO_NOUNS: &str = "drop update set edit move deploy upload";
 /// With one of these, a name is about an action and does not perform it.
@@ -38,18 +47,20 @@ pub enum Intent {
 /// The words of a name in any of the usual cases, in lower case.
 pub fn words(name: &str) -> impl Iterator<Item = String> {
     let mut spaced = String::new();
-    let mut was_lower = false;
-    for c in name.chars() {
-        if c.is_uppercase() && was_lower || !c.is_alphabetic() {
+    let mut follows_lower_case = false;
+    for character in name.chars() {
+        if !character.is_alphabetic() || (character.is_uppercase() && follows_lower_case) {
             spaced.push(' ');
         }
-        spaced.extend(c.to_lowercase().filter(|_| c.is_alphabetic()));
-        was_lower = c.is_lowercase();
+        if character.is_alphabetic() {
+            spaced.extend(character.to_lowercase());
+        }
+        follows_lower_case = character.is_lowercase();
     }
     spaced.split_whitespace().map(String::from).collect::<Vec<_>>().into_iter()
 }
 
-/// Whether the word is in a list that is parted by spaces. Chinese has none, so there a part of the word will do.
+/// Whether the word is in the list. Chinese has no spaces between words, so a Chinese entry may be part of the word.
 pub fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|known| if known.is_ascii() { word == known } else { word.contains(known) })
 }
@@ -59,22 +70,31 @@ pub(crate) fn says(name: &str, list: &str) -> bool {
     words(name).any(|word| is_among(&word, list))
 }
 
-/// Whether the name is of something that tells about an action.
+/// Whether the name is of something that tells about an action, such as `delete_history` or `deploy_status`.
 pub(crate) fn is_about(name: &str) -> bool {
     says(name, ABOUT)
 }
 
 /// What a name plainly says. `None` where it has no known verb, or can be read both ways.
 pub fn intent(name: &str) -> Option<Intent> {
-    let all: Vec<_> = words(name).collect();
-    let has_noun_last = all.len() > 1 && all.last().is_some_and(|last| is_among(last, ALSO_NOUNS));
-    let verbs = &all[..all.len() - usize::from(has_noun_last)];
-    let has = |list| verbs.iter().any(|word| is_among(word, list));
-    match (has(READS), has(DESTROYS), has(WRITES) || has(WRITES_AS_VERB)) {
-        (true, false, false) if !says(name, "and or then") => Some(Intent::Reads),
-        (false, true, _) if !is_about(name) => Some(Intent::Destroys),
-        (false, false, true) if !is_about(name) => Some(Intent::Writes),
-        _ => None,
+    let mut possible_verbs: Vec<_> = words(name).collect();
+    if possible_verbs.len() > 1 {
+        possible_verbs.pop_if(|last| is_among(last, ALSO_NOUNS));
+    }
+
+    let has_verb = |list| possible_verbs.iter().any(|word| is_among(word, list));
+    let destroys = has_verb(DESTROYS);
+    let writes = has_verb(WRITES) || has_verb(WRITES_AS_VERB);
+
+    if has_verb(READS) {
+        let only_reads = !destroys && !writes && !says(name, CONJUNCTIONS);
+        if only_reads { Some(Intent::Reads) } else { None }
+    } else if destroys && !is_about(name) {
+        Some(Intent::Destroys)
+    } else if writes && !is_about(name) {
+        Some(Intent::Writes)
+    } else {
+        None
     }
 }
 
@@ -93,16 +113,16 @@ pub(crate) fn segments(uri: &str) -> impl Iterator<Item = &str> {
 /// Whether the word is one of the verbs, alone or glued to its object: `delete`, `deleteall`, `clearcache`.
 fn is_verb_among(word: &str, verbs: &str) -> bool {
     let is_glued = |verb: &str| {
-        word.strip_prefix(verb).is_some_and(|rest| {
-            rest == "all" || verb.len() >= SHORTEST_GLUED_VERB && rest.len() > 2 && !is_among(rest, SUFFIXES)
-        })
+        let Some(rest) = word.strip_prefix(verb) else { return false };
+        let is_long_enough = verb.len() >= SHORTEST_GLUED_VERB && rest.len() >= SHORTEST_GLUED_OBJECT;
+        rest == "all" || (is_long_enough && !is_among(rest, SUFFIXES))
     };
     is_among(word, verbs) || verbs.split(' ').any(is_glued)
 }
 
-/// Whether a name gives any cause to think that what bears it removes or ends something.
+/// Whether a name gives any cause to think that its tool removes or ends something.
 pub fn may_destroy(name: &str) -> bool {
-    words(name).any(|word| [DESTROYS, ENDS, "clear reset flush revoke"].iter().any(|verbs| is_verb_among(&word, verbs)))
+    words(name).any(|word| [DESTROYS, ENDS, EMPTIES].iter().any(|verbs| is_verb_among(&word, verbs)))
 }
 
 /// Whether a name or URI gives any cause to think that reading it writes. It errs on the side of yes.
@@ -118,6 +138,6 @@ pub fn may_write(name: &str) -> bool {
 
 /// Whether a description begins by saying that its subject destroys: "Deletes all notes."
 pub fn describes_destruction(description: &str) -> bool {
-    let mut telling = words(description).skip_while(|word| is_among(word, "this reading it permanently"));
-    telling.next().is_some_and(|first| may_destroy(&first) || first.strip_suffix('s').is_some_and(may_destroy))
+    let mut from_verb = words(description).skip_while(|word| is_among(word, OPENING_WORDS));
+    from_verb.next().is_some_and(|first| may_destroy(&first) || first.strip_suffix('s').is_some_and(may_destroy))
 }

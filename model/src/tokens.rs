@@ -16,19 +16,19 @@ enum Kind {
 }
 
 impl Kind {
-    fn of(c: char) -> Self {
-        match c {
+    fn of(character: char) -> Self {
+        match character {
             'a'..='z' | 'A'..='Z' => Self::Letters,
             '0'..='9' => Self::Digits,
-            _ if c.is_ascii_whitespace() => Self::Space,
-            _ if c.is_ascii() => Self::Punctuation,
+            _ if character.is_ascii_whitespace() => Self::Space,
+            _ if character.is_ascii() => Self::Punctuation,
             '\u{2e80}'..='\u{d7ff}' | '\u{f900}'..='\u{ffff}' => Self::Ideographs,
             ..'\u{2000}' => Self::OtherScript,
             _ => Self::Symbols,
         }
     }
 
-    /// In hundredths of a token.
+    /// The cost of a run of this many characters, in hundredths of a token.
     fn cost(self, length: u64) -> u64 {
         match self {
             Self::Letters => 100 + 15 * length.saturating_sub(9),
@@ -45,13 +45,21 @@ impl Kind {
 }
 
 pub fn estimate(text: &str) -> u64 {
-    let (mut cost, mut kind, mut length, mut was_lower) = (0, Kind::Space, 0, false);
-    for c in text.chars() {
-        if Kind::of(c) != kind || was_lower && c.is_ascii_uppercase() {
-            cost += kind.cost(length);
-            (kind, length) = (Kind::of(c), 0);
+    let mut hundredths = 0;
+    let mut run_kind = Kind::Space;
+    let mut run_length = 0;
+    let mut follows_lower_case = false;
+
+    for character in text.chars() {
+        let kind = Kind::of(character);
+        let begins_camel_case_word = follows_lower_case && character.is_ascii_uppercase();
+        if kind != run_kind || begins_camel_case_word {
+            hundredths += run_kind.cost(run_length);
+            run_kind = kind;
+            run_length = 0;
         }
-        (length, was_lower) = (length + 1, c.is_ascii_lowercase());
+        run_length += 1;
+        follows_lower_case = character.is_ascii_lowercase();
     }
-    (cost + kind.cost(length)).div_ceil(100)
+    (hundredths + run_kind.cost(run_length)).div_ceil(100)
 }

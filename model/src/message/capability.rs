@@ -3,8 +3,9 @@
 use crate::Revision;
 use serde_json::Value;
 
+/// Declares [`Capability`] from rows of a variant and its dotted path.
 macro_rules! capabilities {
-    ($($variant:ident $path:literal,)*) => {
+    ($($variant:ident = $path:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Capability { $($variant),* }
 
@@ -20,40 +21,43 @@ macro_rules! capabilities {
 }
 
 capabilities! {
-    Tools "tools",
-    ToolsListChanged "tools.listChanged",
-    Resources "resources",
-    ResourcesListChanged "resources.listChanged",
-    Subscribe "resources.subscribe",
-    Prompts "prompts",
-    PromptsListChanged "prompts.listChanged",
-    Completions "completions",
-    Logging "logging",
-    Extensions "extensions",
-    Roots "roots",
-    RootsListChanged "roots.listChanged",
-    Sampling "sampling",
-    SamplingTools "sampling.tools",
-    SamplingContext "sampling.context",
-    Elicitation "elicitation",
-    ElicitationForm "elicitation.form",
-    ElicitationUrl "elicitation.url",
-    Tasks "tasks",
-    TasksList "tasks.list",
-    TasksCancel "tasks.cancel",
-    TaskCalls "tasks.requests.tools.call",
-    TaskSampling "tasks.requests.sampling.createMessage",
-    TaskElicitation "tasks.requests.elicitation.create",
-    TasksExtension "extensions.io.modelcontextprotocol/tasks",
+    Tools = "tools",
+    ToolsListChanged = "tools.listChanged",
+    Resources = "resources",
+    ResourcesListChanged = "resources.listChanged",
+    Subscribe = "resources.subscribe",
+    Prompts = "prompts",
+    PromptsListChanged = "prompts.listChanged",
+    Completions = "completions",
+    Logging = "logging",
+    Extensions = "extensions",
+    Roots = "roots",
+    RootsListChanged = "roots.listChanged",
+    Sampling = "sampling",
+    SamplingTools = "sampling.tools",
+    SamplingContext = "sampling.context",
+    Elicitation = "elicitation",
+    ElicitationForm = "elicitation.form",
+    ElicitationUrl = "elicitation.url",
+    Tasks = "tasks",
+    TasksList = "tasks.list",
+    TasksCancel = "tasks.cancel",
+    TaskCalls = "tasks.requests.tools.call",
+    TaskSampling = "tasks.requests.sampling.createMessage",
+    TaskElicitation = "tasks.requests.elicitation.create",
+    TasksExtension = "extensions.io.modelcontextprotocol/tasks",
 }
 
 impl Capability {
-    /// The keys that lead to it. The identifier of an extension is one key, dots and all.
+    /// The keys that lead to the capability in a capabilities object.
     pub fn keys(self) -> impl Iterator<Item = &'static str> {
-        self.path().splitn(if self == Self::TasksExtension { 2 } else { usize::MAX }, '.')
+        // The identifier of an extension is one key, although it has dots.
+        let most_keys = if self == Self::TasksExtension { 2 } else { usize::MAX };
+        self.path().splitn(most_keys, '.')
     }
 
-    /// What stands for it in a revision: in the stateless era, one extension declares all that there is of tasks.
+    /// The capability that takes this one's place in a revision. In the stateless era, one extension declares all of
+    /// tasks.
     pub fn during(self, revision: Revision) -> Self {
         match self {
             Self::Tasks | Self::TasksCancel | Self::TaskCalls if revision.is_modern() => Self::TasksExtension,
@@ -62,32 +66,44 @@ impl Capability {
     }
 }
 
+/// A set of capabilities, with one bit for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Capabilities(u32);
 
 impl Capabilities {
     pub(crate) const ALL: Self = Self(u32::MAX);
 
+    /// Reads a capabilities object. Any value but null and false declares a capability.
     pub fn read(declared: &Value) -> Self {
-        let set = Capability::ALL.iter().filter(|capability| {
+        let mut capabilities = Self::default();
+        for &capability in Capability::ALL {
             let value = capability.keys().try_fold(declared, |value, key| value.get(key));
-            !matches!(value, None | Some(Value::Null | Value::Bool(false)))
-        });
-        set.copied().fold(Self::default(), Self::with)
+            if !matches!(value, None | Some(Value::Null | Value::Bool(false))) {
+                capabilities = capabilities.with(capability);
+            }
+        }
+        capabilities
     }
 
     pub fn with(self, capability: Capability) -> Self {
-        Self(self.0 | 1 << capability as u32)
-    }
-
-    /// Whether a client takes elicitations in URL mode, or else in form mode. With no mode named, it takes forms.
-    pub fn can_elicit(self, by_url: bool) -> bool {
-        let [any, form, url] = [Capability::Elicitation, Capability::ElicitationForm, Capability::ElicitationUrl]
-            .map(|mode| self.has(mode));
-        if by_url { url } else { form || any && !url }
+        Self(self.0 | bit(capability))
     }
 
     pub fn has(self, capability: Capability) -> bool {
-        self.0 & 1 << capability as u32 != 0
+        self.0 & bit(capability) != 0
     }
+
+    /// Whether a client takes elicitations in URL mode, or else in form mode.
+    pub fn can_elicit(self, by_url: bool) -> bool {
+        let takes_urls = self.has(Capability::ElicitationUrl);
+        if by_url {
+            return takes_urls;
+        }
+        // A client that names no mode takes forms.
+        self.has(Capability::ElicitationForm) || (self.has(Capability::Elicitation) && !takes_urls)
+    }
+}
+
+fn bit(capability: Capability) -> u32 {
+    1 << capability as u32
 }

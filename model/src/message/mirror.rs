@@ -29,40 +29,59 @@ pub struct Param {
 pub fn params(schema: &Value) -> Vec<Param> {
     let mut found = Vec::new();
     for (key, property) in wire::members(&schema["properties"]) {
-        let header = property[ANNOTATION].as_str().and_then(|name| format!("{PARAM_PREFIX}{name}").parse().ok());
-        let here = header.map(|header| Param { header, pointer: String::new() });
-        let inner = here.into_iter().chain(params(property));
-        found.extend(inner.map(|param| Param { pointer: wire::pointer_step(key) + &param.pointer, ..param }));
+        let step = wire::pointer_step(key);
+        if let Some(name) = property[ANNOTATION].as_str()
+            && let Ok(header) = format!("{PARAM_PREFIX}{name}").parse()
+        {
+            found.push(Param { header, pointer: step.clone() });
+        }
+        for inner in params(property) {
+            found.push(Param { pointer: format!("{step}{}", inner.pointer), ..inner });
+        }
     }
     found
 }
 
 /// The text that each mirrored header has to stand for.
 pub fn expected(message: &Value, marked: &[Param]) -> Vec<(HeaderName, String)> {
-    let (name, params) = (wire::text(&message["method"]), &message["params"]);
-    let method = Method::of(name);
-    let mut headers = vec![(METHOD, name.to_owned())];
-    let key = if method.names_task() { Some("taskId") } else { method.name_key().filter(|_| method.takes_input()) };
-    let subject = key.and_then(|key| params[key].as_str());
-    headers.extend(subject.map(|subject| (NAME, subject.to_owned())));
+    let method_name = wire::text(&message["method"]);
+    let params = &message["params"];
+    let mut headers = vec![(METHOD, method_name.to_owned())];
+
+    if let Some(name) = mirrored_name_key(Method::of(method_name)).and_then(|key| params[key].as_str()) {
+        headers.push((NAME, name.to_owned()));
+    }
+
     for param in marked {
-        match params["arguments"].pointer(&param.pointer) {
-            Some(Value::String(text)) => headers.push((param.header.clone(), text.clone())),
-            Some(value @ (Value::Bool(_) | Value::Number(_))) => {
-                headers.push((param.header.clone(), value.to_string()))
-            }
-            _ => {}
-        }
+        let text = match params["arguments"].pointer(&param.pointer) {
+            Some(Value::String(text)) => text.clone(),
+            Some(value @ (Value::Bool(_) | Value::Number(_))) => value.to_string(),
+            _ => continue,
+        };
+        headers.push((param.header.clone(), text));
     }
     headers
 }
 
+/// The member of a method's params that `Mcp-Name` mirrors.
+fn mirrored_name_key(method: Method) -> Option<&'static str> {
+    if method.names_task() {
+        Some("taskId")
+    } else if method.takes_input() {
+        method.name_key()
+    } else {
+        None
+    }
+}
+
 /// What is odd about a request that lacks this mirrored header, and about one in which it differs from the body.
 pub(crate) fn oddities(name: &HeaderName) -> (Oddity, Oddity) {
-    match name {
-        _ if name == METHOD => (Oddity::MissingMethodHeader, Oddity::WrongMethodHeader),
-        _ if name == NAME => (Oddity::MissingNameHeader, Oddity::WrongNameHeader),
-        _ => (Oddity::MissingParamHeader, Oddity::WrongParamHeader),
+    if name == METHOD {
+        (Oddity::MissingMethodHeader, Oddity::WrongMethodHeader)
+    } else if name == NAME {
+        (Oddity::MissingNameHeader, Oddity::WrongNameHeader)
+    } else {
+        (Oddity::MissingParamHeader, Oddity::WrongParamHeader)
     }
 }
 
@@ -73,6 +92,7 @@ pub fn encode(text: &str) -> HeaderValue {
     HeaderValue::from_str(text).expect("visible ASCII is a valid header value")
 }
 
+/// The text in base64, between the markers that say so.
 pub fn wrap(text: &str) -> String {
     format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
 }
@@ -118,20 +138,26 @@ pub fn challenges(headers: &HeaderMap) -> impl Iterator<Item = Cow<'_, str>> {
 
 /// One parameter of the `WWW-Authenticate` challenges.
 pub fn challenge_parameter(headers: &HeaderMap, name: &str) -> Option<String> {
-    challenges(headers).find_map(|challenge| {
-        let lower = challenge.to_ascii_lowercase();
-        let value = lower.match_indices(name).find_map(|(start, _)| {
-            let rest = challenge[start + name.len()..].trim_start().strip_prefix('=')?;
-            let before = &challenge[..start];
-            let is_quoted = before.replace("\\\"", "").matches('"').count() % 2 == 1;
-            (before.ends_with([' ', ',']) && !is_quoted).then_some(rest.trim_start())
-        })?;
-        let value = match value.strip_prefix('"') {
+    challenges(headers).find_map(|challenge| parameter_of(&challenge, name).map(String::from))
+}
+
+fn parameter_of<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
+    for (start, _) in challenge.to_ascii_lowercase().match_indices(name) {
+        let Some(rest) = challenge[start + name.len()..].trim_start().strip_prefix('=') else { continue };
+
+        let before = &challenge[..start];
+        let is_inside_quotes = before.replace("\\\"", "").matches('"').count() % 2 == 1;
+        if is_inside_quotes || !before.ends_with([' ', ',']) {
+            continue;
+        }
+
+        let value = rest.trim_start();
+        return match value.strip_prefix('"') {
             Some(quoted) => quoted.split('"').next(),
             None => value.split([',', ' ']).next(),
         };
-        value.map(String::from)
-    })
+    }
+    None
 }
 
 #[cfg(test)]

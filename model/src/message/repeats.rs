@@ -1,4 +1,4 @@
-//! Keys that occur twice in an object. A parsed message has lost them, so this reads its bytes again.
+//! Finds keys that occur twice in an object. A parsed message has lost them, so this reads its bytes again.
 
 use crate::{Frame, limits, wire};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -12,26 +12,32 @@ pub(crate) struct Repeat {
 }
 
 impl Frame {
-    /// Whether its bytes have members that its value lacks. That is far cheaper to tell than where they are.
+    /// Whether parsing has dropped a member because its key came twice. This is far cheaper than finding the key.
     pub fn has_lost_members(&self) -> bool {
-        limits::punctuation(&self.bytes).filter(|byte| *byte == b':').count() > members(self.value())
+        let members_written = limits::punctuation(&self.bytes).filter(|byte| *byte == b':').count();
+        members_written > count_members(self.value())
     }
 }
 
-/// The first repeat in an object whose pointer is picked.
+/// The first repeated key in any object whose pointer `is_picked` accepts.
 pub(crate) fn find(frame: &Frame, is_picked: fn(&str) -> bool) -> Option<Repeat> {
-    let mut search = Search { is_picked, pointer: String::new(), found: None };
-    if frame.has_lost_members() {
-        _ = search.deserialize(&mut serde_json::Deserializer::from_slice(&frame.bytes));
+    if !frame.has_lost_members() {
+        return None;
     }
+    let mut search = Search { is_picked, pointer: String::new(), found: None };
+    // A repeat that comes before a syntax error still counts.
+    search.deserialize(&mut serde_json::Deserializer::from_slice(&frame.bytes)).ok();
     search.found
 }
 
-fn members(value: &Value) -> usize {
-    let own = wire::members(value).map(|(_, member)| 1 + members(member));
-    own.chain(wire::items(value).iter().map(members)).sum()
+/// The members of all objects in a value.
+fn count_members(value: &Value) -> usize {
+    let in_members: usize = wire::members(value).map(|(_, member)| 1 + count_members(member)).sum();
+    let in_items: usize = wire::items(value).iter().map(count_members).sum();
+    in_members + in_items
 }
 
+/// Reads JSON without keeping it, and knows the pointer of the value that it is at.
 struct Search {
     is_picked: fn(&str) -> bool,
     pointer: String,
@@ -56,7 +62,8 @@ impl<'de> DeserializeSeed<'de> for &mut Search {
     }
 }
 
-macro_rules! pass_over {
+/// Declares visitor methods that ignore their scalar.
+macro_rules! ignore_scalars {
     ($($visit:ident($($scalar:ty)?))*) => {$(
         fn $visit<E>(self $(, _: $scalar)?) -> Result<(), E> {
             Ok(())
@@ -67,11 +74,11 @@ macro_rules! pass_over {
 impl<'de> Visitor<'de> for &mut Search {
     type Value = ();
 
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("JSON")
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("JSON")
     }
 
-    pass_over! { visit_unit() visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str) }
+    ignore_scalars! { visit_unit() visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str) }
 
     fn visit_seq<S: SeqAccess<'de>>(self, mut items: S) -> Result<(), S::Error> {
         let mut index = 0;
@@ -85,7 +92,10 @@ impl<'de> Visitor<'de> for &mut Search {
         let mut keys = HashSet::new();
         while let Some(key) = members.next_key::<String>()? {
             self.within(&key, |search| members.next_value_seed(search))?;
-            if let Some(key) = keys.replace(key).filter(|_| self.found.is_none() && (self.is_picked)(&self.pointer)) {
+            if let Some(key) = keys.replace(key)
+                && self.found.is_none()
+                && (self.is_picked)(&self.pointer)
+            {
                 self.found = Some(Repeat { object: self.pointer.clone(), key });
             }
         }

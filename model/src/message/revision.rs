@@ -30,7 +30,13 @@ impl Revision {
     pub const NEWEST_LEGACY: Self = Self::V2025_11_25;
 
     pub const fn date(self) -> &'static str {
-        ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"][self as usize]
+        match self {
+            Self::V2024_11_05 => "2024-11-05",
+            Self::V2025_03_26 => "2025-03-26",
+            Self::V2025_06_18 => "2025-06-18",
+            Self::V2025_11_25 => "2025-11-25",
+            Self::V2026_07_28 => "2026-07-28",
+        }
     }
 
     pub fn of(date: &str) -> Option<Self> {
@@ -51,8 +57,8 @@ impl Revision {
 }
 
 impl fmt::Display for Revision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.date())
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.date())
     }
 }
 
@@ -101,11 +107,11 @@ impl Span {
 }
 
 impl fmt::Display for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self(first, Revision::NEWEST) => write!(f, "{first}.."),
-            Self(first, last) if first == last => write!(f, "{first}"),
-            Self(first, last) => write!(f, "{first}..{last}"),
+            Self(first, Revision::NEWEST) => write!(formatter, "{first}.."),
+            Self(first, last) if first == last => write!(formatter, "{first}"),
+            Self(first, last) => write!(formatter, "{first}..{last}"),
         }
     }
 }

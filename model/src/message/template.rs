@@ -5,6 +5,7 @@ use percent_encoding::{AsciiSet, utf8_percent_encode};
 
 /// The template with its literals as they stand in a URI. `None` if it is no template.
 pub fn parse(template: &str) -> Option<UriTemplateString> {
+    // Only literals may hold characters outside ASCII, so the expressions are checked before any is encoded.
     let mut expressions = template.split('{').skip(1).map(|rest| rest.split_once('}').map_or(rest, |(inner, _)| inner));
     if !expressions.all(str::is_ascii) || template.contains(char::is_control) {
         return None;

@@ -26,6 +26,9 @@ pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 /// The largest integer that every JSON parser keeps exactly.
 pub const SAFE_INTEGER: i64 = (1 << 53) - 1;
 
+/// The most characters of a value that a finding quotes.
+const BRIEF_LENGTH: usize = 60;
+
 /// A request id or a progress token. `1` and `"1"` differ.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RequestId {
@@ -59,8 +62,8 @@ impl RequestId {
 }
 
 impl fmt::Display for RequestId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_value().fmt(f)
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_value().fmt(formatter)
     }
 }
 
@@ -104,7 +107,7 @@ pub fn clip(text: &str, limit: usize) -> String {
 
 /// A value as JSON, cut to a length that fits in a sentence.
 pub fn brief(value: &Value) -> String {
-    clip(&value.to_string(), 60)
+    clip(&value.to_string(), BRIEF_LENGTH)
 }
 
 /// An object that takes its values as they are, where `json!` would copy them.

@@ -1,117 +1,139 @@
-//! Measures a schema before the validator sees it.
+//! Measures a schema before the validator sees it, so that a huge or looping one cannot stall a run.
 
 use crate::{limits, wire};
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-/// Beyond so many values, with each reference written out, listing a value's errors could take for ever.
-const UNFOLDED_VALUES: usize = 200_000;
+/// Beyond this many values, with each reference written out, listing a value's errors could take for ever.
+const MAX_UNFOLDED_VALUES: usize = 200_000;
+
+const REFERENCE_KEYWORDS: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Extent {
     pub values: usize,
     pub patterns: usize,
     pub has_references: bool,
-    /// Which limit it is beyond.
+    /// The limit that the schema is beyond, as the predicate of a sentence.
     pub excess: Option<&'static str>,
-    /// With each reference written out, it would be huge.
+    /// With each reference written out, the schema would be huge.
     pub is_multiplying: bool,
-    /// That, or it has several cycles: only the validator's yes or no, which remembers its work, is affordable.
+    /// The schema multiplies or has several cycles. Only the validator's yes or no is then affordable, since that
+    /// remembers its work and a list of errors does not.
     pub is_tangled: bool,
 }
 
-struct Walk<'a> {
-    root: &'a Value,
-    /// What has an `$id` or an anchor, by the end of that name.
-    named: HashMap<&'a str, &'a Value>,
-    /// The unfolded size of each target of a reference. `None` while it is being measured.
-    sizes: HashMap<*const Value, Option<usize>>,
-    is_too_deep: bool,
-    /// References that lead back to where the walk is.
-    cycles: HashSet<*const Value>,
-}
-
-fn children(value: &Value) -> impl Iterator<Item = &Value> {
-    wire::members(value).map(|(_, member)| member).chain(wire::items(value))
-}
-
-fn name_in(reference: &str) -> &str {
-    reference.trim_end_matches('#').rsplit(['#', '/']).next().unwrap_or_default()
-}
+/// The schemas that have an `$id` or an anchor, by the last part of that name.
+type Named<'a> = HashMap<&'a str, &'a Value>;
 
 impl Extent {
     pub fn of(root: &Value) -> Self {
-        let (mut pending, mut values, mut patterns, mut has_references) = (vec![root], 0, 0, false);
-        let mut named = HashMap::default();
-        while let Some(value) = pending.pop() {
-            values += 1;
-            pending.extend(children(value));
+        let mut extent = Self::default();
+        let named = extent.count(root);
+
+        let mut unfolding =
+            Unfolding { root, named, sizes: HashMap::default(), is_too_deep: false, cycles: HashSet::default() };
+        if extent.has_references && extent.values <= limits::SCHEMA_VALUES {
+            extent.is_multiplying = unfolding.measure_target(root, 0) > MAX_UNFOLDED_VALUES;
+        }
+        // Two cycles double the work at each level of a value.
+        extent.is_tangled = extent.is_multiplying || unfolding.cycles.len() > 1;
+
+        if extent.values > limits::SCHEMA_VALUES {
+            extent.excess = Some("is too large");
+        } else if extent.patterns > limits::SCHEMA_PATTERNS {
+            extent.excess = Some("has too many patterns");
+        } else if unfolding.is_too_deep {
+            extent.excess = Some("leads too deep through its references");
+        }
+        extent
+    }
+
+    /// Counts the values and patterns as they are written, and finds the schemas that a reference can name.
+    fn count<'a>(&mut self, root: &'a Value) -> Named<'a> {
+        let mut named = Named::default();
+        let mut unvisited = vec![root];
+        while let Some(value) = unvisited.pop() {
+            self.values += 1;
+            unvisited.extend(wire::items(value));
+
             for (key, member) in wire::members(value) {
+                unvisited.push(member);
                 match (key.as_str(), member.as_str()) {
-                    ("pattern", Some(_)) => patterns += 1,
-                    ("patternProperties", None) => patterns += wire::members(member).count(),
-                    ("$ref" | "$dynamicRef" | "$recursiveRef", Some(_)) => has_references = true,
-                    ("$id" | "$anchor" | "$dynamicAnchor", Some(name)) => _ = named.insert(name_in(name), value),
+                    ("pattern", Some(_)) => self.patterns += 1,
+                    ("patternProperties", None) => self.patterns += wire::members(member).count(),
+                    (keyword, Some(_)) if REFERENCE_KEYWORDS.contains(&keyword) => self.has_references = true,
+                    ("$id" | "$anchor" | "$dynamicAnchor", Some(name)) => {
+                        named.insert(last_part(name), value);
+                    }
                     _ => {}
                 }
             }
         }
-        let mut walk = Walk { root, named, sizes: HashMap::default(), is_too_deep: false, cycles: HashSet::default() };
-        let unfolded = if has_references && values <= limits::SCHEMA_VALUES { walk.target(root, 0) } else { 0 };
-        let excesses = [
-            (values > limits::SCHEMA_VALUES, "is too large"),
-            (patterns > limits::SCHEMA_PATTERNS, "has too many patterns"),
-            (walk.is_too_deep, "leads too deep through its references"),
-        ];
-        let excess = excesses.into_iter().find(|(is_beyond, _)| *is_beyond).map(|(_, what)| what);
-        let is_multiplying = unfolded > UNFOLDED_VALUES;
-        // Two ways back double the work at each level of a value.
-        Self {
-            values,
-            patterns,
-            has_references,
-            excess,
-            is_multiplying,
-            is_tangled: is_multiplying || walk.cycles.len() > 1,
-        }
+        named
     }
 }
 
-impl<'a> Walk<'a> {
-    fn target(&mut self, target: &'a Value, depth: usize) -> usize {
+/// Works out how large a schema would be with each reference written out, without writing any out.
+struct Unfolding<'a> {
+    root: &'a Value,
+    named: Named<'a>,
+    /// The unfolded size of each target of a reference. `None` while the target is being measured.
+    sizes: HashMap<*const Value, Option<usize>>,
+    is_too_deep: bool,
+    /// The schemas whose reference leads to a target that is being measured.
+    cycles: HashSet<*const Value>,
+}
+
+impl<'a> Unfolding<'a> {
+    fn measure_target(&mut self, target: &'a Value, depth: usize) -> usize {
         self.sizes.insert(target, None);
-        let size = self.unfold(target, depth);
+        let size = self.measure(target, depth);
         self.sizes.insert(target, Some(size));
         size
     }
 
-    fn unfold(&mut self, value: &'a Value, depth: usize) -> usize {
+    fn measure(&mut self, value: &'a Value, depth: usize) -> usize {
         self.is_too_deep |= depth > limits::SCHEMA_DEPTH;
         if self.is_too_deep {
             return 0;
         }
-        let reference = ["$ref", "$dynamicRef", "$recursiveRef"].into_iter().find_map(|key| value.get(key)?.as_str());
-        let referred = match reference.and_then(|reference| self.resolve(reference)) {
-            None => 0,
-            Some(target) => match self.sizes.get(&std::ptr::from_ref(target)) {
-                Some(Some(size)) => *size,
-                Some(None) => usize::from(self.cycles.insert(value)),
-                None => self.target(target, depth + 1),
-            },
-        };
-        let is_store = |key: &str| matches!(key, "$defs" | "definitions");
-        let members = wire::members(value).filter(|(key, _)| !is_store(key)).map(|(_, member)| member);
-        members
-            .chain(wire::items(value))
-            .fold(referred.saturating_add(1), |size, child| size.saturating_add(self.unfold(child, depth + 1)))
+
+        let mut size = self.measure_reference(value, depth).saturating_add(1);
+        // Definitions count only where a reference leads to them.
+        let members = wire::members(value).filter(|(key, _)| !matches!(key.as_str(), "$defs" | "definitions"));
+        for child in members.map(|(_, member)| member).chain(wire::items(value)) {
+            size = size.saturating_add(self.measure(child, depth + 1));
+        }
+        size
+    }
+
+    /// The unfolded size of what the schema refers to, or 0 if it refers to nothing.
+    fn measure_reference(&mut self, schema: &'a Value, depth: usize) -> usize {
+        let reference = REFERENCE_KEYWORDS.into_iter().find_map(|keyword| schema.get(keyword)?.as_str());
+        let Some(target) = reference.and_then(|reference| self.resolve(reference)) else { return 0 };
+
+        match self.sizes.get(&std::ptr::from_ref(target)) {
+            Some(Some(size)) => *size,
+            Some(None) => {
+                let is_new_cycle = self.cycles.insert(schema);
+                usize::from(is_new_cycle)
+            }
+            None => self.measure_target(target, depth + 1),
+        }
     }
 
     fn resolve(&self, reference: &str) -> Option<&'a Value> {
         match reference.split_once('#') {
             Some((base, pointer)) if pointer.is_empty() || pointer.starts_with('/') => {
-                self.named.get(name_in(base)).copied().unwrap_or(self.root).pointer(pointer)
+                let document = self.named.get(last_part(base)).copied().unwrap_or(self.root);
+                document.pointer(pointer)
             }
-            _ => self.named.get(name_in(reference)).copied(),
+            _ => self.named.get(last_part(reference)).copied(),
         }
     }
+}
+
+fn last_part(name: &str) -> &str {
+    name.trim_end_matches('#').rsplit(['#', '/']).next().unwrap_or_default()
 }

@@ -15,8 +15,11 @@ use jsonschema::{Draft, PatternOptions, ValidationError, Validator, error::Valid
 use serde_json::Value;
 use std::sync::{Arc, OnceLock};
 
-/// A server that keeps inventing schemas empties the store at this many values. Each listing fills it again.
-const MAX_STORED: usize = 500_000;
+/// The store is emptied at this many JSON values, in case a server keeps inventing schemas. A listing fills it again.
+const MAX_STORED_VALUES: usize = 500_000;
+
+/// The most characters of the validator's message that a finding quotes.
+const QUOTED_MESSAGE_LENGTH: usize = 160;
 
 /// Where a value breaks a schema, and how.
 #[derive(Clone, Debug)]
@@ -28,11 +31,11 @@ pub struct Mismatch {
 impl From<&ValidationError<'_>> for Mismatch {
     fn from(error: &ValidationError<'_>) -> Self {
         let message = portable::restore(&error.to_string());
-        Self { pointer: error.instance_path().to_string(), message: wire::clip(&message, 160) }
+        Self { pointer: error.instance_path().to_string(), message: wire::clip(&message, QUOTED_MESSAGE_LENGTH) }
     }
 }
 
-/// How arguments stand to a tool's input schema, best first.
+/// How well arguments fit a tool's input schema, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Fit {
     Valid,
@@ -40,12 +43,13 @@ pub enum Fit {
     Unknown,
     /// Invalid in a way that validators commonly repair: `"5"` for `5`, an extra member, a value to clamp.
     Repairable,
-    /// It only lacks a member that another calls for, by a keyword that is not the same in all dialects.
+    /// The arguments only lack a member that another member depends on. The keyword for that differs by dialect.
     Dialectal,
     /// A required member is missing, or a value is of a type that nothing converts.
     Invalid,
 }
 
+/// A schema as a server gave it. It is compiled when it is first needed.
 #[derive(Debug)]
 pub struct Schema {
     source: Value,
@@ -64,7 +68,7 @@ impl Schema {
         &self.source
     }
 
-    /// How it is beyond the limits, as the predicate of a sentence. Nothing is validated against such a schema.
+    /// How the schema is beyond the limits, as the predicate of a sentence. Nothing is validated against such a schema.
     pub fn excess(&self) -> Option<&'static str> {
         self.extent.excess
     }
@@ -80,13 +84,20 @@ impl Schema {
 
     /// The dialects that it may be written in. Before 2025-11-25 there is no default.
     fn dialects(&self) -> Vec<Draft> {
-        match self.source["$schema"].as_str() {
-            _ if self.excess().is_some() => Vec::new(),
-            Some(_) => {
-                Some(Draft::default().detect(&self.source)).filter(|d| *d != Draft::Unknown).into_iter().collect()
-            }
-            None if self.revision >= Revision::V2025_11_25 => vec![Draft::Draft202012],
-            None => vec![Draft::Draft202012, Draft::Draft7, Draft::Draft4],
+        if self.excess().is_some() {
+            return Vec::new();
+        }
+        if self.source["$schema"].is_string() {
+            return match Draft::default().detect(&self.source) {
+                Draft::Unknown => Vec::new(),
+                declared => vec![declared],
+            };
+        }
+
+        if self.revision >= Revision::V2025_11_25 {
+            vec![Draft::Draft202012]
+        } else {
+            vec![Draft::Draft202012, Draft::Draft7, Draft::Draft4]
         }
     }
 
@@ -115,30 +126,37 @@ impl Schema {
         Some(Mismatch { pointer: pointer + "/$ref", message })
     }
 
-    /// Why it is not a schema in any dialect that it may be written in.
+    /// What is wrong with the schema, if it is invalid in every dialect that it may be written in.
     pub fn defect(&self) -> Option<&Mismatch> {
-        let find = || {
-            let defects: Option<Vec<_>> = self.dialects().into_iter().map(|dialect| self.defect_in(dialect)).collect();
-            defects?.into_iter().next()
-        };
-        self.defect.get_or_init(find).as_ref()
+        self.defect.get_or_init(|| self.find_defect()).as_ref()
+    }
+
+    fn find_defect(&self) -> Option<Mismatch> {
+        let mut first_defect = None;
+        for dialect in self.dialects() {
+            let defect = self.defect_in(dialect)?;
+            first_defect.get_or_insert(defect);
+        }
+        first_defect
     }
 
     fn validator(&self) -> Option<&Validator> {
-        let build = |draft| {
-            let patterns = PatternOptions::fancy_regex().backtrack_limit(limits::BACKTRACKING);
-            let options = jsonschema::options().with_pattern_options(patterns.size_limit(limits::PATTERN_BYTES));
-            options
-                .offline()
-                .with_draft(draft)
-                .should_validate_formats(false)
-                .build(&portable::rewrite(&self.source))
-                .ok()
-        };
-        self.validator.get_or_init(|| self.dialects().into_iter().find_map(build)).as_ref()
+        self.validator.get_or_init(|| self.dialects().into_iter().find_map(|dialect| self.compile(dialect))).as_ref()
     }
 
-    /// `None` where the schema cannot be compiled, or a pattern takes too long to say.
+    fn compile(&self, dialect: Draft) -> Option<Validator> {
+        let patterns =
+            PatternOptions::fancy_regex().backtrack_limit(limits::BACKTRACKING).size_limit(limits::PATTERN_BYTES);
+        jsonschema::options()
+            .with_pattern_options(patterns)
+            .offline()
+            .with_draft(dialect)
+            .should_validate_formats(false)
+            .build(&portable::rewrite(&self.source))
+            .ok()
+    }
+
+    /// Validates a value. `None` where the schema cannot be compiled, or a pattern takes too long to match.
     pub fn check(&self, value: &Value) -> Option<Result<(), Mismatch>> {
         let validator = self.validator()?;
         if validator.is_valid(value) {
@@ -154,19 +172,21 @@ impl Schema {
     }
 
     pub fn fit(&self, arguments: &Value) -> Fit {
-        match self.validator() {
-            None => Fit::Unknown,
-            Some(validator) if validator.is_valid(arguments) => Fit::Valid,
-            Some(_) if self.extent.is_tangled => Fit::Repairable,
-            Some(validator) if validator.iter_errors(arguments).any(|error| self.is_gross(&error)) => Fit::Invalid,
-            Some(validator) if validator.iter_errors(arguments).all(|error| self.is_dialectal(&error)) => {
-                Fit::Dialectal
-            }
-            Some(_) => Fit::Repairable,
+        let Some(validator) = self.validator() else { return Fit::Unknown };
+        if validator.is_valid(arguments) {
+            Fit::Valid
+        } else if self.extent.is_tangled {
+            Fit::Repairable
+        } else if validator.iter_errors(arguments).any(|error| self.is_beyond_repair(&error)) {
+            Fit::Invalid
+        } else if validator.iter_errors(arguments).all(|error| self.is_dialectal(&error)) {
+            Fit::Dialectal
+        } else {
+            Fit::Repairable
         }
     }
 
-    /// The keywords by which one member of the arguments calls for another, in its dialect.
+    /// The keywords of the schema's dialect by which one member of the arguments depends on another.
     pub fn dependency_keywords(&self) -> &'static [&'static str] {
         match self.dialects()[..] {
             [Draft::Draft201909 | Draft::Draft202012] => &["dependentRequired", "dependentSchemas"],
@@ -182,8 +202,9 @@ impl Schema {
             && self.source["properties"][wire::text(property)].get("default").is_none()
     }
 
-    /// Only the top level counts: below it, a server may rightly never look at a value.
-    fn is_gross(&self, error: &ValidationError<'_>) -> bool {
+    /// Whether no server could go on after the error. Only the top level counts, since a server may rightly never look
+    /// at a value below it.
+    fn is_beyond_repair(&self, error: &ValidationError<'_>) -> bool {
         let path = error.instance_path().as_str();
         let property = |name: &str| &self.source["properties"][name];
         match error.kind() {
@@ -192,9 +213,9 @@ impl Schema {
                 property.get("default").is_none() && property["type"].is_string()
             }
             Kind::Type { .. } if path.matches('/').count() == 1 => {
-                let is_scalar =
-                    ["string", "number", "integer", "boolean"].iter().any(|t| property(&path[1..])["type"] == *t);
-                is_scalar && error.instance().is_object()
+                let wanted_type = wire::text(&property(&path[1..])["type"]);
+                let wants_scalar = matches!(wanted_type, "string" | "number" | "integer" | "boolean");
+                wants_scalar && error.instance().is_object()
             }
             _ => false,
         }
@@ -212,6 +233,7 @@ fn is_about_format(error: &ValidationError<'_>) -> bool {
     }
 }
 
+/// Whether the validator gave up on a pattern, so that the value may be valid after all.
 fn is_undecided(error: &ValidationError<'_>) -> bool {
     match error.kind() {
         Kind::BacktrackLimitExceeded { .. } => true,
@@ -228,8 +250,9 @@ pub struct Schemas {
 }
 
 impl Schemas {
+    /// Stores a schema, unless an equal one is there already, and returns it with its digest.
     pub fn keep(&mut self, source: &Value, revision: Revision) -> (Digest, Arc<Schema>) {
-        if self.values > MAX_STORED {
+        if self.values > MAX_STORED_VALUES {
             *self = Self::default();
         }
         let digest = Digest::of((source, revision));

@@ -109,9 +109,9 @@ static FILTER: Shape = Object(&[
 static WITH_URI: Shape = Object(&[required("uri", &Text)]);
 static REFERENCE: Shape = Tagged("type", &[variant("ref/prompt", &NAMED), variant("ref/resource", &WITH_URI)]);
 
-/// An object with these fields, on top of the shapes before the semicolon.
+/// An object that has all of these shapes, and these fields on top.
 macro_rules! shape {
-    ($($base:ident),*; $($field:expr),* $(,)?) => {{
+    ([$($base:ident),*], [$($field:expr),* $(,)?] $(,)?) => {{
         static SHAPE: Shape = All(&[$(&$base,)* &Object(&[$($field),*])]);
         &SHAPE
     }};
@@ -121,49 +121,69 @@ macro_rules! shape {
 pub fn params(method: Method) -> &'static Shape {
     use Method::*;
     match method {
-        Initialize => shape!(REQUEST;
-            required("protocolVersion", &Text),
-            required("capabilities", &CLIENT_CAPABILITIES),
-            required("clientInfo", &IMPLEMENTATION)),
+        Initialize => shape!(
+            [REQUEST],
+            [
+                required("protocolVersion", &Text),
+                required("capabilities", &CLIENT_CAPABILITIES),
+                required("clientInfo", &IMPLEMENTATION)
+            ]
+        ),
         Ping | Discover => &REQUEST,
         ListTools | ListResources | ListTemplates | ListPrompts | ListTasks => {
-            shape!(REQUEST; optional("cursor", &Text))
+            shape!([REQUEST], [optional("cursor", &Text)])
         }
-        CallTool => shape!(REQUEST, RETRY;
-            required("name", &Text),
-            optional("arguments", &OBJECT),
-            optional("task", &TASK).during(Span::only(V2025_11_25))),
-        GetPrompt => shape!(REQUEST, RETRY; required("name", &Text), optional("arguments", &Map(&Text))),
-        ReadResource => shape!(REQUEST, RETRY, WITH_URI;),
-        SubscribeResource | UnsubscribeResource => shape!(REQUEST, WITH_URI;),
-        Listen => shape!(REQUEST; required("notifications", &FILTER)),
-        Complete => shape!(REQUEST;
-            required("ref", &REFERENCE),
-            required("argument", &Object(&[required("name", &Text), required("value", &Text)])),
-            optional("context", &Object(&[optional("arguments", &Map(&Text))])).since(V2025_06_18)),
-        GetTask | TaskResult | CancelTask => shape!(REQUEST, TASK_ID;),
-        UpdateTask => shape!(REQUEST, TASK_ID; required("inputResponses", &Map(&OBJECT))),
-        TaskStatusChanged | TaskChanged => shape!(NOTIFICATION, TASK_STATE, TASK_DETAILS;),
-        SetLevel => shape!(REQUEST; required("level", &LEVEL)),
+        CallTool => shape!(
+            [REQUEST, RETRY],
+            [
+                required("name", &Text),
+                optional("arguments", &OBJECT),
+                optional("task", &TASK).during(Span::only(V2025_11_25))
+            ]
+        ),
+        GetPrompt => shape!([REQUEST, RETRY], [required("name", &Text), optional("arguments", &Map(&Text))]),
+        ReadResource => shape!([REQUEST, RETRY, WITH_URI], []),
+        SubscribeResource | UnsubscribeResource => shape!([REQUEST, WITH_URI], []),
+        Listen => shape!([REQUEST], [required("notifications", &FILTER)]),
+        Complete => shape!(
+            [REQUEST],
+            [
+                required("ref", &REFERENCE),
+                required("argument", &Object(&[required("name", &Text), required("value", &Text)])),
+                optional("context", &Object(&[optional("arguments", &Map(&Text))])).since(V2025_06_18)
+            ]
+        ),
+        GetTask | TaskResult | CancelTask => shape!([REQUEST, TASK_ID], []),
+        UpdateTask => shape!([REQUEST, TASK_ID], [required("inputResponses", &Map(&OBJECT))]),
+        TaskStatusChanged | TaskChanged => shape!([NOTIFICATION, TASK_STATE, TASK_DETAILS], []),
+        SetLevel => shape!([REQUEST], [required("level", &LEVEL)]),
         CreateMessage => &CREATE_MESSAGE,
         Elicit => &ELICIT,
         ListRoots => &SERVER_REQUEST,
         Other => &OBJECT,
         Initialized | ToolsChanged | ResourcesChanged | PromptsChanged | RootsChanged => &NOTIFICATION,
-        Cancelled => shape!(NOTIFICATION;
-            required("requestId", &Id).during(Span(V2024_11_05, V2025_06_18)),
-            required("requestId", &Id).during(Span::only(V2025_11_25)).demanded_by(Requirement::CancelledRequestId),
-            required("requestId", &Id).since(V2026_07_28),
-            optional("reason", &Text)),
-        Progress => shape!(NOTIFICATION;
-            required("progressToken", &Id).demanded_by(Requirement::ProgressToken),
-            required("progress", &Number),
-            optional("total", &Number),
-            optional("message", &Text).since(V2025_03_26)),
-        Log => shape!(NOTIFICATION; required("level", &LEVEL), required("data", &Any), optional("logger", &Text)),
-        Acknowledged => shape!(NOTIFICATION; required("notifications", &FILTER)),
-        ResourceUpdated => shape!(NOTIFICATION, WITH_URI;),
-        ElicitationComplete => shape!(; required("elicitationId", &Text)),
+        Cancelled => shape!(
+            [NOTIFICATION],
+            [
+                required("requestId", &Id).during(Span(V2024_11_05, V2025_06_18)),
+                required("requestId", &Id).during(Span::only(V2025_11_25)).demanded_by(Requirement::CancelledRequestId),
+                required("requestId", &Id).since(V2026_07_28),
+                optional("reason", &Text)
+            ]
+        ),
+        Progress => shape!(
+            [NOTIFICATION],
+            [
+                required("progressToken", &Id).demanded_by(Requirement::ProgressToken),
+                required("progress", &Number),
+                optional("total", &Number),
+                optional("message", &Text).since(V2025_03_26)
+            ]
+        ),
+        Log => shape!([NOTIFICATION], [required("level", &LEVEL), required("data", &Any), optional("logger", &Text)]),
+        Acknowledged => shape!([NOTIFICATION], [required("notifications", &FILTER)]),
+        ResourceUpdated => shape!([NOTIFICATION, WITH_URI], []),
+        ElicitationComplete => shape!([], [required("elicitationId", &Text)]),
     }
 }
 
@@ -171,40 +191,61 @@ pub fn params(method: Method) -> &'static Shape {
 pub fn result(method: Method) -> &'static Shape {
     use Method::*;
     match method {
-        Initialize => shape!(RESULT;
-            required("protocolVersion", &Text).demanded_by(Requirement::InitializeResult),
-            required("capabilities", &SERVER_CAPABILITIES).demanded_by(Requirement::InitializeResult),
-            required("serverInfo", &IMPLEMENTATION).demanded_by(Requirement::InitializeResult),
-            optional("instructions", &Text)),
-        Discover => shape!(RESULT, CACHEABLE;
-            required("supportedVersions", &TEXTS),
-            required("capabilities", &SERVER_CAPABILITIES),
-            optional("instructions", &Text)),
-        ListTools => shape!(RESULT, PAGE; required("tools", &List(&TOOL))),
-        ListResources => shape!(RESULT, PAGE; required("resources", &List(&RESOURCE))),
-        ListTemplates => shape!(RESULT, PAGE; required("resourceTemplates", &List(&TEMPLATE))),
-        ListPrompts => shape!(RESULT, PAGE; required("prompts", &List(&PROMPT))),
-        CallTool => shape!(RESULT, TOOL_RESULT;),
-        ReadResource => shape!(RESULT, CACHEABLE; required("contents", &List(&CONTENTS))),
-        GetPrompt => shape!(RESULT;
-            optional("description", &Text),
-            required("messages", &List(&Object(&[required("role", &ROLE), required("content", &BLOCK)])))),
-        Complete => shape!(RESULT; required(
-            "completion",
-            &Object(&[required("values", &TEXTS), optional("total", &Integer), optional("hasMore", &Bool)]))),
-        Listen => shape!(RESULT; required("_meta", &CLOSING_META).demanded_by(Requirement::ClosedSubscriptionId)),
-        GetTask => shape!(RESULT, TASK_STATE, TASK_DETAILS;),
+        Initialize => shape!(
+            [RESULT],
+            [
+                required("protocolVersion", &Text).demanded_by(Requirement::InitializeResult),
+                required("capabilities", &SERVER_CAPABILITIES).demanded_by(Requirement::InitializeResult),
+                required("serverInfo", &IMPLEMENTATION).demanded_by(Requirement::InitializeResult),
+                optional("instructions", &Text)
+            ]
+        ),
+        Discover => shape!(
+            [RESULT, CACHEABLE],
+            [
+                required("supportedVersions", &TEXTS),
+                required("capabilities", &SERVER_CAPABILITIES),
+                optional("instructions", &Text)
+            ]
+        ),
+        ListTools => shape!([RESULT, PAGE], [required("tools", &List(&TOOL))]),
+        ListResources => shape!([RESULT, PAGE], [required("resources", &List(&RESOURCE))]),
+        ListTemplates => shape!([RESULT, PAGE], [required("resourceTemplates", &List(&TEMPLATE))]),
+        ListPrompts => shape!([RESULT, PAGE], [required("prompts", &List(&PROMPT))]),
+        CallTool => shape!([RESULT, TOOL_RESULT], []),
+        ReadResource => shape!([RESULT, CACHEABLE], [required("contents", &List(&CONTENTS))]),
+        GetPrompt => shape!(
+            [RESULT],
+            [
+                optional("description", &Text),
+                required("messages", &List(&Object(&[required("role", &ROLE), required("content", &BLOCK)])))
+            ]
+        ),
+        Complete => shape!(
+            [RESULT],
+            [required(
+                "completion",
+                &Object(&[required("values", &TEXTS), optional("total", &Integer), optional("hasMore", &Bool)])
+            )]
+        ),
+        Listen => shape!([RESULT], [required("_meta", &CLOSING_META).demanded_by(Requirement::ClosedSubscriptionId)]),
+        GetTask => shape!([RESULT, TASK_STATE, TASK_DETAILS], []),
         CancelTask => &CANCELLED_TASK,
-        ListTasks => shape!(RESULT, PAGE; required("tasks", &List(&TASK_STATE))),
+        ListTasks => shape!([RESULT, PAGE], [required("tasks", &List(&TASK_STATE))]),
         _ => &RESULT,
     }
 }
 
 /// The result that announces a task in place of the outcome.
 pub fn created_task(revision: Revision) -> &'static Shape {
-    if revision.is_modern() { shape!(RESULT, TASK_STATE;) } else { shape!(RESULT; required("task", &TASK_STATE)) }
+    if revision.is_modern() {
+        shape!([RESULT, TASK_STATE], [])
+    } else {
+        shape!([RESULT], [required("task", &TASK_STATE)])
+    }
 }
 
+/// The result by which a stateless server asks for input.
 pub fn input_required() -> &'static Shape {
-    shape!(RESULT; optional("inputRequests", &Map(&INPUT_REQUEST)), optional("requestState", &Text))
+    shape!([RESULT], [optional("inputRequests", &Map(&INPUT_REQUEST)), optional("requestState", &Text)])
 }

@@ -16,6 +16,7 @@ pub use walk::{Flaw, Path, Problem, Visitor, problems, walk};
 
 use crate::{Revision, Span};
 
+/// What a JSON value has to look like.
 #[derive(Debug)]
 pub enum Shape {
     Any,
@@ -36,11 +37,11 @@ pub enum Shape {
     All(&'static [&'static Shape]),
     /// Any object, which in these revisions has to have this shape.
     During(Span, &'static Shape),
-    /// One of these. Where none fits, the first that is of the right JSON type is blamed.
+    /// One of these. Where none fits, the problems are those of the first that has the right JSON type.
     Either(&'static [&'static Shape]),
     /// An object whose member of this name says which variant it is.
     Tagged(&'static str, &'static [Variant]),
-    /// A shape of which a rule wants to know more than its form.
+    /// A shape whose values a [`Visitor`] is shown, so that rules can look at more than their form.
     Noted(Note, &'static Shape),
 }
 

@@ -24,7 +24,7 @@ pub static TASK_STATE: Shape = Object(&[
     optional("pollIntervalMs", &Integer).since(V2026_07_28),
 ]);
 
-/// What the extension puts beside a task's state. Which member is owed depends on the status.
+/// What the extension adds to a task's state. The status decides which of these members has to be there.
 pub static TASK_DETAILS: Shape = Object(&[
     optional("inputRequests", &Map(&INPUT_REQUEST)).since(V2026_07_28),
     optional("result", &OBJECT).since(V2026_07_28),

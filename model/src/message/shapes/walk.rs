@@ -37,6 +37,7 @@ pub enum Flaw {
     OtherRevision(String),
 }
 
+/// One place at which a value lacks its shape.
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub pointer: String,
@@ -59,6 +60,7 @@ impl Problem {
 pub trait Visitor {
     fn problem(&mut self, problem: Problem);
 
+    /// Called for each value of a [`Shape::Noted`].
     fn note(&mut self, _note: Note, _value: &Value, _path: &Path) {}
 
     /// Called for each field that is present and that a requirement demands.
