@@ -6,7 +6,7 @@ use super::{Watch, begin_report, block_on, end_run_early, finish_report, next_in
 use crate::{
     config::Config,
     files,
-    generate::Generator,
+    generate::{Generator, View},
     run::{Author, Budget, Dialect, Dialects, Findings, Halt, MAIN, Runner, Unshrunk, conclude, run_experiments},
 };
 use clock::Clock;
@@ -233,7 +233,7 @@ impl Campaign<'_> {
         let Self { runner, generator, tally, share, waited, clock, .. } = self;
         runner.begin_scenario();
         let opening = async {
-            for step in if reconnects { generator.opening(runner) } else { Vec::new() } {
+            for step in if reconnects { generator.opening(runner.client.revision()) } else { Vec::new() } {
                 runner.step(step).await?;
             }
             runner.connection(MAIN).await
@@ -245,14 +245,14 @@ impl Campaign<'_> {
         for kind in ListKind::ALL {
             runner.ensure_listed(id, kind).await;
         }
-        let sequence = generator.sequence(runner);
+        let sequence = generator.sequence(&View::of(runner, id));
         let known = runner.client.monitor().caught().len();
         // With requests in flight, what the server has said by a given step is a matter of timing. So that a seed
         // repeats, such a sequence is decoded against the state at its start.
-        let stride = if sequence.mix.is_concurrent { sequence.seeds.len() } else { 1 };
+        let stride = if sequence.mix.is_concurrent { sequence.choices.len() } else { 1 };
         let outer = sequence.mix.is_concurrent.then(|| runner.begin_group());
-        'sequence: for seeds in sequence.seeds.chunks(stride.max(1)) {
-            let steps: Vec<_> = seeds.iter().flat_map(|seed| generator.decode(*seed, &sequence.mix, runner)).collect();
+        'sequence: for choices in sequence.choices.chunks(stride) {
+            let steps = generator.decode(choices, &sequence.mix, &View::of(runner, id));
             for step in steps {
                 // A finding ends its sequence, which keeps the reproducer short.
                 let is_late = tally.steps.is_multiple_of(32) && clock.left() < reserve;

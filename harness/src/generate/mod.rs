@@ -1,91 +1,113 @@
-//! Generates sequences of steps. proptest draws the list; each step's bytes are decoded only when its turn comes,
-//! against what the server has said by then, so that it can follow handles and list changes.
+//! Generates the fuzzer's steps.
+//!
+//! A [`Sequence`] is a list of choices, and each choice is a few random bytes. proptest draws the list, so it can also
+//! shrink it. A choice is decoded only when its turn comes, against what the server has said by then, so that its steps
+//! can follow handles and changes of the lists.
+//!
+//! The model says which actions are [enabled](mcproof_model::State::enabled). The generator adds how often to take each
+//! (`recipes`, `mix`), what the user allows it to call (`view`), and the values.
 
-mod actions;
-mod illegal;
+mod calls;
+mod choice;
+mod memory;
 mod mix;
-mod patience;
+mod opening;
+mod recipes;
+mod requests;
+mod subscriptions;
 mod tasks;
+#[cfg(test)]
+mod tests;
+mod view;
+mod violations;
 
-pub use mix::Mix;
+pub use view::View;
 
-use crate::run::{MAIN, Runner};
-use actions::{Action, Memory};
-use arbitrary::Unstructured;
+use choice::Choice;
+use mcproof_model::Revision;
 use mcproof_scenarios::Step;
+use memory::Memory;
+use mix::Mix;
 use proptest::{
-    collection::vec,
-    prelude::{Strategy, any},
-    strategy::ValueTree,
+    strategy::{Strategy, ValueTree},
     test_runner::{RngAlgorithm, TestRng, TestRunner},
 };
+use recipes::{Context, RECIPES};
+use serde_json::Value;
 
-/// Enough for the choices of a step with a few dozen arguments. After them, every choice is the ordinary one.
-const STEP_BYTES: usize = 96;
-
+/// All that is random in one sequence. Against the same answers from the server, it always gives the same steps.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Sequence {
     pub mix: Mix,
-    pub seeds: Vec<u64>,
+    pub choices: Vec<Choice>,
 }
 
 pub struct Generator {
     source: TestRunner,
     memory: Memory,
-    /// How often each action has been taken.
-    taken: [u64; Action::ALL.len()],
-    sequences: u64,
+    /// How often each recipe has given steps.
+    uses: [u64; RECIPES.len()],
+    sequences_drawn: u64,
 }
 
 impl Generator {
-    pub fn new(seed: u64, examples: Vec<(String, serde_json::Value)>) -> Self {
-        let mut key = [0; 32];
-        fastrand::Rng::with_seed(seed).fill(&mut key);
-        let source = TestRunner::new_with_rng(Default::default(), TestRng::from_seed(RngAlgorithm::ChaCha, &key));
-        Self { source, memory: Memory { examples, ..Memory::default() }, taken: [0; Action::ALL.len()], sequences: 0 }
+    /// `examples` are the arguments that the user has given, each with the name of its tool.
+    pub fn new(seed: u64, examples: Vec<(String, Value)>) -> Self {
+        Self {
+            source: seeded_source(seed),
+            memory: Memory::new(examples),
+            uses: [0; RECIPES.len()],
+            sequences_drawn: 0,
+        }
     }
 
-    fn draw<T: std::fmt::Debug>(&mut self, strategy: impl Strategy<Value = T>) -> T {
+    fn draw<S: Strategy>(&mut self, strategy: S) -> S::Value {
         strategy.new_tree(&mut self.source).expect("these strategies reject nothing").current()
     }
 
-    pub fn sequence(&mut self, runner: &Runner) -> Sequence {
-        let seed = self.draw(any::<u64>());
-        let mix = Mix::new(seed, self.sequences, &self.taken, runner);
-        self.sequences += 1;
-        self.memory.begin_sequence();
-        Sequence { seeds: self.draw(vec(any::<u64>(), mix.length / 2..=mix.length)), mix }
-    }
-
-    /// The steps that a seed stands for in the present state. Empty where the action is not enabled.
-    pub fn decode(&mut self, seed: u64, mix: &Mix, runner: &Runner) -> Vec<Step> {
-        let mut buffer = [0; STEP_BYTES];
-        fastrand::Rng::with_seed(seed).fill(&mut buffer);
-        let mut bytes = Unstructured::new(&buffer);
-        let action = mix.choose(&mut bytes);
-        let steps = self.memory.decode(action, &mut bytes, mix, runner).unwrap_or_default();
-        self.taken[action as usize] += u64::from(!steps.is_empty());
-        steps
-    }
-
     /// The steps that open a new connection, with other capabilities and sometimes out of order.
-    pub fn opening(&mut self, runner: &Runner) -> Vec<Step> {
-        let seed = self.draw(any::<u128>()).to_le_bytes();
+    pub fn opening(&mut self, revision: Revision) -> Vec<Step> {
         self.memory.begin_connection();
-        illegal::opening(MAIN, &mut Unstructured::new(&seed), runner)
+        let choice = self.draw(Choice::any());
+        opening::steps(&mut choice.bytes(), revision)
+    }
+
+    pub fn sequence(&mut self, view: &View) -> Sequence {
+        let choice = self.draw(Choice::any());
+        let mix = Mix::new(&mut choice.bytes(), self.sequences_drawn, &self.uses, view.model.ledger());
+        let choices = self.draw(Choice::list(mix.max_length));
+
+        self.sequences_drawn += 1;
+        self.memory.begin_sequence();
+        Sequence { mix, choices }
+    }
+
+    /// The steps that the choices stand for in the present state. A choice may give none, or several.
+    pub fn decode(&mut self, choices: &[Choice], mix: &Mix, view: &View) -> Vec<Step> {
+        let odds = mix.odds(|recipe| recipe.is_available(view, &self.memory));
+        let mut steps = Vec::new();
+
+        for choice in choices {
+            let mut bytes = choice.bytes();
+            let Some(index) = odds.choose(&mut bytes) else { break };
+
+            let mut context = Context { bytes, mix, view, memory: &mut self.memory };
+            if let Some(written) = (RECIPES[index].write)(&mut context) {
+                self.uses[index] += 1;
+                steps.extend(written);
+            }
+        }
+        steps
     }
 
     /// The steps that end what the sequence has left open.
     pub fn closing(&mut self) -> Vec<Step> {
-        self.memory.closing()
+        subscriptions::end_all(&mut self.memory)
     }
 }
 
-/// One of the items, by the next byte or two.
-fn pick<'a, T>(bytes: &mut Unstructured, items: &'a [T]) -> Option<&'a T> {
-    bytes.choose(items).ok()
-}
-
-/// True about one time in `n`.
-fn rarely(bytes: &mut Unstructured, n: u8) -> bool {
-    bytes.arbitrary::<u8>().is_ok_and(|byte| byte % n == 1)
+fn seeded_source(seed: u64) -> TestRunner {
+    let mut key = [0; 32];
+    fastrand::Rng::with_seed(seed).fill(&mut key);
+    TestRunner::new_with_rng(Default::default(), TestRng::from_seed(RngAlgorithm::ChaCha, &key))
 }

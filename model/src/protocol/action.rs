@@ -50,7 +50,7 @@ pub enum Action {
 /// A way in which a client can break the rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Violation {
-    /// Sends a request other than `ping` before the handshake.
+    /// Sends a request before `initialize`.
     RequestBeforeInitialize,
     /// Calls a tool although the list has changed, or has never been fetched to its end.
     CallWithoutListing,
