@@ -21,3 +21,25 @@ pub const SLOW_REQUEST: Duration = Duration::from_millis(200);
 
 /// How long an HTTP stream may stay open after its response.
 pub const STREAM_LINGER: Duration = Duration::from_millis(500);
+
+/// How long a client lets a slow request run before it cancels it, so that the server has begun the work.
+pub const BEFORE_CANCELLING: Duration = Duration::from_millis(30);
+
+/// How much later than a like request a cancelled one may be answered by a server that ignores the cancellation.
+pub const LATE_RESPONSE: Duration = Duration::from_millis(100);
+
+/// How long after a session opens a server may send its own first requests, such as `roots/list`.
+pub const AFTER_CONNECTING: Duration = Duration::from_secs(1);
+
+/// The waits that a scenario can name, as in `wait: in-flight`.
+pub const BY_NAME: [(&str, Duration); 9] = [
+    ("in-flight", IN_FLIGHT),
+    ("notification-delay", NOTIFICATION_DELAY),
+    ("change-delay", CHANGE_DELAY),
+    ("after-unsubscribing", AFTER_UNSUBSCRIBING),
+    ("slow-request", SLOW_REQUEST),
+    ("stream-linger", STREAM_LINGER),
+    ("before-cancelling", BEFORE_CANCELLING),
+    ("late-response", LATE_RESPONSE),
+    ("after-connecting", AFTER_CONNECTING),
+];

@@ -2,7 +2,9 @@
 
 use mcproof_model::Credentials;
 
-/// The kind of a value. Any kind but a name may also be given as a `${variable}`.
+const LISTS: &[&str] = &["tools", "resources", "templates", "prompts", "tasks"];
+
+/// The kind of a value. Most kinds may also be given as a `${variable}`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Nothing,
@@ -15,23 +17,30 @@ pub(crate) enum Kind {
     MaybeMap,
     /// A map, or true or false.
     MapOrFlag,
+    /// A length of time, or the name of one.
     Time,
+    /// One of these words.
     Words(&'static [&'static str]),
+    /// A log level.
     Level,
     Steps,
     Requirements,
+    /// A [`Pick`], or a list of values.
     Pick,
     /// Names of variables, each with a JSON pointer.
     Pointers,
     Headers,
+    /// The name that a step gives a connection, and such a name in a later step.
     NewConnection,
     Connection,
+    /// The name that a step gives a request, and such a name in a later step.
     NewRequest,
     Request,
     /// A request's name, or the method of a notification.
     Awaited,
 }
 
+/// Declares an enum from a table. Each row has a variant, the word for it in a file, and what `details` gives for it.
 macro_rules! words {
     ($(#[$doc:meta])* $name:ident: $data:ty { $($(#[$mark:meta])* $variant:ident $word:literal $value:expr,)* }) => {
         $(#[$doc])*
@@ -50,7 +59,7 @@ macro_rules! words {
                 Self::ALL.iter().copied().find(|known| known.word() == word)
             }
 
-            pub(crate) fn takes(self) -> $data {
+            fn details(self) -> $data {
                 match self { $(Self::$variant => $value),* }
             }
         }
@@ -58,14 +67,14 @@ macro_rules! words {
 }
 
 words! {
-    /// What a step does.
+    /// What a step does, with the kind of value that follows it and the options that it alone takes.
     Verb: (Kind, &'static [Key]) {
         Connect "connect" (Kind::NewConnection, &[Key::Handshake, Key::Capabilities, Key::Caller]),
         Close "close" (Kind::Nothing, &[]),
         Restart "restart" (Kind::Nothing, &[]),
         Initialize "initialize" (Kind::MaybeMap, &[]),
         Ping "ping" (Kind::Nothing, &[]),
-        List "list" (Kind::Words(&["tools", "resources", "templates", "prompts", "tasks"]), &[Key::Cursor, Key::Cached]),
+        List "list" (Kind::Words(LISTS), &[Key::Cursor, Key::Cached]),
         Call "call" (Kind::Text, &[Key::Arguments, Key::Input, Key::Form]),
         Read "read" (Kind::Text, &[Key::Cached, Key::Input, Key::Form]),
         Prompt "prompt" (Kind::Text, &[Key::Arguments, Key::Input, Key::Form]),
@@ -94,7 +103,7 @@ words! {
 }
 
 words! {
-    /// An option of a step.
+    /// An option of a step, with the kind of its value.
     Key: Kind {
         On "on" Kind::Connection,
         When "when" Kind::Requirements,
@@ -187,37 +196,55 @@ words! {
 
 impl Auth {
     pub fn credentials(self) -> Credentials {
-        self.takes()
+        self.details()
     }
 }
 
 impl Input {
     pub fn is_stateless_only(self) -> bool {
-        self.takes()
+        self.details()
     }
 }
 
 impl Pick {
     pub fn variables(self) -> &'static [&'static str] {
-        self.takes()
+        self.details()
+    }
+}
+
+impl Key {
+    pub(crate) fn kind(self) -> Kind {
+        self.details()
     }
 }
 
 impl Verb {
-    /// Whether it sends a message that may be answered.
+    pub(crate) fn subject_kind(self) -> Kind {
+        self.details().0
+    }
+
+    /// Whether it can be written with no value after it.
+    pub(crate) fn may_stand_alone(self) -> bool {
+        matches!(self.subject_kind(), Kind::Nothing | Kind::MaybeMap)
+    }
+
+    /// Whether it sends one request.
     pub fn is_request(self) -> bool {
         use Verb::*;
         matches!(self, Initialize | Ping | List | Call | Read | Prompt | Complete | SetLevel | Subscribe | Request)
     }
 
     pub(crate) fn fits_in_batch(self) -> bool {
-        self.is_request() && self != Self::Subscribe || matches!(self, Self::Notify | Self::Send)
+        (self.is_request() && self != Self::Subscribe) || matches!(self, Self::Notify | Self::Send)
     }
 
+    /// All the options that it takes.
     pub(crate) fn keys(self) -> Vec<Key> {
         use Key::*;
+
         let is_raw = matches!(self, Self::Send | Self::Raw | Self::Bytes);
-        let mut keys = [self.takes().1, &[On, When]].concat();
+        let mut keys = [self.details().1, &[On, When]].concat();
+
         if self.is_request() {
             keys.extend([Id, Meta, Progress, LogLevel, Task]);
         }

@@ -1,5 +1,16 @@
-//! The scenario format: YAML that reads like the exchange, and the built-in suite written in it.
+//! The scenario format: YAML that reads like the exchange, and the built-in [`suite`] written in it.
+//!
+//! ```
+//! use mcproof_scenarios::{Step, parse, write};
+//!
+//! let scenario = parse("name: Alive\nsteps: [ping, call: echo]").unwrap();
+//! assert_eq!(scenario.steps, [Step::ping(), Step::call("echo")]);
+//! assert_eq!(write(&scenario, ""), "format: 1\nname: Alive\nsteps:\n  - ping\n  - call: echo\n");
+//! ```
+//!
+//! [`parse()`] checks a file against the grammar and gives typed [`Step`]s. [`write()`] is its inverse.
 
+mod check;
 mod error;
 mod grammar;
 mod parse;

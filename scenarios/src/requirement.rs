@@ -5,12 +5,14 @@ use std::{fmt, str::FromStr};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Requirement {
-    /// The server advertises it.
+    /// The server advertises this capability.
     Offers(Capability),
+    /// The revision in use is one of these.
     Revisions(Span),
     Stdio,
     /// Either HTTP transport.
     Http,
+    /// Streamable HTTP.
     Streamable,
     /// The server gave out an HTTP session id.
     Session,
@@ -20,6 +22,7 @@ pub enum Requirement {
     Local,
     /// The user gave a bearer token.
     Token,
+    /// The user gave the headers of a second caller.
     OtherCaller,
     /// `--call` allows a listed tool.
     Calls,
@@ -66,25 +69,41 @@ impl FromStr for Requirement {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        if let Some(inner) = text.strip_prefix("no ").filter(|inner| !inner.starts_with("no ")) {
+        if let Some(inner) = text.strip_prefix("no ")
+            && !inner.starts_with("no ")
+        {
             return Ok(Self::Not(Box::new(inner.parse()?)));
         }
-        let (first, last) = text.split_once("..").unwrap_or((text, text));
-        let last = if last.is_empty() { Some(Revision::NEWEST) } else { Revision::of(last) };
-        let span = Revision::of(first).zip(last).map(|(first, last)| Self::Revisions(Span(first, last)));
-        let word = || WORDS.into_iter().find(|(word, _)| *word == text).map(|(_, requirement)| requirement);
-        let offer = || Capability::ALL.iter().copied().find(|capability| capability.path() == text).map(Self::Offers);
-        span.or_else(word).or_else(offer).ok_or(())
+
+        if let Some(span) = span_of(text) {
+            return Ok(Self::Revisions(span));
+        }
+        if let Some((_, requirement)) = WORDS.into_iter().find(|(word, _)| *word == text) {
+            return Ok(requirement);
+        }
+        Capability::ALL.iter().copied().find(|capability| capability.path() == text).map(Self::Offers).ok_or(())
+    }
+}
+
+/// Reads `A`, `A..B`, or `A..` for all revisions from A on.
+fn span_of(text: &str) -> Option<Span> {
+    match text.split_once("..") {
+        None => Revision::of(text).map(Span::only),
+        Some((first, "")) => Revision::of(first).map(Span::since),
+        Some((first, last)) => Some(Span(Revision::of(first)?, Revision::of(last)?)),
     }
 }
 
 impl fmt::Display for Requirement {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self, WORDS.iter().find(|(_, requirement)| requirement == self)) {
-            (_, Some((word, _))) => f.write_str(word),
-            (Self::Offers(capability), _) => f.write_str(capability.path()),
-            (Self::Revisions(span), _) => span.fmt(f),
-            (Self::Not(inner), _) => write!(f, "no {inner}"),
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((word, _)) = WORDS.iter().find(|(_, requirement)| requirement == self) {
+            return formatter.write_str(word);
+        }
+
+        match self {
+            Self::Offers(capability) => formatter.write_str(capability.path()),
+            Self::Revisions(span) => span.fmt(formatter),
+            Self::Not(inner) => write!(formatter, "no {inner}"),
             _ => unreachable!("every other requirement has a word"),
         }
     }

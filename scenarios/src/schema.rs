@@ -2,27 +2,11 @@
 //! which names earlier steps have given.
 
 use crate::{FORMAT, Key, Pick, Requirement, Verb, grammar::Kind};
-use mcproof_model::{LogLevel, Revision};
+use mcproof_model::{LogLevel, Revision, waits};
 use serde_json::{Map, Value, json};
 
-/// In draft 7, which editors know best.
+/// The schema is in draft 7, which editors know best.
 pub fn schema() -> String {
-    let revisions = Revision::ALL.map(Revision::date);
-    let conditions: Vec<_> = Requirement::words().flat_map(|word| [word.to_owned(), format!("no {word}")]).collect();
-    let bare = Verb::ALL.iter().filter(|verb| matches!(verb.takes().0, Kind::Nothing | Kind::MaybeMap));
-    let bare = json!({"enum": bare.map(|verb| verb.word()).collect::<Vec<_>>()});
-    let mut definitions = json!({
-        "step": {"anyOf": Verb::ALL.iter().map(|verb| step(*verb)).chain([bare]).collect::<Vec<_>>()},
-        "steps": {"type": "array", "minItems": 1, "items": reference("step")},
-        "variable": {"type": "string", "pattern": r"^\$\{.*\}$"},
-        "condition": {"anyOf": [
-            {"enum": conditions},
-            {"type": "string", "pattern": format!(r"^(no )?({0})\.\.({0})?$", revisions.join("|"))},
-        ]},
-    });
-    for key in Key::ALL.iter().filter(|key| **key != Key::Steps) {
-        definitions[key.word()] = value(key.takes());
-    }
     let schema = json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "mcproof scenario",
@@ -33,13 +17,34 @@ pub fn schema() -> String {
             "name": {"description": "Defaults to the name of the file"},
             "about": {"description": "Text for people"},
             "format": {"const": FORMAT},
-            "revision": {"description": "Run only in this revision", "enum": revisions},
+            "revision": {"description": "Run only in this revision", "enum": Revision::ALL.map(Revision::date)},
             "requires": value(Kind::Requirements),
             "steps": reference("steps"),
         },
-        "definitions": definitions,
+        "definitions": definitions(),
     });
     format!("{schema:#}\n")
+}
+
+fn definitions() -> Value {
+    let bare_verbs: Vec<_> = Verb::ALL.iter().filter(|verb| verb.may_stand_alone()).map(|verb| verb.word()).collect();
+    let mut steps: Vec<_> = Verb::ALL.iter().map(|verb| step(*verb)).collect();
+    steps.push(json!({"enum": bare_verbs}));
+
+    let conditions: Vec<_> = Requirement::words().flat_map(|word| [word.to_owned(), format!("no {word}")]).collect();
+    let revision = Revision::ALL.map(Revision::date).join("|");
+    let range = format!(r"^(no )?({revision})\.\.({revision})?$");
+
+    let mut definitions = json!({
+        "step": {"anyOf": steps},
+        "steps": {"type": "array", "minItems": 1, "items": reference("step")},
+        "variable": {"type": "string", "pattern": r"^\$\{.*\}$"},
+        "condition": {"anyOf": [{"enum": conditions}, {"type": "string", "pattern": range}]},
+    });
+    for key in Key::ALL.iter().filter(|key| **key != Key::Steps) {
+        definitions[key.word()] = value(key.kind());
+    }
+    definitions
 }
 
 fn reference(name: &str) -> Value {
@@ -49,24 +54,40 @@ fn reference(name: &str) -> Value {
 fn step(verb: Verb) -> Value {
     let keys = verb.keys();
     let mut properties: Map<_, _> = keys.iter().map(|key| (key.word().into(), reference(key.word()))).collect();
-    properties.insert(verb.word().into(), value(verb.takes().0));
-    if verb == Verb::Batch {
-        let messages = Verb::ALL.iter().filter(|verb| verb.fits_in_batch()).map(|verb| verb.word());
-        let messages = messages.map(|word| json!({"anyOf": [{"const": word}, {"type": "object", "required": [word]}]}));
-        let items = json!({"items": {"anyOf": messages.collect::<Vec<_>>()}});
-        properties.insert(verb.word().into(), json!({"allOf": [reference("steps"), items]}));
+    let subject = if verb == Verb::Batch { steps_of_a_batch() } else { value(verb.subject_kind()) };
+    properties.insert(verb.word().into(), subject);
+
+    let mut required = vec![verb.word()];
+    if keys.contains(&Key::Steps) {
+        required.push(Key::Steps.word());
     }
-    let required: Vec<_> = [verb.word()].into_iter().chain(keys.contains(&Key::Steps).then_some("steps")).collect();
+
     let mut step =
         json!({"type": "object", "required": required, "additionalProperties": false, "properties": properties});
     if keys.contains(&Key::Expect) {
-        let answered = [Key::Expect, Key::ExpectError, Key::Save].map(|key| [Key::As, key]);
-        let answered = answered.into_iter().filter(|_| keys.contains(&Key::As) && verb != Verb::Subscribe);
-        let clashes =
-            answered.chain([[Key::Expect, Key::ExpectError]]).map(|keys| json!({"required": keys.map(Key::word)}));
-        step["not"] = json!({"anyOf": clashes.collect::<Vec<_>>()});
+        step["not"] = clashing_options(verb);
     }
     step
+}
+
+fn steps_of_a_batch() -> Value {
+    let verbs = Verb::ALL.iter().filter(|verb| verb.fits_in_batch()).map(|verb| verb.word());
+    let steps: Vec<_> =
+        verbs.map(|word| json!({"anyOf": [{"const": word}, {"type": "object", "required": [word]}]})).collect();
+    json!({"allOf": [reference("steps"), {"items": {"anyOf": steps}}]})
+}
+
+/// Matches a step with two options that rule each other out.
+fn clashing_options(verb: Verb) -> Value {
+    let mut pairs = Vec::new();
+    // A request that is left in flight has no response to read.
+    if verb.keys().contains(&Key::As) && verb != Verb::Subscribe {
+        pairs.extend([Key::Expect, Key::ExpectError, Key::Save].map(|key| [Key::As, key]));
+    }
+    pairs.push([Key::Expect, Key::ExpectError]);
+
+    let clashes: Vec<_> = pairs.into_iter().map(|pair| json!({"required": pair.map(Key::word)})).collect();
+    json!({"anyOf": clashes})
 }
 
 fn value(kind: Kind) -> Value {
@@ -79,19 +100,20 @@ fn value(kind: Kind) -> Value {
         Kind::Requirements => {
             return json!({"anyOf": [reference("condition"), {"type": "array", "items": reference("condition")}]});
         }
-        Kind::Pick => {
-            let picks: Vec<_> = Pick::ALL.iter().map(|pick| pick.word()).collect();
-            return json!({"anyOf": [{"enum": picks}, {"type": "array"}]});
-        }
+        Kind::Pick => return json!({"anyOf": [{"enum": Pick::WORDS}, {"type": "array"}]}),
+
+        // These may also be given as a variable.
         Kind::Nothing => json!({"type": "null"}),
         Kind::Flag => json!({"type": "boolean"}),
         Kind::Count => json!({"type": "integer", "minimum": 0}),
         Kind::Map => json!({"type": "object"}),
         Kind::MaybeMap => json!({"type": ["object", "null"]}),
         Kind::MapOrFlag => json!({"type": ["object", "boolean"]}),
-        Kind::Time => {
-            json!({"anyOf": [{"type": "string", "pattern": r"^(0|( *[0-9.]+ *[a-zA-Zµ]+)+ *)$"}, {"const": 0}]})
-        }
+        Kind::Time => json!({"anyOf": [
+            {"type": "string", "pattern": r"^(0|( *[0-9.]+ *[a-zA-Zµ]+)+ *)$"},
+            {"const": 0},
+            {"enum": waits::BY_NAME.map(|(name, _)| name)},
+        ]}),
         Kind::Words(words) => json!({"enum": words}),
         Kind::Level => json!({"enum": LogLevel::NAMES}),
         Kind::Pointers => json!({"type": "object", "additionalProperties": {"type": "string", "pattern": "^(/|$)"}}),

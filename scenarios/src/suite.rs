@@ -17,27 +17,29 @@ impl BuiltIn {
     /// The paths of the earlier scenarios without which this one would find nothing to do.
     pub fn builds_on(&self) -> Vec<&'static str> {
         let scenario = self.scenario();
-        let picks_by_speed = |step: &Step| {
-            matches!(
-                step.operation,
-                Operation::Each {
-                    items: Field::Known(Items::Picked(Pick::QuickTool | Pick::SlowTool | Pick::PlainTool)),
-                    ..
-                }
-            )
-        };
-        let needs: [(bool, &[&str]); 4] = [
-            (scenario.steps.iter().any(|step| step.any(&picks_by_speed)), &["server/untried-tools"]),
-            (scenario.requires.contains(&Requirement::UntriedRoots), &["server/lists", "server/untried-tools"]),
-            (scenario.requires.contains(&Requirement::UntriedVersion), &["basic/negotiation"]),
-            (
-                scenario.requires.contains(&Requirement::Comparison),
-                &["server/lists", "basic/versioning", "basic/cold-start"],
-            ),
-        ];
-        let is_needed = |path: &&str| needs.iter().any(|(is_needed, paths)| *is_needed && paths.contains(path));
-        all().map(|earlier| earlier.path).take_while(|path| *path != self.path).filter(is_needed).collect()
+        let mut needed = Vec::new();
+
+        if scenario.any_step(picks_by_speed) {
+            needed.push("server/untried-tools");
+        }
+        for requirement in &scenario.requires {
+            match requirement {
+                Requirement::UntriedRoots => needed.extend(["server/lists", "server/untried-tools"]),
+                Requirement::UntriedVersion => needed.push("basic/negotiation"),
+                Requirement::Comparison => needed.extend(["server/lists", "basic/versioning", "basic/cold-start"]),
+                _ => {}
+            }
+        }
+
+        let earlier = all().map(|built_in| built_in.path).take_while(|path| *path != self.path);
+        earlier.filter(|path| needed.contains(path)).collect()
     }
+}
+
+/// Whether the step picks tools by how long their calls have taken.
+fn picks_by_speed(step: &Step) -> bool {
+    let Operation::Each { items: Field::Known(Items::Picked(pick)), .. } = &step.operation else { return false };
+    matches!(pick, Pick::QuickTool | Pick::SlowTool | Pick::PlainTool)
 }
 
 macro_rules! stage {

@@ -22,31 +22,51 @@ pub enum Content {
 
 pub fn read(source: &str) -> Result<Node, Error> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(source, options).map_err(|error| {
-        let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
-        if is_beyond_limits(&error) {
-            let message = "the file is too large or too deeply nested, with its aliases written out".into();
-            return Error { message, help: Some("use fewer aliases and levels, or split it".into()), line, column };
-        }
-        let message = error.to_string();
-        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
-        // A tab is reported at the value before it.
-        let tab = source.lines().zip(1..).skip(line.saturating_sub(1)).find(|(text, _)| is_tabbed(text));
-        let (line, column) = tab.filter(|_| message.ends_with("a tab")).map_or((line, column), |(_, line)| (line, 1));
-        let help = match source.lines().nth(line.saturating_sub(1)).unwrap_or_default() {
-            _ if message.contains("duplicate") => Some("remove one of the two, or begin the next step with `- `"),
-            text if is_tabbed(text) => Some("indent with spaces, not tabs"),
-            text if text.contains("${") && text.contains(['[', ',']) || text.matches('{').count() > 1 => {
-                Some("inside [...] or {...}, a variable needs quotes: \"${name}\"")
-            }
-            _ => Some("check the indentation, and put quotes around text that holds `: ` or begins with a sign"),
-        };
-        Error { message: format!("this is not valid YAML: {message}"), help: help.map(Into::into), line, column }
-    })
+    serde_saphyr::from_str_with_options(source, options).map_err(|error| explain(&error, source))
+}
+
+/// Words an error of the YAML reader for someone who writes a scenario.
+fn explain(error: &serde_saphyr::Error, source: &str) -> Error {
+    let (mut line, mut column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
+    if is_beyond_limits(error) {
+        let message = "the file is too large or too deeply nested, with its aliases written out".into();
+        return Error { message, help: Some("use fewer aliases and levels, or split it".into()), line, column };
+    }
+
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+
+    // The reader reports a tab at the value before it.
+    let mut lines_from_there = source.lines().zip(1..).skip(line.saturating_sub(1));
+    if message.ends_with("a tab")
+        && let Some((_, tabbed_line)) = lines_from_there.find(|(text, _)| is_tabbed(text))
+    {
+        line = tabbed_line;
+        column = 1;
+    }
+
+    let help = likely_fix(message, source.lines().nth(line.saturating_sub(1)).unwrap_or_default());
+    Error { message: format!("this is not valid YAML: {message}"), help: Some(help.into()), line, column }
+}
+
+fn likely_fix(message: &str, line: &str) -> &'static str {
+    let has_variable_in_list = line.contains("${") && line.contains(['[', ',']);
+    let has_nested_braces = line.matches('{').count() > 1;
+
+    if message.contains("duplicate") {
+        "remove one of the two, or begin the next step with `- `"
+    } else if is_tabbed(line) {
+        "indent with spaces, not tabs"
+    } else if has_variable_in_list || has_nested_braces {
+        "inside [...] or {...}, a variable needs quotes: \"${name}\""
+    } else {
+        "check the indentation, and put quotes around text that holds `: ` or begins with a sign"
+    }
 }
 
 fn is_beyond_limits(error: &serde_saphyr::Error) -> bool {
     use serde_saphyr::Error::{AliasError, AliasReplayLimitExceeded, Budget};
+
     match error {
         AliasError { error, .. } => is_beyond_limits(error),
         _ => matches!(error, Budget { .. } | AliasReplayLimitExceeded { .. }),
@@ -69,8 +89,8 @@ impl Node {
         }
     }
 
-    /// A scalar as the key of a JSON object.
-    pub fn key(&self) -> String {
+    /// Text as it is, and anything else as JSON.
+    pub fn to_text(&self) -> String {
         self.text().map_or_else(|| self.value().to_string(), Into::into)
     }
 
@@ -86,7 +106,7 @@ impl Node {
         match &self.content {
             Content::Scalar(value) => value.clone(),
             Content::List(items) => items.iter().map(Self::value).collect(),
-            Content::Map(members) => members.iter().map(|(key, value)| (key.key(), value.value())).collect(),
+            Content::Map(members) => members.iter().map(|(key, value)| (key.to_text(), value.value())).collect(),
         }
     }
 }
@@ -117,8 +137,8 @@ macro_rules! visit_scalars {
 impl<'de> de::Visitor<'de> for ContentVisitor {
     type Value = Content;
 
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a value that JSON can hold")
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a value that JSON can hold")
     }
 
     visit_scalars!(visit_bool bool, visit_i64 i64, visit_u64 u64, visit_f64 f64, visit_str &str);

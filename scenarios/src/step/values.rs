@@ -1,7 +1,7 @@
 //! The types of a step's values, and how each is spelled in a file.
 
 use crate::{Auth, Input, Pick, variables};
-use mcproof_model::{Caller, ListKind, LogLevel};
+use mcproof_model::{Caller, ListKind, LogLevel, waits};
 use serde_json::Value;
 use std::{borrow::Cow, time::Duration};
 
@@ -142,6 +142,15 @@ pub struct Time {
 }
 
 impl Time {
+    /// Reads a length such as `250ms`, or a name from [`waits::BY_NAME`]. A name is written back as its length, so that
+    /// a reproducer keeps its meaning if the constant changes.
+    pub fn parse(text: &str) -> Option<Self> {
+        if let Some((_, length)) = waits::BY_NAME.into_iter().find(|(name, _)| *name == text) {
+            return Some(length.into());
+        }
+        Some(Self { length: humantime::parse_duration(text).ok()?, spelling: text.into() })
+    }
+
     pub fn length(&self) -> Duration {
         self.length
     }
@@ -183,9 +192,7 @@ impl Spelling for u64 {
 impl Spelling for Time {
     fn from_json(value: &Value) -> Option<Self> {
         // YAML reads `wait: 0` as a number.
-        let spelling = as_text(value).into_owned();
-        let length = humantime::parse_duration(&spelling).ok()?;
-        Some(Self { length, spelling })
+        Self::parse(&as_text(value))
     }
 
     fn to_json(&self) -> Value {
@@ -250,7 +257,7 @@ macro_rules! spelled_as_a_word {
 spelled_as_a_word!(Auth: word, Input: word, LogLevel: name);
 
 /// A string as it is, and any other value as JSON.
-pub(crate) fn as_text(value: &Value) -> Cow<'_, str> {
+pub(super) fn as_text(value: &Value) -> Cow<'_, str> {
     match value {
         Value::String(text) => text.into(),
         other => other.to_string().into(),

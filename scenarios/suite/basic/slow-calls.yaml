@@ -19,7 +19,7 @@ steps:
         # Other scenarios give strings.
         progress: 70
         as: number
-      - wait: 30ms
+      - wait: before-cancelling
       - cancel: zero
       - cancel: one
       # No request has this id.
@@ -34,4 +34,4 @@ steps:
         id: "7"
         progress: true
       - await: number
-      - wait: 100ms
+      - wait: late-response

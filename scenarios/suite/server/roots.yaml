@@ -3,6 +3,6 @@ requires: [legacy, untried-roots]
 steps:
   # Many ask a while after the session opens. With nothing else going on, no request can be taken for the reason.
   - connect: main
-  - wait: 1s
+  - wait: after-connecting
   - notify: notifications/roots/list_changed
   - settle

@@ -51,7 +51,7 @@ steps:
   - unsubscribe: prompts
   - unsubscribe: everything
   # By now no notification that was on its way is left.
-  - wait: 510ms
+  - wait: after-unsubscribing
     when: resources.subscribe
   - each: quick-tool
     when: resources.subscribe

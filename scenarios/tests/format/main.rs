@@ -4,4 +4,5 @@ mod mistakes;
 mod round_trip;
 mod schema;
 mod spellings;
+mod steps;
 mod suite;

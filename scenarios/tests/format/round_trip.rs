@@ -6,7 +6,8 @@ use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed
 use serde_json::{Value, json};
 
 /// Text that YAML would take for something else if it stood bare.
-const AWKWARD: &str = "|null|Null|~|true|FALSE|yes|no|on|y|007|0x1f|0o7|1e3|1_000|.inf|.nan|NaN|inf|12:30|2025-11-25|-|- a|\
+const AWKWARD: &str = "|null|Null|~|true|FALSE|yes|no|on|y|007|0x1f|0o7|1e3|1_000|.inf|.nan|NaN|inf|12:30|\
+    2025-11-25|-|- a|\
     ---|...|a: b|a:|a #b|#|&a|*a|!a|%a|@a|`a|<<|=|?|>|[|{|,|'|\"|\\| a |\t|\n|\r\n|\0|\u{7f}|\u{85}|\u{a0}|\u{2028}|\
     \u{feff}|\u{ffff}|😀|$|${a}|$${a}|$$${a}|${|a${b";
 
@@ -60,15 +61,21 @@ fn escape(text: &mut Value) {
     *text = variables::escape(text.as_str().unwrap()).into();
 }
 
+fn config() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 600, ..Default::default() }
+}
+
+const REQUIREMENTS: &[&str] = &["tools", "no http", "2025-03-26..", "2024-11-05..2025-06-18", "2025-06-18"];
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 600, ..Default::default() })]
+    #![proptest_config(config())]
 
     #[test]
     fn a_written_scenario_is_read_back(
         name in text(),
         comment in text(),
         revision in proptest::option::of(select(&Revision::ALL[..])),
-        requires in proptest::sample::subsequence(&["tools", "no http", "2025-03-26..", "2024-11-05..2025-06-18", "2025-06-18"], 0..3),
+        requires in proptest::sample::subsequence(REQUIREMENTS, 0..3),
         steps in vec(step(), 1..4),
     ) {
         let requires = requires.iter().map(|word| word.parse().unwrap()).collect();

@@ -32,7 +32,7 @@ fn it_accepts_the_built_in_suite() {
 fn it_agrees_with_the_parser_on_each_verb_and_option() {
     let values = json!([
         null, true, 0, 3, -1, "main", "tools", "tool", "5s", "debug", "none", "other", "no legacy", "2025-06-18..",
-        "${tmp}", {}, {"a": "/b"}, {"a b": 1}, ["ping"], [{"wait": "1s"}], ["stdio"],
+        "in-flight", "${tmp}", {}, {"a": "/b"}, {"a b": 1}, ["ping"], [{"wait": "1s"}], ["stdio"],
     ]);
     let (validator, values) = (validator(), values.as_array().unwrap());
     let mut disagreements = Vec::new();

@@ -24,3 +24,12 @@ fn every_file_parses_has_a_name_of_its_own_and_can_be_written() {
         assert_eq!(parse(&write(&scenario, "")), Ok(scenario), "{}", built_in.path);
     }
 }
+
+#[test]
+fn no_file_waits_for_a_bare_length_of_time() {
+    for built_in in suite::all() {
+        let mut waits = built_in.source.lines().filter_map(|line| line.split_once("wait: "));
+        let bare = waits.find(|(_, time)| time.starts_with(|first: char| first.is_ascii_digit()));
+        assert_eq!(bare, None, "{} has to name a constant of `mcproof_model::waits`", built_in.path);
+    }
+}
