@@ -1,6 +1,6 @@
 //! All that the generator may know of a run.
 
-use crate::run::{Inventory, Offer, Runner};
+use crate::run::{Interpreter, Inventory, Offer};
 use mcproof_model::{
     Capability, Connection, ConnectionId, ListKind, Model, Revision, Transport,
     protocol::action::{Action, Enabled},
@@ -29,16 +29,16 @@ pub trait Lookups {
 }
 
 impl<'a> View<'a> {
-    pub fn of(runner: &'a Runner, connection: ConnectionId) -> Self {
-        let model = runner.client.model();
+    pub fn of(interpreter: &'a Interpreter, connection: ConnectionId) -> Self {
+        let model = interpreter.client.model();
         Self {
             model,
             connection,
             enabled: model.state().enabled(connection),
-            revision: runner.client.revision(),
-            transport: runner.client.transport(),
-            inventory: &runner.inventory,
-            lookups: runner,
+            revision: interpreter.client.revision(),
+            transport: interpreter.client.transport(),
+            inventory: &interpreter.inventory,
+            lookups: interpreter,
         }
     }
 
@@ -52,12 +52,12 @@ impl<'a> View<'a> {
     }
 }
 
-impl Lookups for Runner {
+impl Lookups for Interpreter {
     fn second_page(&self, kind: ListKind) -> Option<&str> {
-        Runner::second_page(self, kind)
+        Interpreter::second_page(self, kind)
     }
 
     fn task_tools(&self) -> Vec<&Rc<Offer>> {
-        Runner::task_tools(self).collect()
+        Interpreter::task_tools(self).collect()
     }
 }
