@@ -2,10 +2,10 @@
 
 use crate::{
     invocation::Invocation,
+    launcher::{Service, Simulation},
     permit::Permit,
     scope::Scope,
     secrets::Secrets,
-    transport::{Service, Simulation},
 };
 use http::HeaderMap;
 use mcproof_model::{Access, Level, Revision};

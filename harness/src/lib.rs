@@ -28,7 +28,7 @@ mod signals;
 mod trace;
 mod transport;
 
+pub use launcher::{Ending, Stream};
 pub use library::Suite;
-pub use transport::{Ending, Stream};
 #[doc(hidden)]
-pub use transport::{SimulatedPort, Simulation};
+pub use {launcher::Simulation, transport::SimulatedPort};

@@ -43,3 +43,6 @@ pub const BY_NAME: [(&str, Duration); 9] = [
     ("late-response", LATE_RESPONSE),
     ("after-connecting", AFTER_CONNECTING),
 ];
+
+/// How long a server on stdio has to exit once its stdin is closed.
+pub const EXIT_AFTER_END_OF_INPUT: Duration = Duration::from_secs(3);

@@ -1,65 +1,79 @@
-//! One run of a trace, which has a model of its own.
+//! One run of a trace: the life of one recorded process, or of one of mcproof's own clients.
 
-use super::{desk::Desk, pipe::Pipe, tally::Tally, web::Web};
+use super::{
+    connections::{Connections, Excess},
+    http::HttpRouter,
+    stdio::StdioRouter,
+    tally::Tally,
+};
 use crate::trace::{About, Source};
 use mcproof_model::{ConnectionId, EventKind, Mark, Transport};
 use std::time::Duration;
 
 pub struct Run {
-    desk: Desk,
+    connections: Connections,
     router: Router,
 }
 
-/// What finds the connection that an event belongs to.
+/// Finds the connection that an event belongs to.
 enum Router {
-    /// mcproof was the client, and has said.
-    Told,
-    Pipe(Pipe),
-    Web(Web),
+    /// mcproof was the client, and the trace names each event's connection.
+    AsWritten,
+    Stdio(StdioRouter),
+    Http(HttpRouter),
 }
 
+/// How a run came to its end.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Whole,
-    /// Nothing can be made of what did not come.
+    /// The trace stops in the middle of it, so nothing can be made of a response that is missing.
     Cut,
+    /// It had no part in the report of the command that made it.
     Discarded,
 }
 
 impl Run {
     pub fn new(about: &About, mark: Mark, tally: &Tally) -> Self {
         let router = match (about.source, about.transport) {
-            (Source::Driven, _) => Router::Told,
-            (Source::Observed, Transport::Stdio) => Router::Pipe(Pipe::default()),
-            (Source::Observed, _) => Router::Web(Web::default()),
+            (Source::Driven, _) => Router::AsWritten,
+            (Source::Observed, Transport::Stdio) => Router::Stdio(StdioRouter::default()),
+            (Source::Observed, _) => Router::Http(HttpRouter::default()),
         };
-        Self { desk: Desk::new(about, mark, tally), router }
+        Self { connections: Connections::new(about, mark, tally), router }
     }
 
-    pub fn last(&self) -> Mark {
-        self.desk.mark
+    pub fn latest_mark(&self) -> Mark {
+        self.connections.mark()
     }
 
+    /// Moves on to the run's next line.
     pub fn advance(&mut self, mark: Mark, at: Duration) {
-        (self.desk.mark, self.desk.now) = (mark, at.max(self.desk.now));
+        self.connections.advance(mark, at);
     }
 
-    /// An error says which limit the run is past.
-    pub fn take(&mut self, connection: u32, kind: EventKind, tally: &mut Tally) -> Result<(), String> {
+    /// Judges the event on the line at hand. `connection` is the number that the line gives.
+    pub fn take(&mut self, connection: u32, kind: EventKind, tally: &mut Tally) -> Result<(), Excess> {
         match &mut self.router {
-            Router::Told => self.desk.tell(ConnectionId(connection), kind),
-            Router::Pipe(pipe) => pipe.route(&mut self.desk, kind, tally),
-            Router::Web(web) => web.route(&mut self.desk, connection, kind, tally),
+            Router::AsWritten => self.connections.observe(ConnectionId(connection), kind),
+            Router::Stdio(router) => router.route(&mut self.connections, kind, tally),
+            Router::Http(router) => router.route(&mut self.connections, connection, kind, tally),
         }
-        self.desk.excess.take().map_or(Ok(()), Err)
+        self.connections.check_limits()
     }
 
     pub fn end(mut self, ending: Ending, tally: &mut Tally) {
-        if ending == Ending::Whole && !matches!(self.router, Router::Told) {
-            self.desk.close_all(matches!(self.router, Router::Web(_)));
+        if ending == Ending::Discarded {
+            return;
         }
-        if ending != Ending::Discarded {
-            self.desk.conclude(tally);
+
+        if ending == Ending::Whole {
+            match self.router {
+                Router::AsWritten => {}
+                Router::Stdio(router) => router.close_all(&mut self.connections),
+                Router::Http(router) => router.close_all(&mut self.connections),
+            }
         }
+        self.connections.conclude(tally);
     }
 }

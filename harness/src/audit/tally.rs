@@ -1,171 +1,251 @@
-//! Adds up the sheets of all connections, and makes the report of them.
+//! Adds up the results of all connections, and makes the report of them.
 
 use super::{
-    Script, Source,
-    desk::{Sheet, States},
-    evidence::Excerpts,
+    Script, Trace,
+    excerpts::Excerpts,
+    results::{CitedStates, Results},
+    script::Draft,
 };
 use mcproof_model::{Capabilities, Ledger, Revision, Side, Transport, rules::design::ContextCost};
 use mcproof_reports::{self as report, Origin, Report, text::count};
 
 const MAX_NOTES: usize = 20;
+/// The most names of servers, and of clients, that a run of the report shows.
 const MAX_NAMES: usize = 3;
+/// The most sets of capabilities that are told apart in a run of the report.
 const MAX_OFFERS: usize = 16;
 
 pub struct Tally<'a> {
-    pub script: Option<&'a mut Script>,
-    /// An earlier process was sent `server/discover`.
-    pub has_probe: bool,
-    /// Some of the traffic could not be judged.
-    pub is_partial: bool,
-    /// HTTP requests in sessions whose beginning is not known.
-    pub strays: u64,
+    /// The sides to judge.
     sides: &'a [Side],
+    script: Option<&'a mut Script>,
     totals: Vec<Total>,
-    states: States,
+    states: CitedStates,
     requests: u64,
+    /// HTTP requests in sessions whose beginning is not known.
+    stray_requests: u64,
+    /// In some run, mcproof was the client.
     has_own_run: bool,
+    has_probe: bool,
+    /// Some of the traffic could not be judged.
+    has_gap: bool,
     notes: Vec<String>,
-    unnoted: u64,
-}
-
-/// One side, in one revision on one transport.
-struct Total {
-    key: (Revision, Transport, Side),
-    ledger: Ledger,
-    offers: Vec<Option<Capabilities>>,
-    names: [Vec<String>; 2],
-    context: Option<ContextCost>,
-}
-
-fn add_new<T: PartialEq + Clone>(known: &mut Vec<T>, item: &T, most: usize) {
-    if known.len() < most && !known.contains(item) {
-        known.push(item.clone());
-    }
+    notes_left_out: u64,
 }
 
 impl<'a> Tally<'a> {
     pub fn new(sides: &'a [Side], script: Option<&'a mut Script>) -> Self {
-        let (totals, notes) = (Vec::new(), Vec::new());
         Self {
-            script,
-            has_probe: false,
-            is_partial: false,
-            strays: 0,
             sides,
-            totals,
-            states: States::new(),
+            script,
+            totals: Vec::new(),
+            states: CitedStates::new(),
             requests: 0,
+            stray_requests: 0,
             has_own_run: false,
-            notes,
-            unnoted: 0,
+            has_probe: false,
+            has_gap: false,
+            notes: Vec::new(),
+            notes_left_out: 0,
         }
+    }
+
+    /// Whether a recorded client has sent `server/discover` on stdio. It may use a process of its own for that.
+    pub fn has_probe(&self) -> bool {
+        self.has_probe
+    }
+
+    pub fn note_probe(&mut self) {
+        self.has_probe = true;
+    }
+
+    pub fn note_stray_request(&mut self) {
+        self.stray_requests += 1;
+    }
+
+    /// Notes that some of the traffic could not be judged, and why.
+    pub fn note_gap(&mut self, note: String) {
+        self.has_gap = true;
+        self.note(note);
     }
 
     pub fn note(&mut self, note: String) {
-        if self.notes.len() < MAX_NOTES { self.notes.push(note) } else { self.unnoted += 1 }
+        if self.notes.len() < MAX_NOTES {
+            self.notes.push(note);
+        } else {
+            self.notes_left_out += 1;
+        }
     }
 
-    pub fn add(&mut self, mut sheet: Sheet) {
-        self.requests += sheet.requests;
-        self.has_own_run |= !sheet.is_observed;
-        if sheet.is_mixed {
-            sheet
-                .ledger
-                .retract("But several clients without a session overlapped, and could not be told apart.", |_| true);
+    pub fn wants_script(&self) -> bool {
+        self.script.is_some()
+    }
+
+    pub fn add_to_script(&mut self, draft: Draft) {
+        if let Some(script) = &mut self.script {
+            script.add(draft);
         }
-        let is_judged = |side: &&Side| match side {
-            Side::Server => sheet.is_accepted,
-            Side::Client => sheet.is_observed && sheet.requests > 0,
-        };
-        for &side in self.sides.iter().filter(is_judged) {
-            let key = (sheet.revision, sheet.transport, side);
-            let index = self.totals.iter().position(|total| total.key == key).unwrap_or_else(|| {
-                self.totals.push(Total {
-                    key,
-                    ledger: Ledger::default(),
-                    offers: Vec::new(),
-                    names: Default::default(),
-                    context: None,
-                });
-                self.totals.len() - 1
-            });
-            let total = &mut self.totals[index];
-            total.context = total.context.take().or_else(|| sheet.context.take_if(|_| side == Side::Server));
-            let known = total.ledger.findings().len();
-            total.ledger.absorb(&sheet.ledger, side);
-            let cited = total.ledger.findings().iter().skip(known).flat_map(|finding| &finding.evidence);
-            self.states.extend(cited.filter_map(|evidence| sheet.states.get_key_value(&evidence.mark.0)));
-            add_new(&mut total.offers, &sheet.offers, MAX_OFFERS);
-            for (known, name) in total.names.iter_mut().zip(&sheet.names) {
-                name.iter().for_each(|name| add_new(known, name, MAX_NAMES));
+    }
+
+    pub fn add(&mut self, mut results: Results) {
+        self.requests += results.requests;
+        self.has_own_run |= !results.is_observed;
+        if results.is_mixed {
+            let why = "But several clients without a session overlapped, and could not be told apart.";
+            results.ledger.retract(why, |_| true);
+        }
+
+        for &side in self.sides {
+            let is_judged = match side {
+                Side::Server => results.is_accepted,
+                Side::Client => results.is_observed && results.requests > 0,
+            };
+            if is_judged {
+                self.add_side(&results, side);
             }
         }
     }
 
-    pub fn conclude(mut self, sources: &[Source], report: &mut Report) {
-        let excerpts = Excerpts::fetch(sources, self.totals.iter().flat_map(|total| total.ledger.findings()));
-        self.totals.sort_by_key(|total| (total.key.0, total.key.2));
-        let has_several = self.totals.iter().any(|total| total.key.1 != self.totals[0].key.1);
+    fn add_side(&mut self, results: &Results, side: Side) {
+        let key = Key { revision: results.revision, transport: results.transport, side };
+        let index = self.totals.iter().position(|total| total.key == key).unwrap_or(self.totals.len());
+        if index == self.totals.len() {
+            self.totals.push(Total::new(key));
+        }
+
+        let total = &mut self.totals[index];
+        let findings_before = total.ledger.findings().len();
+        total.add(results);
+
+        let cited = total.ledger.findings()[findings_before..].iter().flat_map(|finding| &finding.evidence);
+        self.states.extend(cited.filter_map(|cited| results.states.get_key_value(&cited.mark.0)));
+    }
+
+    pub fn conclude(mut self, traces: &[Trace], report: &mut Report) {
+        let excerpts = Excerpts::read(traces, self.totals.iter().flat_map(|total| total.ledger.findings()));
+        self.totals.sort_by_key(|total| (total.key.revision, total.key.side));
+        let has_several_transports = self.totals.windows(2).any(|pair| pair[0].key.transport != pair[1].key.transport);
+
         for total in &mut self.totals {
-            let origin = has_several.then(|| Origin { command: report.command.clone(), transport: total.key.1 });
             total.ledger.retract("But the value was masked as a secret.", |finding| excerpts.is_masked(finding));
-            report.findings.extend(
-                total.ledger.findings().iter().map(|finding| report::Finding {
-                    origin: origin.clone(),
-                    ..excerpts.describe(finding, &self.states)
-                }),
-            );
+
+            for finding in total.ledger.findings() {
+                let mut finding = excerpts.describe(finding, &self.states);
+                if has_several_transports {
+                    finding.origin = Some(Origin { command: report.command.clone(), transport: total.key.transport });
+                }
+                report.findings.push(finding);
+            }
             report.runs.push(total.run());
         }
-        let has = |side| self.totals.iter().any(|total| total.key.2 == side);
-        let is_unanswered = self.sides.contains(&Side::Server) && !has(Side::Server);
-        let notes = [
-            (self.unnoted > 0, format!("There are {} more such places.", self.unnoted)),
-            (
-                self.strays > 0,
-                format!(
-                    "{} went unjudged, in sessions that began before the recording or were silent for too long.",
-                    count(self.strays, "HTTP request")
-                ),
-            ),
-            (
-                self.has_own_run && self.sides.contains(&Side::Client),
-                "Where mcproof was the client, only the server is judged.".into(),
-            ),
-            (self.requests == 0, "There is no request to judge.".into()),
-            (
-                self.requests > 0 && is_unanswered,
-                "The server never answered as an MCP server, so it is not judged.".into(),
-            ),
-            (
-                !excerpts.is_whole,
-                "A trace could not be read a second time, so findings lack their messages. Give it as a file.".into(),
-            ),
-        ];
-        report.notes =
-            self.notes.into_iter().chain(notes.into_iter().filter_map(|(holds, note)| holds.then_some(note))).collect();
-        (report.requests, report.ended_early) =
-            (self.requests, self.is_partial || is_unanswered || report.runs.is_empty());
+
+        report.requests = self.requests;
+        report.ended_early = self.has_gap || self.lacks_server() || report.runs.is_empty();
+        report.notes = std::mem::take(&mut self.notes);
+        self.add_closing_notes(&mut report.notes, &excerpts);
         for total in &self.totals {
             report.note_outages(total.ledger.outages());
         }
     }
+
+    /// Whether the server is to be judged, and has accepted no connection.
+    fn lacks_server(&self) -> bool {
+        self.sides.contains(&Side::Server) && self.totals.iter().all(|total| total.key.side != Side::Server)
+    }
+
+    fn add_closing_notes(&self, notes: &mut Vec<String>, excerpts: &Excerpts) {
+        if self.notes_left_out > 0 {
+            notes.push(format!("There are {} more such places.", self.notes_left_out));
+        }
+        if self.stray_requests > 0 {
+            let requests = count(self.stray_requests, "HTTP request");
+            notes.push(format!(
+                "{requests} went unjudged, in sessions that began before the recording or were silent for too long."
+            ));
+        }
+        if self.has_own_run && self.sides.contains(&Side::Client) {
+            notes.push("Where mcproof was the client, only the server is judged.".into());
+        }
+
+        if self.requests == 0 {
+            notes.push("There is no request to judge.".into());
+        } else if self.lacks_server() {
+            notes.push("The server never answered as an MCP server, so it is not judged.".into());
+        }
+
+        if !excerpts.is_whole() {
+            let note = "A trace could not be read a second time, so findings lack their messages. Give it as a file.";
+            notes.push(note.into());
+        }
+    }
+}
+
+/// What a run of the report is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key {
+    revision: Revision,
+    transport: Transport,
+    side: Side,
+}
+
+/// The sum of all connections for one run of the report.
+struct Total {
+    key: Key,
+    ledger: Ledger,
+    offers: Vec<Option<Capabilities>>,
+    server_names: Vec<String>,
+    client_names: Vec<String>,
+    context: Option<ContextCost>,
 }
 
 impl Total {
+    fn new(key: Key) -> Self {
+        Self {
+            key,
+            ledger: Ledger::default(),
+            offers: Vec::new(),
+            server_names: Vec::new(),
+            client_names: Vec::new(),
+            context: None,
+        }
+    }
+
+    fn add(&mut self, results: &Results) {
+        self.ledger.absorb(&results.ledger, self.key.side);
+        if self.context.is_none() && self.key.side == Side::Server {
+            self.context.clone_from(&results.context);
+        }
+
+        add_if_new(&mut self.offers, &results.offers, MAX_OFFERS);
+        if let Some(name) = &results.server_name {
+            add_if_new(&mut self.server_names, name, MAX_NAMES);
+        }
+        if let Some(name) = &results.client_name {
+            add_if_new(&mut self.client_names, name, MAX_NAMES);
+        }
+    }
+
     fn run(&self) -> report::Run {
-        let (revision, transport, side) = self.key;
+        let Key { revision, transport, side } = self.key;
+
+        // A rule applies if it does to any of the servers, which may have offered different things.
         let judge = |rule| {
             let verdicts = self.offers.iter().map(|offers| self.ledger.verdict(rule, revision, transport, *offers));
-            verdicts.max().expect("a total begins with a sheet, and with what that offers")
+            verdicts.max().expect("a total is only made in order to add a connection to it")
         };
-        let [server, client] = self.names.each_ref().map(|names| (!names.is_empty()).then(|| names.join(", ")));
+        let joined = |names: &[String]| if names.is_empty() { None } else { Some(names.join(", ")) };
+
         report::Run {
-            server,
-            client,
+            server: joined(&self.server_names),
+            client: joined(&self.client_names),
             context: self.context.clone(),
             ..report::Run::judged(revision, transport, side, judge)
         }
+    }
+}
+
+fn add_if_new<T: PartialEq + Clone>(known: &mut Vec<T>, item: &T, most: usize) {
+    if known.len() < most && !known.contains(item) {
+        known.push(item.clone());
     }
 }

@@ -212,7 +212,7 @@ fn run(command: Command, outputs: &Outputs) -> Result<ExitCode, String> {
 
     // Under `record` a server is at its real work, and what it leaves running is its own business.
     #[cfg(target_os = "linux")]
-    let _orphans = (!matches!(command, Command::Record(_))).then(crate::transport::Orphans::adopt);
+    let _orphans = (!matches!(command, Command::Record(_))).then(crate::launcher::Orphans::adopt);
     match command {
         Command::Check { scenarios, target } if target.dry_run => preview(&target, true, &scenarios),
         Command::Check { scenarios, target } => {

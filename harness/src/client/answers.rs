@@ -1,124 +1,255 @@
-//! What the client says when a server asks for sampling, elicitation or roots, in either era.
+//! What the client says when a server asks for sampling, elicitation or roots.
+//!
+//! A legacy server asks with a request of its own, which gets a [response](respond). A stateless server asks with an
+//! `input_required` result, and gets its answers in a [retry](retry_params) of the client's request.
 
-use super::Client;
+use super::{Client, Outgoing, hosted_tasks};
 use crate::values::{Arguments, Pool};
-use mcproof_model::{ABSENT, ConnectionId, Method, wire};
+use mcproof_model::{
+    ABSENT, ConnectionId, Method, Revision, task,
+    wire::{self, RequestId},
+};
 use mcproof_scenarios::{Input, variables};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-/// The code with which a client says that its user refused.
-const REJECTED: i64 = -1;
+/// The error code with which a client says that its user refused.
+const USER_REJECTED: i64 = -1;
 
-/// How a request's questions are answered.
+/// How the questions that a server asks during one request are answered.
 #[derive(Clone, Debug, Default)]
 pub struct Answers {
     pub manner: Input,
-    /// Whether a form may be accepted. One that is not may be all that stands before a deletion.
+    /// Whether a form may be accepted. The form may be all that stands between the call and a deletion.
     pub may_accept: bool,
     /// What to fill a form in with, instead of ordinary values.
     pub form: Option<Value>,
 }
 
-impl Client {
-    /// The response to a request of the server's own.
-    pub(super) fn respond(&self, connection: ConnectionId, id: Value, request: &Value) -> Value {
-        let method = Method::of(wire::text(&request["method"]));
-        let is_declared = |peer: &super::OpenConnection| {
-            method.capability().is_some_and(|capability| peer.capabilities.get(capability.path()).is_some())
-        };
-        if method == Method::Ping {
-            return wire::result(id, json!({}));
-        } else if !method.is_question() || !self.connection(connection).is_some_and(is_declared) {
-            return wire::error(id, wire::METHOD_NOT_FOUND, "Method not found");
-        }
-        let call = self.state_of(connection).and_then(|view| view.sole_call());
-        let flight = call.and_then(|call| self.flights.get(&(connection, call.clone())));
-        match self.answer(connection, request, flight.map_or(&Answers::default(), |flight| &flight.sequel.answers)) {
-            Some(result) => wire::result(id, result),
-            None if method == Method::CreateMessage => wire::error(id, REJECTED, "The user rejected the request."),
-            None => wire::error(id, wire::INTERNAL_ERROR, "The client could not serve the request."),
-        }
+/// What the client remembers from one of the server's questions to the next.
+#[derive(Default)]
+pub struct Responder {
+    was_asked_for_roots: bool,
+    /// The latest `requestState` that the client did not come back with.
+    abandoned_state: Option<Value>,
+    /// Whether responses to the questions of a task are held back.
+    is_holding: bool,
+    held: Vec<(ConnectionId, Value)>,
+}
+
+impl Responder {
+    pub fn was_asked_for_roots(&self) -> bool {
+        self.was_asked_for_roots
     }
 
-    /// The params of the retry that follows `input_required`. `None` where the client does not come back.
-    pub(super) fn retry(
-        &mut self,
-        connection: ConnectionId,
-        mut params: Value,
-        result: &Value,
-        answers: &Answers,
-    ) -> Option<Value> {
-        let answer = |(key, request): (&String, &Value)| match answers.manner {
-            Input::Garbled => Some((key.clone(), json!(7))),
-            _ => Some((key.clone(), self.answer(connection, request, answers)?)),
+    /// Sets whether responses to the questions of a task are held back until they are [taken](Self::take_held).
+    pub fn set_holding(&mut self, is_holding: bool) {
+        self.is_holding = is_holding;
+    }
+
+    pub fn has_held(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    /// The responses that have been held back, each with its connection.
+    pub fn take_held(&mut self) -> Vec<(ConnectionId, Value)> {
+        std::mem::take(&mut self.held)
+    }
+}
+
+/// Responds to a message from the server if it is a request, and says whether it was.
+pub fn respond(client: &mut Client, connection: ConnectionId, method: Method, message: &Value) -> bool {
+    client.responder.was_asked_for_roots |= method == Method::ListRoots;
+    let Some(id) = RequestId::of(&message["id"]).map(|id| id.to_value()) else { return false };
+    let Some(response) = response_to(client, connection, id, method, message) else { return false };
+
+    if client.responder.is_holding && task::related(&message["params"]).is_some() {
+        client.responder.held.push((connection, response));
+    } else {
+        client.send(connection, Outgoing::automatic(response));
+    }
+    true
+}
+
+fn response_to(
+    client: &mut Client,
+    connection: ConnectionId,
+    id: Value,
+    method: Method,
+    request: &Value,
+) -> Option<Value> {
+    let params = &request["params"];
+    if client.connection(connection).is_some_and(|open| hosted_tasks::serves(open.capabilities(), method, params)) {
+        if !method.is_question() {
+            return Some(client.connections.get_mut(connection)?.hosted_tasks.serve(id, method, params));
+        }
+        let outcome = direct_response(client, connection, id.clone(), method, request);
+        return Some(client.connections.get_mut(connection)?.hosted_tasks.create(id, outcome));
+    }
+
+    // A method that only servers serve comes from a program that echoes its input, and not from a server that asks.
+    let is_echo = method.is_for_server() && method != Method::Ping;
+    if method.is_notification() || is_echo {
+        return None;
+    }
+    Some(direct_response(client, connection, id, method, request))
+}
+
+/// The response to a request that is not run as a task.
+fn direct_response(client: &Client, connection: ConnectionId, id: Value, method: Method, request: &Value) -> Value {
+    if method == Method::Ping {
+        return wire::result(id, json!({}));
+    }
+
+    let is_declared = match (method.capability(), client.connection(connection)) {
+        (Some(capability), Some(open)) => open.capabilities().get(capability.path()).is_some(),
+        _ => false,
+    };
+    if !method.is_question() || !is_declared {
+        return wire::error(id, wire::METHOD_NOT_FOUND, "Method not found");
+    }
+
+    // A question does not say which call it belongs to, so a step's answers apply only if there is just one call.
+    let sole_call = client.state_of(connection).and_then(|state| state.sole_call());
+    let sole_call = sole_call.and_then(|call| client.session.request(connection, call));
+    let usual = Answers::default();
+    let answers = sole_call.map_or(&usual, |call| &call.follow_up.answers);
+
+    match answer(client, connection, request, answers) {
+        Some(result) => wire::result(id, result),
+        None if method == Method::CreateMessage => wire::error(id, USER_REJECTED, "The user rejected the request."),
+        None => wire::error(id, wire::INTERNAL_ERROR, "The client could not serve the request."),
+    }
+}
+
+/// The params of the retry that follows an `input_required` result. `None` where the client does not come back.
+pub fn retry_params(
+    client: &mut Client,
+    connection: ConnectionId,
+    mut params: Value,
+    result: &Value,
+    answers: &Answers,
+) -> Option<Value> {
+    let mut state = result.get("requestState").cloned();
+    let Some(responses) = input_responses(client, connection, &result["inputRequests"], answers) else {
+        if state.is_some() {
+            client.responder.abandoned_state = state;
+        }
+        return None;
+    };
+
+    match (answers.manner, &mut state, &client.responder.abandoned_state) {
+        // The change is in the middle, since a lenient decoder stops at the padding.
+        (Input::AlterState, Some(Value::String(text)), _) => {
+            text.insert_str(text.floor_char_boundary(text.len() / 2), ABSENT);
+        }
+        (Input::BorrowState, Some(state), Some(abandoned)) => state.clone_from(abandoned),
+        _ => {}
+    }
+
+    let members = params.as_object_mut()?;
+    members.remove("requestState");
+    if let Some(state) = state {
+        members.insert("requestState".into(), state);
+    }
+    members.insert("inputResponses".into(), responses.into());
+    Some(params)
+}
+
+/// The `inputResponses` for some `inputRequests`. `None` if the client fails at any of them.
+fn input_responses(
+    client: &Client,
+    connection: ConnectionId,
+    requests: &Value,
+    answers: &Answers,
+) -> Option<Map<String, Value>> {
+    let mut responses = Map::new();
+    for (key, request) in wire::members(requests) {
+        let response = match answers.manner {
+            Input::Omit => continue,
+            Input::Garbled => json!(7),
+            _ => answer(client, connection, request, answers)?,
         };
-        let asked = wire::members(&result["inputRequests"]).filter(|_| answers.manner != Input::Omit);
-        let responses: Option<serde_json::Map<_, _>> = asked.map(answer).collect();
-        let mut state = result.get("requestState").cloned();
-        let Some(mut responses) = responses else {
-            self.abandoned_state = state.or(self.abandoned_state.take());
-            return None;
-        };
-        match (answers.manner, state.as_mut()) {
-            (Input::Extra, _) => _ = responses.insert(ABSENT.into(), json!({"action": "decline"})),
-            // In the middle, since a lenient decoder stops at the padding.
-            (Input::AlterState, Some(Value::String(state))) => {
-                state.insert_str(state.floor_char_boundary(state.len() / 2), ABSENT);
-            }
-            (Input::BorrowState, Some(state)) => self.abandoned_state.iter().for_each(|other| state.clone_from(other)),
+        responses.insert(key.clone(), response);
+    }
+
+    if answers.manner == Input::Extra {
+        responses.insert(ABSENT.into(), json!({"action": "decline"}));
+    }
+    Some(responses)
+}
+
+/// The result for one question. `None` where the client fails or refuses.
+pub fn answer(client: &Client, connection: ConnectionId, request: &Value, answers: &Answers) -> Option<Value> {
+    if answers.manner == Input::Fail {
+        return None;
+    }
+
+    let scratch = &client.connection(connection)?.scratch().path;
+    let params = &request["params"];
+    match Method::of(wire::text(&request["method"])) {
+        Method::ListRoots => list_roots(scratch, answers),
+        Method::CreateMessage => sample(params, answers),
+        Method::Elicit => Some(elicit(params, answers, client.revision, scratch)),
+        _ => None,
+    }
+}
+
+/// The only root is the scratch folder.
+fn list_roots(scratch: &str, answers: &Answers) -> Option<Value> {
+    if answers.manner == Input::Cancel {
+        return Some(json!({"roots": []}));
+    }
+
+    let uri = url::Url::from_file_path(scratch).ok()?;
+    Some(json!({"roots": [{"uri": uri.as_str(), "name": "scratch"}]}))
+}
+
+fn sample(params: &Value, answers: &Answers) -> Option<Value> {
+    // To use a tool would be to have the server run one that the user has not allowed.
+    if answers.manner == Input::Cancel || params["toolChoice"]["mode"] == "required" {
+        return None;
+    }
+
+    let text = if answers.manner == Input::Invalid && answers.may_accept { json!([ABSENT]) } else { json!("hello") };
+    Some(json!({
+        "role": "assistant",
+        "content": {"type": "text", "text": text},
+        "model": "mcproof",
+        "stopReason": "endTurn",
+    }))
+}
+
+fn elicit(params: &Value, answers: &Answers, revision: Revision, scratch: &str) -> Value {
+    if answers.manner == Input::Cancel {
+        return json!({"action": "cancel"});
+    }
+    if answers.manner == Input::Decline || !answers.may_accept {
+        return json!({"action": "decline"});
+    }
+    // This is only consent to open the URL, which mcproof never does.
+    if params["mode"] == "url" {
+        return json!({"action": "accept"});
+    }
+
+    let schema = &params["requestedSchema"];
+    match answers.form.clone().or_else(|| fill_in(schema, answers.manner, revision, scratch)) {
+        Some(content) => json!({"action": "accept", "content": content}),
+        None => json!({"action": "decline"}),
+    }
+}
+
+/// Fills in a form with values that pass the same safety filter as a tool's arguments.
+fn fill_in(schema: &Value, manner: Input, revision: Revision, scratch: &str) -> Option<Value> {
+    let drawn = Arguments::new(schema, revision).ordinary(&Pool::default())?;
+    let mut content = variables::resolve(&drawn, &|name| if name == "tmp" { Some(scratch.into()) } else { None });
+
+    for (name, field) in wire::members(&schema["properties"]) {
+        match (wire::text(&field["type"]), manner) {
+            ("string", Input::Invalid) => content[name] = json!([ABSENT]),
+            (_, Input::Invalid) => content[name] = ABSENT.into(),
+            ("boolean", _) if content.get(name).is_some() => content[name] = true.into(),
             _ => {}
         }
-        let members = params.as_object_mut()?;
-        members.remove("requestState");
-        members.extend(state.map(|state| ("requestState".into(), state)));
-        members.insert("inputResponses".into(), responses.into());
-        Some(params)
     }
-
-    /// The usual answer to one of a task's `inputRequests`.
-    pub(super) fn answer_input(&self, connection: ConnectionId, request: &Value) -> Option<Value> {
-        self.answer(connection, request, &Answers::default())
-    }
-
-    /// The result for one question. `None` where the client fails. The only root is the scratch folder.
-    fn answer(&self, connection: ConnectionId, request: &Value, answers: &Answers) -> Option<Value> {
-        let (scratch, params) = (&self.connection(connection)?.scratch.path, &request["params"]);
-        let sampled = |text: Value| json!({"role": "assistant", "content": {"type": "text", "text": text}, "model": "mcproof", "stopReason": "endTurn"});
-        Some(match (Method::of(wire::text(&request["method"])), answers.manner) {
-            (_, Input::Fail) | (Method::CreateMessage, Input::Cancel) => return None,
-            (Method::ListRoots, Input::Cancel) => json!({"roots": []}),
-            (Method::ListRoots, _) => {
-                json!({"roots": [{"uri": url::Url::from_file_path(scratch).ok()?.as_str(), "name": "scratch"}]})
-            }
-            // To use a tool would be to have the server run one that the user has not allowed.
-            (Method::CreateMessage, _) if params["toolChoice"]["mode"] == "required" => return None,
-            (Method::CreateMessage, Input::Invalid) if answers.may_accept => sampled(json!([ABSENT])),
-            (Method::CreateMessage, _) => sampled("hello".into()),
-            (Method::Elicit, Input::Cancel) => json!({"action": "cancel"}),
-            (Method::Elicit, manner) if manner == Input::Decline || !answers.may_accept => json!({"action": "decline"}),
-            // That is only consent to open the URL, which mcproof never does.
-            (Method::Elicit, _) if params["mode"] == "url" => json!({"action": "accept"}),
-            (Method::Elicit, manner) => {
-                let schema = &params["requestedSchema"];
-                let content = answers.form.clone().or_else(|| self.fill_in(schema, scratch, manner));
-                content.map_or(json!({"action": "decline"}), |content| json!({"action": "accept", "content": content}))
-            }
-            _ => return None,
-        })
-    }
-
-    /// Values that pass the same filter as a tool's arguments.
-    fn fill_in(&self, schema: &Value, scratch: &str, manner: Input) -> Option<Value> {
-        let drawn = Arguments::new(schema, self.revision).ordinary(&Pool::default())?;
-        let mut content = variables::resolve(&drawn, &|name| (name == "tmp").then(|| scratch.into()));
-        for (name, field) in wire::members(&schema["properties"]) {
-            match (wire::text(&field["type"]), manner) {
-                ("string", Input::Invalid) => content[name] = json!([ABSENT]),
-                (_, Input::Invalid) => content[name] = ABSENT.into(),
-                ("boolean", _) if content.get(name).is_some() => content[name] = true.into(),
-                _ => {}
-            }
-        }
-        Some(content)
-    }
+    Some(content)
 }

@@ -1,111 +1,180 @@
-//! Why a server could not be talked to, in words that say what to do about it.
+//! Why a conversation with a server could not be opened, in words that say what to do about it.
 
-use super::{Client, streams::RATE_LIMITED};
+use super::{Client, http::RATE_LIMITED};
+use crate::{
+    launcher::{LaunchError, with_stderr},
+    monitor::Journal,
+};
+use http::{HeaderMap, header};
 use mcproof_model::{ConnectionId, End, EventKind, mirror, rules::server::refusals::is_from_gateway, wire};
 use serde_json::Value;
+
+/// How much of a server's error, and of its first output, a message shows.
+const SHOWN_OF_ERROR: usize = 300;
+const SHOWN_OF_OUTPUT: usize = 160;
+/// Only this much of the output is decoded, since it may be very long.
+const DECODED_OF_OUTPUT: usize = 4096;
 
 /// Why a handshake failed.
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub message: String,
-    /// Whether the server itself said no, so that another era or transport is worth a try.
+    /// The server itself said no, so another era or transport is worth a try.
     pub is_explicit: bool,
-    /// Whether no other way of opening could fare better.
+    /// No other way of opening could fare better.
     pub is_final: bool,
-    /// Whether the server was too slow or was failing, so that it may well speak the revision.
+    /// The server was too slow or was failing, so it may well speak the revision.
     pub is_inconclusive: bool,
 }
 
-impl From<String> for Refusal {
-    fn from(message: String) -> Self {
-        Self { message, is_explicit: false, is_final: true, is_inconclusive: false }
+impl From<LaunchError> for Refusal {
+    fn from(error: LaunchError) -> Self {
+        Self::hopeless(error.to_string())
     }
 }
 
 impl Refusal {
-    /// The server said no to this way of opening.
-    pub(super) fn explicit(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_explicit: true, is_final: false, is_inconclusive: false }
+    /// The server did not answer this way of opening.
+    fn unanswered(message: impl Into<String>) -> Self {
+        Self { message: message.into(), is_explicit: false, is_final: false, is_inconclusive: false }
     }
 
-    /// The server said no, and would to any other way.
+    /// The server cannot be talked to in any way.
+    pub(super) fn hopeless(message: impl Into<String>) -> Self {
+        Self { is_final: true, ..Self::unanswered(message) }
+    }
+
+    /// The server said no to this way of opening.
+    pub(super) fn explicit(message: impl Into<String>) -> Self {
+        Self { is_explicit: true, ..Self::unanswered(message) }
+    }
+
+    /// The server said no, and would say so to any other way.
     fn outright(message: impl Into<String>) -> Self {
         Self { is_final: true, ..Self::explicit(message) }
     }
+}
 
-    fn unanswered(message: String) -> Self {
-        Self { message, is_explicit: false, is_final: false, is_inconclusive: false }
+/// What has come on a connection in place of a usable answer.
+#[derive(Default)]
+struct Symptoms<'a> {
+    /// The status and headers of the latest HTTP response.
+    head: Option<(u16, &'a HeaderMap)>,
+    /// Why the latest HTTP response that broke off did so.
+    breakage: Option<&'a str>,
+    /// The first frame that is not blank.
+    first_output: Option<&'a [u8]>,
+    has_timed_out: bool,
+}
+
+impl<'a> Symptoms<'a> {
+    fn gather(journal: &'a Journal, id: ConnectionId) -> Self {
+        let mut symptoms = Self::default();
+
+        // The events come newest first.
+        for event in journal.events().filter(|event| event.connection == id) {
+            match &event.kind {
+                EventKind::Head(_, status, headers) if symptoms.head.is_none() => {
+                    symptoms.head = Some((*status, headers));
+                }
+                EventKind::StreamEnded(_, End::Broken(why)) if symptoms.breakage.is_none() => {
+                    symptoms.breakage = Some(why);
+                }
+                EventKind::Received(frame, _) if !frame.bytes.trim_ascii().is_empty() => {
+                    symptoms.first_output = Some(&frame.bytes);
+                }
+                EventKind::GaveUp(_) => symptoms.has_timed_out = true,
+                _ => {}
+            }
+        }
+        symptoms
+    }
+
+    /// A clause that quotes the server's first output, to end a message with. It is empty if there was no output.
+    fn quotation(&self) -> String {
+        let Some(bytes) = self.first_output else { return String::new() };
+
+        let text = String::from_utf8_lossy(&bytes[..bytes.len().min(DECODED_OF_OUTPUT)]);
+        format!("; it sent {:?}", wire::clip(text.trim(), SHOWN_OF_OUTPUT))
     }
 }
 
-pub(super) fn with_stderr(message: String, stderr: &str) -> String {
-    if stderr.is_empty() { message } else { format!("{message}\n\nThe end of its stderr:\n{stderr}") }
+/// Says why `request` got no usable answer, from what came instead. `reply` is its JSON-RPC response, or null.
+pub fn diagnose(client: &Client, id: ConnectionId, request: &str, reply: &Value) -> Refusal {
+    let symptoms = Symptoms::gather(client.monitor.journal(), id);
+    let refusal = if let Some(refusal) = turned_away(client, &symptoms) {
+        refusal
+    } else if reply["error"].is_object() {
+        let error = wire::clip(&reply["error"].to_string(), SHOWN_OF_ERROR);
+        Refusal::explicit(format!("the server answered `{request}` with the error {error}"))
+    } else if let Some((status, headers)) = symptoms.head {
+        not_an_mcp_endpoint(request, status, headers, &symptoms.quotation())
+    } else {
+        Refusal::unanswered(explain_silence(client, request, &symptoms))
+    };
+
+    let status = symptoms.head.map(|(status, _)| status);
+    let is_unavailable = status.is_some_and(is_from_gateway);
+    // An old server may fail inside at `server/discover`, which is its way of not knowing the method.
+    let has_failed_inside =
+        !client.revision.is_modern() && (status == Some(500) || reply["error"]["code"] == wire::INTERNAL_ERROR);
+
+    let stderr = match client.launcher.latest_loss() {
+        Some(loss) => loss.stderr.clone(),
+        None => client.launcher.stderr(client.connections.process_of(id)),
+    };
+    Refusal {
+        message: with_stderr(refusal.message, &stderr),
+        is_inconclusive: symptoms.has_timed_out || is_unavailable || has_failed_inside,
+        ..refusal
+    }
 }
 
-fn is_compressed(headers: &http::HeaderMap) -> bool {
-    headers.get(http::header::CONTENT_ENCODING).is_some_and(|coding| coding != "identity")
+/// The refusal for an HTTP status that is about the client, and not about its request.
+fn turned_away(client: &Client, symptoms: &Symptoms) -> Option<Refusal> {
+    let (status, headers) = symptoms.head?;
+    let message = match status {
+        401 if client.config.headers[0].is_empty() => {
+            "the server asks for credentials (HTTP 401); pass them with --header 'Authorization: Bearer ${TOKEN}'"
+                .into()
+        }
+        401 | 403 => format!("the server refused access (HTTP {status}){}", symptoms.quotation()),
+        429 => RATE_LIMITED.into(),
+        300..=399 => format!(
+            "the server redirects (HTTP {status}) to {}; if you trust that address, give it as --url",
+            mirror::header(headers, header::LOCATION)
+        ),
+        _ => return None,
+    };
+    Some(Refusal::outright(message))
 }
 
-impl Client {
-    /// Says why there was no usable answer, from what came instead.
-    pub(super) fn diagnose(&self, id: ConnectionId, what: &str, reply: &Value) -> Refusal {
-        let events = || self.journal.events().filter(|event| event.connection == id).map(|event| &event.kind);
-        let head = events().find_map(|event| {
-            if let EventKind::Head(_, status, headers) = event { Some((*status, headers)) } else { None }
-        });
-        let broken = events()
-            .find_map(|event| if let EventKind::StreamEnded(_, End::Broken(why)) = event { Some(why) } else { None });
-        let output = events()
-            .filter_map(|event| if let EventKind::Received(frame, _) = event { Some(&frame.bytes) } else { None });
-        let output = output.filter(|bytes| !bytes.trim_ascii().is_empty()).last();
-        let output =
-            output.map(|bytes| wire::clip(String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]).trim(), 160));
-        let wrote = output.map(|text| format!("; it sent {text:?}")).unwrap_or_default();
-        let refusal = match (head, &self.loss) {
-            (Some((401, _)), _) if self.config.headers[0].is_empty() => Refusal::outright(
-                "the server asks for credentials (HTTP 401); pass them with --header 'Authorization: Bearer ${TOKEN}'",
-            ),
-            (Some((status @ (401 | 403), _)), _) => {
-                Refusal::outright(format!("the server refused access (HTTP {status}){wrote}"))
-            }
-            (Some((429, _)), _) => Refusal::outright(RATE_LIMITED),
-            (Some((status @ 300..=399, headers)), _) => Refusal::outright(format!(
-                "the server redirects (HTTP {status}) to {}; if you trust that address, give it as --url",
-                mirror::header(headers, http::header::LOCATION)
-            )),
-            _ if reply["error"].is_object() => Refusal::explicit(format!(
-                "the server answered `{what}` with the error {}",
-                wire::clip(&reply["error"].to_string(), 300)
-            )),
-            (Some((200, headers)), _) if is_compressed(headers) => {
-                Refusal::outright("the server compresses its responses, although it was asked for `identity`")
-            }
-            (Some((status, headers)), _) if mirror::has_media_type(headers, "text/html") => Refusal::explicit(format!(
-                "the URL gives an HTML page (HTTP {status}), so it is not an MCP endpoint; those often end in /mcp"
-            )),
-            (Some((404, _)), _) => {
-                Refusal::explicit("there is nothing at the URL (HTTP 404); MCP endpoints often end in /mcp or /sse")
-            }
-            (Some((status, _)), _) => Refusal::explicit(format!(
-                "the server answered `{what}` with HTTP {status}, and not as an MCP server{wrote}"
-            )),
-            (_, Some((how, _))) => Refusal::unanswered(format!("the server {how} before it answered `{what}`{wrote}")),
-            _ if let Some(why) = broken => Refusal::unanswered(format!("the connection failed: {why}")),
-            _ if wrote.is_empty() => Refusal::unanswered(format!(
-                "the server did not answer `{what}` in {}; if it is slow to start, raise --startup-timeout",
-                humantime::format_duration(self.config.startup_timeout)
-            )),
-            _ => Refusal::unanswered(format!("the server did not answer `{what}` as an MCP server would{wrote}")),
-        };
-        let stderr = self.loss.as_ref().map_or_else(|| self.stderr(id), |(_, stderr)| stderr.clone());
+fn not_an_mcp_endpoint(request: &str, status: u16, headers: &HeaderMap, quotation: &str) -> Refusal {
+    let is_compressed = headers.get(header::CONTENT_ENCODING).is_some_and(|coding| coding != "identity");
+    if status == 200 && is_compressed {
+        return Refusal::outright("the server compresses its responses, although it was asked for `identity`");
+    }
 
-        let status = head.map(|(status, _)| status);
-        let has_timed_out = events().any(|event| matches!(event, EventKind::GaveUp(_)));
-        let is_unavailable = status.is_some_and(is_from_gateway);
-        // An old server may fail inside at `server/discover`, which is its way of not knowing the method.
-        let has_failed = status == Some(500) || reply["error"]["code"] == wire::INTERNAL_ERROR;
-        let is_inconclusive = has_timed_out || is_unavailable || has_failed && !self.revision.is_modern();
+    Refusal::explicit(if mirror::has_media_type(headers, "text/html") {
+        format!("the URL gives an HTML page (HTTP {status}), so it is not an MCP endpoint; those often end in /mcp")
+    } else if status == 404 {
+        "there is nothing at the URL (HTTP 404); MCP endpoints often end in /mcp or /sse".into()
+    } else {
+        format!("the server answered `{request}` with HTTP {status}, and not as an MCP server{quotation}")
+    })
+}
 
-        Refusal { message: with_stderr(refusal.message, &stderr), is_inconclusive, ..refusal }
+fn explain_silence(client: &Client, request: &str, symptoms: &Symptoms) -> String {
+    let quotation = symptoms.quotation();
+
+    if let Some(loss) = client.launcher.latest_loss() {
+        format!("the server {} before it answered `{request}`{quotation}", loss.how)
+    } else if let Some(why) = symptoms.breakage {
+        format!("the connection failed: {why}")
+    } else if quotation.is_empty() {
+        let limit = humantime::format_duration(client.config.startup_timeout);
+        format!("the server did not answer `{request}` in {limit}; if it is slow to start, raise --startup-timeout")
+    } else {
+        format!("the server did not answer `{request}` as an MCP server would{quotation}")
     }
 }

@@ -1,151 +1,179 @@
-//! Following a task to its end as a client would, in either design.
+//! Follows a server's task to its end, as a client would.
+//!
+//! In 2025-11-25 the client waits for `tasks/result`, and the server asks its questions with requests. With the tasks
+//! extension of the stateless revisions, the client polls `tasks/get`, which holds both the questions and the outcome.
 
-use super::{Client, OperationId, Outgoing};
+use super::{Answers, Client, Outgoing, answers};
+use crate::monitor::Initiator;
 use mcproof_model::{Capability, ConnectionId, Method, TaskStatus, task, wire};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use std::{collections::BTreeSet, time::Duration};
 use tokio::time::Instant;
 
-/// The pause between polls where the server names none, and the least that it can name.
-const INTERVALS: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(5)];
+/// The pause between polls where the server names none.
+const DEFAULT_POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// The shortest pause between polls, whatever the server names.
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(5);
 const MAX_PAGES: usize = 64;
 
-impl Client {
-    /// Adds the tasks extension to the capabilities that a stateless request with this `_meta` would declare.
-    pub fn declare_tasks(&self, connection: ConnectionId, meta: &mut Value) {
-        let Some(peer) = self.connection(connection).filter(|_| self.revision.is_modern()) else { return };
-        let mut declared = meta.get(wire::CLIENT_CAPABILITIES).unwrap_or(&peer.capabilities).clone();
-        if declared.is_object() && declared.get("extensions").is_none_or(Value::is_object) {
-            declared["extensions"][task::EXTENSION] = json!({});
-            meta[wire::CLIENT_CAPABILITIES] = declared;
+/// Adds the tasks extension to the capabilities that a stateless request with this `_meta` would declare.
+pub fn declare(client: &Client, connection: ConnectionId, meta: &mut Value) {
+    if !client.revision.is_modern() {
+        return;
+    }
+    let Some(open) = client.connection(connection) else { return };
+
+    let mut declared = meta.get(wire::CLIENT_CAPABILITIES).unwrap_or(open.capabilities()).clone();
+    if declared.is_object() && declared.get("extensions").is_none_or(Value::is_object) {
+        declared["extensions"][task::EXTENSION] = json!({});
+        meta[wire::CLIENT_CAPABILITIES] = declared;
+    }
+}
+
+/// Cancels a task, if the server offers a way to.
+pub async fn cancel(client: &mut Client, connection: ConnectionId, task_id: &Value) {
+    let capability = Capability::TasksCancel.during(client.revision);
+    if client.state_of(connection).is_some_and(|state| state.advertises(capability)) {
+        call(client, connection, Method::CancelTask, json!({"taskId": task_id})).await;
+    }
+}
+
+/// Returns the last response to `tasks/list`, with the tasks of all pages in it.
+pub async fn list(client: &mut Client, connection: ConnectionId) -> Value {
+    let mut tasks = Vec::new();
+    let mut params = Value::Null;
+    let mut response = Value::Null;
+
+    for _ in 0..MAX_PAGES {
+        response = call(client, connection, Method::ListTasks, params).await;
+        tasks.extend_from_slice(wire::items(&response["result"]["tasks"]));
+
+        let Some(cursor) = response["result"]["nextCursor"].as_str() else { break };
+        params = json!({"cursor": cursor});
+    }
+
+    if let Some(last_page) = response.pointer_mut("/result/tasks") {
+        *last_page = tasks.into();
+    }
+    response
+}
+
+/// Polls a task and answers its questions, and returns the response that its call would have had without a task.
+/// A task that has not ended within the time-out is cancelled, and gives `None`.
+pub async fn follow(client: &mut Client, connection: ConnectionId, task: &Value) -> Option<Value> {
+    let deadline = Instant::now() + client.config.timeout;
+    let outcome = if client.revision.is_modern() {
+        follow_by_polls(client, connection, &task["taskId"], deadline).await
+    } else {
+        follow_by_result(client, connection, task, deadline).await
+    };
+
+    if outcome.is_none() {
+        cancel(client, connection, &task["taskId"]).await;
+    }
+    outcome
+}
+
+async fn follow_by_polls(
+    client: &mut Client,
+    connection: ConnectionId,
+    task_id: &Value,
+    deadline: Instant,
+) -> Option<Value> {
+    let mut seen_questions = BTreeSet::new();
+    loop {
+        let response = call(client, connection, Method::GetTask, json!({"taskId": task_id})).await;
+        let task = &response["result"];
+        match TaskStatus::of(task) {
+            Some(TaskStatus::Completed) => return Some(json!({"result": task["result"]})),
+            Some(TaskStatus::Failed) => return Some(json!({"error": task["error"]})),
+            Some(TaskStatus::Cancelled) => return Some(json!({"error": {"message": "The task was cancelled."}})),
+            None => return response.get("error").map(|error| json!({"error": error})),
+            Some(_) if Instant::now() >= deadline => return None,
+            Some(_) => {}
         }
-    }
 
-    fn put_task_request(&mut self, connection: ConnectionId, method: Method, params: Value) -> OperationId {
-        let mut meta = Value::Null;
-        self.declare_tasks(connection, &mut meta);
-        let message = self.request(connection, method.name(), params, None, &meta);
-        self.send(connection, Outgoing::message(message).keeping_reply())
-    }
-
-    /// Returns the response, or null.
-    async fn task_request(&mut self, connection: ConnectionId, method: Method, params: Value) -> Value {
-        let ticket = self.put_task_request(connection, method, params);
-        self.wait(ticket).await;
-        self.take_reply(ticket)
-    }
-
-    /// Does nothing where the server offers no way to.
-    pub async fn cancel_task(&mut self, connection: ConnectionId, id: &Value) {
-        if self.state_of(connection).is_some_and(|view| view.advertises(Capability::TasksCancel.during(self.revision)))
-        {
-            self.task_request(connection, Method::CancelTask, json!({"taskId": id})).await;
-        }
-    }
-
-    /// The last response, with the tasks of all pages in it.
-    pub async fn list_tasks(&mut self, connection: ConnectionId) -> Value {
-        let (mut tasks, mut params, mut response) = (Vec::new(), Value::Null, Value::Null);
-        for _ in 0..MAX_PAGES {
-            response = self.task_request(connection, Method::ListTasks, params).await;
-            tasks.extend_from_slice(wire::items(&response["result"]["tasks"]));
-            let Some(cursor) = response["result"]["nextCursor"].as_str() else { break };
-            params = json!({"cursor": cursor});
-        }
-        if let Some(all) = response.pointer_mut("/result/tasks") {
-            *all = tasks.into();
-        }
-        response
-    }
-
-    /// Polls a task and answers its questions, and returns the response that its call would have had. A task that
-    /// has not ended within the time-out is cancelled, and gives `None`.
-    pub async fn follow_task(&mut self, connection: ConnectionId, task: &Value) -> Option<Value> {
-        let outcome = match self.revision.is_modern() {
-            true => self.follow_by_polls(connection, task).await,
-            false => self.follow_by_result(connection, task).await,
-        };
-        if outcome.is_none() {
-            self.cancel_task(connection, &task["taskId"]).await;
-        }
-        outcome
-    }
-
-    fn poll_interval(&self, task: &Value) -> Duration {
-        task::times(task, self.revision)[1].unwrap_or(INTERVALS[0]).max(INTERVALS[1])
-    }
-
-    async fn follow_by_polls(&mut self, connection: ConnectionId, task: &Value) -> Option<Value> {
-        let (deadline, id) = (Instant::now() + self.config.timeout, &task["taskId"]);
-        let mut answered = BTreeSet::new();
-        loop {
-            let mut response = self.task_request(connection, Method::GetTask, json!({"taskId": id})).await;
-            let state = &response["result"];
-            match TaskStatus::of(state) {
-                Some(TaskStatus::Completed) => return Some(json!({"result": state["result"]})),
-                Some(TaskStatus::Failed) => return Some(json!({"error": state["error"]})),
-                Some(TaskStatus::Cancelled) => return Some(json!({"error": {"message": "The task was cancelled."}})),
-                None => return response.get_mut("error").map(|error| json!({"error": error.take()})),
-                Some(_) if Instant::now() >= deadline => return None,
-                Some(_) => {}
+        let mut responses = Map::new();
+        for (key, question) in wire::members(&task["inputRequests"]) {
+            if seen_questions.insert(key.clone())
+                && let Some(answer) = answers::answer(client, connection, question, &Answers::default())
+            {
+                responses.insert(key.clone(), answer);
             }
-            let fresh = wire::members(&state["inputRequests"]).filter(|(key, _)| answered.insert((*key).clone()));
-            let responses: serde_json::Map<_, _> = fresh
-                .filter_map(|(key, request)| Some((key.clone(), self.answer_input(connection, request)?)))
-                .collect();
-            let interval = self.poll_interval(state);
-            if !responses.is_empty() {
-                let params = json!({"taskId": id, "inputResponses": responses});
-                self.task_request(connection, Method::UpdateTask, params).await;
-            }
-            self.pause(interval.min(deadline.saturating_duration_since(Instant::now()))).await;
         }
-    }
+        if !responses.is_empty() {
+            call(client, connection, Method::UpdateTask, json!({"taskId": task_id, "inputResponses": responses})).await;
+        }
 
-    /// Each question is answered only after a poll, which shows what the task says of itself while it waits.
-    async fn follow_by_result(&mut self, connection: ConnectionId, task: &Value) -> Option<Value> {
-        let (deadline, params) = (Instant::now() + self.config.timeout, json!({"taskId": task["taskId"]}));
-        let ticket = self.put_task_request(connection, Method::TaskResult, params.clone());
-        let is_over = |client: &Self| !client.errands.contains_key(&ticket) || client.is_lost(connection);
-        let mut interval = self.poll_interval(task);
-        self.held_answers = Some(Vec::new());
-        let has_ended = loop {
-            let has_news = |client: &Self| is_over(client) || client.held_answers.iter().flatten().next().is_some();
-            self.until(interval.min(deadline.saturating_duration_since(Instant::now())), has_news).await;
-            let (was_over, due) = (is_over(self), self.held_answers.replace(Vec::new()));
-            let response = self.task_request(connection, Method::GetTask, params.clone()).await;
-            self.release_answers(due);
-            interval = self.poll_interval(&response["result"]);
-            if was_over || Instant::now() >= deadline {
-                break was_over || TaskStatus::of(&response["result"]).is_some_and(TaskStatus::is_terminal);
-            }
-        };
-        let due = self.held_answers.take();
-        self.release_answers(due);
-        if !has_ended && !is_over(self) {
-            self.cancel_as(connection, ticket, Value::Null, false);
-            return None;
-        }
-        self.wait(ticket).await;
-        Some(self.take_reply(ticket))
-    }
-
-    fn release_answers(&mut self, answers: Option<Vec<(ConnectionId, Value)>>) {
-        for (connection, answer) in answers.into_iter().flatten() {
-            self.send(connection, Outgoing::message(answer).by_reflex());
-        }
+        client.pause(until_next_poll(client, task, deadline)).await;
     }
 }
 
-pub fn declare(client: &Client, id: ConnectionId, meta: &mut Value) {
-    client.declare_tasks(id, meta)
+/// Each question is answered only after a poll, which shows what the task says of itself while it waits for input.
+async fn follow_by_result(
+    client: &mut Client,
+    connection: ConnectionId,
+    task: &Value,
+    deadline: Instant,
+) -> Option<Value> {
+    let params = json!({"taskId": task["taskId"]});
+    let outgoing = request(client, connection, Method::TaskResult, params.clone());
+    let operation = client.send(connection, outgoing.keeping_reply());
+    let is_over = |client: &Client| !client.session.is_pending(operation) || client.is_lost(connection);
+
+    client.responder.set_holding(true);
+    let mut pause = until_next_poll(client, task, deadline);
+    let has_ended = loop {
+        client.until(pause, |client| is_over(client) || client.responder.has_held()).await;
+        let was_over = is_over(client);
+
+        let held = client.responder.take_held();
+        let polled = call(client, connection, Method::GetTask, params.clone()).await;
+        send_answers(client, held);
+
+        if was_over {
+            break true;
+        }
+        if Instant::now() >= deadline {
+            break TaskStatus::of(&polled["result"]).is_some_and(TaskStatus::is_terminal);
+        }
+        pause = until_next_poll(client, &polled["result"], deadline);
+    };
+
+    client.responder.set_holding(false);
+    let held = client.responder.take_held();
+    send_answers(client, held);
+
+    if !has_ended && !is_over(client) {
+        client.cancel_for(Initiator::Automatic, connection, operation, Value::Null);
+        return None;
+    }
+    client.wait(operation).await;
+    Some(client.take_reply(operation))
 }
-pub async fn list(client: &mut Client, id: ConnectionId) -> Value {
-    client.list_tasks(id).await
+
+fn send_answers(client: &mut Client, responses: Vec<(ConnectionId, Value)>) {
+    for (connection, response) in responses {
+        client.send(connection, Outgoing::automatic(response));
+    }
 }
-pub async fn cancel(client: &mut Client, id: ConnectionId, task: &Value) {
-    client.cancel_task(id, task).await
+
+fn until_next_poll(client: &Client, task: &Value, deadline: Instant) -> Duration {
+    let [_, named_interval] = task::times(task, client.revision);
+    let interval = named_interval.unwrap_or(DEFAULT_POLL_INTERVAL).max(MIN_POLL_INTERVAL);
+
+    interval.min(deadline.saturating_duration_since(Instant::now()))
 }
-pub async fn follow(client: &mut Client, id: ConnectionId, task: &Value) -> Option<Value> {
-    client.follow_task(id, task).await
+
+/// Builds a request that declares the tasks extension.
+fn request(client: &mut Client, connection: ConnectionId, method: Method, params: Value) -> Outgoing {
+    let mut meta = Value::Null;
+    declare(client, connection, &mut meta);
+    Outgoing::message(client.request(connection, method.name(), params, None, &meta))
+}
+
+/// Returns the response, or null.
+async fn call(client: &mut Client, connection: ConnectionId, method: Method, params: Value) -> Value {
+    let outgoing = request(client, connection, method, params);
+    client.round_trip(connection, outgoing).await
 }

@@ -14,9 +14,8 @@ pub use watch::Watch;
 
 use crate::{
     config::Config,
-    hints,
+    hints, launcher,
     run::{Dialects, Interpreter},
-    transport,
 };
 use mcproof_model::{Level, Revision};
 use mcproof_reports::{FORMAT, Job, Report};
@@ -34,7 +33,7 @@ pub fn block_on<T>(command: impl Future<Output = T>) -> Result<T, String> {
 
     let tasks = LocalSet::new();
     let output = tasks.block_on(&runtime, command);
-    tasks.block_on(&runtime, transport::dropped_processes());
+    tasks.block_on(&runtime, launcher::dropped_processes());
 
     // What the remaining tasks hold may need the runtime as it is dropped.
     let entered = runtime.enter();

@@ -5,7 +5,7 @@ use crate::{
     cli::{Outputs, Target},
     commands::{self, FuzzPlan, Watch},
     config::Config,
-    transport::Service,
+    launcher::Service,
 };
 use libtest_mimic::Completion;
 use mcproof_reports::{Mismatch, Outcome, Report, ScenarioResult, terminal, text::inert_lines};

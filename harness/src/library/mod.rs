@@ -7,7 +7,7 @@ use crate::{
     Ending, Stream,
     cli::{self, Outputs},
     files,
-    transport::Service,
+    launcher::Service,
 };
 use case::{Case, Setup};
 use libtest_mimic::{Arguments, Trial};

@@ -4,10 +4,11 @@ mod http;
 mod stdio;
 
 use crate::{
+    launcher::{Placeholders, Scratch},
     secrets::{Censor, Secrets},
     signals::Signals,
     trace::{About, Source, TraceFile},
-    transport::{Scratch, free_port},
+    transport::free_port,
 };
 use mcproof_model::Transport;
 use std::{
@@ -19,8 +20,8 @@ use std::{
     time::Duration,
 };
 
-/// How long a server has after a signal. Hosts kill the recorder after two seconds, which would orphan the server.
-const GRACE: Duration = Duration::from_millis(1500);
+/// How long a server has to exit after a signal. Hosts kill the recorder after two seconds, which would orphan it.
+const EXIT_AFTER_SIGNAL: Duration = Duration::from_millis(1500);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -31,7 +32,7 @@ pub struct Args {
     #[arg(long)]
     url: Option<String>,
     /// Where the client is to connect: a port on 127.0.0.1, or an address and port [default: a free port]
-    #[arg(long, value_name = "[ADDRESS:]PORT", requires = "url", value_parser = address)]
+    #[arg(long, value_name = "[ADDRESS:]PORT", requires = "url", value_parser = parse_address)]
     listen: Option<SocketAddr>,
     /// Also trust the certificates in this PEM file
     #[arg(long, value_name = "FILE", requires = "url")]
@@ -44,38 +45,46 @@ pub struct Args {
     command: Vec<String>,
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
+fn parse_address(text: &str) -> Result<SocketAddr, String> {
     let on_loopback = text.parse().map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
     on_loopback.or_else(|_| text.parse()).map_err(|_| "give a port, or an address and port such as [::1]:8080".into())
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, String> {
-    let mut secrets = Secrets::of_environment();
     let mut censor = Censor::new(None);
     let target = censor.target(&args.command, args.url.as_deref());
+    let mut secrets = Secrets::of_environment();
     secrets.add_hidden(censor);
-    args.mask.iter().for_each(|name| secrets.add(&std::env::var(name).unwrap_or_default(), Some(name)));
+    for name in &args.mask {
+        secrets.add(&std::env::var(name).unwrap_or_default(), Some(name));
+    }
     let file = TraceFile::append(&args.trace, secrets.clone(), &args.mask)?;
-    let begin = |transport| Arc::new(file.begin(About::new(Source::Observed, transport, target)));
-    let has = |placeholder| args.command.iter().chain(&args.url).any(|word| word.contains(placeholder));
-    let (scratch, port) = (has("{tmp}").then(Scratch::new).transpose()?, has("{port}").then(free_port).transpose()?);
-    let expand = |text: &String| match &scratch {
-        Some(scratch) => scratch.expand(text, port.unwrap_or_default()),
-        None => text.replace("{port}", &port.unwrap_or_default().to_string()),
-    };
-    let command: Vec<_> = args.command.iter().map(expand).collect();
+
+    let uses = |placeholder| args.command.iter().chain(&args.url).any(|word| word.contains(placeholder));
+    let scratch = if uses(Placeholders::TMP) { Some(Scratch::new()?) } else { None };
+    let port = if uses(Placeholders::PORT) { Some(free_port()?) } else { None };
+    let placeholders = Placeholders { scratch: scratch.as_ref(), port };
+    let command: Vec<_> = args.command.iter().map(|word| placeholders.expand(word)).collect();
+
     let signals = Signals::listen()?;
+    let begin = |transport| Arc::new(file.begin(About::new(Source::Observed, transport, target)));
     let outcome = match &args.url {
-        Some(url) => http::record(&args, &expand(url), &command, begin(Transport::Http), signals).await,
+        Some(url) => http::record(&args, &placeholders.expand(url), &command, begin(Transport::Http), signals).await,
         None => stdio::record(&command, begin(Transport::Stdio), signals).await,
     };
     outcome.map_err(|why| secrets.mask(&why))
 }
 
+fn pipe() -> Result<(io::PipeReader, io::PipeWriter), String> {
+    io::pipe().map_err(|error| format!("could not make a pipe: {error}"))
+}
+
 /// The status with which a shell would report the server's end.
 fn exit_code(status: &io::Result<ExitStatus>) -> ExitCode {
-    let code = status.as_ref().ok().and_then(ExitStatus::code);
+    let Ok(status) = status else { return ExitCode::FAILURE };
+
+    let code = status.code();
     #[cfg(unix)]
-    let code = code.or_else(|| Some(128 + std::os::unix::process::ExitStatusExt::signal(status.as_ref().ok()?)?));
+    let code = code.or_else(|| Some(128 + std::os::unix::process::ExitStatusExt::signal(status)?));
     code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }

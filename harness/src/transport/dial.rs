@@ -1,75 +1,107 @@
-//! Makes HTTP connections: TCP, a proxy if the environment names one, and TLS. Also paces requests.
+//! Makes the connections to an HTTP server: TCP, a proxy if the environment names one, and TLS. Also paces requests.
 
 use super::{
     Inbound, Outbox, SimulatedPort,
     ports::listening_address,
     proxy::{Proxy, Socket},
+    quick_ack::QuickAck,
+    tls::Tls,
 };
 use crate::config::Config;
 use bytes::Bytes;
-use http::{HeaderValue, Uri};
+use http::Uri;
 use http_body_util::Full;
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
-use std::{
-    cell::Cell,
-    io,
-    net::IpAddr,
-    path::Path,
-    pin::Pin,
-    sync::Arc,
-    task::{Context, Poll},
-    time::Duration,
-};
+use std::{cell::Cell, fmt, net::IpAddr, path::Path, time::Duration};
 use tokio::{
-    io::{AsyncRead, AsyncWrite, ReadBuf},
     net::TcpStream,
     sync::Semaphore,
     task::spawn_local,
     time::{Instant, sleep_until, timeout},
 };
-use tokio_rustls::{TlsConnector, client::TlsStream};
-use url::{Host, Url};
+use url::{Host, Position, Url};
 
+/// One HTTP connection.
 pub type Sender = SendRequest<Full<Bytes>>;
 
-/// Requests that wait for their response's head at one time. A server elsewhere may be someone's production.
-const CONCURRENCY: [usize; 2] = [4, 32];
+/// How many requests may wait for the head of their response at one time.
+const LOCAL_CONCURRENCY: usize = 32;
+/// The same for a server on another machine, which may be someone's production.
+const REMOTE_CONCURRENCY: usize = 4;
+/// How many bulky messages may be read at one time.
+const BULKY_CONCURRENCY: usize = 2;
 
+/// Why no connection could be made. Each holds the words for the user.
+#[derive(Clone, Debug)]
+pub enum DialError {
+    /// Nothing answered, or a proxy refused. A later attempt may succeed.
+    Network(String),
+    /// Something answered, but the TLS handshake with it failed.
+    Tls(String),
+}
+
+impl DialError {
+    pub(super) fn network(cause: impl ToString) -> Self {
+        Self::Network(cause.to_string())
+    }
+
+    fn reword(self, words: impl FnOnce(String) -> String) -> Self {
+        match self {
+            Self::Network(why) => Self::Network(words(why)),
+            Self::Tls(why) => Self::Tls(words(why)),
+        }
+    }
+}
+
+impl fmt::Display for DialError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let (Self::Network(why) | Self::Tls(why)) = self;
+        formatter.write_str(why)
+    }
+}
+
+impl std::error::Error for DialError {}
+
+/// The way to one HTTP server, which all the connections to it share.
 pub struct Dialer {
     pub url: Url,
-    pub(super) slots: Semaphore,
-    /// Leave to read a large message.
-    pub(super) bulk: Semaphore,
+    /// A request holds one of these until the head of its response has come.
+    pub(super) request_slots: Semaphore,
+    /// A response holds one of these while a bulky message in it is read.
+    pub(super) bulky_slots: Semaphore,
     proxy: Option<Proxy>,
     tls: Option<Tls>,
     /// Takes every connection in place of the network.
     simulated_port: Option<SimulatedPort>,
     timeout: Duration,
+    /// The least time between two requests.
     spacing: Duration,
+    /// No request is sent before this.
     next_turn: Cell<Instant>,
 }
 
 impl Dialer {
     pub fn new(config: &Config, url: &str) -> Result<Self, String> {
         let spacing = config.rate.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(1.0 / rate));
-        let simulated_port = config.simulation.as_ref().map(|simulation| simulation.port.clone());
-        Ok(Self { spacing, simulated_port, ..Self::to(url, config.ca_cert.as_deref(), config.timeout)? })
+        let simulated_port = config.simulation.as_ref().map(|simulation| simulation.port().clone());
+
+        Ok(Self { spacing, simulated_port, ..Self::unpaced(url, config.ca_cert.as_deref(), config.timeout)? })
     }
 
-    /// One that holds no request back.
-    pub fn to(url: &str, ca_cert: Option<&Path>, timeout: Duration) -> Result<Self, String> {
+    /// A dialer that holds no request back.
+    pub fn unpaced(url: &str, ca_cert: Option<&Path>, timeout: Duration) -> Result<Self, String> {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("--url has to be a URL that begins with http:// or https://")?;
+        let origin = url.origin().ascii_serialization();
+        let origin: Uri = origin.parse().map_err(|error| format!("--url is not usable: {error}"))?;
+
         let is_loopback = is_loopback(&url);
-        let origin: Uri =
-            url.origin().ascii_serialization().parse().map_err(|error| format!("--url is not usable: {error}"))?;
         Ok(Self {
-            bulk: Semaphore::new(2),
-            slots: Semaphore::new(CONCURRENCY[usize::from(is_loopback)]),
+            request_slots: Semaphore::new(if is_loopback { LOCAL_CONCURRENCY } else { REMOTE_CONCURRENCY }),
+            bulky_slots: Semaphore::new(BULKY_CONCURRENCY),
             proxy: if is_loopback { None } else { Proxy::to(&origin, || Tls::trusting(ca_cert))? },
-            tls: (url.scheme() == "https").then(|| Tls::trusting(ca_cert)).transpose()?,
+            tls: if url.scheme() == "https" { Some(Tls::trusting(ca_cert)?) } else { None },
             simulated_port: None,
             timeout,
             spacing: Duration::ZERO,
@@ -90,15 +122,16 @@ impl Dialer {
         }
     }
 
-    /// Another address of the same origin. Nothing is ever sent to any other.
+    /// Resolves a reference to a URL, if that is of the server's origin. Nothing is ever sent to any other.
     pub fn resolve(&self, base: &Url, reference: &str) -> Option<Url> {
         base.join(reference).ok().filter(|url| url.origin() == self.url.origin())
     }
 
+    /// Waits until the next request may be sent.
     pub(super) async fn take_turn(&self, outbox: &Outbox) {
         while Instant::now() < self.next_turn.get() {
             let wait = self.next_turn.get().saturating_duration_since(Instant::now());
-            _ = outbox.send(Inbound::Throttled(wait)).await;
+            outbox.send(Inbound::Throttled(wait)).await.ok();
             sleep_until(self.next_turn.get()).await;
         }
         self.next_turn.set(Instant::now() + self.spacing);
@@ -109,47 +142,51 @@ impl Dialer {
         self.next_turn.set(self.next_turn.get().max(Instant::now() + time));
     }
 
-    /// A plain request through a proxy names its whole URL, and bears the proxy's credentials.
-    pub(super) fn forwarding(&self) -> Option<Option<&HeaderValue>> {
-        self.proxy.as_ref().filter(|proxy| self.tls.is_none() && proxy.forwards_requests()).map(Proxy::authorization)
+    /// The proxy, if it reads each request and sends it on. Such a request names its whole URL, and bears the proxy's
+    /// credentials.
+    pub(super) fn forwarding_proxy(&self) -> Option<&Proxy> {
+        self.proxy.as_ref().filter(|proxy| self.tls.is_none() && proxy.forwards_requests())
     }
 
-    pub async fn dial(&self) -> Result<Sender, String> {
+    pub async fn dial(&self) -> Result<Sender, DialError> {
         self.dial_with(false).await
     }
 
-    /// The same, with a choice between `Mcp-Method` and `mcp-method` for the names of headers.
-    pub async fn dial_with(&self, is_capitalized: bool) -> Result<Sender, String> {
-        let authority = &self.url[url::Position::BeforeHost..url::Position::AfterPort];
-        let dialled =
-            timeout(self.timeout, self.connect(is_capitalized)).await.unwrap_or_else(|_| Err("timed out".into()));
-        dialled.map_err(|why| format!("could not connect to {authority}: {why}"))
+    /// Connects, with a choice between `Mcp-Method` and `mcp-method` for the names of headers.
+    pub(super) async fn dial_with(&self, is_capitalized: bool) -> Result<Sender, DialError> {
+        let outcome = timeout(self.timeout, self.connect(is_capitalized)).await;
+        let outcome = outcome.unwrap_or_else(|_| Err(DialError::network("timed out")));
+
+        let authority = &self.url[Position::BeforeHost..Position::AfterPort];
+        outcome.map_err(|error| error.reword(|why| format!("could not connect to {authority}: {why}")))
     }
 
-    async fn connect(&self, is_capitalized: bool) -> Result<Sender, String> {
+    async fn connect(&self, is_capitalized: bool) -> Result<Sender, DialError> {
         if let Some(port) = &self.simulated_port {
-            return speak(port.connect()?, is_capitalized).await;
+            return speak_http(port.connect().map_err(DialError::Network)?, is_capitalized).await;
         }
 
-        let host = self.url.host_str().unwrap_or_default();
-        let address = format!("{host}:{}", self.url.port_or_known_default().unwrap_or(80));
+        let address = format!("{}:{}", self.host(), self.url.port_or_known_default().unwrap_or(80));
         let Some(proxy) = &self.proxy else {
-            let tcp = TcpStream::connect(address).await.map_err(|error| error.to_string())?;
-            _ = tcp.set_nodelay(true);
-            return self.speak_on(QuickAck(tcp), is_capitalized).await;
+            return self.speak_on(QuickAck(connect_tcp(&address).await?), is_capitalized).await;
         };
 
-        let socket = if self.forwarding().is_some() { proxy.connect().await } else { proxy.tunnel(&address).await };
-        self.speak_on(socket.map_err(|why| format!("{why} (through the proxy {proxy})"))?, is_capitalized).await
+        let socket =
+            if self.forwarding_proxy().is_some() { proxy.connect().await } else { proxy.tunnel(&address).await };
+        let socket = socket.map_err(|error| error.reword(|why| format!("{why} (through the proxy {proxy})")))?;
+        self.speak_on(socket, is_capitalized).await
     }
 
-    async fn speak_on(&self, socket: impl Socket + 'static, is_capitalized: bool) -> Result<Sender, String> {
+    /// Begins HTTP on a socket, inside TLS if the URL asks for that.
+    async fn speak_on(&self, socket: impl Socket + 'static, is_capitalized: bool) -> Result<Sender, DialError> {
         match &self.tls {
-            Some(tls) => {
-                speak(tls.secure(self.url.host_str().unwrap_or_default(), socket).await?, is_capitalized).await
-            }
-            None => speak(socket, is_capitalized).await,
+            Some(tls) => speak_http(tls.secure(self.host(), socket).await?, is_capitalized).await,
+            None => speak_http(socket, is_capitalized).await,
         }
+    }
+
+    fn host(&self) -> &str {
+        self.url.host_str().unwrap_or_default()
     }
 }
 
@@ -161,83 +198,20 @@ fn is_loopback(url: &Url) -> bool {
     }
 }
 
-pub(super) async fn speak(io: impl Socket + 'static, is_capitalized: bool) -> Result<Sender, String> {
+pub(super) async fn connect_tcp(address: &str) -> Result<TcpStream, DialError> {
+    let tcp = TcpStream::connect(address).await.map_err(DialError::network)?;
+    tcp.set_nodelay(true).ok();
+    Ok(tcp)
+}
+
+pub(super) async fn speak_http(socket: impl Socket + 'static, is_capitalized: bool) -> Result<Sender, DialError> {
     let (sender, connection) = http1::Builder::new()
         .writev(false)
         .title_case_headers(is_capitalized)
-        .handshake(TokioIo::new(io))
+        .handshake(TokioIo::new(socket))
         .await
-        .map_err(|error| error.to_string())?;
+        .map_err(DialError::network)?;
+
     spawn_local(connection.with_upgrades());
     Ok(sender)
-}
-
-pub(super) struct Tls {
-    connector: TlsConnector,
-    has_ca_cert: bool,
-}
-
-impl Tls {
-    /// The system's authorities, and those in the file.
-    fn trusting(ca_cert: Option<&Path>) -> Result<Self, String> {
-        Ok(Self { connector: connector(ca_cert)?, has_ca_cert: ca_cert.is_some() })
-    }
-
-    pub(super) async fn secure<S: Socket>(&self, host: &str, socket: S) -> Result<TlsStream<S>, String> {
-        let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned()).map_err(|error| error.to_string())?;
-        self.connector.connect(name, socket).await.map_err(|error| {
-            let hint = match (error.to_string().contains("UnknownIssuer"), self.has_ca_cert) {
-                (true, false) => "; to trust a private authority, pass --ca-cert",
-                (true, true) => "; its authority is not among those that were given",
-                (false, _) => "",
-            };
-            format!("TLS failed: {error}{hint}")
-        })
-    }
-}
-
-fn connector(ca_cert: Option<&Path>) -> Result<TlsConnector, String> {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    if let Some(path) = ca_cert {
-        let unreadable = |why: String| format!("--ca-cert {}: {why}", path.display());
-        let certificates = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        if roots.add_parsable_certificates(certificates.map_err(|error| unreadable(error.to_string()))?).0 == 0 {
-            return Err(unreadable("it holds no certificate in PEM form".into()));
-        }
-    }
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere with only a C compiler")]
-    let builder = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-    let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
-    Ok(Arc::new(builder.with_root_certificates(roots).with_no_client_auth()).into())
-}
-
-/// Acknowledges at once. A server that writes head and body apart, without TCP_NODELAY, otherwise stalls for
-/// 40 ms on every request. The kernel forgets the option, so it is set after each read that leaves a
-/// response unfinished.
-struct QuickAck(TcpStream);
-
-impl AsyncRead for QuickAck {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        let read = Pin::new(&mut self.0).poll_read(cx, buffer);
-        #[cfg(target_os = "linux")]
-        if read.is_ready() && buffer.filled().ends_with(b"\r\n") && !buffer.filled().ends_with(b"\n0\r\n\r\n") {
-            _ = socket2::SockRef::from(&self.0).set_tcp_quickack(true);
-        }
-        read
-    }
-}
-
-impl AsyncWrite for QuickAck {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_shutdown(cx)
-    }
 }

@@ -5,7 +5,7 @@ use std::{net::SocketAddr, time::Duration};
 use tokio::net::{TcpListener, TcpStream};
 
 /// The pause after a failure to accept, as when the process is out of descriptors.
-const BACK_OFF: Duration = Duration::from_millis(50);
+const ACCEPT_RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Listener {
     pub address: SocketAddr,
@@ -20,15 +20,16 @@ impl Listener {
         Ok(Self { address: socket.local_addr().map_err(cannot_listen)?, socket, accepted: 0 })
     }
 
-    /// A connection, with its number.
+    /// Waits for a connection, and returns it with its number.
     pub async fn accept(&mut self) -> (TokioIo<TcpStream>, u32) {
         loop {
             let Ok((connection, _)) = self.socket.accept().await else {
-                tokio::time::sleep(BACK_OFF).await;
+                tokio::time::sleep(ACCEPT_RETRY_PAUSE).await;
                 continue;
             };
-            // Without it small writes wait, which is slower and no less correct.
-            let _ = connection.set_nodelay(true);
+
+            // If this fails, small writes wait, which is slower but still correct.
+            connection.set_nodelay(true).ok();
             self.accepted = self.accepted.wrapping_add(1);
             return (TokioIo::new(connection), self.accepted);
         }

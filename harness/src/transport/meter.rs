@@ -8,22 +8,25 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 /// Counts the bytes of one body, or of one event after another.
 pub struct Meter<'a> {
     bytes: Cell<usize>,
-    bulk: &'a Semaphore,
+    bulky_slots: &'a Semaphore,
+    /// Held while a bulky message is read.
     permit: Cell<Option<SemaphorePermit<'a>>>,
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(bulk: &'a Semaphore) -> Self {
-        Self { bytes: Cell::new(0), bulk, permit: Cell::new(None) }
+    pub fn new(bulky_slots: &'a Semaphore) -> Self {
+        Self { bytes: Cell::new(0), bulky_slots, permit: Cell::new(None) }
     }
 
     /// Passes a chunk on. A message that grows large first waits for its turn.
     pub async fn count(&self, chunk: hyper::Result<Bytes>) -> io::Result<Bytes> {
         let chunk = chunk.map_err(io::Error::other)?;
+
         let before = self.bytes.replace(self.bytes.get() + chunk.len());
         if before <= BULKY && self.bytes.get() > BULKY {
-            self.permit.set(Box::pin(self.bulk.acquire()).await.ok());
+            self.permit.set(Box::pin(self.bulky_slots.acquire()).await.ok());
         }
+
         if self.is_exceeded() { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(chunk) }
     }
 
@@ -31,6 +34,7 @@ impl<'a> Meter<'a> {
         self.bytes.get() > Frame::LIMIT
     }
 
+    /// Begins the count of the next event.
     pub fn reset(&self) {
         self.bytes.set(0);
         self.permit.set(None);

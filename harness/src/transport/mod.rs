@@ -1,54 +1,50 @@
-//! Moving bytes to and from a server. Nothing here knows what they mean.
+//! Moves bytes to and from a server, and turns those that come into events. Nothing here knows what a message means.
 
+mod body;
 mod dial;
 mod events;
-mod group;
 mod http;
 mod listen;
 mod meter;
-#[cfg(target_os = "linux")]
-mod orphans;
 mod ports;
-mod process;
 mod proxy;
-mod scratch;
-mod service;
-mod simulation;
+mod quick_ack;
+mod simulated_port;
 mod stdio;
-mod tail;
+mod tls;
 
-pub use dial::Dialer;
+pub use dial::{DialError, Dialer};
 pub use events::parse_events;
-pub use group::Group;
-pub use http::{Exchange, Pool};
+pub use http::{Exchange, Pool, Request};
 pub use listen::Listener;
-#[cfg(target_os = "linux")]
-pub use orphans::Orphans;
 pub use ports::free_port;
-pub use process::{Patience, Process, Stopped, describe, dropped_processes, reset};
-pub use scratch::Scratch;
-pub use service::{Ending, Service, Stream};
-pub use simulation::{SimulatedPort, Simulation};
+pub use simulated_port::SimulatedPort;
 pub use stdio::{Pipe, Splitter};
-use tail::Tail;
 
 use mcproof_model::{ConnectionId, EventKind, ProcessId};
 use std::time::Duration;
 use tokio::sync::mpsc;
 
-/// What the tasks that read from a server tell the client.
+const CHANNEL_CAPACITY: usize = 64;
+
+/// News from the tasks that read from a server or watch its process.
 #[derive(Debug)]
 pub enum Inbound {
     Events(ConnectionId, Vec<EventKind>),
-    /// Says how, as the predicate of a sentence.
+    /// The process has ended. The text says how, in words that follow "the server".
     Exited(ProcessId, String),
-    /// The process has ended and left another. `Exited` follows.
+    /// The process has ended and left another running. `Exited` follows.
     Orphaned(ProcessId),
-    /// No connection could be made. Says why.
-    Unreachable(ConnectionId, String),
-    /// A request is held back this long, by `--rate` or at the server's wish, which is no silence of the server's.
+    /// No TCP connection could be made.
+    Unreachable(ConnectionId, DialError),
+    /// A request is held back this long, by `--rate` or at the server's wish. That time is not the server's silence.
     Throttled(Duration),
 }
 
-/// It is bounded, so that a server that floods is slowed down and memory stays flat.
 pub type Outbox = mpsc::Sender<Inbound>;
+pub type Inbox = mpsc::Receiver<Inbound>;
+
+/// The channel is bounded, so that a server that floods is slowed down and memory stays flat.
+pub fn channel() -> (Outbox, Inbox) {
+    mpsc::channel(CHANNEL_CAPACITY)
+}

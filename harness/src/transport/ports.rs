@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+/// The state of a listening socket in Linux's tables.
 const LISTENING: &str = "0A";
 
 pub fn free_port() -> Result<u16, String> {
@@ -16,14 +17,26 @@ pub fn listening_address(port: u16) -> Option<IpAddr> {
     addresses.filter(|address| address.is_loopback() || address.is_unspecified()).max_by_key(IpAddr::is_unspecified)
 }
 
+/// The local address in a row of a table of sockets, if that socket listens on the port.
 fn address_in(row: &str, port: u16) -> Option<IpAddr> {
-    let [_, local, _, LISTENING, ..] = row.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-    let (address, _) = local.split_once(':').filter(|(_, its)| u16::from_str_radix(its, 16) == Ok(port))?;
-    // Each four bytes are printed as one number, in the machine's own order.
-    let word = |start| u32::from_str_radix(address.get(start..start + 8)?, 16).ok().map(u32::to_ne_bytes);
-    let bytes = (0..address.len()).step_by(8).map(word).collect::<Option<Vec<_>>>()?.concat();
-    let short = <[u8; 4]>::try_from(&bytes[..]).map(IpAddr::from);
-    short.or(<[u8; 16]>::try_from(&bytes[..]).map(IpAddr::from)).ok().map(|address| address.to_canonical())
+    let columns: Vec<_> = row.split_whitespace().collect();
+    let [_number, local, _remote, LISTENING, ..] = columns[..] else { return None };
+    let (address, its_port) = local.split_once(':')?;
+    if u16::from_str_radix(its_port, 16) != Ok(port) {
+        return None;
+    }
+
+    // Each four bytes are printed as one hexadecimal number, in the machine's own byte order.
+    let mut bytes = Vec::new();
+    for start in (0..address.len()).step_by(8) {
+        let word = u32::from_str_radix(address.get(start..start + 8)?, 16).ok()?;
+        bytes.extend(word.to_ne_bytes());
+    }
+
+    match <[u8; 4]>::try_from(&bytes[..]) {
+        Ok(ipv4) => Some(ipv4.into()),
+        Err(_) => Some(IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?).to_canonical()),
+    }
 }
 
 #[cfg(all(test, target_endian = "little"))]

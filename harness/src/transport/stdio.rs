@@ -9,13 +9,14 @@ use tokio::{
     task::{JoinHandle, spawn_local},
 };
 
-const CHUNK: usize = 64 << 10;
+const READ_SIZE: usize = 64 << 10;
+const MAX_LINES_PER_WRITE: usize = 1024;
 
 /// The writing end. Dropping it closes the server's stdin.
 pub struct Pipe(mpsc::UnboundedSender<Bytes>);
 
 impl Pipe {
-    /// Also returns the task that reads.
+    /// Starts a task for each direction. Returns the pipe, and the task that reads the server's output.
     pub fn attach(
         input: impl AsyncWrite + Unpin + 'static,
         output: impl AsyncRead + Unpin + 'static,
@@ -29,14 +30,16 @@ impl Pipe {
 
     /// Never blocks, so a server that does not read cannot stop the client.
     pub fn send(&self, line: Bytes) {
-        _ = self.0.send(line);
+        self.0.send(line).ok();
     }
 }
 
 /// Everything that is waiting goes out in one write.
 async fn write(mut input: impl AsyncWrite + Unpin, mut lines: mpsc::UnboundedReceiver<Bytes>) {
-    let (mut waiting, mut buffer) = (Vec::new(), Vec::new());
-    while lines.recv_many(&mut waiting, 1024).await > 0 {
+    let mut waiting = Vec::new();
+    let mut buffer = Vec::new();
+
+    while lines.recv_many(&mut waiting, MAX_LINES_PER_WRITE).await > 0 {
         buffer.clear();
         for line in waiting.drain(..) {
             buffer.extend_from_slice(&line);
@@ -52,17 +55,24 @@ async fn read(mut output: impl AsyncRead + Unpin, connection: ConnectionId, outb
     let mut splitter = Splitter::default();
     loop {
         let buffer = &mut splitter.buffer;
-        if buffer.capacity() - buffer.len() < CHUNK / 4 {
-            buffer.reserve(CHUNK);
+        if buffer.capacity() - buffer.len() < READ_SIZE / 4 {
+            buffer.reserve(READ_SIZE);
         }
         let is_over = !matches!(output.read_buf(buffer).await, Ok(1..));
-        // Large messages are parsed one at a time.
+
+        // Waiting for an empty outbox means that only one large message at a time is held as parsed JSON.
         if buffer.len() > BULKY {
-            _ = outbox.reserve_many(outbox.max_capacity()).await;
+            outbox.reserve_many(outbox.max_capacity()).await.ok();
         }
-        let events: Vec<_> =
-            splitter.frames(is_over).into_iter().map(|frame| EventKind::Received(frame, None)).collect();
-        if !events.is_empty() && outbox.send(Inbound::Events(connection, events)).await.is_err() || is_over {
+
+        let frames = splitter.frames(is_over);
+        if !frames.is_empty() {
+            let events = frames.into_iter().map(|frame| EventKind::Received(frame, None)).collect();
+            if outbox.send(Inbound::Events(connection, events)).await.is_err() {
+                return;
+            }
+        }
+        if is_over {
             return;
         }
     }
@@ -72,47 +82,70 @@ async fn read(mut output: impl AsyncRead + Unpin, connection: ConnectionId, outb
 #[derive(Default)]
 pub struct Splitter {
     pub buffer: BytesMut,
+    /// Recovers a message that is spread over several lines, or shares its line.
     framer: Framer,
+    /// Each line is a frame, and the framer is not used.
     is_by_line: bool,
+    /// This much of the buffer is known to hold no newline.
     searched: usize,
+    /// The line at hand is too long, and the rest of it is thrown away.
     is_skipping: bool,
 }
 
 impl Splitter {
-    /// One that recovers no misframed message.
+    /// A splitter that recovers no misframed message.
     pub fn by_line() -> Self {
         Self { is_by_line: true, ..Self::default() }
     }
 
+    /// Takes the whole frames out of the buffer. Once the input `is_over`, what is left is a frame too.
     pub fn frames(&mut self, is_over: bool) -> Vec<Frame> {
-        let Self { buffer, framer, is_by_line, searched, is_skipping } = self;
         let mut frames = Vec::new();
-        let mut push = |line, frames: &mut Vec<_>| match is_by_line {
-            true => frames.push(Frame::read(line)),
-            false => framer.push(line, frames),
-        };
-        while let Some(end) = memchr::memchr(b'\n', &buffer[*searched..]) {
-            let line = buffer.split_to(*searched + end + 1).freeze();
-            // What follows a long line must not keep its memory.
-            if line.len() > BULKY {
-                *buffer = BytesMut::from(&buffer[..]);
+        while let Some(line) = self.take_line() {
+            if self.is_skipping {
+                self.is_skipping = false;
+            } else {
+                self.push_line(line, &mut frames);
             }
-            if !std::mem::take(is_skipping) {
-                push(line.slice(..line.len() - 1), &mut frames);
-            }
-            *searched = 0;
         }
-        if buffer.len() > Frame::LIMIT || *is_skipping {
-            frames.extend((!*is_skipping).then(|| Frame::too_large(buffer)));
-            (*buffer, *is_skipping) = (BytesMut::new(), true);
+
+        if self.buffer.len() > Frame::LIMIT && !self.is_skipping {
+            frames.push(Frame::too_large(&self.buffer));
+            self.is_skipping = true;
         }
-        *searched = buffer.len();
+        if self.is_skipping {
+            self.buffer = BytesMut::new();
+        }
+        self.searched = self.buffer.len();
+
         if is_over {
-            if !buffer.is_empty() {
-                push(buffer.split().freeze(), &mut frames);
+            if !self.buffer.is_empty() {
+                let unfinished = self.buffer.split().freeze();
+                self.push_line(unfinished, &mut frames);
             }
-            framer.flush(&mut frames);
+            self.framer.flush(&mut frames);
         }
         frames
+    }
+
+    /// The next whole line, without its newline.
+    fn take_line(&mut self) -> Option<Bytes> {
+        let length = self.searched + memchr::memchr(b'\n', &self.buffer[self.searched..])?;
+        let line = self.buffer.split_to(length + 1).freeze();
+        self.searched = 0;
+
+        // The rest of the buffer shares the line's allocation, and must not keep a large one alive.
+        if line.len() > BULKY {
+            self.buffer = BytesMut::from(&self.buffer[..]);
+        }
+        Some(line.slice(..length))
+    }
+
+    fn push_line(&mut self, line: Bytes, frames: &mut Vec<Frame>) {
+        if self.is_by_line {
+            frames.push(Frame::read(line));
+        } else {
+            self.framer.push(line, frames);
+        }
     }
 }

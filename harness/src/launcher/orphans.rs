@@ -5,8 +5,8 @@ use nix::{
     unistd::Pid,
 };
 
-/// Each round ends one generation.
-const GENERATIONS: usize = 64;
+/// Killing an orphan makes orphans of its children, so they are killed a generation at a time.
+const MAX_GENERATIONS: usize = 64;
 
 /// While it lives, an orphan among this process's descendants becomes its child. When it is dropped, they are killed.
 pub struct Orphans(());
@@ -21,16 +21,27 @@ impl Orphans {
     /// `None` where this process has children that are not its own, as after a shell's `server & exec mcproof`, or
     /// is a container's first, to which every orphan comes.
     pub fn adopt() -> Option<Self> {
-        (std::process::id() != 1 && children().is_empty() && prctl::set_child_subreaper(true).is_ok()).then(|| Self(()))
+        if std::process::id() == 1 || !children().is_empty() {
+            return None;
+        }
+
+        prctl::set_child_subreaper(true).ok()?;
+        Some(Self(()))
     }
 }
 
 impl Drop for Orphans {
     fn drop(&mut self) {
-        for generation in std::iter::repeat_with(children).take(GENERATIONS).take_while(|ids| !ids.is_empty()) {
-            let killed: Vec<_> =
-                generation.into_iter().filter(|id| signal::kill(*id, signal::SIGKILL).is_ok()).collect();
-            killed.into_iter().for_each(|id| _ = wait::waitpid(id, None));
+        for _ in 0..MAX_GENERATIONS {
+            let mut orphans = children();
+            if orphans.is_empty() {
+                return;
+            }
+
+            orphans.retain(|orphan| signal::kill(*orphan, signal::SIGKILL).is_ok());
+            for killed in orphans {
+                wait::waitpid(killed, None).ok();
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The end of what a process writes beside its messages. A server blocks if that is not drained.
+//! Keeps the last lines that a process writes to stderr. The rest is read too, or the process would block.
 
 use std::{cell::RefCell, collections::VecDeque, rc::Rc};
 use tokio::{
@@ -6,8 +6,9 @@ use tokio::{
     task::{JoinHandle, spawn_local},
 };
 
-const BYTES: usize = 4096;
-const LINES: usize = 12;
+const KEPT_BYTES: usize = 4096;
+const SHOWN_LINES: usize = 12;
+const READ_BUFFER: usize = 16 << 10;
 
 #[derive(Clone, Default)]
 pub struct Tail(Rc<RefCell<Kept>>);
@@ -23,12 +24,12 @@ impl Tail {
     pub fn drain(&self, mut stream: impl AsyncRead + Unpin + 'static) -> JoinHandle<()> {
         let kept = self.0.clone();
         spawn_local(async move {
-            let mut buffer = vec![0; 16 << 10];
+            let mut buffer = vec![0; READ_BUFFER];
             while let Ok(count @ 1..) = stream.read(&mut buffer).await {
                 let Kept { end, total } = &mut *kept.borrow_mut();
                 *total += count as u64;
-                end.extend(&buffer[count.saturating_sub(BYTES)..count]);
-                end.drain(..end.len().saturating_sub(BYTES));
+                end.extend(&buffer[count.saturating_sub(KEPT_BYTES)..count]);
+                end.drain(..end.len().saturating_sub(KEPT_BYTES));
             }
         })
     }
@@ -41,8 +42,10 @@ impl Tail {
     pub fn last_lines(&self) -> String {
         let bytes: Vec<u8> = self.0.borrow().end.iter().copied().collect();
         let text = String::from_utf8_lossy(&bytes);
-        // The first line of a full buffer is a fragment, and may be one of a secret.
-        let lines: Vec<_> = text.trim_end().lines().skip(usize::from(bytes.len() >= BYTES)).collect();
-        lines[lines.len().saturating_sub(LINES)..].join("\n")
+
+        // The first line of a full buffer is a fragment. It may hold half of a secret, which would not be masked.
+        let fragments = if bytes.len() >= KEPT_BYTES { 1 } else { 0 };
+        let lines: Vec<_> = text.trim_end().lines().skip(fragments).collect();
+        lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n")
     }
 }

@@ -3,7 +3,7 @@
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use std::{io, path::Path, process::ExitStatus, time::Duration};
 use tokio::{
-    process::{Child, Command},
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
     time::timeout,
 };
 
@@ -14,8 +14,8 @@ const WATCHDOG: &str = "trap '' HUP INT TERM; read line; sleep 1; kill -TERM 0; 
 
 /// A process with its children. Kills them all when dropped, which the wrapper's own drop does not.
 pub struct Group {
-    pub(super) child: Box<dyn ChildWrapper>,
-    /// It is one of the group, and outlives it only if mcproof is killed.
+    child: Box<dyn ChildWrapper>,
+    /// The watchdog is a member of the group, so it is killed with the others unless mcproof is killed first.
     _watchdog: Option<Child>,
 }
 
@@ -28,8 +28,11 @@ impl Group {
             let found = which::which_in(program, std::env::var_os("PATH"), folder);
             found.map_or(program.into(), |path| path.display().to_string())
         };
+
         let mut command = CommandWrap::with_new(program, |command| {
-            cwd.iter().for_each(|cwd| _ = command.current_dir(cwd));
+            if let Some(cwd) = cwd {
+                command.current_dir(cwd);
+            }
             set_up(command);
         });
         #[cfg(unix)]
@@ -39,16 +42,24 @@ impl Group {
         // With this, Windows ends the job when mcproof's handle to it closes, as it does when mcproof is killed.
         command.wrap(process_wrap::tokio::KillOnDrop);
 
-        let child = command.spawn().map_err(|error| explain(program, &error))?;
+        let child = command.spawn().map_err(|error| explain_failure(program, &error))?;
         Ok(Self { _watchdog: child.id().and_then(watchdog), child })
     }
 
-    /// Waits for the process itself.
+    pub(super) fn take_stdin(&mut self) -> Option<ChildStdin> {
+        self.child.stdin().take()
+    }
+
+    pub(super) fn take_output(&mut self) -> Option<(ChildStdout, ChildStderr)> {
+        Some((self.child.stdout().take()?, self.child.stderr().take()?))
+    }
+
+    /// Waits for the process itself, and not for its children.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.child.inner_mut().wait().await
     }
 
-    /// Signals them all. Says whether the system has signals, and any of them was left to get one.
+    /// Signals the whole group. Returns false if none of it is left, or the system has no signals.
     #[cfg_attr(windows, allow(unused_variables, reason = "there are no signals"))]
     pub(super) fn signal(&self, signal: i32) -> bool {
         #[cfg(unix)]
@@ -57,16 +68,16 @@ impl Group {
         return false;
     }
 
-    /// Signals them all, and kills those that are left once the process has ended or its time is up.
-    pub async fn stop(&mut self, signal: i32, grace: Duration) -> io::Result<ExitStatus> {
+    /// Signals the whole group, and kills what is left of it once the process has ended or its time is up.
+    pub async fn stop(&mut self, signal: i32, limit: Duration) -> io::Result<ExitStatus> {
         if self.signal(signal) {
-            _ = timeout(grace, self.wait()).await;
+            timeout(limit, self.wait()).await.ok();
         }
         self.kill().await
     }
 
     pub(super) async fn kill(&mut self) -> io::Result<ExitStatus> {
-        _ = self.child.start_kill();
+        self.child.start_kill().ok();
         self.wait().await
     }
 }
@@ -90,11 +101,11 @@ fn watchdog(_: u32) -> Option<Child> {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        _ = self.child.start_kill();
+        self.child.start_kill().ok();
     }
 }
 
-fn explain(program: &str, error: &io::Error) -> String {
+fn explain_failure(program: &str, error: &io::Error) -> String {
     match error.kind() {
         io::ErrorKind::NotFound if program.contains(' ') => {
             format!("there is no program named `{program}`; give the command after `--` without quotes around it")
