@@ -31,7 +31,5 @@ pub use interpreter::{Author, Dialect, Halt, Interpreter};
 pub use inventory::{Inventory, Offer};
 pub use shrink::Budget;
 
-pub type Runner = Interpreter;
-
 /// The connection that steps use until a scenario names another.
 pub const MAIN: &str = "main";

@@ -1,0 +1,275 @@
+//! Fuzzes one server in one revision: runs generated sequences, and shrinks what they find.
+
+use super::clock::Clock;
+use crate::{
+    commands::{Watch, end_run_early},
+    config::Config,
+    generate::{Generator, Sequence, View},
+    run::{Author, Budget, Dialect, Findings, Halt, Interpreter, MAIN, Unshrunk, conclude, run_experiments},
+};
+use mcproof_model::{ConnectionId, Level, ListKind, Transport};
+use mcproof_reports::{Fuzz, Report};
+use mcproof_scenarios::Scenario;
+use std::{rc::Rc, time::Duration};
+use tokio::time::Instant;
+
+/// The most that is spent on shrinking one finding.
+const TRIES_PER_FINDING: u32 = 200;
+const SHRINKING_PER_FINDING: Duration = Duration::from_secs(20);
+
+/// The steps of the first connection, and the most of any. Each lasts twice as long as all before it: early ones try
+/// more ways of opening, and later ones keep restarts a small part of the run.
+const FIRST_CONNECTION_STEPS: u64 = 400;
+const MAX_STDIO_CONNECTION_STEPS: u64 = 400_000;
+const MAX_HTTP_CONNECTION_STEPS: u64 = 20_000;
+
+/// How long a sequence waits for its slow calls before it cancels them.
+const STRAGGLER_PATIENCE: Duration = Duration::from_millis(40);
+/// Waiting for notifications that do not come may take this long, and beyond that one part in so many of the run.
+const SETTLING_ALLOWANCE: Duration = Duration::from_secs(2);
+const SETTLING_ONE_PART_IN: u32 = 20;
+
+/// What is kept back for the end of the run, beside the time that the server takes to start: for closing, for control
+/// experiments, and for confirming one finding.
+const RESERVE_FOR_CLOSING: Duration = Duration::from_millis(250);
+const RESERVE_FOR_EXPERIMENTS: Duration = Duration::from_secs(1);
+const RESERVE_PER_FINDING: Duration = Duration::from_millis(250);
+
+const STEPS_PER_CLOCK_READING: u64 = 32;
+const SEQUENCES_PER_PROGRESS_LINE: u64 = 4;
+
+/// One campaign's share of the run.
+#[derive(Clone)]
+pub struct Assignment {
+    pub dialect: Dialect,
+    pub server_name: Option<String>,
+    pub seed: u64,
+    pub time: Option<Duration>,
+    pub steps: u64,
+}
+
+pub async fn run(config: Rc<Config>, assignment: Assignment, watch: &Watch, saved: &[Scenario]) -> Report {
+    let Assignment { dialect, server_name, seed, time, steps } = assignment;
+    fastrand::seed(seed);
+    let clock = Clock::start(time, dialect.facts.startup.unwrap_or_default() * 2);
+    let mut campaign = Campaign {
+        generator: Generator::new(seed, config.examples.clone()),
+        interpreter: Interpreter::new(config, dialect, Author::Mcproof),
+        findings: Findings::default(),
+        tally: Fuzz::default(),
+        max_steps: steps,
+        connected_at: None,
+        time_settling: Duration::ZERO,
+        clock: &clock,
+        watch,
+    };
+    campaign.interpreter.client.set_server_name(server_name);
+
+    let work = async {
+        let outcome = clock.limit(campaign.fuzz(saved)).await;
+        campaign.interpreter.await_stalled().await;
+        outcome
+    };
+    let mut report = Report::default();
+    if let Some(Err(Halt::Unreachable(why))) = watch.guard(work).await.flatten() {
+        end_run_early(&mut report, dialect.revision, &why);
+    }
+
+    let Campaign { interpreter, findings, mut tally, .. } = campaign;
+    for ((trigger, reaction), count) in &interpreter.reactions {
+        let reactions = tally.transitions.entry(trigger.name().into()).or_default();
+        *reactions.entry(reaction.name().into()).or_default() += count;
+    }
+    report.fuzz = Some(tally);
+    conclude(interpreter, findings, &mut report).await;
+    report
+}
+
+struct Campaign<'a> {
+    interpreter: Interpreter,
+    generator: Generator,
+    findings: Findings,
+    tally: Fuzz,
+    max_steps: u64,
+    /// The number of steps that had been taken when the main connection was opened, if it is open.
+    connected_at: Option<u64>,
+    /// The time that has gone into the ends of sequences.
+    time_settling: Duration,
+    clock: &'a Clock,
+    watch: &'a Watch,
+}
+
+impl Campaign<'_> {
+    async fn fuzz(&mut self, saved: &[Scenario]) -> Result<(), Halt> {
+        self.replay_saved(saved).await;
+
+        // What fails the gate or depends on earlier steps is shrunk at once, and the rest at the end.
+        let config = self.interpreter.client.config().clone();
+        let is_urgent = |finding: &Unshrunk| {
+            config.fail_on.contains(&finding.level) || (finding.is_uncertain && finding.level != Level::Advice)
+        };
+
+        while self.tally.steps < self.max_steps && self.clock.left() > self.reserve() {
+            self.sequence().await?;
+            if self.tally.sequences.is_multiple_of(SEQUENCES_PER_PROGRESS_LINE) {
+                self.show_progress();
+            }
+            self.shrink(is_urgent).await;
+        }
+
+        run_experiments(&mut self.interpreter).await?;
+        self.interpreter.close_all().await;
+        self.shrink(|_| true).await;
+        Ok(())
+    }
+
+    /// Replays the reproducers of this revision, in at most the first half of the time.
+    async fn replay_saved(&mut self, saved: &[Scenario]) {
+        let revision = self.interpreter.client.revision();
+        for scenario in saved.iter().filter(|scenario| scenario.revision == Some(revision)) {
+            if self.clock.elapsed() >= self.clock.left() {
+                break;
+            }
+            self.watch.say(format!("{revision}: replaying saved reproducers"));
+            self.interpreter.start_afresh().await;
+
+            // Only what the model finds counts, and not how the scenario ends.
+            let _ = self.interpreter.run(scenario).await;
+        }
+    }
+
+    /// The time that has to be left for the end of the run. It is never more than a quarter of the whole.
+    fn reserve(&self) -> Duration {
+        let client = &self.interpreter.client;
+        let startup = client.facts().startup.unwrap_or_default();
+        let unshrunk = self.findings.unshrunk(&self.interpreter).len() as u32;
+
+        let mut reserve = RESERVE_FOR_CLOSING + startup;
+        reserve += (RESERVE_PER_FINDING + startup * 2) * unshrunk;
+        if client.model().open_inquiries().next().is_some() {
+            reserve += RESERVE_FOR_EXPERIMENTS + startup * 4;
+        }
+
+        let whole = self.clock.elapsed().saturating_add(self.clock.left());
+        reserve.min(whole / 4)
+    }
+
+    fn show_progress(&self) {
+        let client = &self.interpreter.client;
+        let requests = client.monitor().requests();
+        let rate = requests as f64 / self.clock.elapsed().as_secs_f64();
+
+        self.watch.say(format!(
+            "{}: {requests} requests, {rate:.0}/s, {} rules exercised, {} findings",
+            client.revision(),
+            client.model().ledger().exercised(),
+            self.interpreter.caught().len()
+        ));
+    }
+
+    async fn shrink(&mut self, is_due: impl Fn(&Unshrunk) -> bool) {
+        loop {
+            let mut due = self.findings.unshrunk(&self.interpreter);
+            due.retain(&is_due);
+            let Some(finding) = due.first() else { return };
+            self.watch.say(format!("shrinking {}", finding.rule));
+
+            // The findings that are due share the time, and leave half a share for the run to go on.
+            let share = self.clock.left() / (2 * due.len() as u32 + 1) * 2;
+            let deadline = Instant::now() + share.min(SHRINKING_PER_FINDING);
+
+            // A server that is not ours is not crashed again, and one elsewhere is not made to fail again at all.
+            let client = &self.interpreter.client;
+            let may_repeat = client.config().is_launched() || (client.is_local() && finding.level != Level::Robustness);
+            let tries = if may_repeat { TRIES_PER_FINDING } else { 0 };
+
+            self.findings.shrink(&mut self.interpreter, finding, Budget { tries, deadline }).await;
+            self.connected_at = None;
+        }
+    }
+
+    /// Draws one sequence and runs it.
+    async fn sequence(&mut self) -> Result<(), Halt> {
+        let reserve = self.reserve();
+        self.interpreter.begin_scenario();
+
+        let clock = self.clock;
+        let id = match clock.pause_during(self.connect()).await {
+            // The crash is a finding, and the next sequence tries again.
+            Err(Halt::Lost { .. }) => return Ok(()),
+            connected => connected?,
+        };
+        for kind in ListKind::ALL {
+            self.interpreter.ensure_listed(id, kind).await;
+        }
+
+        let sequence = self.generator.sequence(&View::of(&self.interpreter, id));
+        let is_concurrent = sequence.mix.is_concurrent;
+        let group = if is_concurrent { Some(self.interpreter.begin_group()) } else { None };
+        self.take_steps(&sequence, id, reserve).await?;
+        self.interpreter.cancel_stragglers(STRAGGLER_PATIENCE).await;
+        if let Some(group) = group {
+            self.interpreter.end_group(group).await;
+        }
+
+        self.end_sequence(id, is_concurrent).await
+    }
+
+    /// The main connection, which is opened in a new way once it has had its share of steps.
+    async fn connect(&mut self) -> Result<ConnectionId, Halt> {
+        let max_steps = match self.interpreter.client.transport() {
+            Transport::Stdio => MAX_STDIO_CONNECTION_STEPS,
+            Transport::Http | Transport::Sse => MAX_HTTP_CONNECTION_STEPS,
+        };
+        let is_used_up =
+            |opened: u64| self.tally.steps - opened > (opened * 2).clamp(FIRST_CONNECTION_STEPS, max_steps);
+
+        if self.connected_at.is_none_or(is_used_up) {
+            self.connected_at = Some(self.tally.steps);
+            let opening = self.generator.opening(self.interpreter.client.revision());
+            self.interpreter.steps(&opening).await?;
+        }
+        self.interpreter.connection(MAIN).await
+    }
+
+    async fn take_steps(&mut self, sequence: &Sequence, id: ConnectionId, reserve: Duration) -> Result<(), Halt> {
+        let findings_before = self.interpreter.caught().len();
+
+        // With requests in flight, what the server has said by a given step is a matter of timing. So that a seed
+        // repeats, such a sequence is decoded all at once, against the state at its start.
+        let decoded_at_once = if sequence.mix.is_concurrent { sequence.choices.len() } else { 1 };
+        for choices in sequence.choices.chunks(decoded_at_once) {
+            for step in self.generator.decode(choices, &sequence.mix, &View::of(&self.interpreter, id)) {
+                // A finding ends its sequence, which keeps the reproducer short.
+                let has_found = self.interpreter.caught().len() > findings_before;
+                let is_late = self.tally.steps.is_multiple_of(STEPS_PER_CLOCK_READING) && self.clock.left() < reserve;
+                if has_found || is_late || self.tally.steps >= self.max_steps || self.interpreter.client.is_lost(id) {
+                    return Ok(());
+                }
+
+                self.tally.steps += 1;
+                self.interpreter.step(step).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn end_sequence(&mut self, id: ConnectionId, is_concurrent: bool) -> Result<(), Halt> {
+        let may_settle = self.time_settling <= SETTLING_ALLOWANCE + self.clock.elapsed() / SETTLING_ONE_PART_IN;
+        let began = Instant::now();
+        if may_settle && !is_concurrent {
+            self.interpreter.allow_long_waits(1);
+            self.interpreter.end_scenario().await;
+        } else {
+            self.interpreter.end_scenario_at_once().await;
+        }
+        self.time_settling += began.elapsed();
+
+        let closing = self.generator.closing();
+        if !self.interpreter.client.is_lost(id) {
+            self.interpreter.steps(&closing).await?;
+        }
+        self.tally.sequences += 1;
+        Ok(())
+    }
+}
