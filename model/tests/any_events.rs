@@ -1,4 +1,4 @@
-//! Whatever it is told, in whatever order, the model does not panic and always says the same.
+//! Whatever events it gets, in whatever order, the model does not panic, and the same events give the same outcome.
 
 use fastrand::Rng;
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -8,17 +8,18 @@ use serde_json::{Value, json};
 use std::time::Duration;
 
 /// Makes events that are near enough to a real exchange to get past the first checks.
-struct Story {
+struct Generator {
     rng: Rng,
     revision: Revision,
     transport: Transport,
     /// One value in this many is replaced by junk.
     noise: u32,
-    asked: Vec<(ConnectionId, u64)>,
+    /// The connection and id of each request that has had no result yet.
+    unanswered: Vec<(ConnectionId, u64)>,
     next_id: u64,
 }
 
-impl Story {
+impl Generator {
     fn pick<T: Clone>(&mut self, options: &[T]) -> T {
         options[self.rng.usize(..options.len())].clone()
     }
@@ -47,7 +48,8 @@ impl Story {
 
     /// The members of every method's params at once.
     fn params(&mut self) -> Value {
-        let (name, id) = (self.pick(&["a", "b"]), self.next_id.saturating_sub(self.rng.u64(..3)));
+        let name = self.pick(&["a", "b"]);
+        let id = self.next_id.saturating_sub(self.rng.u64(..3));
         let mut params = json!({
             "name": name, "uri": format!("note://{name}"), "arguments": {"n": self.rng.u8(..2)},
             "protocolVersion": self.revision, "capabilities": {}, "clientInfo": {"name": "c", "version": "1"},
@@ -109,23 +111,28 @@ impl Story {
         let message = if method.is_notification() {
             wire::notification(method.name(), self.params())
         } else {
-            self.asked.push((connection, self.next_id));
+            self.unanswered.push((connection, self.next_id));
             wire::request(self.next_id.into(), method.name(), self.params())
         };
-        let http = (self.transport != Transport::Stdio).then(|| HttpRequest {
+        if self.transport == Transport::Stdio {
+            return EventKind::Sent(self.frame(message), None);
+        }
+
+        let http = HttpRequest {
             is_capitalized: false,
             stream: StreamId(self.next_id),
             verb: self.pick(&["POST", "POST", "POST", "POST", "GET", "DELETE"]).parse().unwrap(),
             target: HttpTarget::Endpoint,
             headers: self.headers(),
             credentials: self.pick(&[Credentials::Own, Credentials::Own, Credentials::Own, Credentials::Invalid]),
-        });
-        let has_body = http.as_ref().is_none_or(|http| http.verb == "POST");
-        EventKind::Sent(if has_body { self.frame(message) } else { Frame::empty() }, http.map(Into::into))
+        };
+        let body = if http.verb == "POST" { self.frame(message) } else { Frame::empty() };
+        EventKind::Sent(body, Some(http.into()))
     }
 
     fn received(&mut self, id: u64, message: Value) -> EventKind {
-        EventKind::Received(self.frame(message), (self.transport != Transport::Stdio).then(|| Via::body(StreamId(id))))
+        let via = if self.transport == Transport::Stdio { None } else { Some(Via::body(StreamId(id))) };
+        EventKind::Received(self.frame(message), via)
     }
 
     fn opened(&mut self) -> EventKind {
@@ -141,11 +148,13 @@ impl Story {
 
     fn next(&mut self) -> (ConnectionId, EventKind) {
         let anywhere = ConnectionId(self.pick(&[0, 0, 0, 1]));
-        let (connection, id) = self.asked.last().copied().unwrap_or((anywhere, self.next_id));
+        let (connection, id) = self.unanswered.last().copied().unwrap_or((anywhere, self.next_id));
+
+        // The ranges are the percentages of each kind of event.
         let kind = match self.rng.u8(..100) {
             0..32 => return (anywhere, self.sent(anywhere)),
             32..66 => {
-                self.asked.pop();
+                self.unanswered.pop();
                 let result = wire::result(id.into(), self.result());
                 self.received(id, result)
             }
@@ -179,41 +188,52 @@ impl Story {
     }
 }
 
-/// Each step has a seed of its own, so that a failing story shrinks by dropping steps.
-fn events(revision: Revision, transport: Transport, noise: u32, steps: &[u64]) -> Vec<Event> {
-    let mut story = Story { rng: Rng::with_seed(0), revision, transport, noise, asked: Vec::new(), next_id: 0 };
+/// Each step has a seed of its own, so that a failing sequence shrinks by dropping steps.
+fn events(revision: Revision, transport: Transport, noise: u32, seeds: &[u64]) -> Vec<Event> {
+    let mut generator =
+        Generator { rng: Rng::with_seed(0), revision, transport, noise, unanswered: Vec::new(), next_id: 0 };
     let mut at = Duration::ZERO;
-    let events = steps.iter().zip(0..).map(|(seed, index)| {
-        story.rng.seed(*seed);
-        at += Duration::from_millis(story.pick(&[0, 0, 1, 300, 2500]));
-        let (connection, kind) = if index < 2 { (ConnectionId(index), story.opened()) } else { story.next() };
-        Event { mark: Mark(index.into()), at, connection, kind }
-    });
-    events.collect()
+
+    let mut events = Vec::new();
+    for (seed, index) in seeds.iter().zip(0..) {
+        generator.rng.seed(*seed);
+        at += Duration::from_millis(generator.pick(&[0, 0, 1, 300, 2500]));
+        // The first two events open the two connections.
+        let (connection, kind) = if index < 2 { (ConnectionId(index), generator.opened()) } else { generator.next() };
+        events.push(Event { mark: Mark(index.into()), at, connection, kind });
+    }
+    events
 }
 
+/// The model's final state, and its findings and verdicts as text.
 fn outcome(events: &[Event]) -> (State, String) {
     let mut model = Model::default();
-    events.iter().for_each(|event| model.step(event));
+    for event in events {
+        model.step(event);
+    }
     model.conclude();
-    let verdict = |rule| model.ledger().verdict(rule, Revision::NEWEST, Transport::Stdio, None);
-    (
-        model.state().clone(),
-        format!("{:?} {:?}", model.ledger().findings(), rules::all().map(verdict).collect::<Vec<_>>()),
-    )
+
+    let ledger = model.ledger();
+    let verdicts: Vec<_> =
+        rules::all().map(|rule| ledger.verdict(rule, Revision::NEWEST, Transport::Stdio, None)).collect();
+    (model.state().clone(), format!("{:?} {verdicts:?}", ledger.findings()))
+}
+
+fn config() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(config())]
 
     #[test]
     fn the_model_is_total_and_deterministic(
         revision in prop::sample::select(&Revision::ALL[..]),
         transport in prop::sample::select(&[Transport::Stdio, Transport::Stdio, Transport::Http, Transport::Sse][..]),
         noise in prop::sample::select(&[12, 100, 5000][..]),
-        steps in prop::collection::vec(any::<u64>(), 0..150),
+        seeds in prop::collection::vec(any::<u64>(), 0..150),
     ) {
-        let events = events(revision, transport, noise, &steps);
+        let events = events(revision, transport, noise, &seeds);
         prop_assert_eq!(outcome(&events), outcome(&events));
     }
 }

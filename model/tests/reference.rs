@@ -1,4 +1,4 @@
-//! What no conversation shows of the reference server: the stages of its faults, its seed, and its identity.
+//! What the cases cannot show of the reference server: the stages of its faults, its seed, and how servers compare.
 
 use mcproof_model::{reference::*, *};
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ fn fault(name: &str) -> &'static Fault {
     faults().find(|fault| fault.name == name).expect(name)
 }
 
-/// With the fault or variation of this name, if there is one.
+/// A server with the fault or variation of this name. With the empty name, it is the correct server.
 fn server(name: &str, seed: u128) -> Server {
     let faults = faults().filter(|fault| fault.name == name).collect();
     let variations = variations().filter(|variation| variation.name == name).collect();
@@ -23,7 +23,8 @@ fn server(name: &str, seed: u128) -> Server {
     server
 }
 
-fn ask(server: &mut Server, method: &str, mut params: Value) -> Vec<Value> {
+/// Sends a stateless request, and returns what the server says at once.
+fn request(server: &mut Server, method: &str, mut params: Value) -> Vec<Value> {
     params["_meta"] = wire::request_meta(Revision::V2026_07_28, json!({"elicitation": {}}));
     params["_meta"]["progressToken"] = 1.into();
     let outputs = server.receive_message(CLIENT, &wire::request(1.into(), method, params), Duration::ZERO);
@@ -40,7 +41,7 @@ fn a_fault_is_staged_where_its_rule_holds() {
 }
 
 #[test]
-fn a_stage_has_what_the_rule_needs_and_what_the_fault_demands() {
+fn a_stage_has_what_the_rule_needs_and_the_conditions_of_the_fault() {
     let plain = Stage {
         revision: Revision::V2026_07_28,
         transport: Transport::Stdio,
@@ -78,7 +79,7 @@ fn what_looks_random_follows_from_the_seed() {
         ("prompts/list-same-on-all-connections", "prompts/list", json!({})),
         ("stateless/no-connection-affinity", "prompts/list", json!({})),
     ] {
-        let answer = |seed| ask(&mut server(name, seed), method, params.clone());
+        let answer = |seed| request(&mut server(name, seed), method, params.clone());
         assert_eq!(answer(1), answer(1), "{name}");
         assert_ne!(answer(1), answer(2), "{name}");
     }
@@ -88,7 +89,7 @@ fn what_looks_random_follows_from_the_seed() {
 fn responses_are_held_back_for_each_time_up_to_the_limit() {
     let delays = (0..40).map(|seed| {
         let mut server = server("reordered-responses", seed);
-        ask(&mut server, "prompts/list", json!({}));
+        request(&mut server, "prompts/list", json!({}));
         server.next_deadline().unwrap_or_default().as_millis()
     });
     assert_eq!(BTreeSet::from_iter(delays), BTreeSet::from([0, 1, 2, 3]));
@@ -100,7 +101,7 @@ fn servers_differ_only_when_their_data_does() {
     start.open(CLIENT, Caller::First);
     let (mut server, hasher) = (start.clone(), RandomState::new());
     for is_back in [false, true] {
-        ask(&mut server, "tools/call", json!({"name": "increment"}));
+        request(&mut server, "tools/call", json!({"name": "increment"}));
         assert_eq!(server == start, is_back);
         assert_eq!(hasher.hash_one(&server) == hasher.hash_one(&start), is_back);
     }
@@ -111,7 +112,7 @@ fn a_small_server_speaks_one_revision() {
     let mut server = Server::small(Revision::V2026_07_28);
     server.open(CLIENT, Caller::First);
     assert_eq!(
-        ask(&mut server, "server/discover", json!({}))[0]["result"]["supportedVersions"],
+        request(&mut server, "server/discover", json!({}))[0]["result"]["supportedVersions"],
         json!([Revision::V2026_07_28])
     );
 }

@@ -3,32 +3,70 @@
 use mcproof_model::{Rule, Side, rules};
 use std::collections::BTreeMap;
 
-/// The kinds of excuse, each with its heading and what it means.
-pub const KINDS: [(&str, &str, &str); 4] = [
-    ("covered", "Judged under another id", "A server that breaks one of these fails a rule that is named beside it."),
-    ("wrong", "Not supported by the specification", "The specification does not ask what the row says."),
-    (
-        "unobservable",
-        "Unobservable",
-        "Nothing that a client can safely see tells a server that complies from one that does not.",
-    ),
-    ("untested", "Observable, and not tested", "With more set-up these could be seen. mcproof does not judge them."),
+/// One reason why a requirement may have no rule.
+#[derive(PartialEq)]
+pub struct ExcuseKind {
+    /// The word for it in `excuses.tsv`.
+    pub name: &'static str,
+    pub heading: &'static str,
+    pub meaning: &'static str,
+}
+
+pub static EXCUSE_KINDS: [ExcuseKind; 4] = [
+    ExcuseKind {
+        name: "covered",
+        heading: "Judged under another id",
+        meaning: "A server that breaks one of these fails a rule that is named beside it.",
+    },
+    ExcuseKind {
+        name: "wrong",
+        heading: "Not supported by the specification",
+        meaning: "The specification does not ask what the row says.",
+    },
+    ExcuseKind {
+        name: "unobservable",
+        heading: "Unobservable",
+        meaning: "Nothing that a client can safely see tells a server that complies from one that does not.",
+    },
+    ExcuseKind {
+        name: "untested",
+        heading: "Observable, and not tested",
+        meaning: "With more set-up these could be seen. mcproof does not judge them.",
+    },
 ];
 
 pub enum Status {
     Rule(&'static Rule),
-    /// The kind, and the reason.
-    Excused(&'static str, &'static str),
+    Excused { kind: &'static ExcuseKind, reason: &'static str },
 }
 
+/// One requirement.
 pub struct Row {
     pub id: &'static str,
     pub level: &'static str,
-    /// `passive`, `probe`, `fixture` or `no`.
+    /// How a breach can be seen: `passive`, `probe`, `fixture` or `no`.
     pub seen: &'static str,
     pub status: Status,
 }
 
+impl Row {
+    pub fn rule(&self) -> Option<&'static Rule> {
+        match self.status {
+            Status::Rule(rule) => Some(rule),
+            Status::Excused { .. } => None,
+        }
+    }
+
+    /// The reason, if the row has an excuse of this kind.
+    pub fn excuse(&self, wanted: &ExcuseKind) -> Option<&'static str> {
+        match self.status {
+            Status::Excused { kind, reason } if kind == wanted => Some(reason),
+            _ => None,
+        }
+    }
+}
+
+/// The fields of each line of a tab-separated file, without blank lines and comments.
 pub fn records(source: &str) -> impl Iterator<Item = Vec<&str>> {
     source.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| line.split('\t').collect())
 }
@@ -37,18 +75,29 @@ fn server_rule(id: &str) -> Option<&'static Rule> {
     rules::find(id).filter(|rule| rule.side == Side::Server)
 }
 
+/// Whether the text has backticks, and a rule's id between each pair.
+fn names_only_rules(reason: &str) -> bool {
+    let quoted: Vec<_> = reason.split('`').skip(1).step_by(2).collect();
+    !quoted.is_empty() && quoted.iter().all(|id| server_rule(id).is_some())
+}
+
 fn excuses() -> Result<BTreeMap<&'static str, Status>, String> {
     let mut excuses = BTreeMap::new();
     for record in records(include_str!("excuses.tsv")) {
-        let [ids, kind, reason] = record[..] else { return Err(format!("{record:?} is not ids, a kind and a reason")) };
-        let named: Vec<_> = reason.split('`').skip(1).step_by(2).collect();
-        if KINDS.iter().all(|(known, ..)| *known != kind) {
-            return Err(format!("`{kind}` is not a kind of excuse"));
-        } else if kind == "covered" && (named.is_empty() || named.iter().any(|id| server_rule(id).is_none())) {
+        let [ids, kind_name, reason] = record[..] else {
+            return Err(format!("{record:?} is not ids, a kind and a reason"));
+        };
+        let Some(kind) = EXCUSE_KINDS.iter().find(|kind| kind.name == kind_name) else {
+            return Err(format!("`{kind_name}` is not a kind of excuse"));
+        };
+        if kind.name == "covered" && !names_only_rules(reason) {
             return Err(format!("{ids}: the reason has to name rules, and nothing else, in backticks"));
         }
-        if let Some(id) = ids.split(' ').find(|id| excuses.insert(*id, Status::Excused(kind, reason)).is_some()) {
-            return Err(format!("{id} is excused twice"));
+
+        for id in ids.split(' ') {
+            if excuses.insert(id, Status::Excused { kind, reason }).is_some() {
+                return Err(format!("{id} is excused twice"));
+            }
         }
     }
     Ok(excuses)
@@ -56,16 +105,20 @@ fn excuses() -> Result<BTreeMap<&'static str, Status>, String> {
 
 /// Fails unless each row is either a rule or excused.
 pub fn rows() -> Result<Vec<Row>, String> {
-    let (mut excuses, mut rows, mut wrong) = (excuses()?, Vec::new(), Vec::new());
+    let mut excuses = excuses()?;
+    let mut rows = Vec::new();
+    let mut errors = Vec::new();
+
     for record in records(include_str!("rows.tsv")) {
         let [id, level, seen] = record[..] else { return Err(format!("{record:?} is not an id, a level and a class")) };
         let rule = server_rule(id.trim_end_matches("-legacy").trim_end_matches("-advisory"));
         match (rule.map(Status::Rule), excuses.remove(id)) {
             (Some(status), None) | (None, Some(status)) => rows.push(Row { id, level, seen, status }),
-            (Some(_), Some(_)) => wrong.push(format!("{id} is a rule: take it out of excuses.tsv")),
-            (None, None) => wrong.push(format!("{id} is neither a rule nor in excuses.tsv")),
+            (Some(_), Some(_)) => errors.push(format!("{id} is a rule: take it out of excuses.tsv")),
+            (None, None) => errors.push(format!("{id} is neither a rule nor in excuses.tsv")),
         }
     }
-    wrong.extend(excuses.keys().map(|id| format!("{id} is excused, and is not in rows.tsv")));
-    if wrong.is_empty() { Ok(rows) } else { Err(wrong.join("\n")) }
+
+    errors.extend(excuses.keys().map(|id| format!("{id} is excused, and is not in rows.tsv")));
+    if errors.is_empty() { Ok(rows) } else { Err(errors.join("\n")) }
 }

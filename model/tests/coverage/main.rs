@@ -3,7 +3,6 @@
 mod ledger;
 mod page;
 
-use ledger::{Row, Status};
 use libtest_mimic::{Arguments, Failed, Trial};
 use mcproof_model::reference::faults;
 use std::{collections::BTreeSet, path::Path};
@@ -23,32 +22,35 @@ fn main() {
 }
 
 fn rules_have_faults() -> Result<(), Failed> {
-    let is_bare = |row: &Row| matches!(row.status, Status::Rule(rule) if faults().all(|fault| fault.rule() != rule));
-    let bare: Vec<_> = ledger::rows()?.into_iter().filter(is_bare).map(|row| row.id).collect();
-    if bare.is_empty() { Ok(()) } else { Err(format!("no fault breaks {}", bare.join(", ")).into()) }
+    let mut rows = ledger::rows()?;
+    rows.retain(|row| row.rule().is_some_and(|rule| faults().all(|fault| fault.rule() != rule)));
+
+    let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
+    if ids.is_empty() { Ok(()) } else { Err(format!("no fault breaks {}", ids.join(", ")).into()) }
 }
 
 fn page_is_current() -> Result<(), Failed> {
-    let (path, page) = (Path::new(ROOT).join("docs/coverage.md"), page::render(&ledger::rows()?));
+    let path = Path::new(ROOT).join("docs/coverage.md");
+    let page = page::render(&ledger::rows()?);
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, &page)?;
     }
-    match std::fs::read_to_string(path).is_ok_and(|written| written == page) {
-        true => Ok(()),
-        false => {
-            Err("docs/coverage.md is out of date: run `UPDATE_DOCS=1 cargo test --workspace --test coverage`".into())
-        }
+
+    if std::fs::read_to_string(path).is_ok_and(|written| written == page) {
+        return Ok(());
     }
+    Err("docs/coverage.md is out of date: run `UPDATE_DOCS=1 cargo test --workspace --test coverage`".into())
 }
 
 fn agrees_with(inventory: &Path) -> Result<(), Failed> {
     let source = std::fs::read_to_string(inventory)?;
-    let binding = ledger::records(&source).skip(1).filter_map(|record| match record[..] {
+    let binding_servers = ledger::records(&source).skip(1).filter_map(|record| match record[..] {
         [id, level, "server" | "both", _, _, _, seen, ..] => Some([id, level, seen]),
         _ => None,
     });
     let ours: BTreeSet<_> = ledger::rows()?.iter().map(|row| [row.id, row.level, row.seen]).collect();
-    let theirs: BTreeSet<_> = binding.collect();
+    let theirs: BTreeSet<_> = binding_servers.collect();
+
     let different: Vec<_> = ours.symmetric_difference(&theirs).collect();
     if different.is_empty() { Ok(()) } else { Err(format!("in only one of the two: {different:?}").into()) }
 }

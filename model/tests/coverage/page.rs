@@ -1,6 +1,6 @@
 //! The ledger as `docs/coverage.md`.
 
-use crate::ledger::{KINDS, Row, Status};
+use crate::ledger::{EXCUSE_KINDS, ExcuseKind, Row};
 use mcproof_model::{Side, rules};
 use std::collections::BTreeMap;
 
@@ -17,57 +17,58 @@ The page is generated from the tables in `model/tests/coverage/`: `UPDATE_DOCS=1
 rewrites it.
 ";
 
-type Class = (&'static str, fn(&Row) -> bool);
+/// The requirements that one line of the table of counts is about.
+struct Class {
+    name: &'static str,
+    has: fn(&Row) -> bool,
+}
 
 const CLASSES: [Class; 5] = [
-    ("MUST, seen in traffic or by a probe", |row| matches!(row.seen, "passive" | "probe") && row.level == "MUST"),
-    ("SHOULD, seen in traffic or by a probe", |row| matches!(row.seen, "passive" | "probe") && row.level != "MUST"),
-    ("Seen only on a server that offers the occasion", |row| row.seen == "fixture"),
-    ("Not seen on the wire", |row| row.seen == "no"),
-    ("All", |_| true),
+    Class { name: "MUST, seen in traffic or by a probe", has: |row| is_always_seen(row) && row.level == "MUST" },
+    Class { name: "SHOULD, seen in traffic or by a probe", has: |row| is_always_seen(row) && row.level != "MUST" },
+    Class { name: "Seen only on a server that offers the occasion", has: |row| row.seen == "fixture" },
+    Class { name: "Not seen on the wire", has: |row| row.seen == "no" },
+    Class { name: "All", has: |_| true },
 ];
 
+fn is_always_seen(row: &Row) -> bool {
+    matches!(row.seen, "passive" | "probe")
+}
+
 pub fn render(rows: &[Row]) -> String {
-    [INTRODUCTION.into(), counts(rows)]
-        .into_iter()
-        .chain(KINDS.map(|kind| excused(rows, kind)))
-        .chain([ruled(rows)])
-        .collect::<Vec<_>>()
-        .join("\n")
+    let mut sections = vec![INTRODUCTION.into(), table_of_counts(rows)];
+    sections.extend(EXCUSE_KINDS.iter().map(|kind| section_of_excuses(rows, kind)));
+    sections.push(sections_of_rules(rows));
+    sections.join("\n")
 }
 
-fn kind(row: &Row) -> Option<&str> {
-    if let Status::Excused(kind, _) = row.status { Some(kind) } else { None }
-}
+fn table_of_counts(rows: &[Row]) -> String {
+    let headings = EXCUSE_KINDS.each_ref().map(|kind| kind.heading).join(" | ");
+    let alignments = "--:|".repeat(EXCUSE_KINDS.len() + 2);
+    let mut table = format!("| Requirements | Rows | Rules | {headings} |\n|---|{alignments}\n");
 
-fn counts(rows: &[Row]) -> String {
-    let mut table = format!(
-        "| Requirements | Rows | Rules | {} |\n|---|{}\n",
-        KINDS.map(|(_, heading, _)| heading).join(" | "),
-        "--:|".repeat(KINDS.len() + 2)
-    );
-    for (name, is_in) in CLASSES {
-        let count = |wanted: Option<&str>| rows.iter().filter(|row| is_in(row) && kind(row) == wanted).count();
-        let (all, ruled) = (rows.iter().filter(|row| is_in(row)).count(), count(None));
-        let excused = KINDS.map(|(kind, ..)| count(Some(kind)).to_string()).join(" | ");
-        table += &format!("| {name} | {all} | {ruled} ({}%) | {excused} |\n", ruled * 100 / all);
+    for class in CLASSES {
+        let rows: Vec<_> = rows.iter().filter(|row| (class.has)(row)).collect();
+        let total = rows.len();
+        let with_rule = rows.iter().filter_map(|row| row.rule()).count();
+        let count_excused = |kind| rows.iter().filter_map(|row| row.excuse(kind)).count().to_string();
+        let excused = EXCUSE_KINDS.each_ref().map(count_excused).join(" | ");
+        table += &format!("| {} | {total} | {with_rule} ({}%) | {excused} |\n", class.name, with_rule * 100 / total);
     }
     table
 }
 
-fn excused(rows: &[Row], (wanted, heading, meaning): (&str, &str, &str)) -> String {
-    let mut section = format!("## {heading}\n\n{meaning}\n\n| Row | Level | Why |\n|---|---|---|\n");
+fn section_of_excuses(rows: &[Row], kind: &ExcuseKind) -> String {
+    let mut section = format!("## {}\n\n{}\n\n| Row | Level | Why |\n|---|---|---|\n", kind.heading, kind.meaning);
     for row in rows {
-        if let Status::Excused(kind, reason) = row.status
-            && kind == wanted
-        {
+        if let Some(reason) = row.excuse(kind) {
             section += &format!("| `{}` | {} | {reason} |\n", row.id, row.level);
         }
     }
     section
 }
 
-/// The ids by what stands before their slash.
+/// A table of ids, grouped by the part before their slash.
 fn by_area<'a>(ids: impl Iterator<Item = &'a str>) -> String {
     let mut areas: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (area, name) in ids.filter_map(|id| id.split_once('/')) {
@@ -77,12 +78,12 @@ fn by_area<'a>(ids: impl Iterator<Item = &'a str>) -> String {
     format!("| Area | Ids |\n|---|---|\n{}", lines.collect::<String>())
 }
 
-fn ruled(rows: &[Row]) -> String {
-    let has_row = |id| rows.iter().any(|row| matches!(row.status, Status::Rule(rule) if rule.id == id));
+fn sections_of_rules(rows: &[Row]) -> String {
+    let has_row = |id| rows.iter().any(|row| row.rule().is_some_and(|rule| rule.id == id));
     let others = rules::all().filter(|rule| rule.side == Side::Server && !has_row(rule.id)).map(|rule| rule.id);
     format!(
         "## Rules\n\n{}\n## Rules with no row\n\nThese judge the tasks extension, or are mcproof's own.\n\n{}",
-        by_area(rows.iter().filter(|row| kind(row).is_none()).map(|row| row.id)),
+        by_area(rows.iter().filter(|row| row.rule().is_some()).map(|row| row.id)),
         by_area(others),
     )
 }

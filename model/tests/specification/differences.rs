@@ -9,6 +9,16 @@ pub enum Stricter {
     Official,
 }
 
+/// A place at which the two disagree.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Disagreement {
+    pub revision: Revision,
+    pub stricter: Stricter,
+    /// The name of the official definition, and a JSON pointer into its value.
+    pub place: String,
+}
+
+/// A kind of disagreement that is intended.
 pub struct Difference {
     stricter: Stricter,
     span: Span,
@@ -18,42 +28,55 @@ pub struct Difference {
 }
 
 impl Difference {
-    pub fn covers(&self, revision: Revision, stricter: Stricter, place: &str) -> bool {
-        let place = format!("{place}$");
-        self.stricter == stricter && self.span.has(revision) && self.places.iter().any(|part| place.contains(part))
+    pub fn covers(&self, found: &Disagreement) -> bool {
+        let place = format!("{}$", found.place);
+        self.stricter == found.stricter
+            && self.span.has(found.revision)
+            && self.places.iter().any(|part| place.contains(part))
     }
 }
 
-const fn ours(span: Span, places: &'static [&'static str], why: &'static str) -> Difference {
-    Difference { stricter: Stricter::Ours, span, places, why }
-}
-
-const fn official(span: Span, places: &'static [&'static str], why: &'static str) -> Difference {
-    Difference { stricter: Stricter::Official, span, places, why }
-}
-
 pub const INTENDED: &[Difference] = &[
-    ours(
-        Span(V2024_11_05, V2025_06_18),
-        &["Request/_meta", "Notification/_meta"],
-        "The base types define `_meta` for every method.",
-    ),
-    ours(
-        Span::only(V2025_11_25),
-        &["CancelledNotification/requestId$"],
-        "The prose demands the id of what is cancelled.",
-    ),
-    ours(
-        Span::since(V2025_06_18),
-        &["/properties/x/enum", "/properties/x/oneOf"],
-        "A broken choice in a form passes there as a plain string field.",
-    ),
-    official(
-        Span::ALL,
-        &["putSchema/properties", "putSchema/required", "putSchema/$schema$"],
-        "The inside of a tool's schema is judged by its dialect's meta-schema, under rules of its own.",
-    ),
-    official(Span::MODERN, &["/outputSchema$"], "An output schema may be any schema, so also a boolean."),
-    official(Span::MODERN, &["Result/ttlMs$"], "A negative value breaks `cache/ttl-non-negative` instead."),
-    official(Span::MODERN, &["/inputResponses/"], "The inside of a client's answers is for the server to judge."),
+    Difference {
+        stricter: Stricter::Ours,
+        span: Span(V2024_11_05, V2025_06_18),
+        places: &["Request/_meta", "Notification/_meta"],
+        why: "The base types define `_meta` for every method.",
+    },
+    Difference {
+        stricter: Stricter::Ours,
+        span: Span::only(V2025_11_25),
+        places: &["CancelledNotification/requestId$"],
+        why: "The prose demands the id of what is cancelled.",
+    },
+    Difference {
+        stricter: Stricter::Ours,
+        span: Span::since(V2025_06_18),
+        places: &["/properties/x/enum", "/properties/x/oneOf"],
+        why: "A broken choice in a form passes there as a plain string field.",
+    },
+    Difference {
+        stricter: Stricter::Official,
+        span: Span::ALL,
+        places: &["putSchema/properties", "putSchema/required", "putSchema/$schema$"],
+        why: "The inside of a tool's schema is judged by its dialect's meta-schema, under rules of its own.",
+    },
+    Difference {
+        stricter: Stricter::Official,
+        span: Span::MODERN,
+        places: &["/outputSchema$"],
+        why: "An output schema may be any schema, so also a boolean.",
+    },
+    Difference {
+        stricter: Stricter::Official,
+        span: Span::MODERN,
+        places: &["Result/ttlMs$"],
+        why: "A negative value breaks `cache/ttl-non-negative` instead.",
+    },
+    Difference {
+        stricter: Stricter::Official,
+        span: Span::MODERN,
+        places: &["/inputResponses/"],
+        why: "The inside of a client's answers is for the server to judge.",
+    },
 ];

@@ -25,7 +25,9 @@ impl Generator<'_> {
             let parts: Vec<_> = parts.iter().map(|part| self.instance(part)).collect();
             return parts.iter().flat_map(wire::members).map(|(key, value)| (key.clone(), value.clone())).collect();
         }
-        match wire::text(self.rng.choice(wire::items(&schema["type"])).unwrap_or(&schema["type"])) {
+
+        let json_type = self.rng.choice(wire::items(&schema["type"])).unwrap_or(&schema["type"]);
+        match wire::text(json_type) {
             "object" => self.object(schema),
             "array" => json!([self.instance(&schema["items"])]),
             "boolean" => self.rng.bool().into(),
@@ -53,11 +55,13 @@ impl Generator<'_> {
 pub fn pointers(value: &Value) -> Vec<String> {
     let members = wire::members(value).map(|(key, member)| (wire::pointer_step(key), member));
     let items = wire::items(value).iter().enumerate().map(|(index, item)| (format!("/{index}"), item));
-    let below = |(step, child): (String, &Value)| {
-        let inner = pointers(child).into_iter().chain([String::new()]);
-        inner.map(|rest| format!("{step}{rest}")).collect::<Vec<_>>()
-    };
-    members.chain(items).flat_map(below).collect()
+
+    let mut found = Vec::new();
+    for (step, child) in members.chain(items) {
+        found.extend(pointers(child).iter().map(|rest| format!("{step}{rest}")));
+        found.push(step);
+    }
+    found
 }
 
 /// What may stand in for a value. `None` removes it.
@@ -71,7 +75,9 @@ pub fn mutated(value: &Value, pointer: &str, replacement: &Option<Value>) -> Val
     let (parent, key) = pointer.rsplit_once('/').expect("the root is never mutated");
     match (replacement, value.pointer_mut(parent)) {
         (Some(new), _) => *value.pointer_mut(pointer).expect("it was found there") = new.clone(),
-        (None, Some(Value::Object(members))) => drop(members.remove(&key.replace("~1", "/"))),
+        (None, Some(Value::Object(members))) => {
+            members.remove(&key.replace("~1", "/"));
+        }
         (None, Some(Value::Array(items))) => items.clear(),
         (None, _) => unreachable!("only objects and arrays have children"),
     }

@@ -1,7 +1,7 @@
 //! Our shapes against the official JSON Schemas.
 
 use crate::{
-    differences::{INTENDED, Stricter},
+    differences::{Disagreement, INTENDED, Stricter},
     samples::{self, Generator},
     spec,
 };
@@ -24,25 +24,28 @@ const ROUNDS: usize = 4;
 struct Pair {
     name: String,
     shape: &'static Shape,
-    /// A whole request or notification, of which our shape is the `params`.
-    method: Option<Method>,
+    /// The definition is of a whole request or notification, and our shape is that of its `params`.
+    is_of_params: bool,
 }
 
 impl Pair {
+    /// The pointer to a place at which the value lacks our shape.
     fn flaw(&self, value: &Value, revision: Revision) -> Option<String> {
         shapes::problems(self.shape, value, revision).pop().map(|problem| problem.pointer)
     }
 
     /// The part of an instance of the definition that our shape describes.
     fn part(&self, whole: &Value) -> Value {
-        if self.method.is_some() { whole.get("params").cloned().unwrap_or(json!({})) } else { whole.clone() }
+        if self.is_of_params { whole.get("params").cloned().unwrap_or(json!({})) } else { whole.clone() }
     }
 }
 
+/// The official schema of one revision.
 struct Official {
     revision: Revision,
     root: Value,
-    folder: &'static str,
+    /// The member that holds the definitions.
+    definitions_key: &'static str,
 }
 
 impl Official {
@@ -52,11 +55,11 @@ impl Official {
         if let Some(any) = root.pointer_mut("/$defs/JSONValue") {
             *any = json!({});
         }
-        Ok(Self { revision, folder: if root.get("$defs").is_some() { "$defs" } else { "definitions" }, root })
+        Ok(Self { revision, definitions_key: if root.get("$defs").is_some() { "$defs" } else { "definitions" }, root })
     }
 
     fn definition(&self, name: &str) -> Option<&Value> {
-        self.root[self.folder].get(name)
+        self.root[self.definitions_key].get(name)
     }
 
     fn pairs(&self) -> Vec<Pair> {
@@ -64,31 +67,35 @@ impl Official {
         // The schema of 2026-07-28 leaves out extensions.
         let is_extension = |method: &Method| self.revision.is_modern() && method.name().contains("tasks");
         for &method in Method::ALL.iter().filter(|method| method.span().has(self.revision) && !is_extension(method)) {
-            let mut definitions = wire::members(&self.root[self.folder]);
+            let mut definitions = wire::members(&self.root[self.definitions_key]);
             let (name, _) = definitions
                 .find(|(_, definition)| definition["properties"]["method"]["const"] == method.name())
                 .unwrap_or_else(|| panic!("{} has no {}", self.revision, method.name()));
-            pairs.push(Pair { name: name.clone(), shape: shapes::params(method), method: Some(method) });
+            pairs.push(Pair { name: name.clone(), shape: shapes::params(method), is_of_params: true });
             if method.is_for_server() {
                 let own = Some(name.replace("Request", "Result")).filter(|own| self.definition(own).is_some());
                 let name = own.unwrap_or("EmptyResult".into());
-                pairs.push(Pair { name, shape: shapes::result(method), method: None });
+                pairs.push(Pair { name, shape: shapes::result(method), is_of_params: false });
             }
         }
         if self.revision == Revision::V2025_11_25 {
             let shape = shapes::created_task(self.revision);
-            pairs.push(Pair { name: "CreateTaskResult".into(), shape, method: None });
+            pairs.push(Pair { name: "CreateTaskResult".into(), shape, is_of_params: false });
         }
         if self.revision.is_modern() {
-            pairs.push(Pair { name: "InputRequiredResult".into(), shape: shapes::input_required(), method: None });
+            pairs.push(Pair {
+                name: "InputRequiredResult".into(),
+                shape: shapes::input_required(),
+                is_of_params: false,
+            });
         }
         pairs
     }
 
     fn validator(&self, pair: &Pair) -> Result<jsonschema::Validator, Failed> {
         let mut schema = self.root.clone();
-        let part = if pair.method.is_some() { "/properties/params" } else { "" };
-        schema["allOf"] = json!([{"$ref": format!("#/{}/{}{part}", self.folder, pair.name)}]);
+        let part = if pair.is_of_params { "/properties/params" } else { "" };
+        schema["allOf"] = json!([{"$ref": format!("#/{}/{}{part}", self.definitions_key, pair.name)}]);
         Ok(jsonschema::options().offline().should_validate_formats(false).build(&schema)?)
     }
 }
@@ -112,7 +119,8 @@ fn examples(pair: &Pair) -> Result<Vec<Value>, Failed> {
 }
 
 pub fn accept_examples() -> Result<(), Failed> {
-    let (official, mut accepted) = (Official::load(Revision::NEWEST)?, 0);
+    let official = Official::load(Revision::NEWEST)?;
+    let mut accepted = 0;
     for pair in official.pairs() {
         let validator = official.validator(&pair)?;
         for example in examples(&pair)? {
@@ -125,51 +133,78 @@ pub fn accept_examples() -> Result<(), Failed> {
     Ok(())
 }
 
-/// A place at which the two disagree, as `Definition/pointer`, with an instance.
-type Disagreements = BTreeMap<(Revision, Stricter, String), Value>;
+#[derive(Default)]
+struct Comparison {
+    /// Each with a value that shows it.
+    disagreements: BTreeMap<Disagreement, Value>,
+    values_compared: u64,
+}
 
-/// Compares on each instance, and on mutations of those that both accept. Returns how many values that was.
-fn compare_pair(
-    official: &Official,
-    pair: &Pair,
-    instances: &[Value],
-    found: &mut Disagreements,
-) -> Result<u64, Failed> {
-    let (validator, revision, mut compared) = (official.validator(pair)?, official.revision, 0);
-    let mut both_accept = |value: &Value, mutation: Option<&str>| {
-        compared += 1;
-        let (stricter, place) = match (pair.flaw(value, revision), validator.is_valid(value)) {
-            (None, true) => return true,
-            (Some(_), false) => return false,
-            (Some(place), true) => (Stricter::Ours, place),
-            (None, false) => (Stricter::Official, validator.validate(value).unwrap_err().instance_path().to_string()),
+impl Comparison {
+    /// Compares on each instance, and on mutations of those that both accept.
+    fn add_pair(&mut self, official: &Official, pair: &Pair, instances: &[Value]) -> Result<(), Failed> {
+        let validator = official.validator(pair)?;
+        let mut both_accept = |value: &Value, mutated_at: Option<&str>| {
+            self.values_compared += 1;
+            let (stricter, pointer) = match (pair.flaw(value, official.revision), validator.validate(value)) {
+                (None, Ok(())) => return true,
+                (Some(_), Err(_)) => return false,
+                (Some(pointer), Ok(())) => (Stricter::Ours, pointer),
+                (None, Err(error)) => (Stricter::Official, error.instance_path().to_string()),
+            };
+
+            let place = format!("{}{}", pair.name, mutated_at.unwrap_or(&pointer));
+            let disagreement = Disagreement { revision: official.revision, stricter, place };
+            self.disagreements.entry(disagreement).or_insert_with(|| value.clone());
+            false
         };
-        let place = format!("{}{}", pair.name, mutation.unwrap_or(&place));
-        found.entry((revision, stricter, place)).or_insert_with(|| value.clone());
-        false
-    };
-    let (mut rounds, replacements) = (BTreeMap::new(), samples::replacements());
-    for instance in instances {
-        if !both_accept(instance, None) {
-            continue;
-        }
-        for pointer in samples::pointers(instance) {
-            // Variants share their places, so each gets rounds of its own.
-            let parent = instance.pointer(&pointer[..pointer.rfind('/').unwrap_or(0)]);
-            let variant = parent.map(|parent| parent["type"].to_string());
-            let round = rounds.entry((pointer.clone(), variant)).or_insert(0);
-            *round += 1;
-            for replacement in replacements.iter().filter(|_| *round <= ROUNDS) {
-                both_accept(&samples::mutated(instance, &pointer, replacement), Some(&pointer));
+
+        let replacements = samples::replacements();
+        let mut rounds_done = BTreeMap::new();
+        for instance in instances {
+            if !both_accept(instance, None) {
+                continue;
+            }
+            for pointer in samples::pointers(instance) {
+                // Variants share their places, so each gets rounds of its own.
+                let parent = instance.pointer(&pointer[..pointer.rfind('/').unwrap_or(0)]);
+                let variant = parent.map(|parent| parent["type"].to_string());
+                let rounds = rounds_done.entry((pointer.clone(), variant)).or_insert(0);
+                if *rounds == ROUNDS {
+                    continue;
+                }
+                *rounds += 1;
+
+                for replacement in &replacements {
+                    both_accept(&samples::mutated(instance, &pointer, replacement), Some(&pointer));
+                }
             }
         }
+        Ok(())
     }
-    Ok(compared)
+
+    /// The disagreements that are not listed as intended, and the listed ones that were never seen.
+    fn errors(&self) -> Vec<String> {
+        let mut errors = Vec::new();
+        for (found, value) in &self.disagreements {
+            if !INTENDED.iter().any(|intended| intended.covers(found)) {
+                errors.push(format!("{} {:?} {} refuses {value}", found.revision, found.stricter, found.place));
+            }
+        }
+        for intended in INTENDED {
+            if !self.disagreements.keys().any(|found| intended.covers(found)) {
+                errors.push(format!("listed, but never seen: {}", intended.why));
+            }
+        }
+        errors
+    }
 }
 
 pub fn compare() -> Result<(), Failed> {
     let officials = Revision::ALL.into_iter().map(Official::load).collect::<Result<Vec<_>, _>>()?;
-    let (mut rng, mut found, mut compared) = (Rng::with_seed(SEED), Disagreements::new(), 0);
+    let mut rng = Rng::with_seed(SEED);
+    let mut comparison = Comparison::default();
+
     for official in &officials {
         for pair in official.pairs() {
             let mut instances = examples(&pair)?;
@@ -179,21 +214,11 @@ pub fn compare() -> Result<(), Failed> {
                 let mut generator = Generator { root: &source.root, rng: &mut rng };
                 instances.extend((0..INSTANCES).map(|_| pair.part(&generator.instance(definition))));
             }
-            compared += compare_pair(official, &pair, &instances, &mut found)?;
+            comparison.add_pair(official, &pair, &instances)?;
         }
     }
-    assert!(compared > 100_000, "only {compared} values were compared");
-    let is_listed = |(revision, stricter, place): &(_, _, String)| {
-        INTENDED.iter().any(|intended| intended.covers(*revision, *stricter, place))
-    };
-    let unlisted = found.iter().filter(|(key, _)| !is_listed(key));
-    let mut wrong: Vec<_> = unlisted
-        .map(|((revision, stricter, place), value)| format!("{revision} {stricter:?} {place} refuses {value}"))
-        .collect();
-    for intended in INTENDED {
-        if !found.keys().any(|(revision, stricter, place)| intended.covers(*revision, *stricter, place)) {
-            wrong.push(format!("listed, but never seen: {}", intended.why));
-        }
-    }
-    if wrong.is_empty() { Ok(()) } else { Err(wrong.join("\n").into()) }
+
+    assert!(comparison.values_compared > 100_000, "only {} values were compared", comparison.values_compared);
+    let errors = comparison.errors();
+    if errors.is_empty() { Ok(()) } else { Err(errors.join("\n").into()) }
 }
