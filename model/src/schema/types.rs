@@ -5,7 +5,7 @@ use crate::wire;
 use serde_json::Value;
 
 /// References may loop or multiply, so no more schemas than this are looked at.
-const MAX_VISITS: u32 = 200;
+const MAX_SCHEMAS_VISITED: u32 = 200;
 
 /// A set of JSON types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +81,7 @@ impl Search<'_> {
             return Types::NONE;
         }
         self.visits += 1;
-        if self.visits > MAX_VISITS {
+        if self.visits > MAX_SCHEMAS_VISITED {
             return Types::ANY;
         }
 

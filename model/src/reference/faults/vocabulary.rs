@@ -18,7 +18,7 @@ pub(super) use crate::{
 };
 use serde_json::Value;
 
-/// The response that a fault spoils when any would do. Every check asks for it, and little else depends on it.
+/// The response that a fault spoils when any would do. The built-in suite asks for it, and little depends on it.
 pub(super) const TEMPLATE_LIST: On = ResponseTo(Method::ListTemplates);
 
 pub(super) const CHALLENGE: &str = "www-authenticate";

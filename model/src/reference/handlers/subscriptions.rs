@@ -62,8 +62,7 @@ pub fn listen(turn: &mut Turn, request: &Request) {
 
 /// The part of a filter that the server will honour.
 fn grant(turn: &Turn, request: &Request, mut filter: Filter) -> Filter {
-    let is_own_task = |id: &str| turn.state.tasks.get(id).is_some_and(|task| tasks::is_own(turn, request, task));
-    filter.tasks.retain(|id| is_own_task(id));
+    filter.tasks.retain(|id| turn.state.tasks.get(id.as_str()).is_some_and(|task| tasks::is_own(turn, request, task)));
     filter.lists.retain(|method| turn.setup.offers(*method));
     if !turn.setup.offers(Method::ResourceUpdated) {
         filter.uris.clear();
