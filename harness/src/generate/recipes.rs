@@ -70,7 +70,8 @@ fn has_tool(view: &View, _: &Memory) -> bool {
 const LISTS: &[Action] =
     &[List(ListKind::Tools), List(ListKind::Resources), List(ListKind::Templates), List(ListKind::Prompts)];
 
-/// The interpreter lists the tools again before a call from a stale list. If the list never ends, it calls all the same.
+/// A stale list need not stop a call, since the interpreter lists the tools again first. If the list never ends, the
+/// interpreter calls all the same.
 const CALLS: &[Action] = &[CallTool, Violate(CallWithoutListing)];
 
 /// The simplest comes first, since that is the one to which a choice shrinks.

@@ -15,7 +15,7 @@ use crate::{
 };
 use serde_json::{Value, json};
 
-/// The time that passes in one move. It is the reference server's `ttlMs`, and longer than any rule's grace.
+/// The time that passes in one move. It is the reference server's `ttlMs`, and longer than a notification may take.
 const TICK: Milliseconds = 5000;
 
 /// The worlds of one revision, at their full depth. Some are wide and shallow, and the others narrow and deep.
