@@ -8,11 +8,12 @@ use crate::{
     cli::{self, Outputs},
     files,
     launcher::Service,
+    scope::Scope,
 };
 use case::{Case, Setup};
 use libtest_mimic::{Arguments, Trial};
 use mcproof_reports::text::inert_lines;
-use mcproof_scenarios::suite;
+use mcproof_scenarios::{Scenario, suite};
 use std::{
     ffi::{OsStr, OsString},
     future::Future,
@@ -116,25 +117,26 @@ impl Suite {
         libtest_mimic::run(&arguments, self.trials_for("", Some(&arguments))).exit_code()
     }
 
+    /// `arguments` are the test runner's, where they are known.
     fn trials_for(self, prefix: &str, arguments: Option<&Arguments>) -> Vec<Trial> {
         let words = self.command_line();
         let (setup, cases) = match self.plan(&words) {
-            Ok((setup, cases)) => (Arc::new(setup), cases),
+            Ok(plan) => plan,
             Err(why) => {
                 Outputs::guess(&words).withdraw_reports();
                 return vec![Trial::test(format!("{prefix}setup"), move || Err(inert_lines(&why).into()))];
             }
         };
-        let trial = |(name, case): (String, Case)| {
+
+        let setup = Arc::new(setup);
+        let mut trials = Vec::new();
+        for case in cases {
             let setup = setup.clone();
-            Trial::ignorable_test(format!("{prefix}{name}"), move || Ok(case.run(&setup)?))
-        };
-        let trials: Vec<_> = cases.into_iter().map(trial).collect();
+            trials.push(Trial::ignorable_test(format!("{prefix}{}", name(&case)), move || Ok(case.run(&setup)?)));
+        }
 
         // The reports are written last, and the process may be killed before then.
-        if let Some(arguments) = arguments.filter(|arguments| !arguments.list && !arguments.ignored)
-            && trials.iter().any(|trial| trial.name() == WHOLE && !arguments.is_filtered_out(trial))
-        {
+        if arguments.is_some_and(|arguments| will_run_whole(arguments, &trials)) {
             setup.outputs.withdraw_reports();
         }
         trials
@@ -142,7 +144,9 @@ impl Suite {
 
     /// The `mcproof check` that has the same options.
     fn command_line(&self) -> Vec<OsString> {
-        let mut words = [vec!["mcproof".into(), "check".into()], self.options.clone()].concat();
+        let mut words = vec!["mcproof".into(), "check".into()];
+        words.extend_from_slice(&self.options);
+
         if !self.options.iter().any(|word| word.as_encoded_bytes().starts_with(b"--config=")) {
             words.push("--no-config".into());
         }
@@ -153,32 +157,61 @@ impl Suite {
         words
     }
 
-    fn plan(self, words: &[OsString]) -> Result<(Setup, Vec<(String, Case)>), String> {
+    fn plan(self, words: &[OsString]) -> Result<(Setup, Vec<Case>), String> {
         let Self { service, fuzz, is_parallel, .. } = self;
         let (mut target, folders, outputs) = cli::parse_check(words)?;
         outputs.check()?;
         if target.scope.shard.is_some() {
             return Err("`shard` is for the command line; a test runner shares out cases by itself".into());
         }
-        target.reporting.update_baseline = target.reporting.baseline.is_some()
-            && std::env::var_os(UPDATE_BASELINE).is_some_and(|value| !value.is_empty() && value != "0");
-        let own = files::scenarios(&folders)?;
-        let built_in = suite::all().map(|built_in| (built_in.path, Case::BuiltIn(built_in)));
-        let all = built_in.chain(own.iter().map(|(file, _)| (file.as_str(), Case::File(file.clone()))));
-        let all: Vec<_> = all.collect();
-        let left_out = target.scope.left_out(&Vec::from_iter(all.iter().map(|(path, _)| *path)))?;
-        let picked = all.into_iter().filter(|(path, _)| left_out.iter().all(|known| known != path));
-        let mut cases: Vec<_> = picked.map(|(path, case)| (name(path), case)).collect();
-        cases.extend(fuzz.map(|case| ("fuzz".into(), case)));
-        cases.extend((target.reporting.has_files() || target.trace.is_some()).then(|| (WHOLE.into(), Case::Whole)));
-        Ok((Setup { target, outputs, service, own, is_parallel }, cases))
+        target.reporting.update_baseline = target.reporting.baseline.is_some() && is_baseline_update_wanted();
+
+        let user_scenarios = files::scenarios(&folders)?;
+        let mut cases = scenario_cases(&target.scope, &user_scenarios)?;
+        cases.extend(fuzz);
+        if target.reporting.has_files() || target.trace.is_some() {
+            cases.push(Case::Whole);
+        }
+        Ok((Setup { target, outputs, service, user_scenarios, is_parallel }, cases))
+    }
+}
+
+fn is_baseline_update_wanted() -> bool {
+    std::env::var_os(UPDATE_BASELINE).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+/// A case for each scenario that `--only` and `--skip` leave in, the built-in ones first.
+fn scenario_cases(scope: &Scope, user_scenarios: &[(String, Scenario)]) -> Result<Vec<Case>, String> {
+    let built_in = suite::all().map(|built_in| (built_in.path, Case::BuiltIn(built_in)));
+    let files = user_scenarios.iter().map(|(file, _)| (file.as_str(), Case::File(file.clone())));
+    let mut all: Vec<_> = built_in.chain(files).collect();
+
+    let paths: Vec<_> = all.iter().map(|(path, _)| *path).collect();
+    let left_out = scope.left_out(&paths)?;
+    all.retain(|(path, _)| left_out.iter().all(|other| other != path));
+    Ok(all.into_iter().map(|(_, case)| case).collect())
+}
+
+fn will_run_whole(arguments: &Arguments, trials: &[Trial]) -> bool {
+    let runs_cases = !arguments.list && !arguments.ignored;
+    runs_cases && trials.iter().any(|trial| trial.name() == WHOLE && !arguments.is_filtered_out(trial))
+}
+
+fn name(case: &Case) -> String {
+    match case {
+        Case::BuiltIn(built_in) => scenario_name(built_in.path),
+        Case::File(path) => scenario_name(path),
+        Case::Fuzz { .. } => "fuzz".into(),
+        Case::Whole => WHOLE.into(),
     }
 }
 
 /// `basic::ids`, or `tests::scenarios::notes`.
-fn name(path: &str) -> String {
-    let (path, here) = (Path::new(path).with_extension(""), std::env::current_dir().unwrap_or_default());
-    let parts =
-        path.strip_prefix(here).unwrap_or(&path).components().filter(|part| matches!(part, Component::Normal(_)));
+fn scenario_name(path: &str) -> String {
+    let path = Path::new(path).with_extension("");
+    let current_folder = std::env::current_dir().unwrap_or_default();
+    let relative = path.strip_prefix(current_folder).unwrap_or(&path);
+
+    let parts = relative.components().filter(|part| matches!(part, Component::Normal(_)));
     parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("::")
 }

@@ -3,6 +3,7 @@
 use crate::commands::{Watch, block_on};
 use std::{
     fs::{self, File},
+    io,
     path::Path,
     sync::{LazyLock, RwLock, mpsc},
 };
@@ -10,41 +11,60 @@ use std::{
 /// The exit status of a process that Ctrl-C has ended.
 const INTERRUPTED: i32 = 130;
 
+/// Each running case holds a read lock, so the write lock is free only when no case is running.
 static RUNNING: RwLock<()> = RwLock::new(());
 
-/// Servers have process groups of their own, which a signal to the test does not reach. So the test process ends only
-/// once the running cases have stopped theirs.
-static WATCH: LazyLock<Watch> = LazyLock::new(|| {
-    let (watch, (listening, is_listening)) = (Watch::default(), mpsc::channel::<()>());
-    let own = watch.clone();
+/// Hears the signals for all cases.
+static WATCH: LazyLock<Watch> = LazyLock::new(listen_for_signals);
+
+/// Servers have process groups of their own, which a signal to the test does not reach. So on a signal the test process
+/// ends only once the running cases have stopped their servers.
+fn listen_for_signals() -> Watch {
+    let watch = Watch::default();
+    let (ready_sender, ready) = mpsc::channel::<()>();
+
+    let listener = watch.clone();
     std::thread::spawn(move || {
         block_on(async {
-            own.listen();
-            drop(listening);
-            own.guard(std::future::pending::<()>()).await;
+            listener.listen();
+            drop(ready_sender);
+            listener.guard(std::future::pending::<()>()).await;
             exit_when_idle()
         })
     });
-    _ = is_listening.recv();
+
+    // This returns when the sender is dropped: the thread is listening, or could not start.
+    ready.recv().ok();
     watch
-});
+}
 
 fn exit_when_idle() -> ! {
     let _idle = RUNNING.write();
     std::process::exit(INTERRUPTED)
 }
 
-/// Waits for the turn, and runs the case. The lock is a file, since nextest gives each case a process.
+/// Waits for the case's turn, and runs it.
 pub fn take<T>(folder: &Path, may_overlap: bool, case: impl FnOnce(&Watch) -> Result<T, String>) -> Result<T, String> {
-    let path = folder.join("lock");
-    let lock = || {
-        let file = fs::create_dir_all(folder).and_then(|()| File::create(&path))?;
-        file.lock().map(|()| file)
-    };
-    let lock = (!may_overlap).then(lock).transpose();
-    let _lock = lock.map_err(|error| format!("could not lock {}: {error}", path.display()))?;
+    let _turn = if may_overlap { None } else { Some(wait_for_turn(folder)?) };
+
     let running = RUNNING.read();
     let outcome = case(&WATCH);
     drop(running);
-    if WATCH.is_interrupted() { exit_when_idle() } else { outcome }
+
+    if WATCH.is_interrupted() {
+        exit_when_idle();
+    }
+    outcome
+}
+
+/// The turn lasts until the file is closed. The lock is on a file, since nextest gives each case a process.
+fn wait_for_turn(folder: &Path) -> Result<File, String> {
+    let path = folder.join("lock");
+    let lock = || -> io::Result<File> {
+        fs::create_dir_all(folder)?;
+        let file = File::create(&path)?;
+        file.lock()?;
+        Ok(file)
+    };
+    lock().map_err(|error| format!("could not lock {}: {error}", path.display()))
 }
