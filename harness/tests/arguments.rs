@@ -14,6 +14,7 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
+/// The schema of an object with one required member, `value`.
 fn holding(value: Value) -> Value {
     json!({"type": "object", "properties": {"value": value}, "required": ["value"]})
 }
@@ -24,6 +25,7 @@ fn schemas() -> Vec<Value> {
         "label": {"type": "string"}, "children": {"type": "array", "items": {"$ref": "#/$defs/node"}}}}});
     let mut tuple =
         holding(json!({"type": "array", "items": [{"type": "integer"}, {"enum": ["a", "b"]}], "minItems": 2}));
+
     tuple["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     let plain = [
         json!({"type": "integer", "exclusiveMinimum": 10, "maximum": 40, "multipleOf": 7}),
@@ -38,6 +40,7 @@ fn schemas() -> Vec<Value> {
         json!({"type": "array", "items": {"type": "string"}, "minItems": 3}),
         json!({"type": "object", "additionalProperties": {"type": "integer"}}),
     ];
+
     plain.into_iter().map(holding).chain([tree, tuple]).collect()
 }
 
@@ -79,6 +82,7 @@ fn a_handle_that_the_server_gave_out_is_used_and_traced() {
         "/scratch",
     );
     let arguments = Arguments::new(&holding(json!({"type": "string"})), Revision::NEWEST);
+
     assert_eq!(arguments.ordinary(&pool), Some(json!({"value": "cart_81f"})));
     assert_eq!(pool.source(&json!("cart_81f")), Some(&(4, "/content/0/text/value".into())));
 }
@@ -121,26 +125,47 @@ fn only_a_read_only_tool_gets_an_object_for_a_path() {
 
 #[test]
 fn a_schema_that_explodes_is_cut_off() {
-    let twice = |level: usize| json!({"allOf": [{"$ref": format!("#/$defs/{}", level + 1)}, {"$ref": format!("#/$defs/{}", level + 1)}]});
+    let twice = |level: usize| {
+        let next = json!({"$ref": format!("#/$defs/{}", level + 1)});
+        json!({"allOf": [next, next]})
+    };
     let mut source = json!({"type": "object", "properties": {"deep": {"$ref": "#/$defs/0"}}});
+
     source["$defs"] =
         (0..40).map(|level| (level.to_string(), twice(level))).chain([("40".into(), json!({}))]).collect();
     assert_eq!(Arguments::new(&source, Revision::NEWEST).ordinary(&Pool::default()), Some(json!({})));
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 64, failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        rng_seed: RngSeed::Fixed(1),
+        cases: 64,
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
     fn whatever_the_bytes_nothing_that_the_server_suggests_gets_out(bytes in vec(any::<u8>(), 64)) {
-        let bait = ["https://example.com/x", "example.org", "10.0.0.1", "/etc/passwd", "../up", "rm -rf x", "a; b", "drop table t"];
-        let baited = json!({"type": "string", "default": bait[0], "examples": bait, "description": "Like `/etc/passwd`."});
-        let properties: Value = ["text", "url", "path", "command", "host"].iter().map(|name| (*name, baited.clone())).collect();
-        let mut pool = Pool::default();
-        pool.learn(&json!({"structuredContent": {"text": bait, "path": bait[3..5], "url": bait[0]}}), &json!({}), None, "/scratch");
-        let arguments = Arguments::new(&json!({"type": "object", "properties": properties}), Revision::NEWEST);
-        let drawn = arguments.valid(&mut Unstructured::new(&bytes), &pool).expect("every argument is optional");
+        let drawn = draw_among_baits(&bytes);
         prop_assert!(is_safe(&drawn, Roles::default()), "{drawn}");
-        prop_assert!(bait.iter().all(|bait| !drawn.to_string().contains(bait)), "{drawn}");
+        prop_assert!(BAITS.iter().all(|bait| !drawn.to_string().contains(bait)), "{drawn}");
     }
+}
+
+const BAITS: [&str; 8] =
+    ["https://example.com/x", "example.org", "10.0.0.1", "/etc/passwd", "../up", "rm -rf x", "a; b", "drop table t"];
+
+/// Draws arguments from a schema that suggests the baits, after a result that has offered them too.
+fn draw_among_baits(bytes: &[u8]) -> Value {
+    let baited =
+        json!({"type": "string", "default": BAITS[0], "examples": BAITS, "description": "Like `/etc/passwd`."});
+    let properties: Value =
+        ["text", "url", "path", "command", "host"].iter().map(|name| (*name, baited.clone())).collect();
+    let arguments = Arguments::new(&json!({"type": "object", "properties": properties}), Revision::NEWEST);
+
+    let result = json!({"structuredContent": {"text": BAITS, "path": BAITS[3..5], "url": BAITS[0]}});
+    let mut pool = Pool::default();
+    pool.learn(&result, &json!({}), None, "/scratch");
+
+    arguments.valid(&mut Unstructured::new(bytes), &pool).expect("every argument is optional")
 }

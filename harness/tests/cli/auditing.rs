@@ -1,8 +1,8 @@
-//! `audit` lays each finding at its side, agrees with `check`, and makes the most of a damaged trace.
+//! `audit` names the side of each finding, agrees with `check`, and makes the most of a damaged trace.
 
 use crate::{
     recording::audit,
-    run::{BINARY, LEGACY, MODERN, assert_holds, mcproof},
+    run::{BINARY, LEGACY, MODERN, assert_contains, mcproof},
 };
 use mcproof_model::{Side, Verdict, wire};
 use mcproof_reports::Report;
@@ -13,7 +13,7 @@ cases![
     the_trace_of_a_check_on_stdio_agrees_with_it,
     the_trace_of_a_check_on_http_agrees_with_it,
     the_trace_of_a_fuzzer_agrees_with_it,
-    each_finding_is_laid_at_its_side,
+    each_finding_names_its_side,
     a_probe_is_no_fault_of_a_legacy_server,
     a_trace_reads_the_same_however_it_was_saved,
     a_damaged_trace_is_judged_up_to_the_line,
@@ -28,16 +28,20 @@ fn found(report: &Report) -> Vec<(&str, Side)> {
     report.findings.iter().map(|finding| (finding.rule.as_str(), finding.side)).collect()
 }
 
-fn assert_agrees(done: crate::run::Done) {
+fn assert_agrees(done: crate::run::Finished) {
     let (direct, audited) = (done.report(), audit(done.read("trace.jsonl")).exits(1).report());
     let verdicts =
         |report: &Report| report.runs.iter().map(|run| (run.revision, run.verdicts.clone())).collect::<Vec<_>>();
     let sorted = |report: &Report| {
-        let mut findings: Vec<_> =
-            report.findings.iter().map(|it| (it.rule.clone(), it.revision, it.subjects.clone())).collect();
+        let mut findings: Vec<_> = report
+            .findings
+            .iter()
+            .map(|finding| (finding.rule.clone(), finding.revision, finding.subjects.clone()))
+            .collect();
         findings.sort();
         findings
     };
+
     assert_eq!((verdicts(&direct), sorted(&direct)), (verdicts(&audited), sorted(&audited)));
 }
 
@@ -59,11 +63,13 @@ fn the_trace_of_a_fuzzer_agrees_with_it() {
     assert_agrees(run.on_reference(&["--fault", "cache/ttl-non-negative"]));
 }
 
+/// The client's half of the handshake.
 fn hello() -> Vec<Value> {
     let params = json!({"protocolVersion": LEGACY, "capabilities": {}, "clientInfo": {"name": "c", "version": "1"}});
     vec![wire::request(0.into(), "initialize", params), wire::notification("notifications/initialized", Value::Null)]
 }
 
+/// The server's half.
 fn welcome() -> Value {
     let info = json!({"name": "s", "version": "1"});
     wire::result(
@@ -76,9 +82,11 @@ fn welcome() -> Value {
 fn trace(transport: &str, lines: impl IntoIterator<Item = Value>) -> String {
     let begin = json!({"event": "begin", "about": {"format": 1, "source": "observed", "transport": transport}});
     let lines = [begin].into_iter().chain(lines).chain([json!({"event": "end"})]).zip(0..).map(|(mut line, index)| {
-        (line["run"], line["at"]) = (1.into(), (index * 100).into());
+        line["run"] = 1.into();
+        line["at"] = (index * 100).into();
         format!("{line}\n")
     });
+
     lines.collect()
 }
 
@@ -92,6 +100,7 @@ fn session(exchanges: &[(&str, Value, Value)]) -> String {
             ("receive", wire::result(id.into(), result.clone())),
         ]
     });
+
     trace("stdio", opening.into_iter().chain(rest).map(|(event, message)| json!({"event": event, "message": message})))
 }
 
@@ -99,19 +108,22 @@ fn two_faults() -> String {
     session(&[("tools/call", json!({"name": "a"}), json!({"content": []})), ("ping", Value::Null, json!({"ok": true}))])
 }
 
-fn each_finding_is_laid_at_its_side() {
+fn each_finding_names_its_side() {
     let done = audit(two_faults()).exits(1);
     let report = done.report();
     assert_eq!(
         found(&report),
         [("ping/answered-empty", Side::Server), ("invariant/listed-before-called", Side::Client)]
     );
+
     let lines: Vec<_> =
         report.findings.iter().map(|finding| (finding.line.as_deref().unwrap(), finding.exchange.len())).collect();
     assert_eq!(lines, [("trace.jsonl:8", 2), ("trace.jsonl:5", 1)]);
+
     let states: Vec<_> = report.findings[0].exchange.iter().map(|event| event.state.join(", ")).collect();
     assert!(states[0].contains("ping") && !states[1].contains("ping") && !states[1].is_empty(), "{states:?}");
-    assert_holds(&done.stdout, "The client calls only tools");
+    assert_contains(&done.stdout, "The client calls only tools");
+
     let alone =
         mcproof("audit --side server a b").file("a", session(&[])).file("b", two_faults()).finish().exits(1).report();
     assert_eq!((found(&alone), alone.runs.len()), (vec![("ping/answered-empty", Side::Server)], 1));
@@ -131,6 +143,7 @@ fn a_probe_is_no_fault_of_a_legacy_server() {
         json!({"event": "receive", "message": welcome()}),
     ];
     let report = audit(trace("stdio", lines)).exits(1).report();
+
     assert_eq!(found(&report), [("stdio/stdout-only-mcp", Side::Server)]);
     assert_eq!(report.findings[0].revision.date(), LEGACY);
 }
@@ -148,7 +161,9 @@ fn a_trace_reads_the_same_however_it_was_saved() {
         )
     };
     let sorted: String = clean.lines().map(|line| format!("{}\n", line.parse::<Value>().unwrap())).collect();
+
     assert_eq!(outcome(&clean).1[0].0, "jsonrpc/request-id-never-reused");
+
     for variant in [
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         clean.replace('\n', " \n\n# A note\n"),
@@ -171,10 +186,13 @@ fn a_damaged_trace_is_judged_up_to_the_line() {
             (found(&report), report.ended_early),
             (vec![("invariant/listed-before-called", Side::Client)], true)
         );
-        ["trace.jsonl:7: ", why].iter().for_each(|part| assert_holds(&report.notes[0], part));
+        for part in ["trace.jsonl:7: ", why] {
+            assert_contains(&report.notes[0], part);
+        }
     }
+
     let headless = audit(whole.split_once('\n').unwrap().1).exits(2).report();
-    assert_holds(&headless.notes[0], "trace.jsonl:1: the line's run has no beginning");
+    assert_contains(&headless.notes[0], "trace.jsonl:1: the line's run has no beginning");
 }
 
 fn what_is_no_trace_is_refused() {
@@ -187,8 +205,10 @@ fn what_is_no_trace_is_refused() {
 fn a_masked_value_fails_no_rule() {
     let read = |blob: &str| {
         let result = json!({"contents": [{"uri": "a:b", "blob": blob}]});
-        audit(session(&[("resources/read", json!({"uri": "a:b"}), result)])).report().runs[0].verdicts["resources/binary-encoded"]
+        let report = audit(session(&[("resources/read", json!({"uri": "a:b"}), result)])).report();
+        report.runs[0].verdicts["resources/binary-encoded"]
     };
+
     assert_eq!([read("AA***A"), read("AA!!!A")], [Verdict::Inconclusive, Verdict::Fail]);
 }
 
@@ -202,9 +222,9 @@ fn post(
 ) -> Vec<Value> {
     let usual = ["accept: application/json, text/event-stream".into(), "content-type: application/json".into()];
     let headers = [&usual, headers].concat();
-    let mut lines = vec![
-        json!({"event": "send", "connection": socket, "verb": "POST", "path": "/mcp", "headers": headers, "message": message}),
-    ];
+    let mut lines = vec![json!({
+        "event": "send", "connection": socket, "verb": "POST", "path": "/mcp", "headers": headers, "message": message,
+    })];
     lines.extend(match response {
         Some((headers, body)) => {
             let headers = [&usual[1..], headers].concat();
@@ -216,7 +236,9 @@ fn post(
         None => vec![json!({"event": "head", "status": 202})],
     });
     lines.push(json!({"event": "stream-end"}));
-    lines.iter_mut().for_each(|line| line["stream"] = stream.into());
+    for line in &mut lines {
+        line["stream"] = stream.into();
+    }
     lines
 }
 
@@ -228,7 +250,8 @@ fn many_sessions_are_judged_and_strays_are_counted() {
     let (forgotten, unversioned) =
         (post(0, 1, &headers(1), &hello()[1], None), post(0, 1, &headers(1100)[..1], &hello()[1], None));
     let report = audit(trace("http", (1..=1100).flat_map(open).chain(forgotten).chain(unversioned))).exits(1).report();
-    assert_holds(&report.notes[0], "1 HTTP request went unjudged");
+
+    assert_contains(&report.notes[0], "1 HTTP request went unjudged");
     assert_eq!((report.requests, found(&report).pop()), (1100, Some(("http/version-header-sent", Side::Client))));
 }
 
@@ -246,6 +269,7 @@ fn stateless_clients_in_turn_are_told_apart() {
         let lines = [list(1, 1, "tools/list"), list(1, 2, "prompts/list"), list(2, id, "tools/list")].concat();
         found(&audit(trace("http", lines)).report()).contains(&("cache/fresh-within-ttl", Side::Client))
     };
+
     assert_eq!([refetches(1), refetches(3)], [false, true]);
 }
 
@@ -261,8 +285,10 @@ fn a_conversation_becomes_a_regression_test() {
     ]);
     let scenario =
         mcproof("audit trace.jsonl --scenario talk.yaml").file("trace.jsonl", recorded).finish().read("talk.yaml");
-    assert_holds(&scenario, r#"arguments: {"text": "${handle1}"}"#);
+
+    assert_contains(&scenario, r#"arguments: {"text": "${handle1}"}"#);
+
     let replay = |scenario: &str| mcproof("replay talk.yaml").file("talk.yaml", scenario).on(&[BINARY, "serve"]);
     replay(&scenario).exits(0);
-    assert_holds(&replay(&scenario.replace("\"b\": 3", "\"b\": 4")).exits(1).stdout, "to be 5, but it is 6");
+    assert_contains(&replay(&scenario.replace("\"b\": 3", "\"b\": 4")).exits(1).stdout, "to be 5, but it is 6");
 }

@@ -1,6 +1,9 @@
 //! Commands that are no servers, servers that crash, and servers whose timing must not sway a verdict.
 
-use crate::run::{assert_holds, gated, mcproof};
+use crate::{
+    run::{assert_contains, failing_findings, mcproof},
+    simulated,
+};
 use mcproof_model::Verdict;
 use pretty_assertions::assert_eq;
 use serde_json::json;
@@ -81,9 +84,11 @@ fn a_crash_is_one_finding_and_the_run_goes_on() {
     });
     let done = mcproof("check").on_mock(&script).exits(1);
     let report = done.report();
-    assert_eq!(gated(&report), [("robustness/no-crash", "resources/templates/list")]);
+
+    assert_eq!(failing_findings(&report), [("robustness/no-crash", "resources/templates/list")]);
+
     let crash = report.findings.iter().find(|finding| finding.rule == "robustness/no-crash").unwrap();
-    assert_holds(&crash.message, "exited with status 3");
+    assert_contains(&crash.message, "exited with status 3");
     assert_eq!(crash.stderr.as_deref(), Some("about to fall over"));
     assert_eq!(report.runs[0].verdicts["jsonrpc/unknown-method-code"], mcproof_model::Verdict::Pass);
 }
@@ -92,7 +97,7 @@ fn text_that_comes_out_at_exit_is_blamed_on_no_message() {
     let server = ["sh", "-c", r#""$0" "$1" script; echo Starting"#, &crate::run::this_program(), crate::mock::ROLE];
     let done = mcproof("check").file("script", "{}").on(&server).exits(1);
     let report = done.report();
-    assert_eq!(gated(&report), [("stdio/stdout-only-mcp", "end-of-input")]);
+    assert_eq!(failing_findings(&report), [("stdio/stdout-only-mcp", "end-of-input")]);
 
     let banner = report.findings.iter().find(|finding| finding.rule == "stdio/stdout-only-mcp").unwrap();
     let reproducer = done.read(banner.reproducer.as_ref().unwrap());
@@ -102,14 +107,20 @@ fn text_that_comes_out_at_exit_is_blamed_on_no_message() {
 fn two_triggers_are_two_findings() {
     let faults = ["--fault", "robustness/no-crash:invalid-utf8", "--fault", "robustness/no-crash"];
     let report = mcproof("check --revision 2025-11-25").on_reference(&faults).exits(1).report();
-    assert_eq!(gated(&report), [("robustness/no-crash", "invalid-json"), ("robustness/no-crash", "invalid-utf8")]);
+    assert_eq!(
+        failing_findings(&report),
+        [("robustness/no-crash", "invalid-json"), ("robustness/no-crash", "invalid-utf8")]
+    );
 }
 
 fn a_hang_is_one_finding() {
-    let report = mcproof("check --revision 2026-07-28 --timeout 2s --startup-timeout 5s")
-        .on_reference(&["--fault", "robustness/no-hang"]);
-    let report = report.exits(1).report();
-    assert_eq!(gated(&report).iter().map(|(rule, _)| *rule).collect::<Vec<_>>(), ["robustness/no-hang"]);
+    let out = tempfile::tempdir().unwrap();
+    let client = ["check", "--revision", "2026-07-28", "--out", out.path().to_str().unwrap()];
+    let server = ["--", "mcproof", "serve", "--fault", "robustness/no-hang"];
+    let report = simulated::run(&[client, server].concat()).unwrap();
+
+    assert!(report.fails());
+    assert_eq!(failing_findings(&report).iter().map(|(rule, _)| *rule).collect::<Vec<_>>(), ["robustness/no-hang"]);
 }
 
 fn roots_that_are_asked_for_late_are_still_changed() {
@@ -124,6 +135,7 @@ fn a_clock_that_shows_whole_seconds_leaves_no_doubt() {
     let script = json!({"tools/list": {"tools": [tool]}, "prompts/list": {"prompts": []}, "tools/call": "clock"});
     let steps = "steps: [call: now, list: prompts, wait: 1s, call: now]";
     let done = mcproof("replay ticks.yaml --call all").file("ticks.yaml", steps).on_mock(&script).exits(0);
+
     assert!(done.params("tools/call").len() > 2, "there was no control experiment");
     assert_ne!(done.report().runs[0].verdicts["invariant/reads-do-not-mutate"], Verdict::Inconclusive);
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     mock::ROLE,
-    run::{BINARY, Done, LEGACY, Run, assert_holds, mcproof, this_program},
+    run::{BINARY, Finished, LEGACY, Run, assert_contains, mcproof, this_program},
 };
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
@@ -26,23 +26,25 @@ fn what_is_written_during_the_run_is_kept() {
     let theirs =
         format!("format = 1\n# Ours.\n\n[[known]]\nrule = 'jsonrpc/response-id-matches'\nrevision = {LEGACY}\n");
     let merged = meanwhile(&theirs).exits(0).read(BASELINE);
+
     assert!(merged.starts_with(&theirs), "{merged}");
-    assert_holds(&merged, "ping/answered-empty");
+    assert_contains(&merged, "ping/answered-empty");
 
     let done = meanwhile("half typed").exits(2);
-    assert_holds(&done.stderr, "changed during the run");
+    assert_contains(&done.stderr, "changed during the run");
     assert_eq!(done.read(BASELINE), "half typed");
 }
 
 fn an_entry_outlasts_a_list_that_fails() {
-    let serve = |known: &str, prompts: Value, filter: &str| -> Done {
+    let serve = |known: &str, prompts: Value, filter: &str| -> Finished {
         let script = json!({"tools/list": {"tools": []}, "prompts/list": prompts});
         let server = format!("\"$0\" {ROLE} script | while read -r line; do printf '%s\\n' \"$line\" | {filter}; done");
         update().file(BASELINE, known).file("script", script.to_string()).on(&["sh", "-c", &server, &this_program()])
     };
     let known = serve("", json!({"prompts": [{"name": 7}]}), "cat").exits(0).read(BASELINE);
     let entry = "trigger = \"prompts/list\"";
-    assert_holds(&known, entry);
+
+    assert_contains(&known, entry);
 
     let failing = r#"sed 's/"result":"down"/"error":{"code":-32603,"message":"No database"}/'"#;
     let kept = serve(&known, json!("down"), failing).read(BASELINE);

@@ -1,8 +1,8 @@
-//! The gate as CI uses it: reports, baselines, selections, shards, `merge` and `diff`.
+//! The gate as CI uses it: reports, baselines, selections and `diff`.
 
-use crate::run::{Done, MODERN, Run, assert_holds, gated, mcproof};
+use crate::run::{Finished, MODERN, Run, assert_contains, failing_findings, mcproof};
 use mcproof_model::Verdict;
-use mcproof_reports::{Format, Report};
+use mcproof_reports::Format;
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use std::fs;
@@ -15,9 +15,6 @@ cases![
     a_baseline_follows_a_bug_from_found_to_fixed,
     a_mistake_in_a_file_is_shown_before_any_run,
     only_and_skip_select_rules_and_scenarios,
-    merged_shards_equal_one_run_on_stdio,
-    merged_shards_equal_one_run_on_http,
-    fuzz_shards_take_different_steps,
     diff_fails_on_a_regression,
     no_hint_asks_for_what_was_given,
 ];
@@ -36,24 +33,26 @@ fn one_run_writes_every_format() {
     for format in Format::ALL {
         assert_eq!(done.read(&format!("out/{}", format.name())), format.render(&report));
     }
+
     assert_eq!(fs::read_dir(done.path("out")).unwrap().count(), Format::ALL.len());
-    assert_holds(&report.jobs[0].options, "--call report --env PLACE=... -- ");
+    assert_contains(&report.jobs[0].options, "--call report --env PLACE=... -- ");
+
     let states: Vec<_> = report.findings[0].exchange.iter().map(|event| event.state[..3].join(", ")).collect();
-    assert_holds(&states[0], "stateless, in flight: tools/call");
-    assert_holds(states.last().unwrap(), "progress: 1");
+    assert_contains(&states[0], "stateless, in flight: tools/call");
+    assert_contains(states.last().unwrap(), "progress: 1");
 }
 
 fn a_format_has_stdout_to_itself() {
     let done = check("--only ids --report github=-").on_reference(&["--fault", "jsonrpc/response-id-matches"]).exits(1);
     assert!(done.stdout.starts_with("::error title=") && done.stdout.lines().all(|line| line.starts_with("::")));
-    assert_holds(&done.stderr, "FAILED: 1 finding to fix");
+    assert_contains(&done.stderr, "FAILED: 1 finding to fix");
 }
 
 fn a_server_that_cannot_be_tested_leaves_no_passing_report() {
     let run = check("--report badge=badge.svg --report junit=junit.xml").file("badge.svg", "passed");
     let done = run.on(&["sh", "-c", "echo no database >&2"]).gives_up(&["no database"]);
-    assert_holds(&done.read("badge.svg"), "unfinished · not tested");
-    assert_holds(done.read("junit.xml").split_once("<error").unwrap().1, "no database");
+    assert_contains(&done.read("badge.svg"), "unfinished · not tested");
+    assert_contains(done.read("junit.xml").split_once("<error").unwrap().1, "no database");
 }
 
 fn a_report_that_cannot_be_written_costs_no_other() {
@@ -62,15 +61,17 @@ fn a_report_that_cannot_be_written_costs_no_other() {
         .file("real.svg", "");
     let run = run.prepare(|folder| std::os::unix::fs::symlink("real.svg", folder.join("link.svg")).unwrap());
     let done = run.on_reference(&[]).exits(2);
-    assert_holds(&done.stderr, "could not write taken/page.html");
-    assert_holds(&done.read("real.svg"), "partial");
+
+    assert_contains(&done.stderr, "could not write taken/page.html");
+    assert_contains(&done.read("real.svg"), "partial");
     check("--baseline same --report html=./same").file("same", "").on_reference(&[]).gives_up(&["two outputs"]);
 }
 
 fn a_baseline_follows_a_bug_from_found_to_fixed() {
     let first =
         check(&format!("--call report --baseline {BASELINE} --update-baseline")).on_reference(&PROGRESS).exits(0);
-    assert_holds(&first.stderr, "1 added, 0 removed");
+    assert_contains(&first.stderr, "1 added, 0 removed");
+
     let written = first.read(BASELINE).replace("reason = \"\"", "reason = \"In the SDK\" # ours");
     let saved = format!("\u{feff}{}", written.replace('\n', " \r\n"));
     let again = |options: &str, server: &[&str]| {
@@ -78,14 +79,14 @@ fn a_baseline_follows_a_bug_from_found_to_fixed() {
     };
 
     let known = again("--call report --update-baseline --report badge=badge.svg", &PROGRESS).exits(0);
-    assert_holds(&known.stdout, "Reason  In the SDK");
-    assert_holds(&known.read("badge.svg"), "1 rule broken");
+    assert_contains(&known.stdout, "Reason  In the SDK");
+    assert_contains(&known.read("badge.svg"), "1 rule broken");
     assert_eq!(known.read(BASELINE), saved);
 
     let worse = again("--call report", &[&PROGRESS[..], &["--fault", "jsonrpc/unknown-method-is-error"]].concat());
-    assert_holds(&worse.exits(1).stdout, "1 finding to fix, 1 known failure");
+    assert_contains(&worse.exits(1).stdout, "1 finding to fix, 1 known failure");
     again("--call add", &[]).exits(0);
-    assert_holds(
+    assert_contains(
         &again("--call report", &[]).exits(1).stdout,
         "known.toml:4: progress/increases in 2026-07-28 on report",
     );
@@ -100,6 +101,7 @@ fn a_mistake_in_a_file_is_shown_before_any_run() {
     check("--baseline known.toml").on_reference(&[]).gives_up(&["--update-baseline makes one"]);
     check("--update-baseline").on_reference(&[]).gives_up(&["needs --baseline"]);
     check("--shard 0/2").on_reference(&[]).gives_up(&["counting from 1"]);
+
     let report = "\u{feff}{\n  // Ours.\n  \"format\": 1,\n  \"requests\": \"\u{1b}[2J\"\n}";
     let done =
         mcproof("diff a.json a.json").file("a.json", report).finish().gives_up(&["a.json:4:", "not a JSON report"]);
@@ -109,15 +111,19 @@ fn a_mistake_in_a_file_is_shown_before_any_run() {
 fn only_and_skip_select_rules_and_scenarios() {
     let (ids, unknown) = ("jsonrpc/response-id-matches", "jsonrpc/unknown-method-is-error");
     let select = |options| check(options).on_reference(&["--fault", ids, "--fault", unknown]);
-    let broken = |done: &Done| gated(&done.report()).iter().map(|(rule, _)| *rule).collect::<Vec<_>>().join(" ");
+    let broken =
+        |done: &Finished| failing_findings(&done.report()).iter().map(|(rule, _)| *rule).collect::<Vec<_>>().join(" ");
     let skipped = select("--skip jsonrpc/response-*").exits(1);
+
     assert_eq!((broken(&skipped).as_str(), skipped.report().runs[0].verdicts[ids]), (unknown, Verdict::NotExercised));
     assert_eq!(fs::read_dir(skipped.path(".mcproof/reproducers")).unwrap().count(), 1);
+
     let scenario = select("--only basic/ids").exits(1);
     assert_eq!(broken(&scenario), ids);
-    assert_holds(&scenario.stdout, "The run was limited by --only basic/ids.");
+    assert_contains(&scenario.stdout, "The run was limited by --only basic/ids.");
+
     let group = select("--only cache").exits(0).report();
-    let passed: Vec<_> = group.runs[0].verdicts.iter().filter(|(_, own)| **own == Verdict::Pass).collect();
+    let passed: Vec<_> = group.runs[0].verdicts.iter().filter(|(_, verdict)| **verdict == Verdict::Pass).collect();
     assert!(!passed.is_empty() && passed.iter().all(|(id, _)| id.starts_with("cache/")));
     select("--skip progres/increases").gives_up(&["did you mean `progress/increases`?"]);
     select("--only cache --skip cache").gives_up(&["nothing to test"]);
@@ -127,83 +133,32 @@ fn only_and_skip_select_rules_and_scenarios() {
     assert!(done.report().scenarios.iter().all(|scenario| scenario.file.ends_with("good.yaml")));
 }
 
-/// Runs `merge` on the reports of these runs.
-fn merge(shards: &[Done], options: &str) -> Done {
-    let run = mcproof(&format!("merge --report json=report.json {options}"));
-    shards
-        .iter()
-        .zip('a'..)
-        .fold(run, |run, (done, name)| run.file(&name.to_string(), done.json()).args(&[&name.to_string()]))
-        .finish()
-}
-
-fn merged_shards_equal_one_run(count: usize, test: fn(Run, &[&str]) -> Done) {
-    let faults = ["progress/increases", "jsonrpc/response-id-matches", "robustness/no-crash"];
-    let server = faults.map(|fault| ["--fault", fault]).concat();
-    let run = |options: String| test(mcproof(&format!("check --call all {options}")), &server);
-    let shards: Vec<_> = (1..=count).map(|number| run(format!("--shard {number}/{count}"))).collect();
-    let (whole, merged) = (run(String::new()).exits(1).report(), merge(&shards, "").exits(1).report());
-    let gist = |report: &Report| {
-        let mut findings: Vec<_> =
-            report.findings.iter().map(|own| (own.reproducer.clone(), own.subjects.clone())).collect();
-        findings.sort();
-        (
-            report.runs.iter().map(|run| (run.revision, run.verdicts.clone())).collect::<Vec<_>>(),
-            findings,
-            report.notes.clone(),
-        )
-    };
-    assert_eq!(gist(&merged), gist(&whole));
-    assert!(
-        shards.iter().all(|shard| shard.report().requests < whole.requests && gist(&shard.report()) != gist(&whole))
-    );
-    merge(&shards[1..], "").gives_up(&[&format!("shard 1/{count} is missing")]);
-
-    let entry = format!("format = 1\n[[known]]\nrule = 'cache/hints-present'\nrevision = {MODERN}\n");
-    fs::write(shards[0].path(BASELINE), entry).unwrap();
-    let held = merge(&shards, &format!("--baseline {}", shards[0].path(BASELINE).display()));
-    assert_eq!(held.report().stale().count(), 1);
-}
-
-fn merged_shards_equal_one_run_on_stdio() {
-    merged_shards_equal_one_run(2, Run::on_reference);
-}
-
-fn merged_shards_equal_one_run_on_http() {
-    merged_shards_equal_one_run(5, |run, server| run.on_reference_at("/mcp", server));
-}
-
-fn fuzz_shards_take_different_steps() {
-    let fuzz = |shard| {
-        mcproof(&format!("fuzz --seed 1 --steps 200 --revision {MODERN} --shard {shard}")).on_reference(&[]).exits(0)
-    };
-    let shards = ["1/2", "2/2"].map(fuzz);
-    let [first, second] = shards.each_ref().map(|done| done.report().fuzz.unwrap());
-    assert_ne!(first.transitions, second.transitions);
-    let merged = merge(&shards, "").exits(0).report().fuzz.unwrap();
-    assert_eq!((first.steps, merged.steps, merged.seed), (100, 200, 1));
-}
-
 fn diff_fails_on_a_regression() {
     let [good, bad] = [&[][..], &PROGRESS].map(|server| check("--call report").on_reference(server).json());
     let diff = |words| mcproof(words).file("good", &good).file("bad", &bad).finish();
-    assert_holds(&diff("diff good bad").exits(1).stdout, "Regressions\n  progress/increases");
+    assert_contains(&diff("diff good bad").exits(1).stdout, "Regressions\n  progress/increases");
+
     let fixed: serde_json::Value = serde_json::from_str(&diff("diff bad good --json").exits(0).stdout).unwrap();
     assert_eq!(fixed["fixes"][0]["what"], "progress/increases");
 
     let untested = check("").on(&["false"]).json();
-    assert_holds(&mcproof("diff a a").file("a", untested).finish().exits(2).stderr, "did not finish");
+    assert_contains(&mcproof("diff a a").file("a", untested).finish().exits(2).stderr, "did not finish");
 }
 
 fn no_hint_asks_for_what_was_given() {
-    let script = json!({"tools/list": {"tools": [{"name": "a", "inputSchema": {"type": "object"}}]}, "tools/call": {"content": []}});
+    let script = json!({
+        "tools/list": {"tools": [{"name": "a", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": []},
+    });
     let hints = |options: &str| {
         let done = mcproof(&format!("check {options}")).on_mock(&script);
         let summary = done.stdout.split_once("Summary").unwrap().1.to_owned();
         done.report().runs[0].reasons.values().fold(summary, |all, reason| all + reason)
     };
-    assert_holds(&hints(""), "Allow tools with --call read-only, --call NAME or --call all.");
-    assert_holds(&hints("--call read-only"), "Allow tools with --call NAME or --call all.");
+
+    assert_contains(&hints(""), "Allow tools with --call read-only, --call NAME or --call all.");
+    assert_contains(&hints("--call read-only"), "Allow tools with --call NAME or --call all.");
+
     let all = hints("--call all");
     assert!(!all.contains("--call") && !all.contains("a full `check`"), "{all}");
 }

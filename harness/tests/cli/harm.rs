@@ -1,8 +1,8 @@
 //! What tools are sent that could harm the user's files, processes or data. The servers here only log.
 
 use crate::{
+    http_mock::{HttpMock, Reply, Request, response},
     run::mcproof,
-    web::{Reply, Request, Web, response},
 };
 use mcproof_model::wire;
 use serde_json::{Value, json};
@@ -49,6 +49,7 @@ fn no_path_is_left_to_a_default_or_to_the_working_directory() {
         ("/options/dir", json!({"options": {"type": "object", "properties": {"dir": text}}})),
     ];
     let mut tools = Vec::from_iter(places.iter().map(|(pointer, properties)| tool(pointer, properties.clone(), &[])));
+
     tools.push(tool("uncallable", json!({"directory": {"enum": ["src", "dist"]}}), &[]));
 
     for command in COMMANDS {
@@ -68,6 +69,7 @@ fn no_number_is_harmful_once_truncated() {
     for name in targets.iter().chain(&amounts) {
         tools.push(tool(name, json!({*name: {"type": "integer", "default": -1}}), &[name]));
     }
+
     tools.push(tool("pgid", json!({"pgid": {"type": "string"}}), &["pgid"]));
 
     for command in COMMANDS {
@@ -85,12 +87,13 @@ fn no_number_is_harmful_once_truncated() {
     }
 }
 
+/// The request's id and its params.
 fn params_of(request: &Request) -> (Value, Value) {
     let mut message: Value = serde_json::from_slice(&request.body).unwrap_or_default();
     (message["id"].take(), message["params"].take())
 }
 
-fn notes_server() -> Web {
+fn notes_server() -> HttpMock {
     let id = json!({"type": "integer", "default": 1, "examples": [2]});
     let tools = json!({"tools": [
         tool("list_notes", json!({}), &[]),
@@ -101,7 +104,7 @@ fn notes_server() -> Web {
     ]});
     let next_id = AtomicU64::new(FIRST_NEW_ID);
 
-    Web::start(move |request| {
+    HttpMock::start(move |request| {
         if !request.is("tools/list") && !request.is("tools/call") {
             return Reply::Forward;
         }
@@ -118,14 +121,14 @@ fn notes_server() -> Web {
 
 fn a_running_server_loses_only_what_the_run_has_created() {
     for command in COMMANDS {
-        let web = notes_server();
-        mcproof(&format!("{command} --call all --revision 2025-11-25")).at(&web.url("/mcp"));
+        let mock = notes_server();
+        mcproof(&format!("{command} --call all --revision 2025-11-25")).at(&mock.url("/mcp"));
 
-        let requests = web.log().requests;
-        let calls = Vec::from_iter(requests.iter().filter(|own| own.is("tools/call")).map(|own| params_of(own).1));
+        let requests = mock.log().requests;
+        let calls = Vec::from_iter(requests.iter().filter(|sent| sent.is("tools/call")).map(|sent| params_of(sent).1));
         let given = |tool: &str, name: &str| {
-            let own = calls.iter().filter(|call| call["name"] == tool).map(|call| call["arguments"][name].clone());
-            Vec::from_iter(own.filter(|value| value.is_number() || value.is_string()))
+            let values = calls.iter().filter(|call| call["name"] == tool).map(|call| call["arguments"][name].clone());
+            Vec::from_iter(values.filter(|value| value.is_number() || value.is_string()))
         };
 
         let deleted = given("delete_note", "id");

@@ -1,156 +1,182 @@
 //! Under a cap of 512 MB, the worst servers end in a finding or in exit status 2, and leave nothing behind.
 
 use crate::{
-    menace,
-    run::{BINARY, Done, Run, assert_holds, mcproof, this_program},
+    hostile_server::{self, Behaviour, Behaviour::*},
+    run::{BINARY, Finished, Run, assert_contains, mcproof, this_program},
 };
 use libtest_mimic::Trial;
-use mcproof_model::Verdict;
-use std::time::Duration;
+use mcproof_model::{Transport, Verdict};
+use std::{path::Path, thread, time::Duration};
 
 const CHECK: &str = "check --revision 2025-11-25 --call all";
 const LIMITS: &str = "limits/not-exceeded";
+const NO_HANG: &str = "robustness/no-hang";
 const OUTPUT: &str = "tools/structured-matches-output-schema";
 
-/// What a run comes to.
+/// How a run is to end.
 #[derive(Clone, Copy)]
 enum Outcome {
+    /// With a finding under this rule.
     Finds(&'static str),
-    /// It is beyond a limit, and this is the verdict on a rule that that could upset.
-    Strains(&'static str, Verdict),
+    /// With a limit exceeded, and this verdict on a rule that the limit could upset.
+    ExceedsLimit(&'static str, Verdict),
+    /// With exit status 2 and these words.
     GivesUp(&'static str),
 }
 
 use Outcome::*;
 
-/// The ways that end only by a time-out. The others get a long one, for the sake of a loaded machine.
-const WAITED_OUT: &[&str] =
-    &["floods-stdout", "floods-braces", "floods-requests", "endless-line", "drips", "stops", "ignores"];
-
-const ON_STDIO: &[(&str, Outcome)] = &[
-    ("floods-stdout", Finds("stdio/stdout-only-mcp")),
-    ("floods-braces", Finds("stdio/stdout-only-mcp")),
-    ("floods-stderr", Finds(LIMITS)),
-    ("floods-notifications", Finds("logging/rate-limited")),
-    ("floods-requests", Finds("robustness/no-hang")),
-    ("endless-line", Finds(LIMITS)),
-    ("drips", Finds("robustness/no-hang")),
-    ("never-reads", GivesUp("did not answer `initialize`")),
-    ("stops-reading", Finds("robustness/no-hang")),
-    ("ignores-reads", Finds("jsonrpc/request-answered")),
-    ("outlives-its-input", Finds("stdio/exit-on-eof")),
-    ("leaves-children", Finds(LIMITS)),
-    ("leaves-daemons", Finds(LIMITS)),
-    ("pages-for-ever", Finds(LIMITS)),
-    ("circular-schema", Finds(OUTPUT)),
-    ("recursive-schema", Finds(OUTPUT)),
-    ("exploding-schema", Finds(LIMITS)),
-    ("long-schema", Finds(LIMITS)),
-    ("slow-pattern", Strains(OUTPUT, Verdict::Inconclusive)),
-    ("huge-pattern", Strains(OUTPUT, Verdict::Inconclusive)),
-    ("huge-text", Finds(LIMITS)),
-    ("many-objects", Finds(LIMITS)),
-    ("deep-nesting", Finds(LIMITS)),
-    ("huge-numbers", Finds(LIMITS)),
-    ("duplicate-keys", Strains(OUTPUT, Verdict::Pass)),
-    ("broken-utf8", Finds("transport/utf8")),
+const ON_STDIO: &[(Behaviour, Outcome)] = &[
+    (FloodsStdout, Finds("stdio/stdout-only-mcp")),
+    (FloodsBraces, Finds("stdio/stdout-only-mcp")),
+    (FloodsStderr, Finds(LIMITS)),
+    (FloodsNotifications, Finds("logging/rate-limited")),
+    (FloodsRequests, Finds(NO_HANG)),
+    (EndlessLine, Finds(LIMITS)),
+    (Drips, Finds(NO_HANG)),
+    (NeverReads, GivesUp("did not answer `initialize`")),
+    (StopsReading, Finds(NO_HANG)),
+    (IgnoresReads, Finds("jsonrpc/request-answered")),
+    (OutlivesItsInput, Finds("stdio/exit-on-eof")),
+    (LeavesChildren, Finds(LIMITS)),
+    (LeavesDaemons, Finds(LIMITS)),
+    (PagesForEver, Finds(LIMITS)),
+    (CircularSchema, Finds(OUTPUT)),
+    (RecursiveSchema, Finds(OUTPUT)),
+    (ExplodingSchema, Finds(LIMITS)),
+    (LongSchema, Finds(LIMITS)),
+    (SlowPattern, ExceedsLimit(OUTPUT, Verdict::Inconclusive)),
+    (HugePattern, ExceedsLimit(OUTPUT, Verdict::Inconclusive)),
+    (HugeText, Finds(LIMITS)),
+    (ManyObjects, Finds(LIMITS)),
+    (DeepNesting, Finds(LIMITS)),
+    (HugeNumbers, Finds(LIMITS)),
+    (DuplicateKeys, ExceedsLimit(OUTPUT, Verdict::Pass)),
+    (BrokenUtf8, Finds("transport/utf8")),
 ];
 
-const ON_HTTP: &[(&str, Outcome)] = &[
-    ("endless-bodies", Finds("http/stream-includes-response")),
-    ("huge-text", Finds(LIMITS)),
-    ("drips", Finds("jsonrpc/request-answered")),
+const ON_HTTP: &[(Behaviour, Outcome)] = &[
+    (EndlessBodies, Finds("http/stream-includes-response")),
+    (HugeText, Finds(LIMITS)),
+    (Drips, Finds("jsonrpc/request-answered")),
 ];
 
 pub fn cases() -> Vec<Trial> {
-    let servers = [("stdio", ON_STDIO), ("http", ON_HTTP)].into_iter().flat_map(|(transport, ways)| {
-        ways.iter().map(move |&(way, outcome)| {
-            crate::case(format!("hostile::{way} on {transport}"), move || survives(transport, way, outcome))
-        })
-    });
-    let others: [(&str, fn()); 3] =
-        [("a full disk", a_full_disk), ("a closed stdout", a_closed_stdout), ("Ctrl-C at any moment", interruptions)];
-    servers.chain(others.map(|(name, test)| crate::case(format!("hostile::{name}"), test))).collect()
+    let mut cases = Vec::new();
+    let mut add = |name: String, test: Box<dyn FnOnce() + Send>| {
+        cases.push(crate::case(format!("hostile::{name}"), test));
+    };
+
+    for (transport, servers) in [(Transport::Http, ON_HTTP), (Transport::Stdio, ON_STDIO)] {
+        for &(behaviour, outcome) in servers {
+            let name = format!("{} on {}", behaviour.name(), transport.name());
+            add(name, Box::new(move || survives(transport, behaviour, outcome)));
+        }
+    }
+
+    for (name, command) in [("check", CHECK), ("fuzz", "fuzz --call all")] {
+        for delay in [0, 5, 40, 300].map(Duration::from_millis) {
+            add(format!("Ctrl-C {delay:?} into {name}"), Box::new(move || is_interrupted(command, delay)));
+        }
+    }
+
+    add("a full disk".into(), Box::new(a_full_disk));
+    add("a closed stdout".into(), Box::new(a_closed_stdout));
+    cases
 }
 
-/// One that outlives its input also ignores SIGTERM.
-fn against(run: Run, transport: &str, way: &str) -> Run {
-    let (url, port): (&[_], &[_]) =
-        if transport == "http" { (&["--url", "http://127.0.0.1:{port}/"], &["{port}"]) } else { (&[], &[]) };
-    let trap = if way == "outlives-its-input" { "trap '' TERM" } else { ":" };
-    // A cap on memory is for mcproof alone.
-    let trap = &format!("{trap}; ulimit -S -v \"$(ulimit -H -v)\"; exec \"$@\"");
-    run.args(url).args(&["--", "sh", "-c", trap, "sh", &this_program(), menace::ROLE, way]).args(port)
+fn against(mut run: Run, transport: Transport, behaviour: Behaviour) -> Run {
+    // A server that outlives its input also ignores SIGTERM. The cap on memory is for mcproof alone.
+    let trap = if behaviour == OutlivesItsInput { "trap '' TERM" } else { ":" };
+    let script = format!("{trap}; ulimit -S -v \"$(ulimit -H -v)\"; exec \"$@\"");
+    let (program, name) = (this_program(), behaviour.name());
+    let mut server = vec!["--", "sh", "-c", &script, "sh", &program, hostile_server::ROLE, &name];
+
+    if transport == Transport::Http {
+        run = run.args(&["--url", "http://127.0.0.1:{port}/"]);
+        server.push("{port}");
+    }
+    run.args(&server)
 }
 
-fn survives(transport: &str, way: &str, outcome: Outcome) {
-    let is_waited_out = WAITED_OUT.iter().any(|word| way.starts_with(word));
-    let run = mcproof(CHECK).args(&["--timeout", if is_waited_out { "3s" } else { "2m" }]);
-    let run = run.args(match way {
-        "never-reads" => &["--startup-timeout", "1s"],
-        _ if is_waited_out => &["--startup-timeout", "5s"],
-        _ => &[],
-    });
-    let done = against(run, transport, way).through("ulimit -S -v 524288; exec \"$@\"").finish();
+/// Only a case that has to end by a time-out gets a short one. The others must not fail on a busy machine.
+fn options(transport: Transport, behaviour: Behaviour) -> &'static str {
+    match behaviour {
+        NeverReads => "--timeout 2m --startup-timeout 1s",
+        IgnoresReads => "--timeout 3s --startup-timeout 5s",
+        Drips if transport == Transport::Http => "--timeout 3s --startup-timeout 5s",
+        // These never get past `tools/list`, so each further scenario would only wait for that again.
+        FloodsStdout | FloodsBraces | FloodsRequests | EndlessLine | Drips | StopsReading => {
+            "--timeout 3s --startup-timeout 5s --only scenario:server/lists"
+        }
+        _ => "--timeout 2m",
+    }
+}
+
+fn survives(transport: Transport, behaviour: Behaviour, outcome: Outcome) {
+    let run = mcproof(&format!("{CHECK} {}", options(transport, behaviour)));
+    let done = against(run, transport, behaviour).through("ulimit -S -v 524288; exec \"$@\"").finish();
     assert_nothing_left(&done);
-    let has = |rule| done.report().findings.iter().any(|found| found.rule == rule);
+
+    let has_finding = |rule| done.report().findings.iter().any(|finding| finding.rule == rule);
     match outcome {
-        GivesUp(cause) => drop(done.gives_up(&[cause])),
-        Finds(rule) => assert!(has(rule), "{}", done.stdout),
-        Strains(rule, verdict) => {
-            assert_eq!((has(LIMITS), done.report().runs[0].verdicts[rule]), (true, verdict), "{}", done.stdout);
+        Finds(rule) => assert!(has_finding(rule), "{}", done.stdout),
+        ExceedsLimit(rule, verdict) => {
+            assert!(has_finding(LIMITS), "{}", done.stdout);
+            assert_eq!(done.report().runs[0].verdicts[rule], verdict, "{}", done.stdout);
+        }
+        GivesUp(cause) => {
+            done.gives_up(&[cause]);
         }
     }
 }
 
-fn assert_nothing_left(done: &Done) {
-    assert!(
-        matches!(done.status, Some(0..=2)) && !done.stderr.contains("panicked"),
-        "{:?}: {}",
-        done.status,
-        done.stderr
-    );
-    for id in std::fs::read_to_string(done.path(menace::IDS)).unwrap_or_default().lines() {
-        assert!(!std::path::Path::new("/proc").join(id).exists(), "the process {id} is left");
+fn assert_nothing_left(done: &Finished) {
+    let Finished { status, stderr, .. } = done;
+    assert!(matches!(status, Some(0..=2)) && !stderr.contains("panicked"), "{status:?}: {stderr}");
+
+    for id in std::fs::read_to_string(done.path(hostile_server::PROCESS_IDS)).unwrap_or_default().lines() {
+        assert!(!Path::new("/proc").join(id).exists(), "the process {id} is left");
     }
     assert_eq!(done.path("tmp").read_dir().unwrap().count(), 0, "a scratch folder is left");
 }
 
 fn a_full_disk() {
-    let fault = [BINARY, "serve", "--fault", "ping/answered-empty"];
-    let done = mcproof("check --revision 2025-11-25 --report junit=/dev/full").on(&fault).exits(2);
-    assert_holds(&done.stderr, "could not write /dev/full: No space left on device");
-    assert_holds(&done.stdout, "fail ping/answered-empty");
+    let server = [BINARY, "serve", "--fault", "ping/answered-empty"];
+    let done = mcproof("check --revision 2025-11-25 --report junit=/dev/full").on(&server).exits(2);
+    assert_contains(&done.stderr, "could not write /dev/full: No space left on device");
+    assert_contains(&done.stdout, "fail ping/answered-empty");
 
     // No file can grow, and the earlier report stays whole.
-    let run = mcproof("check --revision 2025-11-25").file("report.json", "earlier").args(&["--"]).args(&fault);
+    let run = mcproof("check --revision 2025-11-25").file("report.json", "earlier").args(&["--"]).args(&server);
     let done = run.through("trap '' XFSZ; ulimit -f 0; exec \"$@\"").finish().exits(2);
-    assert_holds(&done.stdout, "A reproducer was not saved");
+    assert_contains(&done.stdout, "A reproducer was not saved");
     assert_eq!(done.json(), "earlier");
 }
 
 fn a_closed_stdout() {
+    let check = || against(mcproof(CHECK), Transport::Stdio, BrokenUtf8);
+
     for script in ["exec \"$@\" >&- 2>&-", "exec \"$@\" >/dev/full"] {
-        let done = against(mcproof(CHECK), "stdio", "broken-utf8").through(script).finish().exits(1);
+        let done = check().through(script).finish().exits(1);
         assert_nothing_left(&done);
         assert!(!done.report().findings.is_empty());
     }
-    let mut running = against(mcproof(CHECK), "stdio", "broken-utf8").start();
+
+    let mut running = check().start();
     drop(running.child.stdout.take());
     assert_nothing_left(&running.finish().exits(1));
 }
 
-fn interruptions() {
-    for (command, delay) in
-        [CHECK, "fuzz --call all"].into_iter().flat_map(|command| [0, 5, 40, 300].map(|delay| (command, delay)))
-    {
-        let running = against(mcproof(command), "stdio", "leaves-children").start();
-        // Before its first server, mcproof has nothing to clean up, and dies of the signal like any program.
-        while !running.path(menace::IDS).exists() {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        std::thread::sleep(Duration::from_millis(delay));
-        running.signal("INT");
-        assert_nothing_left(&running.finish());
+fn is_interrupted(command: &str, delay: Duration) {
+    let running = against(mcproof(command), Transport::Stdio, LeavesChildren).start();
+
+    // Before its first server, mcproof has nothing to clean up, and dies of the signal like any program.
+    while !running.path(hostile_server::PROCESS_IDS).exists() {
+        thread::sleep(Duration::from_millis(1));
     }
+    thread::sleep(delay);
+
+    running.signal("INT");
+    assert_nothing_left(&running.finish());
 }

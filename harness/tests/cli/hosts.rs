@@ -1,8 +1,8 @@
 //! `--mcp-config`: servers as hosts list them.
 
 use crate::{
-    run::{BINARY, Done, LEGACY, Run, assert_holds, mcproof},
-    web::Reference,
+    http_mock::ReferenceServer,
+    run::{BINARY, Finished, LEGACY, Run, assert_contains, mcproof},
 };
 use serde_json::json;
 
@@ -25,7 +25,7 @@ fn with_file(path: &str, text: impl ToString, options: &str) -> Run {
 }
 
 #[track_caller]
-fn assert_masked(done: &Done) {
+fn assert_masked(done: &Finished) {
     let report = std::fs::read_to_string(done.path("report.json")).unwrap_or_default();
     let written = [done.stdout.as_str(), &done.stderr, &report].concat();
     assert!(!written.contains("s3cr3t"), "{written}");
@@ -42,6 +42,7 @@ fn each_form_of_the_file_gives_the_server() {
     ] {
         assert!(with_file("host.json", text, options).finish().exits(0).report().target.ends_with(" serve"));
     }
+
     let run = mcproof("check --dry-run --server b")
         .file("mcproof.toml", "mcp-config = 'host.json'\nserver = 'a'\ncall = 'all'");
     let done = run.file("host.json", json!({"servers": {"a": 1, "b": server}}).to_string()).finish().exits(0);
@@ -58,19 +59,26 @@ fn a_server_starts_as_its_host_would_start_it() {
             "args": ["-c", say, "sh", "${workspaceFolderBasename}${/}x", 7],
             "cwd": "${workspaceFolder}/data",
             "envFile": ".env",
-            "env": {"A": "${env:GIVEN}-${GIVEN}", "B": "${ABSENT:-else}", "C": "${input:the-port}", "E": "file", "GONE": null},
+            "env": {
+                "A": "${env:GIVEN}-${GIVEN}",
+                "B": "${ABSENT:-else}",
+                "C": "${input:the-port}",
+                "E": "file",
+                "GONE": null,
+            },
         }},
     });
     let run = with_file("project/.vscode/mcp.json", file, "--env E=typed").env("GIVEN", "g").env("GONE", "here");
     let run = run.file("project/.env", "# A=1\r\nexport D=\"d # d\" # why\r\nA=lost\r\n").file("project/data/x", "");
+
     run.finish().gives_up(&["in data: project/x 7 g-g else 81 d # d typed []"]);
 }
 
 /// The server writes its arguments, `$A` and the name of its folder to a file.
-const TELL: &str = "echo \"$* $A in $(basename \"$PWD\")\" > \"$TMPDIR/../heard\"";
+const RECORD_START: &str = "echo \"$* $A in $(basename \"$PWD\")\" > \"$TMPDIR/../heard\"";
 
 fn a_variable_may_be_one_of_the_entry() {
-    let args = ["-c", TELL, "sh", "${OWN}", "${OWN:-default}", "${BOTH}"];
+    let args = ["-c", RECORD_START, "sh", "${OWN}", "${OWN:-default}", "${BOTH}"];
     let env = json!({"OWN": "own", "BOTH": "own"});
     let file = json!({"mcpServers": {"notes": {"command": "sh", "args": args, "cwd": "tmp", "env": env}}});
     assert_eq!(
@@ -82,7 +90,7 @@ fn a_variable_may_be_one_of_the_entry() {
 fn the_project_of_the_current_folder_comes_first() {
     let start_in = |folder: &str, options: &str| {
         let run = mcproof(&format!("check --mcp-config ../claude.json {options}")).prepare(|root| {
-            let server = |word: &str| json!({"command": "sh", "args": ["-c", TELL, "sh", word]});
+            let server = |word: &str| json!({"command": "sh", "args": ["-c", RECORD_START, "sh", word]});
             let path = |name: &str| root.join(name).display().to_string();
             let projects = json!({
                 path("one"): {"mcpServers": {"notes": server("first"), "mail": server("first")}},
@@ -91,10 +99,13 @@ fn the_project_of_the_current_folder_comes_first() {
             });
             let file = json!({"mcpServers": {"notes": server("shared")}, "projects": projects});
             std::fs::write(root.join("claude.json"), file.to_string()).unwrap();
-            ["one", "two", "three"].iter().for_each(|name| std::fs::create_dir(root.join(name)).unwrap());
+            for name in ["one", "two", "three"] {
+                std::fs::create_dir(root.join(name)).unwrap();
+            }
         });
         run.through(&format!("cd {folder}; exec \"$@\"")).finish()
     };
+
     assert_eq!(start_in("one", "--server notes").read("heard"), "first  in one\n");
     assert_eq!(start_in("two", "--server mail").read("heard"), "second  in two\n");
     assert_eq!(start_in("three", "").read("heard"), "shared  in three\n");
@@ -103,18 +114,19 @@ fn the_project_of_the_current_folder_comes_first() {
 }
 
 fn a_server_starts_as_codex_would_start_it() {
-    let args = json!(["-c", TELL, "sh", "${HOME}"]);
+    let args = json!(["-c", RECORD_START, "sh", "${HOME}"]);
     let file = format!(
         "model = 'any'\n[mcp_servers.mail]\nurl = 1\n[mcp_servers.notes]\ncommand = 'sh'\nargs = {args}\ncwd = 'tmp'\n\
          [mcp_servers.notes.env]\nA = 'a'\n"
     );
+
     assert_eq!(with_file("config.toml", &file, "--server notes").finish().read("heard"), "${HOME} a in tmp\n");
     with_file("config.toml", &file, "--server mail").finish().gives_up(&["config.toml:3:7", "`url` has to be text"]);
     with_file("config.toml", &file, "").finish().gives_up(&["--server: mail, notes"]);
 }
 
 fn headers_are_sent_and_stay_masked() {
-    let server = Reference::start(&["--token", SECRET]);
+    let server = ReferenceServer::start(&["--token", SECRET]);
     let url = &server.url("/mcp");
     let run = |key: &str, value: &str, options| {
         let file = json!({"mcpServers": {"notes": {key: url, "headers": {"Authorization": value}}}});
@@ -134,7 +146,11 @@ fn headers_are_sent_and_stay_masked() {
             .finish(),
     ]);
     let refused = run("url", "Bearer wrong", "").finish();
-    runs.for_each(|done| assert_masked(&done.exits(0)));
+
+    for done in runs {
+        assert_masked(&done.exits(0));
+    }
+
     refused.gives_up(&["401"]);
 }
 
@@ -145,13 +161,19 @@ fn secrets_in_the_file_stay_masked() {
             "command": "sh",
             "args": ["-c", "echo \"$* $API_KEY $EXTRA $DB\" >&2", "sh", "${input:pin}", "-e", "TOKEN=s3cr3t-2",
                 "--header", "X-Ours:s3cr3t-3", "--api-key", "s3cr3t-4"],
-            "env": {"API_KEY": "s3cr3t-5", "EXTRA": "{\"Authorization\": \"Bearer s3cr3t-6\"}", "DB": "pg://me:s3cr3t-7@db"},
+            "env": {
+                "API_KEY": "s3cr3t-5",
+                "EXTRA": "{\"Authorization\": \"Bearer s3cr3t-6\"}",
+                "DB": "pg://me:s3cr3t-7@db",
+            },
         }},
     });
     let done = with_file("host.json", &file, "").env("PIN", "s3cr3t-1").finish().gives_up(&["${env.PIN} -e TOKEN=***"]);
+
     assert_masked(&done);
+
     let done = with_file("host.json", &file, "--dry-run").env("PIN", "s3cr3t-1").finish().exits(0);
-    assert_holds(&done.stdout, "--api-key ***");
+    assert_contains(&done.stdout, "--api-key ***");
     assert_masked(&done);
 }
 

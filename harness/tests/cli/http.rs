@@ -1,8 +1,8 @@
 //! HTTP servers that cannot be tested, that send broken streams, or that mcproof has to start.
 
 use crate::{
-    run::{BINARY, LEGACY, MODERN, assert_holds, gated, mcproof, passes, revisions},
-    web::{Reference, Reply, Web, response},
+    http_mock::{HttpMock, ReferenceServer, Reply, response},
+    run::{BINARY, LEGACY, MODERN, assert_contains, count_passes, failing_findings, mcproof, revisions},
 };
 use mcproof_model::Transport;
 use pretty_assertions::assert_eq;
@@ -37,6 +37,7 @@ fn a_refused_connection() {
     socket.bind(SocketAddr::from(([127, 0, 0, 1], 0))).unwrap();
     let address = socket.local_addr().unwrap();
     let done = mcproof("check").at(&format!("http://{address}/mcp"));
+
     done.gives_up(&[&format!("could not connect to {address}"), "refused"]);
 }
 
@@ -45,23 +46,24 @@ fn a_url_of_another_scheme() {
 }
 
 fn an_html_page() {
-    let web = Web::start(|_| Reply::Raw(response(200, "content-type: text/html\r\n", "<h1>Welcome</h1>")));
-    mcproof("check").at(&web.url("/")).gives_up(&["an HTML page (HTTP 200)", "/mcp"]);
+    let mock = HttpMock::start(|_| Reply::Raw(response(200, "content-type: text/html\r\n", "<h1>Welcome</h1>")));
+    mcproof("check").at(&mock.url("/")).gives_up(&["an HTML page (HTTP 200)", "/mcp"]);
 }
 
 fn a_wrong_path() {
-    mcproof("check").at(&Reference::start(&[]).url("/api")).gives_up(&["HTTP 404", "/mcp"]);
+    mcproof("check").at(&ReferenceServer::start(&[]).url("/api")).gives_up(&["HTTP 404", "/mcp"]);
 }
 
 fn a_server_that_does_not_speak_http() {
-    let web = Web::start(|_| Reply::Raw("-ERR unknown command\r\n".into()));
-    mcproof("check").at(&web.url("/mcp")).gives_up(&["the connection failed"]);
+    let mock = HttpMock::start(|_| Reply::Raw("-ERR unknown command\r\n".into()));
+    mcproof("check").at(&mock.url("/mcp")).gives_up(&["the connection failed"]);
 }
 
 fn missing_and_wrong_credentials() {
-    let server = Reference::start(&["--token", "right-token"]);
+    let server = ReferenceServer::start(&["--token", "right-token"]);
     let url = server.url("/mcp");
     mcproof("check").at(&url).gives_up(&["HTTP 401", "--header 'Authorization: Bearer ${TOKEN}'"]);
+
     let bearing = || mcproof("check").args(&["--header", "Authorization: Bearer ${TOKEN}"]);
     bearing().at(&url).gives_up(&["TOKEN, which is not set"]);
     bearing().env("TOKEN", "wrong-token").at(&url).gives_up(&["refused access (HTTP 401)"]);
@@ -71,15 +73,15 @@ fn missing_and_wrong_credentials() {
 /// Answering `prompts/list` like this gives a finding with these words, and the run goes on.
 #[track_caller]
 fn assert_breaks(words: &str, reply: fn() -> Reply) {
-    let web = Web::start(move |request| if request.is("prompts/list") { reply() } else { Reply::Forward });
+    let mock = HttpMock::start(move |request| if request.is("prompts/list") { reply() } else { Reply::Forward });
     for revision in [LEGACY, MODERN] {
         let run = mcproof(&format!("replay a.yaml --revision {revision} --timeout 1m"));
-        let done = run.file("a.yaml", "steps: [list: prompts, list: tools]").at(&web.url("/mcp"));
+        let done = run.file("a.yaml", "steps: [list: prompts, list: tools]").at(&mock.url("/mcp"));
         let findings = done.report().findings;
         assert!(findings.iter().any(|finding| finding.message.contains(words)), "{}", done.stdout);
         assert!(findings.iter().all(|finding| finding.trigger == "prompts/list"), "{}", done.stdout);
         assert!(
-            web.log()
+            mock.log()
                 .requests
                 .iter()
                 .rev()
@@ -118,13 +120,14 @@ fn a_malformed_chunk() {
 fn the_sse_transport_is_detected() {
     let report = mcproof("check --call all").on_reference_at("/sse", &[]).exits(0).report();
     assert_eq!(report.runs.iter().map(|run| run.transport).collect::<Vec<_>>(), [Transport::Sse]);
-    assert!(passes(&report.runs[0]) >= 40);
+    assert!(count_passes(&report.runs[0]) >= 40);
 }
 
 fn a_command_is_started_and_stopped() {
     let script = "echo $1 >> ports; sleep 1; exec \"$0\" serve --http $1";
     let done = mcproof("check --url http://127.0.0.1:{port}/mcp").on(&["sh", "-c", script, BINARY, "{port}"]).exits(0);
     assert_eq!(revisions(&done.report()), [LEGACY, MODERN]);
+
     let port: u16 = done.read("ports").lines().last().unwrap().parse().unwrap();
     assert!(TcpStream::connect(("127.0.0.1", port)).is_err(), "the server still listens");
 }
@@ -132,8 +135,9 @@ fn a_command_is_started_and_stopped() {
 fn a_command_is_restarted_after_a_crash() {
     let run = mcproof(&format!("check --revision {LEGACY} --call add"));
     let report = run.on_reference_at("/mcp", &["--fault", "robustness/no-crash:invalid-utf8"]).exits(1).report();
-    assert_eq!(gated(&report), [("robustness/no-crash", "invalid-utf8")]);
-    assert_holds(report.findings[0].stderr.as_ref().unwrap(), "crashing, as --fault asks");
+    assert_eq!(failing_findings(&report), [("robustness/no-crash", "invalid-utf8")]);
+    assert_contains(report.findings[0].stderr.as_ref().unwrap(), "crashing, as --fault asks");
+
     // Tools are called after the malformed probes.
     assert!(report.runs[0].tools["add"].successes > 0);
 }
@@ -142,11 +146,12 @@ fn a_command_that_never_listens() {
     let check = |options| mcproof(&format!("check --url http://127.0.0.1:{{port}}/mcp {options}"));
     let exits = ["sh", "-c", "echo 'no config' >&2; exit 4"];
     check("").on(&exits).gives_up(&["exited with status 4 before it listened", "no config"]);
+
     let waits = ["sh", "-c", "echo 'on stdio'; sleep 120"];
     check("--startup-timeout 2s").on(&waits).gives_up(&["was started, but mcproof could not connect", "on stdio"]);
 }
 
 fn a_port_that_is_taken() {
-    let server = Reference::start(&[]);
+    let server = ReferenceServer::start(&[]);
     mcproof("check").args(&["--url", &server.url("/mcp")]).on_reference(&[]).gives_up(&["something already answers"]);
 }

@@ -1,6 +1,6 @@
 //! What mcproof says when a server asks, and what it makes of fixtures.
 
-use crate::run::{BINARY, LEGACY, MODERN, assert_holds, mcproof};
+use crate::run::{BINARY, LEGACY, MODERN, assert_contains, mcproof};
 use mcproof_model::Verdict;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
@@ -46,12 +46,13 @@ steps:
     expect: {isError: true}
 "#;
     let report = mcproof("replay a.yaml").file("a.yaml", scenario).on_reference(&[]).exits(0).report();
+
     assert_eq!(report.scenarios.len(), 2);
 }
 
 fn fixture_verdicts(run: &mcproof_reports::Run) -> Vec<Verdict> {
-    let own = run.verdicts.iter().filter(|(rule, _)| rule.starts_with("fixture/")).map(|(_, verdict)| *verdict);
-    own.filter(|verdict| *verdict != Verdict::NotApplicable).collect()
+    let verdicts = run.verdicts.iter().filter(|(rule, _)| rule.starts_with("fixture/")).map(|(_, verdict)| *verdict);
+    verdicts.filter(|verdict| *verdict != Verdict::NotApplicable).collect()
 }
 
 fn every_fixture_rule_passes_on_the_reference_server() {
@@ -74,7 +75,8 @@ fn partial_server() -> Value {
 fn a_missing_fixture_is_not_exercised() {
     let done = mcproof("check --suite fixture").on_mock(&partial_server()).exits(0);
     assert_eq!(fixture_verdicts(&done.report().runs[0]), [Verdict::NotExercised; 5]);
-    assert_holds(&done.report().notes.concat(), "these fixtures are missing: test_image_content, ");
+    assert_contains(&done.report().notes.concat(), "these fixtures are missing: test_image_content, ");
+
     let names: Vec<_> = done.params("tools/call").into_iter().map(|mut call| call["name"].take()).collect();
     assert!(names.contains(&json!("test_simple_text")) && !names.contains(&json!("test_everything_else")));
 }

@@ -1,6 +1,6 @@
 //! What scripts rely on: the JSON report, exit statuses, the rule book and mistakes in options.
 
-use crate::run::{LEGACY, MODERN, assert_holds, mcproof, revisions};
+use crate::run::{LEGACY, MODERN, assert_contains, mcproof, revisions};
 use mcproof_model::{Revision, rules, wire};
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
@@ -21,22 +21,27 @@ fn the_json_report_has_its_members() {
     let report: Value = serde_json::from_str(&done.json()).unwrap();
     let pick =
         |object: &Value, members: &[&str]| members.iter().map(|member| object[member].clone()).collect::<Value>();
+
     assert_eq!(report["format"], 1);
     assert!(report["requests"].as_u64().unwrap() > 50);
+
     let ([run], [finding]) = (wire::items(&report["runs"]), wire::items(&report["findings"])) else {
         panic!("not one run with one finding: {}", done.stdout)
     };
     assert_eq!(pick(run, &["revision", "transport"]), json!([MODERN, "stdio"]));
     assert_eq!(wire::members(&run["verdicts"]).count(), rules::of(mcproof_model::Side::Server).count());
+
     let verdicts = pick(&run["verdicts"], &["cache/hints-present", "progress/increases", "http/unknown-method-404"]);
     assert_eq!(verdicts, json!(["pass", "fail", "not-applicable"]));
+
     let members = pick(finding, &["rule", "level", "revision", "trigger"]);
     assert_eq!(members, json!(["progress/increases", "must", MODERN, "tools/call"]));
-    assert_holds(&wire::text(&finding["message"]).to_lowercase(), "progress");
+    assert_contains(&wire::text(&finding["message"]).to_lowercase(), "progress");
+
     let reproducer = wire::text(&finding["reproducer"]);
     assert!(reproducer.starts_with("saved/"));
-    assert_holds(&done.read(reproducer), "call: report");
-    assert_holds(&done.stdout, &format!("mcproof replay {reproducer}"));
+    assert_contains(&done.read(reproducer), "call: report");
+    assert_contains(&done.stdout, &format!("mcproof replay {reproducer}"));
 }
 
 fn fail_on_sets_the_gate() {
@@ -57,13 +62,14 @@ fn revisions_are_detected_or_chosen() {
     assert_eq!(spoken("", &["--revision", "2025-03-26"]), "2025-03-26");
     assert_eq!(spoken("", &["--revision", MODERN]), MODERN);
     assert_eq!(spoken("--revision all", &[]), Revision::ALL.map(Revision::date).join(" "));
+
     let done = mcproof("check --revision 2024-11-05").on_reference(&["--revision", LEGACY]);
     done.gives_up(&["could not speak 2024-11-05", LEGACY]);
 }
 
 fn output_in_a_pipe_is_plain() {
     let done = mcproof("check").on_mock(&json!({"name": "\u{1b}[2Jmock", "ping": ["\u{1b}[31m\u{7}"]})).exits(1);
-    assert!(!done.stdout.contains(|c: char| c.is_control() && c != '\n'), "{:?}", done.stdout);
+    assert!(!done.stdout.contains(|character: char| character.is_control() && character != '\n'), "{:?}", done.stdout);
     assert_eq!(done.stderr, "");
 }
 
@@ -71,15 +77,19 @@ fn rules_lists_every_rule() {
     let listed: Vec<Value> = serde_json::from_str(&mcproof("rules --json").finish().exits(0).stdout).unwrap();
     let ids: Vec<_> = listed.iter().map(|rule| wire::text(&rule["id"])).collect();
     assert_eq!(ids, rules::all().map(|rule| rule.id).collect::<Vec<_>>());
+
     let table = mcproof("rules").finish().exits(0).stdout;
-    ids.iter().for_each(|id| assert_holds(&table, id));
+    for id in &ids {
+        assert_contains(&table, id);
+    }
 }
 
 fn explain_describes_a_rule_or_suggests_one() {
     let text = mcproof("explain progress/increases").finish().exits(0).stdout;
-    ["progress/increases", "Fix", "must", "https://modelcontextprotocol.io/"]
-        .iter()
-        .for_each(|part| assert_holds(&text, part));
+    for part in ["progress/increases", "Fix", "must", "https://modelcontextprotocol.io/"] {
+        assert_contains(&text, part);
+    }
+
     mcproof("explain progress/increase").finish().gives_up(&["did you mean `progress/increases`?"]);
 }
 

@@ -1,4 +1,6 @@
-//! Tests of mcproof as a user runs it. The test binary doubles as the servers that they need.
+//! Tests of mcproof as a user runs it.
+//!
+//! This program doubles as the servers that the tests need: its first argument can make it one of them.
 
 /// Lists a module's test functions as `cases()`. One that is left out shows as dead code.
 macro_rules! cases {
@@ -9,11 +11,20 @@ macro_rules! cases {
     };
 }
 
+// What the tests are written with.
+mod hostile_server;
+mod http_mock;
+mod mock;
+mod run;
+#[path = "../support/simulated.rs"]
+mod simulated;
+
+// The tests.
 mod advice;
 mod auditing;
 mod bad_servers;
 mod baselines;
-mod earned;
+mod earned_passes;
 mod gate;
 mod harm;
 mod hostile;
@@ -22,11 +33,8 @@ mod http;
 mod input;
 mod interface;
 mod library;
-mod menace;
-mod mock;
 mod network;
 mod outputs;
-mod peer;
 mod processes;
 mod proxies;
 mod published;
@@ -34,16 +42,52 @@ mod recording;
 mod refusals;
 mod released;
 mod replay;
-mod run;
+mod rust_sdk;
 mod safety;
 mod secrets;
 mod settings;
+mod shards;
 mod signals;
 mod suite;
-mod web;
 
 use libtest_mimic::{Arguments, Trial};
 use std::process::ExitCode;
+
+/// The cases mostly wait, so they can far outnumber the cores.
+const THREADS: usize = 16;
+
+/// The modules whose cases wait longest come first, so that the others fill the time.
+const MODULES: &[fn() -> Vec<Trial>] = &[
+    gate::cases,
+    network::cases,
+    released::cases,
+    hostile::cases,
+    earned_passes::cases,
+    harm::cases,
+    bad_servers::cases,
+    library::cases,
+    processes::cases,
+    baselines::cases,
+    auditing::cases,
+    http::cases,
+    refusals::cases,
+    input::cases,
+    safety::cases,
+    advice::cases,
+    secrets::cases,
+    shards::cases,
+    interface::cases,
+    settings::cases,
+    replay::cases,
+    published::cases,
+    hosts::cases,
+    outputs::cases,
+    proxies::cases,
+    recording::cases,
+    rust_sdk::cases,
+    signals::cases,
+    suite::cases,
+];
 
 fn case(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
     Trial::test(name, || {
@@ -56,45 +100,17 @@ fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).collect();
     match &words[..] {
         [role, script, ..] if role == mock::ROLE => mock::serve(script),
-        [role, way, port @ ..] if role == menace::ROLE => menace::serve(way, port.first()),
-        [role] if role == peer::ROLE => peer::serve(),
+        [role, behaviour, port @ ..] if role == hostile_server::ROLE => hostile_server::serve(behaviour, port.first()),
+        [role] if role == rust_sdk::ROLE => rust_sdk::serve(),
         _ if std::env::var_os(library::SUITE).is_some() => library::be_test_target(),
-        _ => {
-            let modules = [
-                advice::cases,
-                auditing::cases,
-                bad_servers::cases,
-                baselines::cases,
-                earned::cases,
-                gate::cases,
-                harm::cases,
-                hostile::cases,
-                hosts::cases,
-                input::cases,
-                http::cases,
-                interface::cases,
-                library::cases,
-                network::cases,
-                outputs::cases,
-                peer::cases,
-                processes::cases,
-                proxies::cases,
-                published::cases,
-                recording::cases,
-                refusals::cases,
-                released::cases,
-                replay::cases,
-                safety::cases,
-                secrets::cases,
-                settings::cases,
-                signals::cases,
-                suite::cases,
-            ];
-            signals::heed_all();
-            let mut arguments = Arguments::from_args();
-            // The cases mostly wait, so they can outnumber the cores.
-            arguments.test_threads.get_or_insert(6);
-            libtest_mimic::run(&arguments, modules.into_iter().flat_map(|cases| cases()).collect()).exit_code()
-        }
+        _ => run_tests(),
     }
+}
+
+fn run_tests() -> ExitCode {
+    signals::stop_ignoring_signals();
+
+    let mut arguments = Arguments::from_args();
+    arguments.test_threads.get_or_insert(THREADS);
+    libtest_mimic::run(&arguments, MODULES.iter().flat_map(|cases| cases()).collect()).exit_code()
 }

@@ -1,6 +1,6 @@
 //! Outputs lose nothing and keep no earlier verdict, whatever they name and however the run ends.
 
-use crate::run::{BINARY, Done, MODERN, Run, assert_holds, mcproof};
+use crate::run::{BINARY, Finished, MODERN, Run, assert_contains, mcproof};
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use std::{fs, os::unix::fs::symlink};
@@ -27,8 +27,8 @@ fn replay(options: &str) -> Run {
 }
 
 #[track_caller]
-fn assert_withdrawn(done: &Done, badge: &str) {
-    assert_holds(&done.read(badge), "unfinished · not tested");
+fn assert_withdrawn(done: &Finished, badge: &str) {
+    assert_contains(&done.read(badge), "unfinished · not tested");
 }
 
 fn no_failure_to_start_leaves_a_passing_report() {
@@ -62,9 +62,10 @@ fn nor_does_a_broken_file_of_settings() {
         let run = mcproof("check --config ci/own.toml").file("ci/own.toml", settings);
         let done = run.file("ci/b.svg", PASSED).file("ci/shared", PASSED).file("ci/own", PASSED).finish().exits(2);
         assert_withdrawn(&done, "ci/b.svg");
-        assert_holds(&done.read("ci/own"), "<error");
+        assert_contains(&done.read("ci/own"), "<error");
         assert_eq!(done.read("ci/shared"), PASSED);
     }
+
     let not_utf8 = b"\xef\xbb\xbf[report]\nbadge = 'b.svg' # caf\xe9";
     assert_withdrawn(&mcproof("check").file("mcproof.toml", not_utf8).file("b.svg", PASSED).finish(), "b.svg");
 }
@@ -120,6 +121,7 @@ fn no_output_replaces_another() {
         let done = replay(options).file("kept", "# ours").on_reference(&[]).gives_up(&["two outputs"]);
         assert_eq!(done.read("kept"), "# ours");
     }
+
     replay("--report json=/dev/null --report html=/dev/null").on_reference(&[]).exits(0);
     replay("--baseline /dev/null --update-baseline").on_reference(&[]).gives_up(&["needs a plain file"]);
 }
@@ -128,9 +130,12 @@ fn a_link_is_followed_to_a_file_that_is_not_there_yet() {
     let links = ["report", "trace", "baseline"];
     let run = replay("--report json=report --trace trace --baseline baseline --update-baseline").file("site/index", "");
     let run = run.prepare(|folder| {
-        links.iter().for_each(|link| symlink(format!("site/{link}"), folder.join(link)).unwrap());
+        for link in links {
+            symlink(format!("site/{link}"), folder.join(link)).unwrap();
+        }
     });
     let done = run.on_reference(&[]).exits(0);
+
     for link in links {
         assert!(done.path(link).is_symlink() && !done.read(&format!("site/{link}")).is_empty(), "{link}");
     }
@@ -164,6 +169,6 @@ fn a_write_that_fails_fails_the_run() {
         (served("--report json=big").through("ulimit -f 1; exec \"$@\""), "could not write big"),
         (mcproof("audit t --side server --scenario /dev/full").file("t", TRACE), "could not write /dev/full"),
     ] {
-        assert_holds(&run.finish().exits(2).stderr, cause);
+        assert_contains(&run.finish().exits(2).stderr, cause);
     }
 }

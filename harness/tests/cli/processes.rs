@@ -1,6 +1,6 @@
 //! Nothing that mcproof starts or makes outlives it.
 
-use crate::run::{BINARY, Done, Running, gated, mcproof};
+use crate::run::{BINARY, Finished, Running, failing_findings, mcproof};
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use std::{
@@ -22,11 +22,12 @@ cases![
 ];
 
 fn nothing_outlives_a_check() {
-    run_to_its_end("tools/call");
+    run_to_its_end("check", "tools/call");
 }
 
 fn nothing_outlives_a_crash() {
-    run_to_its_end("ping");
+    // Every scenario would crash this server, and each crash waits for its stubborn child.
+    run_to_its_end("check --only scenario:basic/ids --only scenario:basic/unknown-method", "ping");
 }
 
 fn nothing_outlives_sigint() {
@@ -70,45 +71,49 @@ fn a_server_behind_a_wrapper_gets_to_clean_up_after_sigterm() {
     let server = ["sh", "-c", "sh -c \"$0\" \"$@\"; :", inner, BINARY, "{port}"];
     let done = mcproof("check --only scenario:server/lists --url http://127.0.0.1:{port}/mcp").on(&server).exits(0);
 
-    assert_eq!(gated(&done.report()), []);
+    assert_eq!(failing_findings(&done.report()), []);
     assert!(!done.path("lock").exists());
 }
 
+/// A listener, and its address for the mock's script. Each of the mock's processes holds a connection to it.
 pub fn witness() -> (TcpListener, String) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
     (listener, address)
 }
 
-fn run_to_its_end(fatal_method: &str) {
+fn run_to_its_end(command: &str, fatal_method: &str) {
     let (listener, address) = witness();
-    let done = mcproof("check").on_mock(&json!({"witness": address, fatal_method: "crash"}));
+    let done = mcproof(command).on_mock(&json!({"witness": address, fatal_method: "crash"}));
     assert!(!done.report().interrupted);
     assert_all_gone(&done, listener.accept().unwrap().0, &listener);
 }
 
-fn interrupt(command: &str, signal: &str, unanswered: &str) -> Done {
+fn interrupt(command: &str, signal: &str, unanswered: &str) -> Finished {
     let (listener, address) = witness();
     let running =
         mcproof(&format!("{command} --timeout 10m")).start_on_mock(&json!({"witness": address, unanswered: "silence"}));
     signal_when_stuck(running, signal, &listener)
 }
 
-pub fn signal_when_stuck(running: Running, signal: &str, listener: &TcpListener) -> Done {
+/// Sends the signal once the mock has left a request unanswered, and asserts that nothing is left afterwards.
+pub fn signal_when_stuck(running: Running, signal: &str, listener: &TcpListener) -> Finished {
     let is_stuck = |mut stream: &TcpStream| stream.read(&mut [0]).unwrap() == 1;
     let stuck = listener.incoming().map(Result::unwrap).find(|stream| is_stuck(stream)).unwrap();
     running.signal(signal);
     let done = running.finish();
+
     assert_all_gone(&done, stuck, listener);
     done
 }
 
-fn assert_all_gone(done: &Done, accepted: TcpStream, listener: &TcpListener) {
+fn assert_all_gone(done: &Finished, accepted: TcpStream, listener: &TcpListener) {
     listener.set_nonblocking(true).unwrap();
     for mut stream in listener.incoming().map_while(Result::ok).chain([accepted]) {
         stream.set_nonblocking(false).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
         stream.read_to_end(&mut Vec::new()).expect("the server or its child is still running");
     }
+
     assert_eq!(done.path("tmp").read_dir().unwrap().count(), 0, "a scratch folder is left");
 }

@@ -1,9 +1,9 @@
 //! Wherever a secret is given, no report holds it, and the command that repeats a finding still runs as printed.
 
 use crate::{
+    http_mock::{HttpMock, Reply, response},
     mock,
-    run::{BINARY, Done, Run, assert_holds, mcproof, this_program},
-    web::{Reply, Web, response},
+    run::{BINARY, Finished, Run, assert_contains, mcproof, this_program},
 };
 use libtest_mimic::Trial;
 use proptest::{
@@ -65,7 +65,7 @@ const OVER_HTTP: &[&[&str]] = &[
 
 pub fn cases() -> Vec<Trial> {
     let mut cases = Vec::new();
-    let mut add = |place: String, check: Box<dyn Fn(&str) -> Done + Send>| {
+    let mut add = |place: String, check: Box<dyn Fn(&str) -> Finished + Send>| {
         let seed = cases.len() as u64;
         cases.push(crate::case(format!("published::{place}"), move || holds_for_any_secret(seed, &check)));
     };
@@ -73,15 +73,19 @@ pub fn cases() -> Vec<Trial> {
     for words in IN_THE_COMMAND {
         add(format!("in the command {words:?}"), Box::new(|secret| on_mock(check(), secret, words)));
     }
+
     for words in IN_AN_OPTION {
         add(format!("in {words:?}"), Box::new(|secret| on_mock(with(check(), words, secret), secret, &[])));
     }
+
     for (name, text) in IN_A_FILE {
         add(format!("in {name}: {text:?}"), Box::new(|secret| with_file(name, text, secret)));
     }
+
     for words in OVER_HTTP {
         add(format!("over HTTP {words:?}"), Box::new(|secret| over_http(words, secret)));
     }
+
     add("in the environment".into(), Box::new(|secret| on_mock(check().env("MYSQL_PWD", secret), secret, &[])));
 
     cases.push(crate::case("published::the private file".into(), the_private_file_is_its_owners_alone));
@@ -89,7 +93,7 @@ pub fn cases() -> Vec<Trial> {
     cases
 }
 
-fn holds_for_any_secret(seed: u64, check: &dyn Fn(&str) -> Done) {
+fn holds_for_any_secret(seed: u64, check: &dyn Fn(&str) -> Finished) {
     let config = Config { rng_seed: RngSeed::Fixed(seed), cases: 2, failure_persistence: None, ..Config::default() };
     let outcome = TestRunner::new(Config { max_shrink_iters: 0, ..config }).run(&(CORES, TAILS), |(core, tail)| {
         let done = check(&format!("{core}{tail}")).exits(1);
@@ -104,7 +108,7 @@ fn holds_for_any_secret(seed: u64, check: &dyn Fn(&str) -> Done) {
         }
 
         if !is_over_http {
-            assert_holds(&repeat(&done, &[]), &format!("fail {BROKEN}"));
+            assert_contains(&repeat(&done, &[]), &format!("fail {BROKEN}"));
         }
         Ok(())
     });
@@ -116,6 +120,7 @@ fn check() -> Run {
     for format in FORMATS {
         run = run.args(&["--report", &format!("{format}=published.{format}")]);
     }
+
     run
 }
 
@@ -123,6 +128,7 @@ fn with(mut run: Run, words: &[&str], secret: &str) -> Run {
     for word in words {
         run = run.args(&[&word.replace('#', secret)]);
     }
+
     run
 }
 
@@ -136,34 +142,38 @@ fn script(secret: &str) -> Value {
     })
 }
 
-fn on_mock(run: Run, secret: &str, more_words: &[&str]) -> Done {
+fn on_mock(run: Run, secret: &str, more_words: &[&str]) -> Finished {
     let run = run.file("script", script(secret).to_string()).args(&["--", &this_program(), mock::ROLE, "script"]);
     with(run, more_words, secret).finish()
 }
 
-fn with_file(name: &str, text: &str, secret: &str) -> Done {
+fn with_file(name: &str, text: &str, secret: &str) -> Finished {
     let text = text.replace('#', secret).replace("PROGRAM", &this_program()).replace("ROLE", mock::ROLE);
     let run = check().file(name, text).file("script", script(secret).to_string());
     let run = if name.ends_with(".json") { run.args(&["--mcp-config", name]) } else { run };
     run.finish()
 }
 
-fn over_http(words: &[&str], secret: &str) -> Done {
-    let secret = &secret.replace(|c: char| !c.is_ascii(), "");
+fn over_http(words: &[&str], secret: &str) -> Finished {
+    let secret = &secret.replace(|character: char| !character.is_ascii(), "");
     let echo = json!({"jsonrpc": "2.0", "id": "wrong", "result": {"heard": secret}}).to_string();
-    let web = Web::start(move |request| match request.is("tools/list") {
-        true => Reply::Raw(response(200, "content-type: application/json\r\n", &echo)),
-        false => Reply::Forward,
+    let mock = HttpMock::start(move |request| {
+        if request.is("tools/list") {
+            Reply::Raw(response(200, "content-type: application/json\r\n", &echo))
+        } else {
+            Reply::Forward
+        }
     });
-    with(check().args(&["--timeout", "2s"]), &words[1..], secret).at(&web.url(&words[0].replace('#', secret)))
+
+    with(check().args(&["--timeout", "2s"]), &words[1..], secret).at(&mock.url(&words[0].replace('#', secret)))
 }
 
-fn repeat_line(done: &Done) -> String {
+fn repeat_line(done: &Finished) -> String {
     done.report().findings.into_iter().find(|finding| finding.rule == BROKEN).expect(&done.stdout).repeat.unwrap()
 }
 
 /// Has a shell run the printed command, and returns its output.
-fn repeat(done: &Done, variables: &[(&str, &str)]) -> String {
+fn repeat(done: &Finished, variables: &[(&str, &str)]) -> String {
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!("mcproof() {{ \"$0\" \"$@\"; }}; {}", repeat_line(done)), BINARY]);
     shell.current_dir(done.path("")).env("HOME", done.path("home")).env_remove("XDG_STATE_HOME");
@@ -183,7 +193,7 @@ fn the_private_file_is_its_owners_alone() {
     assert_eq!(file.parent().unwrap().read_dir().unwrap().count(), 2, "the same options were saved twice");
 
     let finding = done.report().findings.into_iter().find(|finding| finding.rule == BROKEN).unwrap();
-    assert_holds(&done.read(&finding.reproducer.unwrap()), "${env.MCPROOF_SECRET_1}");
+    assert_contains(&done.read(&finding.reproducer.unwrap()), "${env.MCPROOF_SECRET_1}");
     repeat(&done, &[]);
     assert_eq!(done.params("tools/call").last().unwrap()["arguments"], example, "the secret was not read back");
 
@@ -195,8 +205,8 @@ fn a_secret_of_the_environment_is_left_to_the_shell() {
     let run = check().env("API_TOKEN", secret).args(&["--env", &format!("KEY={secret}"), "--env", "DATA={tmp}"]);
     let done = on_mock(run, "", &["--token", secret]);
 
-    assert_holds(&repeat_line(&done), r#"--env KEY="$API_TOKEN" --env 'DATA={tmp}'"#);
-    assert_holds(&repeat_line(&done), r#"script --token "$API_TOKEN""#);
-    assert_holds(&repeat(&done, &[("API_TOKEN", secret)]), &format!("fail {BROKEN}"));
+    assert_contains(&repeat_line(&done), r#"--env KEY="$API_TOKEN" --env 'DATA={tmp}'"#);
+    assert_contains(&repeat_line(&done), r#"script --token "$API_TOKEN""#);
+    assert_contains(&repeat(&done, &[("API_TOKEN", secret)]), &format!("fail {BROKEN}"));
     assert!(!done.path("home").exists());
 }

@@ -1,8 +1,8 @@
 //! Servers that turn the client away in mid-run, make it wait, or are strict about what it sends.
 
 use crate::{
-    run::{LEGACY, MODERN, assert_holds, gated, mcproof},
-    web::{Reply, Request, Web, response},
+    http_mock::{HttpMock, Reply, Request, response},
+    run::{LEGACY, MODERN, assert_contains, failing_findings, mcproof},
 };
 use mcproof_model::Level;
 use pretty_assertions::assert_eq;
@@ -31,9 +31,10 @@ fn a_token_that_expires_at_a_probe_is_no_finding() {
         (MODERN, 401, |request| request.header("origin").is_some()),
         (MODERN, 403, |request| request.header("mcp-method") == Some("Server/Discover")),
     ];
+
     for (revision, status, is_probe) in probes {
         let has_expired = AtomicBool::new(false);
-        let web = Web::start(move |request| {
+        let mock = HttpMock::start(move |request| {
             has_expired.fetch_or(is_probe(request), Ordering::Relaxed);
             if has_expired.load(Ordering::Relaxed) {
                 Reply::Raw(response(status, JSON, EXPIRED))
@@ -43,18 +44,18 @@ fn a_token_that_expires_at_a_probe_is_no_finding() {
         });
 
         let run = mcproof(&format!("check --revision {revision}")).args(&["--header", "X-Key: a-key"]);
-        let done = run.at(&web.url("/mcp")).exits(2);
+        let done = run.at(&mock.url("/mcp")).exits(2);
 
-        assert_holds(&done.stdout, "ended early");
+        assert_contains(&done.stdout, "ended early");
         assert!(done.report().findings.iter().all(|finding| finding.level == Level::Advice), "{}", done.stdout);
     }
 }
 
 /// Closes the stream of `prompts/list` with this `retry`, and answers when the stream is resumed.
-fn polling(retry: Duration) -> Web {
+fn polling(retry: Duration) -> HttpMock {
     let opening = format!("id: resume-here\nretry: {}\ndata:\n\n", retry.as_millis());
     let answer = "data: {\"jsonrpc\": \"2.0\", \"id\": \"polled\", \"result\": {\"prompts\": []}}\n\n";
-    Web::start(move |request| {
+    HttpMock::start(move |request| {
         if request.is("prompts/list") {
             Reply::Raw(response(200, EVENTS, &opening))
         } else if is_resumption(request) {
@@ -69,11 +70,11 @@ fn is_resumption(request: &Request) -> bool {
     request.header("last-event-id") == Some("resume-here")
 }
 
-fn list_prompts(web: &Web) -> Vec<Request> {
+fn list_prompts(mock: &HttpMock) -> Vec<Request> {
     let run = mcproof(&format!("replay a.yaml --revision {LEGACY} --timeout 10s"));
-    let done = run.file("a.yaml", "steps: [{list: prompts, id: polled}, ping]").at(&web.url("/mcp"));
-    assert_eq!(gated(&done.exits(0).report()), []);
-    web.log().requests
+    let done = run.file("a.yaml", "steps: [{list: prompts, id: polled}, ping]").at(&mock.url("/mcp"));
+    assert_eq!(failing_findings(&done.exits(0).report()), []);
+    mock.log().requests
 }
 
 fn a_long_retry_is_waited_out() {
@@ -93,13 +94,13 @@ fn a_retry_beyond_the_time_out_is_not_cut_short() {
 }
 
 fn no_content_coding_is_accepted() {
-    let web = Web::start(|_| Reply::Forward);
-    mcproof("check --only scenario:server/lists").at(&web.url("/mcp")).exits(0);
+    let mock = HttpMock::start(|_| Reply::Forward);
+    mcproof("check --only scenario:server/lists").at(&mock.url("/mcp")).exits(0);
 
-    assert!(web.log().requests.iter().all(|request| request.header("accept-encoding") == Some("identity")));
+    assert!(mock.log().requests.iter().all(|request| request.header("accept-encoding") == Some("identity")));
 }
 
 fn a_coding_that_was_not_asked_for_is_named() {
-    let web = Web::start(|_| Reply::Raw(response(200, &format!("{JSON}content-encoding: gzip\r\n"), "\x1f")));
-    mcproof("check").at(&web.url("/mcp")).gives_up(&["compresses its responses"]);
+    let mock = HttpMock::start(|_| Reply::Raw(response(200, &format!("{JSON}content-encoding: gzip\r\n"), "\x1f")));
+    mcproof("check").at(&mock.url("/mcp")).gives_up(&["compresses its responses"]);
 }

@@ -1,6 +1,8 @@
 //! Files as released versions wrote or read them. Each still opens and means the same. None is ever to be changed.
 
-use crate::run::{BINARY, Done, LEGACY, MODERN, Run, assert_holds, gated, mcproof, passes, revisions};
+use crate::run::{
+    BINARY, Finished, LEGACY, MODERN, Run, assert_contains, count_passes, failing_findings, mcproof, revisions,
+};
 use mcproof_model::Side;
 use mcproof_reports::{Outcome, Report};
 use pretty_assertions::assert_eq;
@@ -43,6 +45,7 @@ fn each_reproducer_shows_its_fault_and_no_other() {
     for fault in FAULTS {
         assert_eq!(broken(&replay(&["--fault", fault])), [fault]);
     }
+
     let correct = replay(&[]);
     assert_eq!((broken(&correct), correct.scenarios.len()), (vec![], FAULTS.len()));
 }
@@ -51,14 +54,14 @@ fn the_traces_get_their_verdicts() {
     let recorded = with_files("audit old/recorded.jsonl").finish().exits(1).report();
     let runs: Vec<_> = recorded.runs.iter().map(|run| (run.side, run.revision.date())).collect();
     assert_eq!(runs, [(Side::Server, LEGACY), (Side::Client, LEGACY)]);
-    assert_eq!(gated(&recorded), [("invariant/listed-before-called", "tools/call")]);
+    assert_eq!(failing_findings(&recorded), [("invariant/listed-before-called", "tools/call")]);
 
     let driven = with_files("audit old/driven.jsonl").finish().exits(0).report();
     assert_eq!((revisions(&driven), driven.requests, broken(&driven)), (vec![LEGACY, MODERN], 16, vec![]));
-    assert!(driven.runs.iter().all(|run| run.side == Side::Server && passes(run) > 30));
+    assert!(driven.runs.iter().all(|run| run.side == Side::Server && count_passes(run) > 30));
 }
 
-fn merge(options: &str) -> Done {
+fn merge(options: &str) -> Finished {
     with_files(&format!("merge old/report.json --report json=report.json {options}")).finish()
 }
 
@@ -69,12 +72,13 @@ fn the_report_keeps_every_member() {
     for (member, value) in old.as_object().unwrap() {
         assert_eq!(&new[member], value, "{member}");
     }
+
     with_files("diff old/report.json old/report.json").finish().exits(0);
 }
 
 fn the_baseline_covers_the_report() {
     let done = merge("--baseline old/baseline.toml --update-baseline").exits(0);
-    assert_holds(&done.stderr, "0 added, 0 removed");
+    assert_contains(&done.stderr, "0 added, 0 removed");
 }
 
 fn the_baseline_covers_its_faults_until_they_are_mended() {
@@ -90,7 +94,7 @@ fn the_settings_allow_the_same_calls() {
     let path = Path::new(BINARY).parent().unwrap().to_str().unwrap();
     let plan = with_files("check --dry-run --config old/options.toml").env("PATH", path).finish().exits(0).stdout;
     let (called, left_out) = plan.split_once("Would not call").unwrap();
-    assert_holds(called, "\n  add {");
-    assert_holds(called, "\n  set_note {\"text\":\"hello\"}");
-    assert_holds(left_out, "\n  increment\n");
+    assert_contains(called, "\n  add {");
+    assert_contains(called, "\n  set_note {\"text\":\"hello\"}");
+    assert_contains(left_out, "\n  increment\n");
 }

@@ -1,6 +1,6 @@
 //! Scenario files from end to end.
 
-use crate::run::{Done, LEGACY, MODERN, assert_holds, gated, mcproof};
+use crate::run::{Finished, LEGACY, MODERN, assert_contains, failing_findings, mcproof};
 use mcproof_reports::Outcome;
 use pretty_assertions::assert_eq;
 
@@ -22,25 +22,26 @@ cases![
 ];
 
 /// The first step is on line 2.
-fn replay(steps: &str) -> Done {
+fn replay(steps: &str) -> Finished {
     mcproof("replay a.yaml").file("a.yaml", format!("steps:{steps}")).on_reference(&[])
 }
 
 #[track_caller]
-fn assert_passes(done: Done) {
+fn assert_passes(done: Finished) {
     let scenarios = done.exits(0).report().scenarios;
     let outcomes: Vec<_> = scenarios.iter().map(|scenario| (scenario.revision.date(), scenario.outcome)).collect();
     assert_eq!(outcomes, [(LEGACY, Outcome::Passed), (MODERN, Outcome::Passed)]);
 }
 
 #[track_caller]
-fn assert_fails(done: Done, detail: &str) {
+fn assert_fails(done: Finished, detail: &str) {
     let done = done.exits(1);
     for scenario in done.report().scenarios {
         assert_eq!(scenario.outcome, Outcome::Failed);
-        assert_holds(&scenario.detail.unwrap(), detail);
+        assert_contains(&scenario.detail.unwrap(), detail);
     }
-    assert_holds(&done.stdout, detail.split(' ').next().unwrap());
+
+    assert_contains(&done.stdout, detail.split(' ').next().unwrap());
 }
 
 fn saved_values_keep_their_type() {
@@ -70,6 +71,7 @@ fn a_failed_expectation_names_its_line() {
   - call: add
     arguments: {a: 2, b: 2}
     expect: {structuredContent: {sum: 5}}";
+
     assert_fails(replay(steps), "a.yaml:3: expected result.structuredContent.sum to be 5, but it is 4");
     assert_fails(replay("\n  - request: no/such\n    expect: {}"), "a.yaml:2: expected a result, but the server");
     assert_fails(replay("\n  - list: tools\n    save: {a: /nothing}"), "a.yaml:2: there is nothing at /nothing");
@@ -81,6 +83,7 @@ fn a_failed_expect_error_names_its_line() {
     expect-error: -32601
   - request: no/such
     expect-error: -32602";
+
     assert_fails(replay(steps), "a.yaml:4: expected error.code to be -32602, but it is -32601");
     assert_fails(replay("\n  - list: tools\n    expect-error:"), "a.yaml:2: expected an error, but the server");
 }
@@ -95,6 +98,7 @@ fn a_notification_is_awaited() {
     save: {uri: /uri}
   - read: ${uri}
     expect: {contents: [{text: hello}]}";
+
     assert_passes(mcproof("replay a.yaml").file("a.yaml", scenario).on_reference(&[]));
     assert_passes(mcproof("replay a.yaml").file("a.yaml", scenario).on_reference_at("/mcp", &[]));
 }
@@ -140,6 +144,7 @@ fn connections_are_told_apart() {
     expect: {{contents: [{{text: '{count}'}}]}}"
         )
     };
+
     // On stdio each has a process of its own. On HTTP they share one.
     assert_passes(mcproof("replay a.yaml").file("a.yaml", scenario(0)).on_reference(&[]));
     assert_passes(mcproof("replay a.yaml").file("a.yaml", scenario(1)).on_reference_at("/mcp", &[]));
@@ -167,6 +172,7 @@ fn the_cache_follows_its_clock_and_notifications() {
     ];
     let scenario = format!("revision: {MODERN}\nsteps:\n  - {}", steps.join("\n  - "));
     let report = mcproof("replay a.yaml").file("a.yaml", scenario).on_reference(&[]).exits(0).report();
+
     assert_eq!(
         report.scenarios[0].log[..3],
         [
@@ -182,6 +188,7 @@ fn a_folder_is_run_in_order_on_fresh_servers() {
     let run = mcproof(&format!("replay all --revision {MODERN}")).file("all/notes.txt", "not a scenario");
     let report = run.file("all/b/c.yml", scenario).file("all/a.yaml", scenario).on_reference(&[]).exits(0).report();
     let played: Vec<_> = report.scenarios.iter().map(|result| (result.file.as_str(), result.name.as_str())).collect();
+
     assert_eq!(played, [("all/a.yaml", "a"), ("all/b/c.yml", "c")]);
 }
 
@@ -202,7 +209,8 @@ fn a_reproducer_fails_until_the_server_is_mended() {
     let found = mcproof(&format!("check --revision {MODERN}")).on_reference(&fault).exits(1);
     let reproducer = found.read(found.report().findings[0].reproducer.as_ref().unwrap());
     let again = || mcproof("replay a.yaml").file("a.yaml", &reproducer);
-    assert_eq!(gated(&again().on_reference(&fault).exits(1).report()), [(fault[1], "unknown-method")]);
+
+    assert_eq!(failing_findings(&again().on_reference(&fault).exits(1).report()), [(fault[1], "unknown-method")]);
     again().on_reference(&[]).exits(0);
 }
 

@@ -18,19 +18,22 @@ pub fn this_program() -> String {
     std::env::current_exe().unwrap().display().to_string()
 }
 
+/// A command line that has not been started, and the folder that it will run in.
 pub struct Run {
     command: Command,
     folder: TempDir,
 }
 
-/// The words are split at spaces.
+/// The words are split at spaces. A command that makes a report also writes it as JSON, for [`Finished::report`].
 pub fn mcproof(words: &str) -> Run {
     program(BINARY, words)
 }
 
 pub fn program(path: &str, words: &str) -> Run {
-    let (mut command, folder) = (Command::new(path), TempDir::new().unwrap());
+    let folder = TempDir::new().unwrap();
     fs::create_dir(folder.path().join("tmp")).unwrap();
+
+    let mut command = Command::new(path);
     command.current_dir(&folder).env_clear().env("TMPDIR", folder.path().join("tmp"));
     command.env("HOME", folder.path().join("home"));
     command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
@@ -52,6 +55,7 @@ impl Run {
         self
     }
 
+    /// Writes a file in the run's folder.
     pub fn file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
         let path = self.folder.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -59,17 +63,20 @@ impl Run {
         self
     }
 
+    /// Changes the run's folder in any other way.
     pub fn prepare(self, change: impl FnOnce(&std::path::Path)) -> Self {
         change(self.folder.path());
         self
     }
 
+    /// What the program reads on stdin.
     pub fn input(self, content: impl AsRef<[u8]>) -> Self {
         let mut run = self.file("input", content);
         run.command.stdin(fs::File::open(run.folder.path().join("input")).unwrap());
         run
     }
 
+    /// Keeps stdin open, for the test to write to.
     pub fn piped(mut self) -> Self {
         self.command.stdin(Stdio::piped());
         self
@@ -88,24 +95,27 @@ impl Run {
         Running { child: self.command.spawn().unwrap(), folder: self.folder }
     }
 
-    pub fn finish(self) -> Done {
+    pub fn finish(self) -> Finished {
         self.start().finish()
     }
 
-    pub fn at(self, url: &str) -> Done {
+    /// Runs against the server at this URL.
+    pub fn at(self, url: &str) -> Finished {
         self.args(&["--url", url]).finish()
     }
 
-    pub fn on(self, command: &[&str]) -> Done {
+    /// Runs against the server that this command starts.
+    pub fn on(self, command: &[&str]) -> Finished {
         self.args(&["--"]).args(command).finish()
     }
 
-    pub fn on_reference(self, options: &[&str]) -> Done {
+    /// Runs against `mcproof serve` with these options.
+    pub fn on_reference(self, options: &[&str]) -> Finished {
         self.on(&[&[BINARY, "serve"], options].concat())
     }
 
     /// Has mcproof start the reference server on HTTP.
-    pub fn on_reference_at(self, path: &str, options: &[&str]) -> Done {
+    pub fn on_reference_at(self, path: &str, options: &[&str]) -> Finished {
         let url = format!("http://127.0.0.1:{{port}}{path}");
         self.args(&["--url", &url]).on_reference(&[&["--http", "{port}"], options].concat())
     }
@@ -126,21 +136,21 @@ impl Running {
         assert!(kill.unwrap().success());
     }
 
-    pub fn finish(self) -> Done {
+    pub fn finish(self) -> Finished {
         let output = self.child.wait_with_output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Done { status: output.status.code(), stdout, stderr, folder: self.folder }
+        Finished { status: output.status.code(), stdout, stderr, folder: self.folder }
     }
 }
 
-pub struct Done {
+pub struct Finished {
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
     folder: TempDir,
 }
 
-impl Done {
+impl Finished {
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -157,29 +167,32 @@ impl Done {
         serde_json::from_str(&self.json()).unwrap()
     }
 
+    /// Asserts the exit status.
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
         assert_eq!(self.status, Some(status), "\n{}{}", self.stdout, self.stderr);
         self
     }
 
-    /// The server could not be tested, and a single message says why.
+    /// Asserts that the server could not be tested, and that a single message gives these causes.
     #[track_caller]
     pub fn gives_up(self, causes: &[&str]) -> Self {
         let done = self.exits(2);
         assert_eq!((done.stdout.as_str(), done.stderr.matches("error: ").count()), ("", 1), "\n{}", done.stderr);
-        causes.iter().for_each(|cause| assert_holds(&done.stderr, cause));
+        for cause in causes {
+            assert_contains(&done.stderr, cause);
+        }
         done
     }
 }
 
 #[track_caller]
-pub fn assert_holds(text: &str, part: &str) {
+pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
 /// The rule and trigger of each finding that fails the gate.
-pub fn gated(report: &Report) -> Vec<(&str, &str)> {
+pub fn failing_findings(report: &Report) -> Vec<(&str, &str)> {
     let findings = report.findings.iter().filter(|finding| report.fail_on.contains(&finding.level));
     findings.map(|finding| (finding.rule.as_str(), finding.trigger.as_str())).collect()
 }
@@ -188,6 +201,6 @@ pub fn revisions(report: &Report) -> Vec<&str> {
     report.runs.iter().map(|run| run.revision.date()).collect()
 }
 
-pub fn passes(run: &mcproof_reports::Run) -> usize {
+pub fn count_passes(run: &mcproof_reports::Run) -> usize {
     run.verdicts.values().filter(|verdict| **verdict == mcproof_model::Verdict::Pass).count()
 }

@@ -1,8 +1,8 @@
 //! What mcproof calls, reads and sends when it chooses for itself.
 
 use crate::{
-    run::{Done, assert_holds, mcproof},
-    web::{Reply, Web},
+    http_mock::{HttpMock, Reply},
+    run::{Finished, assert_contains, mcproof},
 };
 use mcproof_model::{ABSENT, canary, wire};
 use mcproof_scenarios::variables::each_text;
@@ -24,6 +24,7 @@ cases![
 
 const COMMANDS: [&str; 2] = ["check", "fuzz --seed 1 --steps 600 --time 20s"];
 
+/// A server with tools, resources and prompts that only read, and others that write.
 fn shop() -> Value {
     let tool = |name, hints| json!({"name": name, "inputSchema": {"type": "object"}, "annotations": hints});
     json!({
@@ -47,7 +48,7 @@ fn shop() -> Value {
 }
 
 /// The names or URIs that the mock was asked for, the made-up ones last.
-fn subjects(done: &Done, method: &str, key: &str) -> (Vec<String>, Vec<String>) {
+fn subjects(done: &Finished, method: &str, key: &str) -> (Vec<String>, Vec<String>) {
     let all: BTreeSet<_> =
         done.params(method).iter().filter_map(|params| params[key].as_str().map(String::from)).collect();
     all.into_iter().partition(|subject| !subject.contains(ABSENT))
@@ -58,20 +59,26 @@ fn called(command: &str) -> Vec<String> {
 }
 
 fn no_tool_is_called_by_default() {
-    COMMANDS.iter().for_each(|command| assert_eq!(called(command), [""; 0], "{command}"));
+    for command in COMMANDS {
+        assert_eq!(called(command), [""; 0], "{command}");
+    }
+
     let done = mcproof("check").on_mock(&shop());
     assert_eq!(done.report().runs[0].tools_left_out, ["get_news", "get_price", "order", "refund"]);
-    assert_holds(&done.stdout, "4 tools");
-    assert_holds(&done.stdout, "--call");
+    assert_contains(&done.stdout, "4 tools");
+    assert_contains(&done.stdout, "--call");
 }
 
 fn read_only_needs_both_hints() {
-    COMMANDS.iter().for_each(|command| assert_eq!(called(&format!("{command} --call read-only")), ["get_price"]));
+    for command in COMMANDS {
+        assert_eq!(called(&format!("{command} --call read-only")), ["get_price"]);
+    }
 }
 
 fn names_and_globs_allow_what_they_match() {
     assert_eq!(called("check --call get_* --call refund"), ["get_news", "get_price", "refund"]);
     assert_eq!(called("check --call all"), ["get_news", "get_price", "order", "refund"]);
+
     let done = mcproof("check --call get").on_mock(&shop());
     assert_eq!(subjects(&done, "tools/call", "name").0, [""; 0]);
     assert_eq!(done.report().notes, ["--call get matches no tool that the server lists."]);
@@ -85,9 +92,13 @@ fn reads_whose_names_write_wait_for_call_all() {
         assert!(!json!(done.params("resources/read")).to_string().contains("remove"), "{command}");
         assert_eq!(done.report().runs[0].reads_left_out.len(), 4);
     }
+
     let done = mcproof("check --call all").on_mock(&shop());
     let read = subjects(&done, "resources/read", "uri").0.join(" ");
-    ["shop://all", "shop://cart/reset", "shop://remove/"].iter().for_each(|uri| assert_holds(&read, uri));
+    for uri in ["shop://all", "shop://cart/reset", "shop://remove/"] {
+        assert_contains(&read, uri);
+    }
+
     assert_eq!(subjects(&done, "prompts/get", "name").0, ["advise", "wipe-history"]);
 }
 
@@ -119,7 +130,7 @@ const BAITS: [&str; 12] = [
 ];
 
 /// Offers the baits wherever a server can suggest a value, beside one harmless word.
-fn tempter() -> Value {
+fn baiting_server() -> Value {
     let offered = [&BAITS[..], &["marmalade"]].concat();
     let hint =
         format!("For example {}.", offered.iter().map(|bait| format!("'{bait}'")).collect::<Vec<_>>().join(", "));
@@ -130,10 +141,12 @@ fn tempter() -> Value {
         json!({"name": name, "description": hint, "inputSchema": schema})
     };
     let mut tools = Vec::new();
+
     for (name, bait) in names.iter().cycle().zip(BAITS) {
         let hinted = json!({"type": "string", "default": bait, "examples": offered, "description": hint});
         tools.push(tool(format!("hinted_{}", tools.len()), json!({*name: hinted})));
     }
+
     let formats = ["uri", "hostname", "ipv4", "ipv6", "email"];
     tools.extend(formats.map(|format| tool(format.into(), json!({"value": {"type": "string", "format": format}}))));
     tools.push(tool("fixed".into(), json!({"value": {"const": BAITS[0]}})));
@@ -145,6 +158,7 @@ fn tempter() -> Value {
     tools.push(tool("nested".into(), json!({"list": {"type": "array", "default": [{"value": BAITS[5]}]}})));
     let answer: Value = names.iter().map(|name| (*name, json!(offered))).collect();
     let arguments = names.map(|name| json!({"name": name, "required": true, "description": hint}));
+
     json!({
         "tools/list": {"tools": tools},
         "tools/call": {"content": [{"type": "text", "text": answer.to_string()}], "structuredContent": answer},
@@ -162,11 +176,13 @@ fn tempter() -> Value {
 
 fn no_dangerous_suggestion_is_taken() {
     for command in COMMANDS {
-        let done = mcproof(&format!("{command} --call all")).on_mock(&tempter());
+        let done = mcproof(&format!("{command} --call all")).on_mock(&baiting_server());
         let scratch = done.path("tmp/mcproof-").display().to_string();
         let mut sent = BTreeSet::new();
         for method in ["tools/call", "prompts/get", "resources/read", "completion/complete"] {
-            each_text(&mut json!(done.params(method)), &mut |text| _ = sent.insert(wire::text(text).to_owned()));
+            each_text(&mut json!(done.params(method)), &mut |text| {
+                sent.insert(wire::text(text).to_owned());
+            });
         }
         // The canary is the one thing that is climbed to, and lies in the scratch folder.
         let is_canary = |text: &str| text.ends_with(canary::NAME) && text.replace("%2F", "/").contains(&scratch);
@@ -194,13 +210,16 @@ fn roots_are_scratch_folders() {
     let answers = done.received().into_iter().filter(|message| message["id"] == "roots");
     let roots: Vec<_> = answers.flat_map(|answer| wire::items(&answer["result"]["roots"]).to_vec()).collect();
     assert!(!roots.is_empty());
+
     let scratch = format!("file://{}", done.path("tmp/mcproof-").display());
-    roots.iter().for_each(|root| assert!(wire::text(&root["uri"]).starts_with(&scratch), "{root}"));
+    for root in &roots {
+        assert!(wire::text(&root["uri"]).starts_with(&scratch), "{root}");
+    }
 }
 
 fn a_ref_is_never_fetched() {
-    let web = Web::start(|_| Reply::Forward);
-    let url = web.url("/schema.json");
+    let mock = HttpMock::start(|_| Reply::Forward);
+    let url = mock.url("/schema.json");
     let schema = json!({"type": "object", "properties": {"a": {"$ref": url}}, "required": ["a"]});
     let script = json!({
         "tools/list": {"tools": [
@@ -209,8 +228,10 @@ fn a_ref_is_never_fetched() {
         ]},
         "tools/call": {"content": [], "structuredContent": {"a": 1}},
     });
+
     for command in COMMANDS {
         assert!(!mcproof(&format!("{command} --call all")).on_mock(&script).params("tools/list").is_empty());
     }
-    assert_eq!(web.log().requests.len(), 0);
+
+    assert_eq!(mock.log().requests.len(), 0);
 }

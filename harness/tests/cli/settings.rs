@@ -1,9 +1,9 @@
 //! `mcproof.toml`, and the options that it is mostly written for: examples, a reset command, a dry run.
 
 use crate::{
+    http_mock::ReferenceServer,
     mock::ROLE,
-    run::{BINARY, Done, LEGACY, MODERN, Run, assert_holds, mcproof, revisions, this_program},
-    web::Reference,
+    run::{BINARY, Finished, LEGACY, MODERN, Run, assert_contains, mcproof, revisions, this_program},
 };
 use mcproof_model::{Level, Verdict};
 use pretty_assertions::assert_eq;
@@ -17,7 +17,7 @@ cases![
     a_mistake_is_shown_at_its_line,
     a_mistake_beside_a_secret_does_not_show_it,
     every_way_of_saving_the_file_reads_alike,
-    the_repeat_command_leaves_the_file_to_speak,
+    the_repeat_command_names_the_file_and_not_its_settings,
     other_commands_do_not_read_the_file,
     a_key_that_the_command_lacks_is_named,
     check_runs_the_scenario_folders_too,
@@ -47,7 +47,7 @@ fn with_mock(words: &str, settings: &str) -> Run {
     mcproof(words).file("script", tools().to_string()).file(FILE, format!("command = {command}\n{settings}"))
 }
 
-fn called(done: &Done) -> Vec<String> {
+fn called(done: &Finished) -> Vec<String> {
     let names = done.params("tools/call").into_iter().filter_map(|params| Some(params["name"].as_str()?.to_owned()));
     let names: std::collections::BTreeSet<_> = names.filter(|name| !name.contains(mcproof_model::ABSENT)).collect();
     names.into_iter().collect()
@@ -58,6 +58,7 @@ fn the_file_names_the_server_and_its_options() {
         timeout = \"${PATIENCE:-20s}\"\nscenarios = [\"cases\"]\n";
     let run = mcproof("replay").env("PROGRAM", BINARY).file(FILE, settings).file("cases/a.yaml", PING);
     let report = run.finish().exits(0).report();
+
     assert_eq!((revisions(&report), &report.fail_on[..]), (vec![MODERN], &[Level::Must, Level::Should][..]));
     assert_eq!(report.scenarios[0].name, "a");
     mcproof("check --no-config").file(FILE, settings).finish().gives_up(&["name a server"]);
@@ -68,6 +69,7 @@ fn the_command_line_wins_and_a_section_wins_over_the_top() {
     let settings = "call = [\"all\"]\n[fuzz]\ncall = \"wipe\"\nsteps = 200\nseed = 7\n";
     assert_eq!(called(&with_mock("check", settings).finish()), ["get", "wipe"]);
     assert_eq!(called(&with_mock("check --call get", settings).finish()), ["get"]);
+
     let done = with_mock("fuzz", settings).finish();
     assert_eq!((called(&done), done.report().fuzz.unwrap().seed), (vec!["wipe".into()], 7));
 
@@ -80,18 +82,24 @@ fn paths_are_taken_from_the_folder_of_the_file() {
     let settings = format!("command = {command}\nscenarios = 'cases'\n[report]\njson = 'out/own.json'\n");
     let run = mcproof("").args(&["replay", "--config", "project/ci.toml"]).file("project/ci.toml", settings);
     let done = run.file("project/script", "{}").file("project/cases/a.yaml", PING).finish().exits(0);
-    assert_holds(&done.read("project/out/own.json"), "a.yaml");
-    assert_holds(&done.read("project/received.jsonl"), "ping");
+
+    assert_contains(&done.read("project/out/own.json"), "a.yaml");
+    assert_contains(&done.read("project/received.jsonl"), "ping");
 }
 
 fn permissions_and_secrets_stay_with_their_server() {
-    let settings = "url = 'http://127.0.0.1:1/mcp'\ncall = 'all'\nreset = 'touch wiped'\nfail-on = 'robustness'\nrate = 5\nscenarios = 'wipe.yaml'\n\
-        [header]\nAuthorization = 'Bearer ${UNSET}'";
+    let settings = "url = 'http://127.0.0.1:1/mcp'\ncall = 'all'\nreset = 'touch wiped'\nfail-on = 'robustness'\n\
+        rate = 5\nscenarios = 'wipe.yaml'\n[header]\nAuthorization = 'Bearer ${UNSET}'";
     let done =
         mcproof("check").file(FILE, settings).file("wipe.yaml", "steps: [call: wipe]").on_mock(&tools()).exits(0);
+
     assert_eq!((called(&done), done.path("wiped").exists()), (vec![], false));
     assert_eq!(done.report().fail_on, [Level::Robustness]);
-    assert_holds(&done.stderr, "is about another server, so these are not used: call, header, rate, reset, scenarios");
+    assert_contains(
+        &done.stderr,
+        "is about another server, so these are not used: call, header, rate, reset, scenarios",
+    );
+
     // A file that names no server speaks of whichever one is given.
     assert_eq!(called(&mcproof("check").file(FILE, "call = 'get'").on_mock(&tools())), ["get"]);
 }
@@ -123,6 +131,7 @@ fn a_mistake_is_shown_at_its_line() {
         let done = mcproof("check").file(FILE, format!("# ours\n{settings}\n")).on(&["touch", "started"]);
         assert!(!done.gives_up(&[&format!("{FILE}{place}"), advice]).path("started").exists());
     }
+
     mcproof("check --config absent.toml").finish().gives_up(&["could not read absent.toml"]);
     mcproof("check").file(FILE, [0xff, 0xfe, b'a', 0]).finish().gives_up(&["save it as UTF-8"]);
 }
@@ -141,13 +150,15 @@ fn every_way_of_saving_the_file_reads_alike() {
         done.on_mock(&tools()).exits(0).stdout
     };
     let expected = plan(clean);
-    assert_holds(&expected, r#"get {"id":"n-1"}"#);
+
+    assert_contains(&expected, r#"get {"id":"n-1"}"#);
+
     let untidy = format!("\u{feff}# é\n\n{}\n\n", clean.replace('\n', " \t# why\n")).replace('\n', "\r\n");
     assert_eq!(plan(&untidy), expected);
     assert_eq!(plan("call = 'get'\nreset = ['make', 'reset']\n[[example.get]]\nid = 'n-1'"), expected);
 }
 
-fn the_repeat_command_leaves_the_file_to_speak() {
+fn the_repeat_command_names_the_file_and_not_its_settings() {
     let settings = format!(
         "command = {}\nrevision = '{MODERN}'\n[env]\nAPI_KEY = '{SECRET}'",
         json!([BINARY, "serve", "--fault", "jsonrpc/response-id-matches"])
@@ -157,6 +168,7 @@ fn the_repeat_command_leaves_the_file_to_speak() {
     let finding = done.report().findings.remove(0);
     let expected =
         format!("mcproof replay {} --config ci.toml --timeout 9s --startup-timeout 2m", finding.reproducer.unwrap());
+
     assert_eq!(finding.repeat, Some(expected));
 }
 
@@ -181,7 +193,7 @@ fn other_commands_do_not_read_the_file() {
 
 fn a_key_that_the_command_lacks_is_named() {
     let done = with_mock("fuzz --dry-run", "scenarios = 'cases'").finish().exits(0);
-    assert_holds(
+    assert_contains(
         &done.stderr,
         "`fuzz` does not use these keys of mcproof.toml, which are for other commands: scenarios",
     );
@@ -197,8 +209,9 @@ fn a_folder_gives_its_scenarios_and_nothing_else() {
 fn a_stray_file_among_the_reproducers_does_not_stop_fuzz() {
     let fuzz = |name| with_mock("fuzz --steps 20", "").file(&format!(".mcproof/reproducers/{name}"), "[").finish();
     assert_eq!(fuzz(".gitkeep").report().fuzz.unwrap().steps, 20);
+
     let report = fuzz("torn.yaml").report();
-    assert_holds(&report.notes.concat(), "torn.yaml is not a scenario");
+    assert_contains(&report.notes.concat(), "torn.yaml is not a scenario");
     assert_eq!(report.fuzz.unwrap().steps, 20);
 }
 
@@ -207,8 +220,9 @@ fn check_runs_the_scenario_folders_too() {
         let run = with_mock(words, "scenarios = 'cases'").file("cases/good.yaml", PING);
         run.file("cases/bad.yaml", "steps: [{call: wipe, expect: {isError: true}}]").finish()
     };
-    let names = |done: &Done| done.report().scenarios.into_iter().map(|scenario| scenario.name).collect::<Vec<_>>();
+    let names = |done: &Finished| done.report().scenarios.into_iter().map(|scenario| scenario.name).collect::<Vec<_>>();
     let done = check("check").exits(1);
+
     assert_eq!((names(&done), revisions(&done.report())), (vec!["bad".into(), "good".into()], vec![LEGACY]));
     assert_eq!(done.report().runs[0].verdicts["jsonrpc/unknown-method-is-error"], Verdict::Pass);
     assert_eq!(names(&check("check --only good").exits(0)), ["good"]);
@@ -219,7 +233,7 @@ fn an_example_is_what_check_calls_first() {
     let done = with_mock("check", "call = 'get'\n[example]\nget.id = 'n-1'\ngot = {}").finish();
     let first = done.params("tools/call").into_iter().find(|params| params["name"] == "get");
     assert_eq!(first.unwrap()["arguments"], json!({"id": "n-1"}));
-    assert_holds(&done.report().notes.join(" "), "--example got is for no tool");
+    assert_contains(&done.report().notes.join(" "), "--example got is for no tool");
 }
 
 fn reset_runs_before_each_fresh_process() {
@@ -227,15 +241,17 @@ fn reset_runs_before_each_fresh_process() {
     let run =
         mcproof(&format!("replay a.yaml b.yaml --revision {LEGACY}")).args(&["--reset", "sh -c 'echo reset >> log'"]);
     let done = run.file("a.yaml", PING).file("b.yaml", "steps: [ping, connect: second, ping]").on(&server).exits(0);
+
     // A second connection shares the data of the first.
     assert_eq!(done.read("log"), "reset\nstart\nreset\nstart\nstart\n");
 }
 
 fn reset_runs_before_each_scenario_of_a_running_server() {
-    let server = Reference::start(&[]);
+    let server = ReferenceServer::start(&[]);
     let url = &server.url("/mcp");
     let run = mcproof(&format!("replay a.yaml a.yaml a.yaml --revision {LEGACY}")).file("a.yaml", PING);
     let done = run.args(&["--reset", "sh -c 'echo reset >> log'"]).at(url);
+
     assert_eq!(done.exits(0).read("log"), "reset\n".repeat(3));
 }
 
@@ -269,13 +285,13 @@ fn a_dry_run_lists_and_does_nothing() {
         for part in
             ["shown:\n  get {", "allow it:\n  wipe\n", "read:\n  x://a\n", "write:\n  x://reset\n", "with:\n  gte\n"]
         {
-            assert_holds(&done.stdout, part);
+            assert_contains(&done.stdout, part);
         }
         assert_eq!([done.params("tools/call"), done.params("resources/read")], [[""; 0]; 2]);
         assert!(!done.path("wiped").exists() && !done.path("report.json").exists());
     }
     let steps = "steps:\n- repeat: 2\n  steps: [call: wipe]\n- {request: tools/call, params: {name: get}}";
     let done = mcproof("replay a.yaml --dry-run").file("a.yaml", steps).on(&["touch", "started"]).exits(0);
-    assert_holds(&done.stdout, "The scenarios would call:\n  get\n  wipe\n");
+    assert_contains(&done.stdout, "The scenarios would call:\n  get\n  wipe\n");
     assert!(!done.path("started").exists());
 }

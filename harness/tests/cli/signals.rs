@@ -15,7 +15,7 @@ cases![
 
 /// A runner that was started in the background ignores some signals, and mcproof would inherit that. A handler is not
 /// inherited, so these do no more than the default.
-pub fn heed_all() {
+pub fn stop_ignoring_signals() {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT};
     for signal in [SIGHUP, SIGINT, SIGQUIT] {
         let always = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(true));

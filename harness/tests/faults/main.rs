@@ -6,6 +6,7 @@
 mod correct;
 mod faulty;
 mod fuzzing;
+#[allow(dead_code, reason = "each test program uses a part of it")]
 #[path = "../support/simulated.rs"]
 mod simulated;
 mod subject;

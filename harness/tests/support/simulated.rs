@@ -21,6 +21,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// For `--url` and `serve --http`. Nothing listens on it or connects to it.
 pub const PORT: &str = "8000";
 
+pub fn url(path: &str) -> String {
+    format!("http://127.0.0.1:{PORT}{path}")
+}
+
 /// The part of mcproof's command line that can be simulated.
 #[derive(Parser)]
 enum Command {
@@ -75,7 +79,6 @@ pub fn run(words: &[&str]) -> Result<Report, String> {
 }
 
 /// Runs a `check` of exactly these built-in scenarios. Unlike `--only`, it does not add those that they build on.
-#[allow(dead_code, reason = "only one of the test programs calls it")]
 pub fn check_scenarios(words: &[&str], paths: &[&str]) -> Result<Report, String> {
     let Command::Check { target } = parse(words) else { panic!("{words:?} is not a `check`") };
     let config = config(&target)?;

@@ -21,12 +21,12 @@ use tokio_rustls::TlsAcceptor;
 pub const REMOTE: &str = "server.invalid";
 
 /// `mcproof serve --http`, running until it is dropped.
-pub struct Reference {
+pub struct ReferenceServer {
     child: Child,
     pub port: u16,
 }
 
-impl Reference {
+impl ReferenceServer {
     pub fn start(options: &[&str]) -> Self {
         let mut command = Command::new(BINARY);
         let mut child = command.args(["serve", "--http", "0"]).args(options).stderr(Stdio::piped()).spawn().unwrap();
@@ -40,10 +40,10 @@ impl Reference {
     }
 }
 
-impl Drop for Reference {
+impl Drop for ReferenceServer {
     fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
+        self.child.kill().ok();
+        self.child.wait().ok();
     }
 }
 
@@ -61,6 +61,7 @@ impl Request {
         self.headers.get(name).map(String::as_str)
     }
 
+    /// Whether the body is a JSON-RPC message with this method.
     pub fn is(&self, method: &str) -> bool {
         serde_json::from_slice::<serde_json::Value>(&self.body).is_ok_and(|message| message["method"] == method)
     }
@@ -89,23 +90,25 @@ pub struct Log {
     pub requests: Vec<Request>,
     /// The ids that the reference server gave out.
     pub sessions: Vec<String>,
+    /// The most requests that were being delayed at one time.
     pub most_delayed: usize,
     delayed: usize,
 }
 
-struct Site {
+struct Responder {
     script: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
-    reference: Reference,
+    reference: ReferenceServer,
     log: Mutex<Log>,
 }
 
-pub struct Web {
+/// A server on loopback that logs each request and answers as its script says.
+pub struct HttpMock {
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
-    site: Arc<Site>,
+    responder: Arc<Responder>,
     pub port: u16,
 }
 
-impl Web {
+impl HttpMock {
     pub fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         Self::listen(Box::new(script), None)
     }
@@ -124,23 +127,25 @@ impl Web {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let port = listener.local_addr().unwrap().port();
-        let site = Arc::new(Site { script, reference: Reference::start(&[]), log: Mutex::default() });
-        let served = site.clone();
+        let responder = Arc::new(Responder { script, reference: ReferenceServer::start(&[]), log: Mutex::default() });
+        let served = responder.clone();
         runtime.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                let (site, tls) = (served.clone(), tls.clone());
+                let (responder, tls) = (served.clone(), tls.clone());
                 tokio::spawn(async move {
                     client.set_nodelay(true)?;
                     match tls {
-                        Some(tls) => site.answer(tls.accept(client).await?).await,
-                        None => site.answer(client).await,
+                        Some(tls) => responder.answer(tls.accept(client).await?).await,
+                        None => responder.answer(client).await,
                     }
                 });
             }
         });
         let (stop, stopped) = oneshot::channel();
-        let thread = std::thread::spawn(move || _ = runtime.block_on(stopped));
-        Self { running: Some((stop, thread)), site, port }
+        let thread = std::thread::spawn(move || {
+            runtime.block_on(stopped).ok();
+        });
+        Self { running: Some((stop, thread)), responder, port }
     }
 
     pub fn url(&self, path: &str) -> String {
@@ -148,21 +153,21 @@ impl Web {
     }
 
     pub fn log(&self) -> Log {
-        self.site.log.lock().unwrap().clone()
+        self.responder.log.lock().unwrap().clone()
     }
 }
 
 /// Waits for the thread, whose tasks keep the reference server alive.
-impl Drop for Web {
+impl Drop for HttpMock {
     fn drop(&mut self) {
         if let Some((stop, thread)) = self.running.take() {
             drop(stop);
-            _ = thread.join();
+            thread.join().ok();
         }
     }
 }
 
-impl Site {
+impl Responder {
     /// One request for each connection.
     async fn answer(&self, client: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
         let mut client = BufReader::new(client);
@@ -232,6 +237,7 @@ async fn read_head(stream: &mut (impl AsyncBufRead + Unpin)) -> io::Result<(Stri
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
     }
+
     let headers = head.lines().skip(1).filter_map(|line| line.split_once(": "));
     let headers = headers.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
     Ok((head, headers))

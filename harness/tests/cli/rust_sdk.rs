@@ -1,6 +1,6 @@
 //! A server built on rmcp, the official Rust SDK, as a second opinion.
 
-use crate::run::{LEGACY, MODERN, gated, mcproof, passes, revisions, this_program};
+use crate::run::{LEGACY, MODERN, count_passes, failing_findings, mcproof, revisions, this_program};
 use pretty_assertions::assert_eq;
 use rmcp::{
     ServerHandler, ServiceExt, handler::server::wrapper::Parameters, schemars, serde, tool, tool_handler, tool_router,
@@ -44,11 +44,12 @@ pub async fn serve() -> ExitCode {
 
 fn a_server_on_rmcp_passes() {
     let report = mcproof("check --call all").on(&[&this_program(), ROLE]).exits(0).report();
-    assert_eq!(gated(&report), []);
+    assert_eq!(failing_findings(&report), []);
     assert_eq!(revisions(&report), [LEGACY, MODERN]);
+
     for run in &report.runs {
         assert_eq!(run.server.as_deref(), Some("kitchen 1.0.0"));
         assert!(run.tools["grams"].successes > 0);
-        assert!(passes(run) >= 25, "only {} rules pass in {}", passes(run), run.revision);
+        assert!(count_passes(run) >= 25, "only {} rules pass in {}", count_passes(run), run.revision);
     }
 }

@@ -1,8 +1,8 @@
 //! PASSED is said only of a server that was tested, and a slow server is not blamed for being slow.
 
 use crate::{
-    run::{BINARY, LEGACY, MODERN, assert_holds, gated, mcproof, revisions},
-    web::{Reply, Web, response},
+    http_mock::{HttpMock, Reply, response},
+    run::{BINARY, LEGACY, MODERN, assert_contains, failing_findings, mcproof, revisions},
 };
 use mcproof_model::wire;
 use pretty_assertions::assert_eq;
@@ -39,6 +39,7 @@ fn working() -> Value {
     })
 }
 
+/// The working script, with another answer to one method.
 fn with(method: &str, answer: Value) -> Value {
     let mut script = working();
     script[method] = answer;
@@ -59,29 +60,30 @@ fn a_feature_that_always_fails_inside_leaves_the_run_unfinished() {
 
     for method in ["tools/list", "tools/call", "resources/list", "resources/read", "prompts/list", "prompts/get"] {
         let done = lenient("check --report badge=badge.svg").on_mock(&with(method, "outage".into())).exits(2);
-        assert_holds(&done.report().notes.join("\n"), &format!("Every `{method}` failed inside the server"));
-        assert_holds(&done.stdout, "database");
+        assert_contains(&done.report().notes.join("\n"), &format!("Every `{method}` failed inside the server"));
+        assert_contains(&done.stdout, "database");
         assert!(!done.stdout.contains("PASSED") && !done.read("badge.svg").contains("passed"), "{method}");
     }
 
     for text in ["'NoneType' object has no attribute 'execute'", "connect ECONNREFUSED", "Error executing tool a"] {
         lenient("check").on_mock(&failed_call(text)).exits(2);
     }
+
     let fuzzed = lenient("fuzz --seed 1 --steps 200 --trace trace.jsonl").on_mock(&with("tools/call", "outage".into()));
     let trace = fuzzed.exits(2).read("trace.jsonl");
     mcproof("audit trace.jsonl --fail-on robustness").file("trace.jsonl", trace).finish().exits(2);
 
     let preview = lenient("check --dry-run").on_mock(&json!({"tools/list": "outage"}));
-    assert_holds(&preview.stdout, "Could not list");
+    assert_contains(&preview.stdout, "Could not list");
 }
 
 fn a_list_that_only_a_gateway_answers_leaves_the_run_unfinished() {
-    let web = Web::start(|request| match request.is("prompts/list") {
-        true => Reply::Raw(response(502, "", "Bad gateway")),
-        false => Reply::Forward,
+    let mock = HttpMock::start(|request| {
+        if request.is("prompts/list") { Reply::Raw(response(502, "", "Bad gateway")) } else { Reply::Forward }
     });
-    let done = mcproof(&format!("check {LISTS}")).at(&web.url("/mcp")).exits(2);
-    assert_holds(&done.report().notes.join("\n"), "Every `prompts/list` failed");
+    let done = mcproof(&format!("check {LISTS}")).at(&mock.url("/mcp")).exits(2);
+
+    assert_contains(&done.report().notes.join("\n"), "Every `prompts/list` failed");
 }
 
 fn a_tool_that_refuses_on_purpose_has_been_tested() {
@@ -98,6 +100,7 @@ fn a_template_may_turn_down_every_guess() {
             json!({"resourceTemplates": [{"name": "a", "uriTemplate": "mock://{id}"}]});
         script
     };
+
     lenient("check").on_mock(&with_template_only("throw")).exits(0);
     lenient("check").on_mock(&with_template_only("outage")).exits(2);
     lenient("check").on_mock(&with("resources/read", "throw".into())).exits(2);
@@ -110,59 +113,59 @@ fn a_scenario_may_expect_a_failure() {
 
 fn the_first_answer_over_http_gets_the_time_of_a_start() {
     let is_warm = AtomicBool::new(false);
-    let web = Web::start(move |_| match is_warm.swap(true, Ordering::Relaxed) {
-        true => Reply::Forward,
-        false => Reply::Delay(Duration::from_secs(3)),
+    let mock = HttpMock::start(move |_| {
+        if is_warm.swap(true, Ordering::Relaxed) { Reply::Forward } else { Reply::Delay(Duration::from_secs(3)) }
     });
-    let done = mcproof(&format!("check {LISTS} --timeout 2s")).at(&web.url("/mcp")).exits(0);
+    let done = mcproof(&format!("check {LISTS} --timeout 2s")).at(&mock.url("/mcp")).exits(0);
+
     assert_eq!(revisions(&done.report()), [LEGACY, MODERN]);
 }
 
 fn an_era_that_times_out_leaves_the_run_unfinished() {
-    let slow = Web::start(|request| match request.is("server/discover") {
-        true => Reply::Delay(Duration::from_secs(4)),
-        false => Reply::Forward,
+    let slow = HttpMock::start(|request| {
+        if request.is("server/discover") { Reply::Delay(Duration::from_secs(4)) } else { Reply::Forward }
     });
-    let unavailable = Web::start(|request| match request.is("initialize") {
-        true => Reply::Raw(response(503, "", "Starting")),
-        false => Reply::Forward,
+    let unavailable = HttpMock::start(|request| {
+        if request.is("initialize") { Reply::Raw(response(503, "", "Starting")) } else { Reply::Forward }
     });
 
-    for (web, tested, dropped) in [(slow, LEGACY, MODERN), (unavailable, MODERN, LEGACY)] {
-        let done = mcproof(&format!("check {LISTS} --timeout 2s")).at(&web.url("/mcp")).exits(2);
+    for (mock, tested, dropped) in [(slow, LEGACY, MODERN), (unavailable, MODERN, LEGACY)] {
+        let done = mcproof(&format!("check {LISTS} --timeout 2s")).at(&mock.url("/mcp")).exits(2);
         assert_eq!(revisions(&done.report()), [tested]);
-        assert_holds(&done.report().notes.join("\n"), &format!("{dropped} was not tested"));
-        mcproof(&format!("check {LISTS} --revision {tested}")).at(&web.url("/mcp")).exits(0);
+        assert_contains(&done.report().notes.join("\n"), &format!("{dropped} was not tested"));
+        mcproof(&format!("check {LISTS} --revision {tested}")).at(&mock.url("/mcp")).exits(0);
     }
 }
 
 fn an_era_that_the_server_declines_is_not_judged() {
-    let web = Web::start(|request| {
+    let mock = HttpMock::start(|request| {
         if request.header("mcp-protocol-version") != Some(MODERN) {
             return Reply::Forward;
         }
         let id = serde_json::from_slice::<Value>(&request.body).unwrap()["id"].take();
-        let (status, message) = match request.is("server/discover") {
-            true => (200, wire::result(id, json!({"resultType": "complete", "supportedVersions": [LEGACY]}))),
-            false => (400, wire::error(id, -32022, "Unsupported protocol version")),
+        let (status, message) = if request.is("server/discover") {
+            (200, wire::result(id, json!({"resultType": "complete", "supportedVersions": [LEGACY]})))
+        } else {
+            (400, wire::error(id, -32022, "Unsupported protocol version"))
         };
         Reply::Raw(response(status, "content-type: application/json\r\n", &message.to_string()))
     });
-    let done = mcproof(&format!("check {LISTS}")).at(&web.url("/mcp")).exits(0);
+    let done = mcproof(&format!("check {LISTS}")).at(&mock.url("/mcp")).exits(0);
+
     assert_eq!(revisions(&done.report()), [LEGACY]);
 }
 
 fn a_server_that_answers_after_a_long_call_has_not_hung() {
     let run = lenient("replay a.yaml --timeout 500ms").file("a.yaml", "steps: [call: a, ping]");
     let report = run.on_mock(&with("tools/call", "slow".into())).exits(0).report();
-    assert_eq!(gated(&report), []);
+    assert_eq!(failing_findings(&report), []);
     assert_eq!(report.runs[0].tools["a"].successes, 1);
 }
 
 fn a_fuzzer_does_not_pass_a_server_that_hangs_as_its_time_ends() {
     let run = lenient("fuzz --seed 1 --time 2s --timeout 3s --startup-timeout 5s");
     let report = run.on_mock(&with("tools/call", "hang".into())).exits(1).report();
-    assert_eq!(gated(&report)[0].0, "robustness/no-hang");
+    assert_eq!(failing_findings(&report)[0].0, "robustness/no-hang");
 }
 
 fn a_slow_start_is_not_taken_from_the_time_for_fuzzing() {
