@@ -1,4 +1,4 @@
-//! What a run is told: the server, what may be called, and how patient to be.
+//! The settings of a run: which server to test, what may be called, and how long to wait.
 
 use crate::{
     invocation::Invocation,
@@ -6,31 +6,32 @@ use crate::{
     permit::Permit,
     scope::Scope,
     secrets::Secrets,
+    trace::TraceFile,
 };
 use http::HeaderMap;
 use mcproof_model::{Access, Level, Revision};
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 #[derive(Clone, Debug)]
 pub struct Config {
     /// The command that starts the server. Empty for one that is already running.
     pub command: Vec<String>,
-    /// Runs in place of the command, which then only names it.
+    /// A server inside this process. It runs in place of the command, which then only serves as its name.
     pub service: Option<Service>,
-    /// Does the same on the client's own runtime, on either transport. Only mcproof's own tests set it.
+    /// Like `service`, but on the client's own runtime and on either transport. Only mcproof's own tests set it.
     pub simulation: Option<Simulation>,
     pub url: Option<String>,
-    /// Where the command and `reset` are started.
+    /// The folder in which the command and `reset` are started.
     pub cwd: Option<PathBuf>,
     pub env: Vec<(String, String)>,
     /// Variables that the server does not inherit.
     pub unset: Vec<String>,
     /// The command that restores the server's data. May be empty.
     pub reset: Vec<String>,
-    /// The headers of the first caller, and of the other.
+    /// The headers of the first caller (`--header`) and of the second (`--other-header`).
     pub headers: [HeaderMap; 2],
     pub ca_cert: Option<PathBuf>,
-    /// The most HTTP requests a second.
+    /// The limit on HTTP requests a second.
     pub rate: Option<f64>,
     pub revisions: Revisions,
     pub permit: Permit,
@@ -40,19 +41,20 @@ pub struct Config {
     pub startup_timeout: Duration,
     pub fail_on: Vec<Level>,
     pub max_context_tokens: Option<u64>,
-    /// Where reproducers go.
+    /// The folder in which reproducers are saved.
     pub out: PathBuf,
-    pub trace: Option<std::sync::Arc<crate::trace::TraceFile>>,
+    pub trace: Option<Arc<TraceFile>>,
     pub secrets: Secrets,
     /// The options and target as the user would type them again.
     pub invocation: Invocation,
-    /// The same with what a file of settings adds, as a report may show it.
+    /// The options and target, including those from `mcproof.toml`, as a report may show them.
     pub options: String,
     /// The server's URL or command, as a report may show it.
     pub target: String,
     pub scope: Scope,
 }
 
+/// Which revisions to test.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Revisions {
     /// The newest of each era that the server speaks.
@@ -63,6 +65,7 @@ pub enum Revisions {
 }
 
 impl Config {
+    /// Whether mcproof starts the server itself.
     pub fn is_launched(&self) -> bool {
         !self.command.is_empty()
     }
@@ -76,6 +79,7 @@ impl Config {
         !self.headers[1].is_empty()
     }
 
+    /// How the first caller gets access to an HTTP server.
     pub fn access(&self, is_loopback: bool) -> Access {
         let authorization = mcproof_model::mirror::header(&self.headers[0], http::header::AUTHORIZATION);
         match authorization.split(' ').next() {
@@ -87,12 +91,16 @@ impl Config {
     }
 }
 
-/// Words as a shell would need them. Control characters, which a terminal would act on, become spaces.
+/// Joins words into a command that a POSIX shell would split into the same words.
 pub fn quote(words: &[impl AsRef<str>]) -> String {
-    let quote = |word: &str| {
-        let word = word.replace(char::is_control, " ");
-        let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "@%=:/._-+".contains(c));
-        if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
-    };
-    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+    let quoted: Vec<_> = words.iter().map(|word| quote_word(word.as_ref())).collect();
+    quoted.join(" ")
+}
+
+fn quote_word(word: &str) -> String {
+    // A terminal would act on control characters.
+    let word = word.replace(char::is_control, " ");
+
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "@%=:/._-+".contains(c));
+    if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -1,6 +1,6 @@
-//! Tests any Model Context Protocol server against a formal model: transports, running, generating, shrinking.
+//! Tests any Model Context Protocol server against an executable model of the protocol.
 //!
-//! [`Suite`] makes each scenario a case of `cargo test`. The modules are the parts of the `mcproof` program.
+//! Use [`Suite`] to run the checks as cases of `cargo test`. The modules are the parts of the `mcproof` program.
 
 pub mod audit;
 pub mod cli;

@@ -1,6 +1,6 @@
 //! The `mcproof` program.
 
-// Building and parsing JSON is mostly small allocations, and they bound the fuzzing rate.
+// Building and parsing JSON is mostly small allocations, and their speed limits the fuzzing rate.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,9 +1,9 @@
-//! What mcproof may call and read on its own. By default that is no tool, and nothing that says it writes.
+//! Decides what mcproof may call and read. By default it calls no tool, and reads nothing that looks as if it writes.
 
-use glob::Pattern;
+use glob::{Pattern, PatternError};
 use mcproof_model::{fixture::FIXTURES, naming, wire};
 use serde_json::Value;
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 /// A value of `--suite`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -25,18 +25,42 @@ pub enum Allowance {
     Fixtures,
 }
 
-impl FromStr for Allowance {
-    type Err = String;
+impl Allowance {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::All => "all",
+            Self::ReadOnly => "read-only",
+            Self::Named(pattern) => pattern.as_str(),
+            Self::Fixtures => "(the fixtures)",
+        }
+    }
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+/// A value of `--call` that is a malformed glob.
+#[derive(Debug)]
+pub struct InvalidAllowance(PatternError);
+
+impl fmt::Display for InvalidAllowance {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "not a name or a glob: {}", self.0.msg)
+    }
+}
+
+impl std::error::Error for InvalidAllowance {}
+
+impl FromStr for Allowance {
+    type Err = InvalidAllowance;
+
+    fn from_str(text: &str) -> Result<Self, InvalidAllowance> {
         Ok(match text {
             "all" => Self::All,
             "read-only" => Self::ReadOnly,
-            _ => Self::Named(Pattern::new(text).map_err(|error| format!("not a name or a glob: {}", error.msg))?),
+            _ => Self::Named(Pattern::new(text).map_err(InvalidAllowance)?),
         })
     }
 }
 
+/// Everything that the user has allowed.
 #[derive(Clone, Debug, Default)]
 pub struct Permit(pub Vec<Allowance>);
 
@@ -47,12 +71,7 @@ impl Permit {
 
     /// The values of `--call`, and what `--suite` adds to them.
     pub fn values(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|allowance| match allowance {
-            Allowance::All => "all",
-            Allowance::ReadOnly => "read-only",
-            Allowance::Named(pattern) => pattern.as_str(),
-            Allowance::Fixtures => "(the fixtures)",
-        })
+        self.0.iter().map(Allowance::as_str)
     }
 
     pub fn has_fixtures(&self) -> bool {
@@ -75,20 +94,26 @@ impl Permit {
 
     /// Whether a listed resource, template or prompt may be read.
     pub fn allows_reading(&self, item: &Value) -> bool {
-        let says_it_writes = |key| naming::may_write(wire::text(&item[key]));
-        // A prompt's description says what it asks a language model to do.
-        let is_resource = item.get("uri").or(item.get("uriTemplate")).is_some();
-        let may_write = ["name", "uri", "uriTemplate"].into_iter().any(says_it_writes)
-            || is_resource && naming::describes_destruction(wire::text(&item["description"]));
-
-        !may_write || self.0.iter().any(|allowance| matches!(allowance, Allowance::All))
+        !may_write(item) || self.0.iter().any(|allowance| matches!(allowance, Allowance::All))
     }
 
-    /// The names and globs that match none of these tools, which is most often a typing mistake.
+    /// The names and globs that match none of these tools, which most often means a typing mistake.
     pub fn unmatched<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a str> {
         self.0.iter().filter_map(|allowance| match allowance {
             Allowance::Named(pattern) if !names.iter().any(|name| pattern.matches(name)) => Some(pattern.as_str()),
             _ => None,
         })
     }
+}
+
+/// Whether a listed resource, template or prompt looks as if reading it would write.
+fn may_write(item: &Value) -> bool {
+    let is_named_like_write = |member| naming::may_write(wire::text(&item[member]));
+    if ["name", "uri", "uriTemplate"].into_iter().any(is_named_like_write) {
+        return true;
+    }
+
+    // A prompt's description does not count, because it says what a language model will be asked to do.
+    let is_resource = item.get("uri").or(item.get("uriTemplate")).is_some();
+    is_resource && naming::describes_destruction(wire::text(&item["description"]))
 }

@@ -1,4 +1,4 @@
-//! The signals that ask mcproof to end.
+//! Receives the signals that ask mcproof to end, so that it can stop its servers and write its reports first.
 
 use crate::trace::Tracer;
 use mcproof_model::EventKind;
@@ -6,7 +6,7 @@ use mcproof_model::EventKind;
 pub const SIGINT: i32 = 2;
 pub const SIGTERM: i32 = 15;
 
-/// While one exists, a request to end is handed to it. At any other time the request ends the process.
+/// Receives signals for as long as it exists. At any other time, a signal ends the process as usual.
 pub struct Signals(system::Listener);
 
 impl Signals {
@@ -14,12 +14,14 @@ impl Signals {
         system::listen().map(Self).map_err(|error| format!("could not listen for signals: {error}"))
     }
 
-    /// A stdio client stops its server with SIGTERM, so that one is recorded. The others come from a terminal.
-    pub async fn next(&mut self, of_client: Option<&Tracer>) -> i32 {
+    /// Waits for a signal, and returns its number. Give a tracer if a real client has started mcproof as its server.
+    pub async fn next(&mut self, tracer: Option<&Tracer>) -> i32 {
         let number = system::next(&mut self.0).await;
-        match of_client {
+
+        match tracer {
+            // SIGTERM is how a stdio client stops its server, so it is part of the conversation.
             Some(tracer) if number == SIGTERM => tracer.observe(0, &EventKind::Stopped),
-            // What the server does about it is no fault of either side.
+            // Any other signal comes from a terminal, and neither side is to blame for what follows.
             Some(tracer) => tracer.end(),
             None => {}
         }
@@ -27,11 +29,11 @@ impl Signals {
     }
 }
 
-/// A write past the limit on a file's size then fails like any other, and does not kill mcproof.
+/// Makes a write beyond the limit on file sizes (`ulimit -f`) an ordinary error. By default it would kill mcproof.
 #[cfg(unix)]
 pub fn survive_file_size_limit() {
     static WAS_REACHED: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
-    _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, &WAS_REACHED);
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, &WAS_REACHED).ok();
 }
 
 #[cfg(unix)]
@@ -45,22 +47,24 @@ mod system {
     };
     use tokio::sync::broadcast::{Receiver, Sender};
 
-    /// A listener that has not taken a signal in this time is stuck, as in a write to a pipe that nobody reads.
-    const PATIENCE: Duration = Duration::from_secs(10);
-    const POLL: Duration = Duration::from_millis(10);
+    /// A listener that has not taken a signal in this time is stuck, perhaps writing to a pipe that nobody reads.
+    const HAND_OVER_TIMEOUT: Duration = Duration::from_secs(10);
+    const HAND_OVER_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
     pub type Listener = Receiver<i32>;
 
-    /// Tokio's handlers would swallow every signal once the listeners are gone, so a thread hands them out.
+    /// A thread of our own hands out the signals, because Tokio's handlers would go on swallowing them after the last
+    /// listener is gone.
     static LISTENERS: LazyLock<io::Result<Sender<i32>>> = LazyLock::new(|| {
-        let heeded = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|signal| !is_ignored(*signal));
-        let mut signals = signal_hook::iterator::Signals::new(heeded)?;
+        let handled = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|signal| !is_ignored(*signal));
+        let mut signals = signal_hook::iterator::Signals::new(handled)?;
+
         let listeners = Sender::new(1);
-        let own = listeners.clone();
+        let sender = listeners.clone();
         thread::Builder::new().spawn(move || {
             for signal in signals.forever() {
-                if !hand_over(signal, &own) {
-                    _ = signal_hook::low_level::emulate_default_handler(signal);
+                if !hand_over(signal, &sender) {
+                    signal_hook::low_level::emulate_default_handler(signal).ok();
                 }
             }
         })?;
@@ -75,19 +79,20 @@ mod system {
         listener.recv().await.expect("the sender lives for ever, and sends a signal only once the last is taken")
     }
 
-    /// Says whether the listeners took it.
+    /// Returns whether the listeners took the signal.
     fn hand_over(signal: i32, listeners: &Sender<i32>) -> bool {
         let sent = Instant::now();
         if listeners.send(signal).is_err() {
             return false;
         }
-        while !listeners.is_empty() && sent.elapsed() < PATIENCE {
-            thread::sleep(POLL);
+
+        while !listeners.is_empty() && sent.elapsed() < HAND_OVER_TIMEOUT {
+            thread::sleep(HAND_OVER_POLL_INTERVAL);
         }
         listeners.is_empty()
     }
 
-    /// Whoever started mcproof may have set a signal aside, as `nohup` does.
+    /// Whoever started mcproof may have chosen to ignore a signal, as `nohup` does.
     fn is_ignored(signal: i32) -> bool {
         // SAFETY: all zeroes are a valid `sigaction`, and with no new action the call only fills in the present one.
         unsafe {

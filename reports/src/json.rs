@@ -1,6 +1,6 @@
 //! The JSON report.
 
-use crate::{Mistake, Report, text};
+use crate::{ParseError, Report, text};
 use jsonc_parser::ParseOptions;
 use serde::Serialize;
 use std::fmt::Write;
@@ -10,11 +10,11 @@ pub fn render(report: &Report) -> String {
 }
 
 /// Reads a report, which may have been given comments since it was written.
-pub fn parse(source: &str) -> Result<Report, Mistake> {
+pub fn parse(source: &str) -> Result<Report, ParseError> {
     let options =
         ParseOptions { allow_loose_object_property_names: false, allow_missing_commas: false, ..Default::default() };
     jsonc_parser::parse_to_serde_value(source, &options)
-        .map_err(|error| Mistake { message: error.kind().to_string(), offset: error.range().start })
+        .map_err(|error| ParseError { message: error.kind().to_string(), offset: error.range().start })
 }
 
 /// The JSON Schema of the report, which is the whole of `docs/report.schema.json`.

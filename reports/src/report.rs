@@ -15,7 +15,7 @@ pub const FORMAT: u32 = 1;
 /// What mcproof found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
-    #[serde(deserialize_with = "crate::mistake::format::<FORMAT, _>")]
+    #[serde(deserialize_with = "crate::parse_error::format::<FORMAT, _>")]
     #[schemars(extend("const" = FORMAT))]
     pub format: u32,
     /// The version of mcproof that made it.

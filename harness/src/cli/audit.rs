@@ -1,4 +1,4 @@
-//! The options of `mcproof audit`.
+//! The command `mcproof audit`.
 
 use super::reporting::Reporting;
 use crate::{
@@ -9,7 +9,11 @@ use crate::{
     scope::Scope,
 };
 use mcproof_model::{Level, Side};
-use std::{path::PathBuf, process::ExitCode};
+use mcproof_reports::Report;
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -17,7 +21,7 @@ pub struct Args {
     #[arg(required = true, value_name = "TRACE")]
     traces: Vec<PathBuf>,
     /// Judge only this side [default: both]
-    #[arg(long, value_name = "client|server", value_parser = side)]
+    #[arg(long, value_name = "client|server", value_parser = parse_side)]
     side: Option<Side>,
     /// Judge only these rules: an id, a group such as `cache`, or a glob. Repeatable
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
@@ -35,33 +39,57 @@ pub struct Args {
     reporting: Reporting,
 }
 
-fn side(text: &str) -> Result<Side, &'static str> {
+fn parse_side(text: &str) -> Result<Side, &'static str> {
     Side::ALL.into_iter().find(|side| side.name() == text).ok_or("the sides are client and server")
 }
 
 impl Args {
     pub fn run(&self) -> Result<ExitCode, String> {
+        let baseline = self.reporting.read_baseline()?;
+
+        // This refuses a pattern that matches nothing.
         let scope = Scope { only: self.only.clone(), skip: self.skip.clone(), shard: None };
-        let (baseline, _) = (self.reporting.read_baseline()?, scope.left_out(&[])?);
-        let target = quote(&self.traces.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>());
-        let options = self.side.map(|side| format!("--side {} ", side.name())).unwrap_or_default() + &target;
-        let mut report = commands::blank("audit", options, target, &self.fail_on);
+        scope.left_out(&[])?;
+
+        let mut report = self.blank_report();
         let mut script = self.scenario.as_ref().map(|_| Script::default());
         let sides = self.side.as_ref().map_or(&Side::ALL[..], std::slice::from_ref);
         if let Err(why) = audit(&self.traces, sides, script.as_mut(), &mut report) {
-            (report.ended_early, report.notes) = (true, vec![why.clone()]);
-            _ = self.reporting.write(&report);
+            report.ended_early = true;
+            report.notes = vec![why.clone()];
+            self.reporting.write_after_error(&report);
             return Err(why);
         }
+
         report.findings.retain(|finding| scope.judges(&finding.rule));
         scope.confine(&mut report);
         report.jobs[0].note_runs(&report.runs);
-        let saved = self.scenario.as_ref().zip(script).map(|(path, script)| {
-            files::write(path, &script.write(&path.file_stem().unwrap_or_default().to_string_lossy())?)?;
-            report.notes.push(format!("The conversation is saved as the scenario {}.", path.display()));
-            Ok::<_, String>(())
-        });
-        let code = self.reporting.deliver(report, baseline)?;
-        saved.transpose().map(|_| code)
+
+        // The report is delivered even if the scenario cannot be saved.
+        let saved = match (&self.scenario, script) {
+            (Some(path), Some(script)) => save_scenario(script, path, &mut report),
+            _ => Ok(()),
+        };
+        let status = self.reporting.deliver(report, baseline)?;
+        saved?;
+        Ok(status)
     }
+
+    fn blank_report(&self) -> Report {
+        let paths: Vec<_> = self.traces.iter().map(|path| path.to_string_lossy()).collect();
+        let target = quote(&paths);
+        let options = match self.side {
+            Some(side) => format!("--side {} {target}", side.name()),
+            None => target.clone(),
+        };
+        commands::blank("audit", options, target, &self.fail_on)
+    }
+}
+
+fn save_scenario(script: Script, path: &Path, report: &mut Report) -> Result<(), String> {
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    files::write(path, &script.write(&name)?)?;
+
+    report.notes.push(format!("The conversation is saved as the scenario {}.", path.display()));
+    Ok(())
 }

@@ -1,24 +1,24 @@
-//! What becomes of a report: the baseline, the files, the exit status.
+//! Delivers a report: compares it with the baseline, prints it, writes its files, and works out the exit status.
 
-use super::{TROUBLE, print, settings::Source};
+use super::{COULD_NOT_TEST, print, print_error, print_note, print_to_stderr, settings::Source};
 use crate::files::{self, Destination, Lock};
 use clap::Args;
-use mcproof_reports::{Checkout, Format, Mistake, Report, baseline::Baseline, terminal, text::inert};
+use mcproof_reports::{Checkout, Format, ParseError, Report, baseline::Baseline, terminal, text::inert};
 use std::{
-    io::Write,
     path::{Path, PathBuf},
     process::ExitCode,
     str::FromStr,
 };
 
+/// The path that stands for stdout.
 const STDOUT: &str = "-";
-const MAX_BASELINE: usize = 16 << 20;
+const MAX_BASELINE_BYTES: usize = 16 << 20;
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct Reporting {
     /// Also write a report: json, junit, sarif, markdown, github, html or badge. The path - is stdout. Repeatable
     #[arg(long, value_name = "FORMAT=PATH")]
-    report: Vec<Wanted>,
+    report: Vec<ReportOption>,
     /// Known failures, which do not fail the run. An entry that no longer fails does
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
@@ -29,22 +29,25 @@ pub struct Reporting {
 
 /// One value of `--report`.
 #[derive(Clone, Debug)]
-pub struct Wanted {
+pub struct ReportOption {
     pub format: Format,
     pub path: PathBuf,
 }
 
-impl FromStr for Wanted {
+impl FromStr for ReportOption {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (format, path) =
-            text.split_once('=').filter(|(_, path)| !path.is_empty()).ok_or("write it like json=report.json")?;
-        Ok(Self { format: format.parse()?, path: path.into() })
+        let Some((format, path)) = text.split_once('=').filter(|(_, path)| !path.is_empty()) else {
+            return Err("write it like json=report.json".into());
+        };
+
+        let format = format.parse::<Format>().map_err(|error| error.to_string())?;
+        Ok(Self { format, path: path.into() })
     }
 }
 
-impl Wanted {
+impl ReportOption {
     pub fn destination(&self) -> Destination {
         if self.path == Path::new(STDOUT) { Destination::Stdout } else { Destination::of(&self.path) }
     }
@@ -56,7 +59,7 @@ impl Wanted {
     }
 }
 
-/// GitHub looks for the files that a report names from the root of its workspace, whatever folder a step runs in.
+/// GitHub resolves the paths in a report from the root of its workspace, whatever folder a step runs in.
 fn checkout() -> Checkout {
     let real = |path: &Path| path.canonicalize().ok();
     let root = std::env::var_os("GITHUB_WORKSPACE").and_then(|root| real(root.as_ref()));
@@ -66,20 +69,23 @@ fn checkout() -> Checkout {
     }
 }
 
-pub(super) fn read<T>(
+/// Reads a report or a baseline, and shows a mistake at its line. `kind` names the file in messages: "a baseline".
+pub(super) fn read_and_parse<T>(
     path: &Path,
     max_bytes: usize,
     kind: &str,
-    parse: fn(&str) -> Result<T, Mistake>,
+    parse: fn(&str) -> Result<T, ParseError>,
 ) -> Result<T, String> {
     let source = Source::read_within(path, max_bytes, kind)?;
-    parse(&source.text).map_err(|Mistake { message, offset }| {
-        source.mistake(offset, format!("this is not {kind}: {message}")).render(&path.to_string_lossy(), &source.text)
+
+    parse(&source.text).map_err(|ParseError { message, offset }| {
+        let mistake = source.mistake(offset, format!("this is not {kind}: {message}"));
+        mistake.render(&path.to_string_lossy(), &source.text)
     })
 }
 
 impl Reporting {
-    /// Reads the baseline, so that a mistake in it is found before a run is spent.
+    /// Reads the baseline. Call it first, so that a mistake in the file is found before the run and not after it.
     pub fn read_baseline(&self) -> Result<Option<Baseline>, String> {
         match &self.baseline {
             None if self.update_baseline => Err("--update-baseline needs --baseline FILE".into()),
@@ -96,78 +102,94 @@ impl Reporting {
         !self.report.is_empty()
     }
 
-    /// Holds the report against the baseline, and updates that if it is to be.
+    /// Compares the report with the baseline, and updates the baseline if the user has asked for that.
     pub fn compare(&self, report: &mut Report, baseline: Option<Baseline>) -> Result<(), String> {
-        let Some((baseline, path)) = baseline.zip(self.baseline.as_ref()) else { return Ok(()) };
+        let (Some(baseline), Some(path)) = (baseline, &self.baseline) else { return Ok(()) };
+
         baseline.apply(&path.to_string_lossy(), report);
-        if self.update_baseline { update(&baseline, path, report) } else { Ok(()) }
+        if self.update_baseline { update_baseline(&baseline, path, report) } else { Ok(()) }
     }
 
-    /// Holds the report against the baseline, shows it, writes it, and gives the exit status.
+    /// Compares the report with the baseline, prints it, writes its files, and returns the exit status.
     pub fn deliver(&self, mut report: Report, baseline: Option<Baseline>) -> Result<ExitCode, String> {
         let mut outcomes = vec![self.compare(&mut report, baseline)];
 
-        // Files come first, since a write to anything else may wait for ever.
-        let (files, streams): (Vec<_>, Vec<_>) = self.report.iter().partition(|own| own.destination().is_file());
+        // Plain files come first, because a write to anything else may block for ever.
+        let (files, streams): (Vec<_>, Vec<_>) = self.report.iter().partition(|option| option.destination().is_file());
         outcomes.extend(files.iter().map(|file| file.write(&report)));
-        let shown = self.show(&report);
+        let printed = self.print(&report);
         outcomes.extend(streams.iter().map(|stream| stream.write(&report)));
-        all_of(outcomes)?;
+        join_errors(outcomes)?;
 
         if report.fails() {
-            // That the server fails matters more than that its summary was lost.
-            shown.unwrap_or_else(|why| super::complain(&why));
+            // For the exit status, the server's failure matters more than a summary that could not be printed.
+            if let Err(why) = printed {
+                print_error(&why);
+            }
             return Ok(ExitCode::FAILURE);
         }
-        shown?;
-        Ok(if report.is_unfinished() { TROUBLE.into() } else { ExitCode::SUCCESS })
+
+        printed?;
+        Ok(if report.is_unfinished() { COULD_NOT_TEST.into() } else { ExitCode::SUCCESS })
     }
 
+    /// Writes the report in each format of `--report`.
     pub fn write(&self, report: &Report) -> Result<(), String> {
-        all_of(self.report.iter().map(|wanted| wanted.write(report)).collect())
+        join_errors(self.report.iter().map(|option| option.write(report)).collect())
     }
 
-    /// A format on stdout has it to itself.
-    fn show(&self, report: &Report) -> Result<(), String> {
-        let formats: Vec<_> = self.report.iter().map(|wanted| wanted.format).collect();
+    /// Writes the report of a run that has ended in an error. A failed write is ignored, so that the user sees that error.
+    pub fn write_after_error(&self, report: &Report) {
+        self.write(report).ok();
+    }
+
+    /// Prints the report for a person. It goes to stderr if another format is written to stdout.
+    fn print(&self, report: &Report) -> Result<(), String> {
+        let formats: Vec<_> = self.report.iter().map(|option| option.format).collect();
         let text = terminal::render_beside(report, &formats);
-        if self.report.iter().any(|wanted| wanted.destination() == Destination::Stdout) {
-            _ = anstream::stderr().write_all(text.as_bytes());
+
+        if self.report.iter().any(|option| option.destination() == Destination::Stdout) {
+            print_to_stderr(&text);
             return Ok(());
         }
-        print(&text).map(drop)
+        print(&text)
     }
 }
 
-/// One output that cannot be written does not cost the others, or hide their failures.
-fn all_of(outcomes: Vec<Result<(), String>>) -> Result<(), String> {
-    let failures: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
-    if failures.is_empty() { Ok(()) } else { Err(failures.join("\n")) }
+/// Every output is attempted, and every failure is reported.
+fn join_errors(outcomes: Vec<Result<(), String>>) -> Result<(), String> {
+    let errors: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
+    if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) }
 }
 
-/// Empty where there is no file.
+/// The baseline is empty if there is no file.
 fn baseline_at(path: &Path) -> Result<Baseline, String> {
-    if path.exists() { read(path, MAX_BASELINE, "a baseline", Baseline::parse) } else { Ok(Baseline::default()) }
+    if !path.exists() {
+        return Ok(Baseline::default());
+    }
+    read_and_parse(path, MAX_BASELINE_BYTES, "a baseline", Baseline::parse)
 }
 
-/// Rewrites the baseline, and holds the report against the new one. Other runs and people may have changed the file
-/// since the run began, so it is read again.
-fn update(at_start: &Baseline, path: &Path, report: &mut Report) -> Result<(), String> {
+/// Rewrites the baseline, and compares the report with the new one. The file is read again, because other runs or people
+/// may have changed it since this run began.
+fn update_baseline(at_start: &Baseline, path: &Path, report: &mut Report) -> Result<(), String> {
     let name = path.to_string_lossy();
     let _lock = Lock::on(path)?;
-    let present =
-        baseline_at(path).map_err(|why| format!("{name} changed during the run, and was left as it is\n{why}"))?;
-    let present = present.after(at_start);
-    present.apply(&name, report);
 
-    let update = present.update(report);
+    let current = baseline_at(path)
+        .map_err(|why| format!("{name} changed during the run, and was left as it is\n{why}"))?
+        .changed_since(at_start);
+    current.apply(&name, report);
+
+    let update = current.update(report);
     if update.added + update.removed > 0 || !path.exists() {
-        let next = Baseline::parse(&update.source).map_err(|mistake| {
-            format!("{name} was left as it is, since its update would not be valid: {}", mistake.message)
+        let updated = Baseline::parse(&update.source).map_err(|error| {
+            format!("{name} was left as it is, since its update would not be valid: {}", error.message)
         })?;
         files::write(path, &update.source)?;
-        next.after(at_start).apply(&name, report);
+        updated.changed_since(at_start).apply(&name, report);
     }
-    _ = writeln!(anstream::stderr(), "note: {}: {} added, {} removed", inert(&name), update.added, update.removed);
+
+    print_note(&format!("{}: {} added, {} removed", inert(&name), update.added, update.removed));
     Ok(())
 }

@@ -1,8 +1,8 @@
-//! `merge` and `diff`, the commands that read saved reports.
+//! The commands `merge` and `diff`, which read saved reports.
 
 use super::{
     print,
-    reporting::{Reporting, read},
+    reporting::{Reporting, read_and_parse},
 };
 use clap::Args;
 use mcproof_reports::{Diff, Report, json, terminal};
@@ -11,7 +11,7 @@ use std::{
     process::ExitCode,
 };
 
-const MAX_REPORT: usize = 256 << 20;
+const MAX_REPORT_BYTES: usize = 256 << 20;
 
 #[derive(Args)]
 pub struct MergeArgs {
@@ -33,29 +33,41 @@ pub struct DiffArgs {
 }
 
 fn read_report(path: &Path) -> Result<Report, String> {
-    read(path, MAX_REPORT, "a JSON report", json::parse)
+    read_and_parse(path, MAX_REPORT_BYTES, "a JSON report", json::parse)
 }
 
 impl MergeArgs {
     pub fn run(&self) -> Result<ExitCode, String> {
         let baseline = self.reporting.read_baseline()?;
-        let reports = self.reports.iter().map(|path| Ok((path.display().to_string(), read_report(path)?)));
-        let mut report = Report::merge(reports.collect::<Result<_, String>>()?)?;
-        if baseline.is_none() && report.baseline.is_some() && report.jobs.iter().any(|job| job.shards.is_some()) {
-            report.notes.push("No shard can tell that an entry is stale. Give --baseline to `merge` too.".into());
+
+        let mut reports = Vec::new();
+        for path in &self.reports {
+            reports.push((path.display().to_string(), read_report(path)?));
         }
-        self.reporting.deliver(report, baseline)
+        let mut merged = Report::merge(reports).map_err(|error| error.to_string())?;
+
+        let shards_had_baseline = merged.baseline.is_some() && merged.jobs.iter().any(|job| job.shards.is_some());
+        if shards_had_baseline && baseline.is_none() {
+            merged.notes.push("No shard can tell that an entry is stale. Give --baseline to `merge` too.".into());
+        }
+        self.reporting.deliver(merged, baseline)
     }
 }
 
 impl DiffArgs {
     pub fn run(&self) -> Result<ExitCode, String> {
-        let (old, new) = (read_report(&self.old)?, read_report(&self.new)?);
+        let old = read_report(&self.old)?;
+        let new = read_report(&self.new)?;
+
         let diff = Diff::between(&old, &new);
         print(&if self.json { json::pretty(&diff) } else { terminal::difference(&diff) })?;
-        if new.is_unfinished() && !diff.fails() {
+
+        if diff.fails() {
+            return Ok(ExitCode::FAILURE);
+        }
+        if new.is_unfinished() {
             return Err(format!("the run in {} did not finish, so it may hide a regression", self.new.display()));
         }
-        Ok(ExitCode::from(u8::from(diff.fails())))
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,10 +1,10 @@
-//! The options that name a server and say how to treat it.
+//! The options that `check`, `fuzz` and `replay` share, and how they become a [`Config`].
 
 mod words;
 
 use super::{
     reporting::Reporting,
-    settings::Entry,
+    settings::ServerEntry,
     values::{self, Words, duration, rate, revisions},
 };
 use crate::{
@@ -20,8 +20,8 @@ use mcproof_model::Level;
 use serde_json::Value;
 use std::{path::PathBuf, time::Duration};
 
-const TIMEOUT: &str = "10s";
-const STARTUP_TIMEOUT: &str = "30s";
+const DEFAULT_TIMEOUT: &str = "10s";
+const DEFAULT_STARTUP_TIMEOUT: &str = "30s";
 
 // The headings of `--help`.
 const SERVER: &str = "The server";
@@ -57,8 +57,8 @@ pub struct Target {
     #[arg(long, value_name = "DATE|all", value_parser = revisions, help_heading = SCOPE)]
     revision: Option<Revisions>,
     /// Tools that may be called: a name or glob, `read-only`, or `all`. Repeatable [default: none]
-    #[arg(long, value_name = "WHAT", value_parser = values::call, help_heading = CALLS)]
-    call: Vec<String>,
+    #[arg(long, value_name = "WHAT", help_heading = CALLS)]
+    call: Vec<Allowance>,
     /// With `fixture`, also call and judge the fixtures that the server lists
     #[arg(long, value_enum, default_value_t, help_heading = CALLS)]
     suite: Suite,
@@ -87,16 +87,18 @@ pub struct Target {
     #[arg(long, value_name = "N", value_parser = rate, help_heading = HTTP)]
     rate: Option<f64>,
     /// The levels at which a finding fails the run
-    #[arg(long, value_name = "LEVEL,...", value_delimiter = ',', default_values_t = Level::GATE, help_heading = RESULTS)]
+    #[arg(long, value_name = "LEVEL,...", value_delimiter = ',', help_heading = RESULTS)]
+    #[arg(default_values_t = Level::GATE)]
     fail_on: Vec<Level>,
     /// Fail the run if the list of tools costs a model more tokens than this
     #[arg(long, value_name = "N", help_heading = RESULTS)]
     max_context_tokens: Option<u64>,
     /// How long a request may take
-    #[arg(long, default_value = TIMEOUT, value_parser = duration, help_heading = SERVER)]
+    #[arg(long, default_value = DEFAULT_TIMEOUT, value_parser = duration, help_heading = SERVER)]
     timeout: Duration,
     /// How long the server may take to start
-    #[arg(long, value_name = "TIMEOUT", default_value = STARTUP_TIMEOUT, value_parser = duration, help_heading = SERVER)]
+    #[arg(long, value_name = "TIMEOUT", value_parser = duration, help_heading = SERVER)]
+    #[arg(default_value = DEFAULT_STARTUP_TIMEOUT)]
     startup_timeout: Duration,
     /// Where reproducers are saved
     #[arg(long, value_name = "DIR", default_value = ".mcproof", help_heading = RESULTS)]
@@ -111,57 +113,45 @@ pub struct Target {
     /// The command that starts the server. {tmp} is a new folder at each start, and {port} a free port
     #[arg(last = true, value_name = "COMMAND", help_heading = SERVER)]
     command: Vec<String>,
-    /// What of all this the user typed, where some came from a file.
+    /// The options for the command that repeats a finding, if some of the above came from `mcproof.toml`.
     #[arg(skip)]
-    pub(super) typed: Option<Box<Target>>,
+    pub(super) to_repeat: Option<Box<Target>>,
 }
 
 impl Target {
     pub fn config(&self) -> Result<Config, String> {
+        // The order in which secrets are added decides the names by which reproducers refer to them.
         let mut secrets = Secrets::default();
-        let Entry { command, url, cwd, mut env, headers: mut lines } = self.entry(&mut secrets)?;
-        let (cwd, reset) = (self.cwd.clone().or(cwd), self.reset.clone().map(|words| words.0).unwrap_or_default());
+        let server = self.server_entry(&mut secrets)?;
+        let cwd = self.cwd.clone().or(server.cwd);
+        let reset = self.reset.clone().map(|words| words.0).unwrap_or_default();
 
         let mut censor = Censor::new(cwd.as_deref());
-        let target = censor.target(&command, url.as_deref());
+        let shown_target = censor.target(&server.command, server.url.as_deref());
         censor.command(&reset);
         secrets.add_hidden(censor);
 
-        for setting in &self.env {
-            let (name, value) =
-                setting.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write --env like NAME=VALUE")?;
-            env.push((name.into(), Some(value.into())));
+        let environment = self.environment(server.env, &mut secrets)?;
+        let headers = self.headers(server.headers, &mut secrets)?;
+        for (_, arguments) in &self.example {
+            secrets.add_example(arguments);
         }
-        let unset = env.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| name.clone()).collect();
-        let env: Vec<_> = env.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-        env.iter().for_each(|(name, value)| secrets.add_setting(name, value, Some(name)));
-
-        let name = |line: &str| line.split(':').next().unwrap_or_default().trim().to_lowercase();
-        lines.retain(|line| self.header.iter().all(|own| name(own) != name(line)));
-        lines.extend(self.header.iter().cloned());
-        let mut headers = |option: &str, lines: &[String]| {
-            lines.iter().map(|line| values::header(option, line, &mut secrets)).collect::<Result<HeaderMap, _>>()
-        };
-        let headers = [headers("--header", &lines)?, headers("--other-header", &self.other_header)?];
-
-        self.example.iter().for_each(|(_, arguments)| secrets.add_example(arguments, false));
         secrets.extend(Secrets::of_environment());
 
-        let fixtures = (self.suite == Suite::Fixture).then_some(Ok(Allowance::Fixtures));
         Ok(Config {
-            command,
+            command: server.command,
             service: None,
             simulation: None,
-            url,
+            url: server.url,
             cwd,
-            env,
-            unset,
+            env: environment.set,
+            unset: environment.unset,
             reset,
             headers,
             ca_cert: self.ca_cert.clone(),
             rate: self.rate,
             revisions: self.revision.unwrap_or_default(),
-            permit: Permit(self.call.iter().map(|call| call.parse()).chain(fixtures).collect::<Result<_, _>>()?),
+            permit: self.permit(),
             examples: self.example.clone(),
             timeout: self.timeout,
             startup_timeout: self.startup_timeout,
@@ -169,51 +159,116 @@ impl Target {
             max_context_tokens: self.max_context_tokens,
             out: self.out.clone(),
             trace: None,
-            invocation: self.typed.as_deref().unwrap_or(self).invocation(&secrets),
-            options: self.invocation(&secrets).shown(),
-            target: secrets.mask_data(&target),
+            invocation: words::invocation(self.to_repeat.as_deref().unwrap_or(self), &secrets),
+            options: words::invocation(self, &secrets).shown(),
+            target: secrets.mask_data(&shown_target),
             secrets,
             scope: self.scope.clone(),
         })
     }
 
-    /// The same, and begins the trace if one is wanted.
+    /// Like [`config`](Self::config), but also opens the file of `--trace`.
     pub(crate) fn traced_config(&self) -> Result<Config, String> {
-        let config = self.config()?;
-        let trace = self.trace.as_ref().map(|path| TraceFile::replace(path, config.secrets.clone())).transpose()?;
-        Ok(Config { trace, ..config })
+        let mut config = self.config()?;
+        if let Some(path) = &self.trace {
+            config.trace = Some(TraceFile::replace(path, config.secrets.clone())?);
+        }
+        Ok(config)
     }
 
-    /// The same as if it had all been typed.
+    /// The same options as if they had all been typed, with `--no-config`.
     pub(super) fn without_file(&self) -> Self {
         Self { config: None, no_config: true, ..self.clone() }
     }
 
-    /// The server, wherever it is named.
-    fn entry(&self, secrets: &mut Secrets) -> Result<Entry, String> {
-        let is_named = self.url.is_some() || !self.command.is_empty();
-        let entry = match &self.mcp_config {
-            Some(_) if is_named => {
+    /// The server, from the command line or from a host's file.
+    fn server_entry(&self, secrets: &mut Secrets) -> Result<ServerEntry, String> {
+        let is_named_directly = self.url.is_some() || !self.command.is_empty();
+
+        let server = if let Some(path) = &self.mcp_config {
+            if is_named_directly {
                 return Err("--mcp-config names the server, so leave out --url and the command".into());
             }
-            Some(path) => Entry::read(path, self.server.as_deref(), secrets)?,
-            None if self.server.is_some() => return Err("--server needs --mcp-config FILE".into()),
-            None if is_named => Entry { command: self.command.clone(), url: self.url.clone(), ..Entry::default() },
-            None => {
-                return Err(
-                    "name a server: `-- COMMAND`, --url URL, --mcp-config FILE, or one of them in mcproof.toml".into(),
-                );
-            }
+            ServerEntry::read(path, self.server.as_deref(), secrets)?
+        } else if self.server.is_some() {
+            return Err("--server needs --mcp-config FILE".into());
+        } else if is_named_directly {
+            ServerEntry { command: self.command.clone(), url: self.url.clone(), ..ServerEntry::default() }
+        } else {
+            let ways = "`-- COMMAND`, --url URL, --mcp-config FILE, or one of them in mcproof.toml";
+            return Err(format!("name a server: {ways}"));
         };
-        let for_http = [
+
+        if server.url.is_none()
+            && let Some(option) = self.first_http_option()
+        {
+            return Err(format!("{option} is for a server on HTTP, which --url names"));
+        }
+        Ok(server)
+    }
+
+    fn first_http_option(&self) -> Option<&'static str> {
+        let options = [
             ("--header", !self.header.is_empty()),
             ("--other-header", !self.other_header.is_empty()),
             ("--ca-cert", self.ca_cert.is_some()),
             ("--rate", self.rate.is_some()),
         ];
-        match for_http.into_iter().find(|(_, is_given)| *is_given && entry.url.is_none()) {
-            Some((option, _)) => Err(format!("{option} is for a server on HTTP, which --url names")),
-            None => Ok(entry),
-        }
+        options.into_iter().find(|(_, is_given)| *is_given).map(|(option, _)| option)
     }
+
+    /// The variables from a host's file, followed by those of `--env`.
+    fn environment(
+        &self,
+        from_host: Vec<(String, Option<String>)>,
+        secrets: &mut Secrets,
+    ) -> Result<Environment, String> {
+        let mut environment = Environment::default();
+        for (name, value) in from_host {
+            match value {
+                Some(value) => environment.set.push((name, value)),
+                None => environment.unset.push(name),
+            }
+        }
+
+        for setting in &self.env {
+            let Some((name, value)) = setting.split_once('=').filter(|(name, _)| !name.is_empty()) else {
+                return Err("write --env like NAME=VALUE".into());
+            };
+            environment.set.push((name.into(), value.into()));
+        }
+
+        for (name, value) in &environment.set {
+            secrets.add_setting(name, value, Some(name));
+        }
+        Ok(environment)
+    }
+
+    /// The headers of the first and the second caller. `--header` overrides a header of the same name in a host's file.
+    fn headers(&self, from_host: Vec<String>, secrets: &mut Secrets) -> Result<[HeaderMap; 2], String> {
+        let name_of = |line: &str| line.split(':').next().unwrap_or_default().trim().to_lowercase();
+        let mut lines = from_host;
+        lines.retain(|line| self.header.iter().all(|typed| name_of(typed) != name_of(line)));
+        lines.extend(self.header.iter().cloned());
+
+        let mut parse = |option: &str, lines: &[String]| -> Result<HeaderMap, String> {
+            lines.iter().map(|line| values::header(option, line, secrets)).collect()
+        };
+        Ok([parse("--header", &lines)?, parse("--other-header", &self.other_header)?])
+    }
+
+    fn permit(&self) -> Permit {
+        let mut allowances = self.call.clone();
+        if self.suite == Suite::Fixture {
+            allowances.push(Allowance::Fixtures);
+        }
+        Permit(allowances)
+    }
+}
+
+/// How the server's environment differs from mcproof's own.
+#[derive(Default)]
+struct Environment {
+    set: Vec<(String, String)>,
+    unset: Vec<String>,
 }

@@ -1,4 +1,4 @@
-//! Reading text files, and scenario files with their folders.
+//! Reads text files, scenario files, and folders of scenario files.
 
 use mcproof_reports::text::inert_lines;
 use mcproof_scenarios::{MAX_BYTES, Scenario};
@@ -8,8 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// How the names begin that macOS and Emacs give to their own files beside a user's.
-const BYPRODUCTS: [&str; 2] = ["._", ".#"];
+/// macOS and Emacs leave files with these prefixes beside the user's own.
+const IGNORED_PREFIXES: [&str; 2] = ["._", ".#"];
 
 /// The scenarios in these files and folders, in order of name, each with its path.
 pub fn scenarios(paths: &[PathBuf]) -> Result<Vec<(String, Scenario)>, String> {
@@ -21,12 +21,15 @@ pub fn scenarios(paths: &[PathBuf]) -> Result<Vec<(String, Scenario)>, String> {
         }
         files.extend(found);
     }
+
     files.iter().map(|path| Ok((path.display().to_string(), scenario(path)?))).collect()
 }
 
-/// The paths of the scenario files in a folder and below it. A part that cannot be read is an error, not a gap.
+/// The paths of the scenario files in a folder and below it. It is an error if any part cannot be read,
+/// because tests would otherwise be skipped unnoticed.
 pub fn scenarios_in(folder: &Path) -> Result<Vec<PathBuf>, String> {
     let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join("**/*");
+
     let mut files = Vec::new();
     for found in glob::glob(&pattern.to_string_lossy()).map_err(|error| error.to_string())? {
         let path = found.map_err(|error| format!("could not read {}: {}", error.path().display(), error.error()))?;
@@ -39,22 +42,32 @@ pub fn scenarios_in(folder: &Path) -> Result<Vec<PathBuf>, String> {
 
 pub fn is_scenario_name(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    (name.ends_with(".yaml") || name.ends_with(".yml")) && !BYPRODUCTS.iter().any(|start| name.starts_with(start))
+    let is_yaml = name.ends_with(".yaml") || name.ends_with(".yml");
+    is_yaml && !IGNORED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// Refuses a file past the limit for its kind without reading it all.
+/// Reads a text file. A file of more than `max_bytes` is refused without reading all of it. `kind` names the file in
+/// that message, as in "a scenario".
 pub fn text(path: &Path, max_bytes: usize, kind: &str) -> Result<String, String> {
-    let (name, mut bytes) = (path.display(), Vec::new());
-    let read = fs::File::open(path).and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| format!("could not read {name}: {error}"))? > max_bytes {
+    let name = path.display();
+
+    let mut bytes = Vec::new();
+    fs::File::open(path)
+        .and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("could not read {name}: {error}"))?;
+    if bytes.len() > max_bytes {
         return Err(format!("{name} is larger than the {} MiB that {kind} may be", max_bytes >> 20));
     }
+
     String::from_utf8(bytes).map_err(|_| format!("{name} is not UTF-8 text; save it as UTF-8"))
 }
 
+/// Reads a scenario file. A scenario with no `name` is named after its file.
 pub fn scenario(path: &Path) -> Result<Scenario, String> {
-    let (name, source) = (path.display().to_string(), text(path, MAX_BYTES, "a scenario")?);
-    let mut scenario = mcproof_scenarios::parse(&source).map_err(|error| inert_lines(&error.render(&name, &source)))?;
+    let source = text(path, MAX_BYTES, "a scenario")?;
+    let mut scenario = mcproof_scenarios::parse(&source)
+        .map_err(|error| inert_lines(&error.render(&path.to_string_lossy(), &source)))?;
+
     if scenario.name.is_empty() {
         scenario.name = path.file_stem().unwrap_or_default().to_string_lossy().into();
     }

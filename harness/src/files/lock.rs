@@ -1,6 +1,6 @@
 //! Lets one process at a time read, change and write back a file.
 
-use super::output::resolve;
+use super::output::{create_parent, resolve};
 use same_file::Handle;
 use std::{
     fs::{self, File},
@@ -8,21 +8,22 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Held until it is dropped. Each write replaces the file itself, so the lock is on another one beside it.
+/// A lock that is held until it is dropped. Each write replaces the file, so the lock is on a second file beside it.
 pub struct Lock {
     path: PathBuf,
     _held: Handle,
 }
 
 impl Lock {
-    /// Waits for whoever holds it.
+    /// Waits until nobody else holds the lock.
     pub fn on(file: &Path) -> Result<Self, String> {
         let path = resolve(file).with_added_extension("mcproof-lock");
         Self::take(path).map_err(|error| format!("could not lock {}: {error}", file.display()))
     }
 
     fn take(path: PathBuf) -> io::Result<Self> {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        create_parent(&path)?;
+
         loop {
             let file = File::options().create(true).truncate(false).write(true).open(&path)?;
             file.lock()?;
@@ -38,7 +39,7 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        _ = fs::remove_file(&self.path);
+        fs::remove_file(&self.path).ok();
     }
 }
 

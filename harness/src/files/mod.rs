@@ -1,4 +1,4 @@
-//! Reading the user's files, and writing outputs so that nothing is lost.
+//! Reads the user's files, and writes outputs in a way that never leaves half a file.
 
 mod input;
 mod lock;
@@ -6,4 +6,4 @@ mod output;
 
 pub use input::{is_scenario_name, scenario, scenarios, scenarios_in, text};
 pub use lock::Lock;
-pub use output::{Destination, is_same, write};
+pub use output::{Destination, create_parent, is_same, write};

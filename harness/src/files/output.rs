@@ -1,4 +1,5 @@
-//! Where a path leads, and how to write there. A file is replaced whole or not at all, and anything else is added to.
+//! Finds out what an output path leads to, and writes there. A plain file is replaced completely or not at all.
+//! Anything else, such as a pipe, is appended to.
 
 use same_file::Handle;
 use std::{
@@ -7,32 +8,35 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-/// As many as Linux follows before it reports a loop.
+/// Linux follows this many symbolic links before it reports a loop.
 const MAX_LINKS: u32 = 40;
+
+const STDOUT_DESCRIPTOR: &str = "1";
+const STDERR_DESCRIPTOR: &str = "2";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
-    /// mcproof's own, under any name: `/dev/stdout`, or the log to which the shell has redirected it.
+    /// mcproof's own stdout under any name, such as `/dev/stdout` or the file that the shell has redirected it to.
     Stdout,
     Stderr,
     /// A device, a pipe or an open descriptor, none of which can be replaced.
     Stream(PathBuf),
-    /// A plain file, which need not exist. Its path has no link in it.
+    /// A plain file, which need not exist. Its path contains no symbolic link.
     File(PathBuf),
 }
 
 impl Destination {
     pub fn of(path: &Path) -> Self {
         let path = resolve(path);
-        let is_open_as = |number: &str, handle: io::Result<Handle>| {
-            is_own_descriptor(&path, number)
-                || path.is_file() && handle.is_ok_and(|own| Handle::from_path(&path).is_ok_and(|named| named == own))
-        };
 
-        // With `2>&1` both are one file, and then the name decides.
-        if is_open_as("1", Handle::stdout()) && !is_own_descriptor(&path, "2") {
+        // With `2>&1`, stdout and stderr are the same file, so the descriptor's number is looked at first.
+        if is_own_descriptor(&path, STDOUT_DESCRIPTOR) {
             Self::Stdout
-        } else if is_open_as("2", Handle::stderr()) {
+        } else if is_own_descriptor(&path, STDERR_DESCRIPTOR) {
+            Self::Stderr
+        } else if is_open_as(&path, Handle::stdout()) {
+            Self::Stdout
+        } else if is_open_as(&path, Handle::stderr()) {
             Self::Stderr
         } else if is_descriptor(&path) || path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
             Self::Stream(path)
@@ -52,7 +56,7 @@ impl Destination {
         }
     }
 
-    /// Opens what is already there, to write at its end.
+    /// Opens an existing destination for appending.
     pub fn append(&self) -> io::Result<File> {
         match self {
             Self::Stdout => duplicate(io::stdout()),
@@ -69,13 +73,20 @@ pub fn write(path: &Path, text: &str) -> Result<(), String> {
 /// Whether two paths name one file, which need not exist yet.
 pub fn is_same(one: &Path, other: &Path) -> bool {
     let (one, other) = (resolve(one), resolve(other));
-    // Comparing opens both, which would wait on a pipe.
+    // The comparison opens both paths, which would block on a pipe.
     one == other || one.is_file() && other.is_file() && same_file::is_same_file(&one, &other).unwrap_or(false)
 }
 
+/// Creates the folder that a file is to be written in.
+pub fn create_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+/// Writes a temporary file beside the old one, and then renames it.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
+    create_parent(path)?;
+
     let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
     if let Ok(replaced) = path.metadata() {
         file.as_file().set_permissions(replaced.permissions())?;
@@ -112,7 +123,12 @@ fn follow_links(path: &Path, followed: &mut u32) -> PathBuf {
     resolved
 }
 
-/// `/proc/PID/fd/N` on Linux, and `/dev/fd/N` elsewhere.
+/// Whether the path is a plain file that this handle has open.
+fn is_open_as(path: &Path, handle: io::Result<Handle>) -> bool {
+    path.is_file() && handle.is_ok_and(|handle| Handle::from_path(path).is_ok_and(|named| named == handle))
+}
+
+/// Whether the path names an open descriptor: `/proc/PID/fd/N` on Linux, and `/dev/fd/N` elsewhere.
 fn is_descriptor(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder == "/dev/fd" || folder.starts_with("/proc") && folder.ends_with("fd"))
 }

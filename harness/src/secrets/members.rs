@@ -1,7 +1,7 @@
-//! Which members of a JSON message hold secrets, going by their names.
+//! Decides from its name whether a member of a JSON message holds a secret.
 
 /// A member holds a secret if its name ends in one of these. The list is shorter than the one for the environment,
-/// since `key` is an ordinary argument.
+/// because `key` is an ordinary name for an argument.
 const SECRET_ENDINGS: &[&str] = &[
     "password",
     "passwd",
@@ -21,18 +21,19 @@ const SECRET_ENDINGS: &[&str] = &[
     "cookie",
     "jwt",
 ];
-/// With one of these in its name, a token only marks a place: `progressToken`, `nextPageToken`.
+/// A token with one of these in its name only marks a position: `progressToken`, `nextPageToken`.
 const HARMLESS_TOKENS: &[&str] =
     &["progress", "page", "paging", "pagination", "next", "continuation", "cursor", "sync"];
 
-/// A name in lower case and with only its letters, which is how the names of members are compared.
-pub fn letters(name: &str) -> String {
+/// The letters of a name in lower case, so that `api_key` and `apiKey` compare equal.
+pub fn normalize_name(name: &str) -> String {
     name.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect()
 }
 
 pub fn is_secret_member(name: &str) -> bool {
-    let name = letters(name);
-    // Most often these count text, as `maxTokens` does.
+    let name = normalize_name(name);
+
+    // The plural is most often a count, as in `maxTokens`.
     if name.ends_with("tokens") {
         return ["access", "refresh", "api", "auth"].iter().any(|kind| name.contains(kind));
     }

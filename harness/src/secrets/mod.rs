@@ -1,26 +1,27 @@
-//! Keeps secrets out of everything that is written.
+//! Keeps secrets out of everything that mcproof writes.
 //!
-//! A report shows only the harmless parts of the server's command and URL ([`Censor`]). What the user has handed over
-//! and may be secret is also masked wherever the server sends it back ([`Secrets`]).
+//! There are two defences. [`Censor`] lets a report show only the harmless parts of the server's command and URL.
+//! [`Secrets`] holds every value from the user that may be secret, and masks it wherever the server sends it back.
 
-mod inside;
-mod looks;
+mod appearance;
+mod censor;
+mod embedded;
 mod members;
-mod public;
 mod report;
-mod reproducer;
+mod secret;
 mod sources;
 mod spelling;
 
-pub use looks::is_secret_name;
-pub use members::{is_secret_member, letters};
-pub use public::{Censor, is_in_scratch};
+pub use appearance::is_secret_name;
+pub use censor::{Censor, is_in_scratch};
+pub use members::{is_secret_member, normalize_name};
 pub use sources::inherited_variable;
 
-use mcproof_scenarios::variables;
+use mcproof_reports::Report;
+use mcproof_scenarios::{Key, Step, variables};
+use secret::{Reach, Secret};
 use serde_json::{Number, Value};
-use spelling::Spelling;
-use std::ops::Range;
+use std::{cmp::Reverse, ops::Range};
 
 /// What stands for a secret that no environment variable holds.
 pub const MASK: &str = "***";
@@ -28,66 +29,12 @@ pub const MASK: &str = "***";
 /// A shorter value is too common to be a secret, and masking it would garble all text.
 const MIN_LENGTH: usize = 6;
 
+/// The secrets of a run. The methods that collect them are in `sources.rs`.
 #[derive(Clone, Debug, Default)]
 pub struct Secrets {
     known: Vec<Secret>,
-    /// Those that were given as JSON numbers, and are read back as such.
+    /// The secrets that were given as JSON numbers. A reproducer reads these back as numbers.
     numbers: Vec<Number>,
-}
-
-#[derive(Clone, Debug)]
-struct Secret {
-    /// As it was given.
-    value: String,
-    /// The name by which a reproducer refers to it.
-    variable: String,
-    /// Whether that is a variable of the user's. Otherwise mcproof has made the name up.
-    is_in_environment: bool,
-    reach: Reach,
-    spellings: Vec<Spelling>,
-}
-
-/// Where a value is masked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Reach {
-    /// In any text and in any spelling, since it cannot occur by chance.
-    Everywhere,
-    /// Only as a whole word, in text that is meant for people. A password such as `result` is also a word of the
-    /// protocol, and masking it in data would change what the data means.
-    Prose,
-}
-
-impl Secret {
-    fn reference(&self) -> String {
-        format!("${{{}{}}}", variables::ENVIRONMENT, self.variable)
-    }
-
-    fn mask(&self) -> String {
-        if self.is_in_environment { self.reference() } else { MASK.into() }
-    }
-
-    fn places(&self, text: &str) -> Vec<Range<usize>> {
-        let mut places: Vec<_> = self.spellings.iter().flat_map(|spelling| spelling.places(text)).collect();
-
-        let is_number = self.value.trim().bytes().all(|byte| byte.is_ascii_digit());
-        if self.reach == Reach::Prose || is_number {
-            // An encoding is no word, so it may stand anywhere.
-            places.retain(|place| text[place.clone()] != *self.value.trim() || is_whole_word(text, place));
-        }
-        if self.reach == Reach::Everywhere && text.contains('…') {
-            places.extend(self.spellings.iter().flat_map(|spelling| spelling.beginnings(text)));
-        }
-        places
-    }
-}
-
-fn is_whole_word(text: &str, place: &Range<usize>) -> bool {
-    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
-    let before = &text[..place.start];
-    // `\n` and `%20` end in a letter or digit, and still part words.
-    let follows_escape = before.chars().rev().nth(1) == Some('\\') || before.chars().rev().nth(2) == Some('%');
-
-    (follows_escape || !before.ends_with(is_in_word)) && !text[place.end..].starts_with(is_in_word)
 }
 
 impl Secrets {
@@ -97,98 +44,119 @@ impl Secrets {
             return;
         }
 
-        let mut secret = Secret {
-            value: value.into(),
-            variable: variable.map_or_else(|| self.next_made_up_variable(), Into::into),
-            is_in_environment: variable.is_some(),
-            reach,
-            spellings: match reach {
-                Reach::Everywhere => spelling::all(trimmed),
-                Reach::Prose => spelling::of_a_word(trimmed),
-            },
-        };
+        let name = variable.map_or_else(|| self.next_made_up_variable(), Into::into);
+        let secret = Secret::new(value, name, variable.is_some(), reach);
         match self.known.iter_mut().find(|known| known.value.trim() == trimmed) {
+            Some(known) => known.absorb(secret),
             None => self.known.push(secret),
-            Some(known) => {
-                if secret.is_in_environment && !known.is_in_environment {
-                    std::mem::swap(known, &mut secret);
-                }
-                if secret.reach == Reach::Everywhere {
-                    (known.reach, known.spellings) = (secret.reach, secret.spellings);
-                }
-            }
         }
     }
 
-    /// The same options give the same names, so a reproducer finds its secrets again.
+    /// The same options lead to the same names, so a reproducer finds its secrets again.
     fn next_made_up_variable(&self) -> String {
-        format!("MCPROOF_SECRET_{}", self.known.iter().filter(|known| !known.is_in_environment).count() + 1)
+        let made_up = self.known.iter().filter(|known| !known.is_in_environment).count();
+        format!("MCPROOF_SECRET_{}", made_up + 1)
     }
 
-    /// Adds the secrets of the environment after those of the options, whose made-up names must not depend on it.
+    /// Adds other secrets after these. Add those of the environment last, so that the made-up names of the secrets in
+    /// the options do not depend on the environment.
     pub fn extend(&mut self, others: Self) {
         for other in others.known {
-            self.insert(&other.value, other.is_in_environment.then_some(&other.variable), other.reach);
+            let variable = if other.is_in_environment { Some(other.variable.as_str()) } else { None };
+            self.insert(&other.value, variable, other.reach);
         }
     }
 
     /// The secret that a reproducer refers to by this name.
     pub fn value_of(&self, variable: &str) -> Option<Value> {
         let value = &self.known.iter().find(|known| known.variable == variable)?.value;
-        let number = self.numbers.iter().find(|number| number.to_string() == *value);
-        Some(number.map_or_else(|| value.as_str().into(), |number| number.clone().into()))
+
+        match self.numbers.iter().find(|number| number.to_string() == *value) {
+            Some(number) => Some(number.clone().into()),
+            None => Some(value.as_str().into()),
+        }
     }
 
-    /// `${env.NAME}`, if this is the whole secret of a variable.
+    /// `${env.NAME}`, if the value is exactly the secret in that environment variable.
     pub fn variable_for(&self, value: &str) -> Option<String> {
         self.known.iter().find(|known| known.is_in_environment && known.value == value).map(Secret::reference)
     }
 
-    /// Masks every secret in text that is meant for people: a message, a note, a server's log.
+    /// Masks every secret in text that is meant for people, such as a message, a note or a server's log.
     pub fn mask(&self, text: &str) -> String {
-        self.replace(text, |_| true, Secret::mask)
+        replace(text, self.known.iter(), Secret::mask)
     }
 
-    /// Masks a name or a value that has a meaning, and so leaves the secrets that are common words.
+    /// Masks a name or a value that a program will read. Secrets that are common words stay, so that its meaning does.
     pub fn mask_data(&self, text: &str) -> String {
-        self.replace(text, |secret| secret.reach == Reach::Everywhere, Secret::mask)
+        replace(text, self.known.iter().filter(|secret| secret.is_masked_in_data()), Secret::mask)
     }
 
     /// Whether [`mask_data`](Self::mask_data) would change the text.
     pub fn is_in_data(&self, text: &str) -> bool {
-        self.known.iter().any(|secret| secret.reach == Reach::Everywhere && !secret.places(text).is_empty())
+        self.known.iter().any(|secret| secret.is_masked_in_data() && !secret.find_in(text).is_empty())
     }
 
-    /// Masks a value of a reproducer, which has to read each secret back. A common word is one only as a whole argument.
-    fn refer_to_variables(&self, text: &str, is_argument: bool) -> String {
-        let is_picked = |secret: &Secret| secret.reach == Reach::Everywhere || is_argument && secret.value == text;
-        self.replace(text, is_picked, Secret::reference)
+    /// Masks all text from the server in a report, so that no format can leak a secret.
+    pub fn mask_report(&self, report: &mut Report) {
+        report::mask(report, self);
     }
 
-    fn replace(&self, text: &str, is_picked: impl Fn(&Secret) -> bool, stand_in: fn(&Secret) -> String) -> String {
-        let picked = self.known.iter().filter(|secret| is_picked(secret));
-        let mut found: Vec<_> =
-            picked.flat_map(|secret| secret.places(text).into_iter().map(move |place| (place, secret))).collect();
-        found.retain(|(place, _)| !is_inside_mask(text, place));
-        // Of secrets that overlap, the first and longest gives its mask to them all.
-        found.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
-
-        let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
-        for (place, secret) in found {
-            if place.start >= copied {
-                masked += &text[copied..place.start];
-                masked += &stand_in(secret);
-            }
-            copied = copied.max(place.end);
+    /// Replaces each secret in a step of a reproducer with a variable, which `replay` reads back.
+    pub fn mask_step(&self, step: &mut Step) {
+        step.edit_values(&mut |key, value| self.mask_step_value(value, key == Some(Key::Arguments)));
+        for inner in step.steps_mut() {
+            self.mask_step(inner);
         }
-        masked + &text[copied..]
+    }
+
+    fn mask_step_value(&self, value: &mut Value, is_argument: bool) {
+        match value {
+            Value::String(text) => *text = self.refer_to_variables(text, is_argument),
+            Value::Number(number) if self.is_in_data(&number.to_string()) => {
+                *value = self.refer_to_variables(&number.to_string(), is_argument).into();
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_step_value(item, is_argument)),
+            Value::Object(members) => members.values_mut().for_each(|member| self.mask_step_value(member, is_argument)),
+            _ => {}
+        }
+    }
+
+    /// A secret that is a common word is replaced only where it is the whole of an argument.
+    fn refer_to_variables(&self, text: &str, is_argument: bool) -> String {
+        let is_replaced = |secret: &&Secret| secret.is_masked_in_data() || is_argument && secret.value == text;
+        replace(text, self.known.iter().filter(is_replaced), Secret::reference)
     }
 }
 
-/// A text may be masked twice, and a variable may be named like its value.
-fn is_inside_mask(text: &str, place: &Range<usize>) -> bool {
-    let before = text[..place.start].trim_end_matches(|c: char| c.is_ascii_uppercase() || c == '_');
-    before.strip_suffix(variables::ENVIRONMENT).is_some_and(|before| before.ends_with("${"))
+/// Replaces each of these secrets in the text with its stand-in.
+fn replace<'a>(text: &str, secrets: impl Iterator<Item = &'a Secret>, stand_in: fn(&Secret) -> String) -> String {
+    let mut found = Vec::new();
+    for secret in secrets {
+        found.extend(secret.find_in(text).into_iter().map(|range| (range, secret)));
+    }
+    found.retain(|(range, _)| !is_inside_mask(text, range));
+
+    // Where secrets overlap, the first and longest one provides the stand-in for all of them.
+    found.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
+
+    let mut masked = String::with_capacity(text.len());
+    let mut copied = 0;
+    for (range, secret) in found {
+        if range.start >= copied {
+            masked += &text[copied..range.start];
+            masked += &stand_in(secret);
+        }
+        copied = copied.max(range.end);
+    }
+    masked + &text[copied..]
+}
+
+/// Whether the range is part of the name in a `${env.NAME}`. A text may be masked twice, and a variable's name may
+/// contain its value.
+fn is_inside_mask(text: &str, range: &Range<usize>) -> bool {
+    let before_name = text[..range.start].trim_end_matches(|c: char| c.is_ascii_uppercase() || c == '_');
+    before_name.strip_suffix(variables::ENVIRONMENT).is_some_and(|before| before.ends_with("${"))
 }
 
 #[cfg(test)]

@@ -1,50 +1,70 @@
-//! Masks whatever text of a server's a report holds, so that no format can leak a secret.
+//! Masks each part of a report that may hold text from the server.
+//!
+//! Names are masked as data and not as prose, because a baseline and `diff` compare them.
 
 use super::Secrets;
 use mcproof_reports::{Finding, Report, Run};
 
-impl Secrets {
-    /// Names are masked as data, since a baseline and `diff` go by them.
-    pub fn mask_report(&self, report: &mut Report) {
-        report.findings.iter_mut().for_each(|finding| self.mask_finding(finding));
-        report.runs.iter_mut().for_each(|run| self.mask_run(run));
+pub fn mask(report: &mut Report, secrets: &Secrets) {
+    for finding in &mut report.findings {
+        mask_finding(finding, secrets);
+    }
+    for run in &mut report.runs {
+        mask_run(run, secrets);
+    }
 
-        for scenario in &mut report.scenarios {
-            let mismatch = scenario.mismatch.iter_mut().flat_map(|own| [&mut own.expected, &mut own.found]);
-            self.mask_all(mismatch.chain(&mut scenario.log).chain(&mut scenario.detail));
-            self.mask_all_data([&mut scenario.name]);
+    for scenario in &mut report.scenarios {
+        if let Some(mismatch) = &mut scenario.mismatch {
+            mask_prose([&mut mismatch.expected, &mut mismatch.found], secrets);
         }
-        self.mask_all(&mut report.notes);
+        mask_prose(&mut scenario.log, secrets);
+        mask_prose(&mut scenario.detail, secrets);
+        mask_data([&mut scenario.name], secrets);
     }
 
-    /// Its command has no secret to begin with, and has to run as it is.
-    fn mask_finding(&self, finding: &mut Finding) {
-        for exchange in &mut finding.exchange {
-            self.mask_all(&mut exchange.head);
-            // The strings in its JSON were masked before they were cut short.
-            self.mask_all_data(exchange.place.iter_mut().chain([&mut exchange.text]).chain(&mut exchange.state));
+    mask_prose(&mut report.notes, secrets);
+}
+
+/// The command that repeats the finding is left alone. It never had a secret in it, and it has to run as it is.
+fn mask_finding(finding: &mut Finding, secrets: &Secrets) {
+    for exchange in &mut finding.exchange {
+        mask_prose(&mut exchange.head, secrets);
+        // The strings inside the JSON were already masked, before they were cut short.
+        mask_data([&mut exchange.text], secrets);
+        mask_data(&mut exchange.place, secrets);
+        mask_data(&mut exchange.state, secrets);
+    }
+
+    mask_prose([&mut finding.message], secrets);
+    mask_prose(&mut finding.stderr, secrets);
+    mask_data([&mut finding.cause], secrets);
+    mask_data(&mut finding.subjects, secrets);
+}
+
+fn mask_run(run: &mut Run, secrets: &Secrets) {
+    run.tools = run.tools.iter().map(|(name, calls)| (secrets.mask_data(name), *calls)).collect();
+    run.read = run.read.iter().map(|name| secrets.mask_data(name)).collect();
+    if let Some(context) = &mut run.context {
+        for costs in [&mut context.tools, &mut context.results] {
+            *costs = costs.iter().map(|(name, tokens)| (secrets.mask_data(name), *tokens)).collect();
         }
-        self.mask_all(finding.stderr.iter_mut().chain([&mut finding.message]));
-        self.mask_all_data(finding.subjects.iter_mut().chain([&mut finding.cause]));
     }
 
-    fn mask_run(&self, run: &mut Run) {
-        run.tools = run.tools.iter().map(|(name, calls)| (self.mask_data(name), *calls)).collect();
-        run.read = run.read.iter().map(|name| self.mask_data(name)).collect();
-        for costs in run.context.iter_mut().flat_map(|context| [&mut context.tools, &mut context.results]) {
-            *costs = costs.iter().map(|(name, tokens)| (self.mask_data(name), *tokens)).collect();
-        }
+    mask_prose(run.reasons.values_mut(), secrets);
+    mask_data(&mut run.server, secrets);
+    mask_data(&mut run.reads_left_out, secrets);
+    mask_data(&mut run.tools_left_out, secrets);
+    mask_data(&mut run.templates, secrets);
+}
 
-        self.mask_all(run.reasons.values_mut());
-        self.mask_all_data(&mut run.server);
-        self.mask_all_data(run.reads_left_out.iter_mut().chain(&mut run.tools_left_out).chain(&mut run.templates));
+fn mask_prose<'a>(texts: impl IntoIterator<Item = &'a mut String>, secrets: &Secrets) {
+    for text in texts {
+        *text = secrets.mask(text);
     }
+}
 
-    fn mask_all<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
-        texts.into_iter().for_each(|text| *text = self.mask(text));
-    }
-
-    fn mask_all_data<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
-        texts.into_iter().for_each(|text| *text = self.mask_data(text));
+fn mask_data<'a>(texts: impl IntoIterator<Item = &'a mut String>, secrets: &Secrets) {
+    for text in texts {
+        *text = secrets.mask_data(text);
     }
 }

@@ -1,8 +1,9 @@
-//! Takes the secrets out of what the user hands over: variables, headers, commands, URLs and examples.
+//! Collects the secrets from what the user provides: variables, headers, commands, URLs and examples.
 
 use super::{
-    Censor, MIN_LENGTH, Reach, Secrets, inside,
-    looks::{holds_token, is_common, is_one_word, is_readable, is_secret_name},
+    Censor, MIN_LENGTH, Reach, Secrets,
+    appearance::{holds_token, is_common, is_one_word, is_readable, is_secret_name},
+    embedded,
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
@@ -12,9 +13,13 @@ fn is_existing_path(value: &str) -> bool {
     Path::new(value).is_absolute() && Path::new(value).exists()
 }
 
-/// The variable of mcproof's own environment that holds exactly this secret, for a shell to take it from.
+/// The variable in mcproof's own environment that holds exactly this secret. A printed command can refer to it.
 pub fn inherited_variable(secret: &str) -> Option<String> {
-    let holders = std::env::vars_os().filter(|(_, value)| value == secret && secret.len() >= MIN_LENGTH);
+    if secret.len() < MIN_LENGTH {
+        return None;
+    }
+
+    let holders = std::env::vars_os().filter(|(_, value)| value == secret);
     let mut names = holders.filter_map(|(name, _)| name.into_string().ok());
     let is_shell_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
 
@@ -36,7 +41,8 @@ impl Secrets {
         let mut secrets = Self::default();
 
         for (name, value) in std::env::vars_os() {
-            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+            let name = name.to_string_lossy();
+            let value = value.to_string_lossy();
             if is_secret_variable(&name, &value) {
                 secrets.add(&value, Some(&name));
             } else {
@@ -52,7 +58,7 @@ impl Secrets {
         self.add_inside(value);
     }
 
-    /// Adds the value of `--env` or `--header`, which no report may hold whatever its name.
+    /// Adds the value of `--env` or `--header`, which no report may contain, whatever its name is.
     pub fn add_setting(&mut self, name: &str, value: &str, variable: Option<&str>) {
         if is_existing_path(value) {
             self.insert(value, variable, Reach::Prose);
@@ -78,52 +84,59 @@ impl Secrets {
     pub fn add_hidden(&mut self, censor: Censor) {
         for hidden in censor.hidden {
             let text = &hidden.text;
-            // An error such as "cannot open server.py" would be of no use with such a name masked.
-            let is_name = is_one_word(text) || text.contains(['/', '\\', '.']);
-
             if is_existing_path(text) {
                 continue;
-            } else if hidden.is_named || !is_readable(text) {
-                self.add(text, None);
-            } else {
-                if !is_name {
-                    self.insert(text, None, Reach::Prose);
-                }
-                self.add_named_inside(text);
             }
+            if hidden.has_secret_name || !is_readable(text) {
+                self.add(text, None);
+                continue;
+            }
+
+            // An error such as "cannot open server.py" would be useless if that name were masked.
+            let is_name = is_one_word(text) || text.contains(['/', '\\', '.']);
+            if !is_name {
+                self.insert(text, None, Reach::Prose);
+            }
+            self.add_named_inside(text);
         }
     }
 
-    /// Adds the members of a tool's example whose names say that they are secret, and the tokens under any name.
-    pub fn add_example(&mut self, example: &Value, is_named: bool) {
-        match example {
+    /// Adds the members of a tool's example whose names say that they are secret, and any member that is a token.
+    pub fn add_example(&mut self, arguments: &Value) {
+        self.add_example_member(arguments, false);
+    }
+
+    fn add_example_member(&mut self, value: &Value, has_secret_name: bool) {
+        match value {
             Value::Object(members) => {
                 for (name, member) in members {
-                    self.add_example(member, is_named || super::is_secret_member(name));
+                    self.add_example_member(member, has_secret_name || super::is_secret_member(name));
                 }
             }
-            Value::Array(items) => items.iter().for_each(|item| self.add_example(item, is_named)),
-            Value::Number(number) if is_named => {
+            Value::Array(items) => items.iter().for_each(|item| self.add_example_member(item, has_secret_name)),
+            Value::Number(number) if has_secret_name => {
                 self.add(&number.to_string(), None);
                 self.numbers.push(number.clone());
             }
-            // A variable's value is a secret by its own name, or not at all.
+            // The text refers to a variable, whose own name decides whether its value is a secret.
             Value::String(text) if text.contains("${") => {}
-            Value::String(text) if is_named || holds_token(text) => self.add(text, None),
+            Value::String(text) if has_secret_name || holds_token(text) => self.add(text, None),
             Value::String(text) => self.add_named_inside(text),
             _ => {}
         }
     }
 
+    /// Adds the parts of a secret that a server may echo on their own.
     fn add_inside(&mut self, text: &str) {
         self.add_named_inside(text);
-        for piece in inside::unreadable(text).filter(|piece| !is_common(piece)) {
+        for piece in embedded::unreadable(text).filter(|piece| !is_common(piece)) {
             self.insert(piece, None, Reach::Everywhere);
         }
     }
 
+    /// Adds what the text itself marks as secret, as in `password=hunter2`.
     fn add_named_inside(&mut self, text: &str) {
-        for value in inside::named(text).into_iter().filter(|value| !is_existing_path(value)) {
+        for value in embedded::named(text).into_iter().filter(|value| !is_existing_path(value)) {
             self.insert(value, None, reach_of(value));
         }
     }

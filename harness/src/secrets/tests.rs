@@ -56,8 +56,12 @@ fn a_secret_with_no_variable_gets_one_that_reads_it_back() {
     assert_eq!(secrets.value_of("MCPROOF_SECRET_1"), Some("Zq7Wx9Kp2Lm4".into()));
 }
 
+fn quick_and_seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), cases: 48, failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 48, failure_persistence: None, ..Config::default() })]
+    #![proptest_config(quick_and_seeded())]
 
     #[test]
     fn an_escaped_secret_is_masked_whole(secret in "[a-z]{2}[0-9][ -~é😀]{6,20}[A-Z]", padding in "[ \n]{0,2}") {

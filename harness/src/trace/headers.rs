@@ -1,4 +1,5 @@
-//! HTTP headers as a list of `name: value`. Each byte stands as the character of that number, as in Latin-1.
+//! Stores HTTP headers as a list of `name: value` strings. Each byte is written as the character with that number, as
+//! in Latin-1, so that a value which is not UTF-8 survives.
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{
@@ -6,6 +7,9 @@ use serde::{
     de::{Error, SeqAccess, Visitor},
 };
 use std::{borrow::Cow, fmt};
+
+/// Room for this many headers is made before any is read.
+const USUAL_COUNT: usize = 8;
 
 #[derive(Default)]
 pub struct Headers(pub HeaderMap);
@@ -25,20 +29,22 @@ impl Serialize for Headers {
 
 impl<'de> Deserialize<'de> for Headers {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self(HeaderMap::with_capacity(8)))
+        deserializer.deserialize_seq(Self(HeaderMap::with_capacity(USUAL_COUNT)))
     }
 }
 
 impl<'de> Visitor<'de> for Headers {
     type Value = Self;
 
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a list of headers")
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a list of headers")
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut lines: A) -> Result<Self, A::Error> {
+        /// Borrows the string from the input, unless it has escapes.
         #[derive(Deserialize)]
         struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
         while let Some(Text(line)) = lines.next_element()? {
             let (name, value) = parse(&line).ok_or_else(|| A::Error::custom("a header is not `name: value`"))?;
             self.0.try_append(name, value).map_err(|_| A::Error::custom("there are too many headers"))?;
@@ -50,9 +56,11 @@ impl<'de> Visitor<'de> for Headers {
 fn parse(line: &str) -> Option<(HeaderName, HeaderValue)> {
     let (name, value) = line.split_once(':')?;
     let value = value.strip_prefix(' ').unwrap_or(value);
-    let bytes: Cow<[u8]> = match value.is_ascii() {
-        true => value.as_bytes().into(),
-        false => value.chars().map(|c| u8::try_from(c).ok()).collect::<Option<_>>()?,
+
+    let bytes: Cow<[u8]> = if value.is_ascii() {
+        value.as_bytes().into()
+    } else {
+        value.chars().map(|c| u8::try_from(c).ok()).collect::<Option<_>>()?
     };
     Some((name.parse().ok()?, HeaderValue::from_bytes(&bytes).ok()?))
 }

@@ -1,7 +1,7 @@
-//! Takes the secrets out of an event before it is stored, and leaves what the rules look at.
+//! Masks the secrets in an event before it is stored, and keeps what the rules need to judge it.
 
 use super::{
-    members::{MASKED_NUMBER, SecretMembers},
+    secret_members::{MASKED_NUMBER, SecretMembers, mask_for},
     unparsed,
 };
 use crate::secrets::{MASK, Secrets, is_secret_name};
@@ -14,7 +14,7 @@ use std::hash::{BuildHasher, RandomState};
 
 /// These members hold text for people, in which a secret is masked even if it is a common word.
 const PROSE_MEMBERS: &[&str] = &["text", "message", "data", "description", "instructions", "statusMessage", "reason"];
-/// Beside `mcp-*`. The value of any other may be a credential of some private scheme.
+/// Only these headers and `mcp-*` keep their values. Any other may be a credential of some private scheme.
 const PLAIN_HEADERS: &[&str] = &[
     "accept",
     "allow",
@@ -31,19 +31,22 @@ const PLAIN_HEADERS: &[&str] = &[
     "www-authenticate",
     "x-accel-buffering",
 ];
-/// Secrets that were seen in traffic, and are masked wherever else they show. Tokens are renewed, so old ones go.
+/// How many secrets from the traffic are remembered. Tokens get renewed, so the oldest are forgotten.
 const MAX_LEARNED: usize = 32;
 const MIN_LEARNED_LENGTH: usize = 8;
-/// The end of a session id is left as it is, so that ids which differ still do.
+/// The end of a session id is left as it is, so that different ids stay different.
 const SESSION_TAIL: usize = 4;
 
 #[derive(Debug)]
 pub struct Masker {
+    /// The secrets that the user has given, in options or in the environment.
     given: Secrets,
     members: SecretMembers,
+    /// Secrets that were seen in the traffic, and are masked wherever else they appear.
     learned: Vec<String>,
-    /// The given and the learned.
+    /// The given and the learned secrets together.
     secrets: Secrets,
+    /// Makes the stand-ins for session ids impossible to reverse.
     salt: RandomState,
 }
 
@@ -52,14 +55,15 @@ pub fn is_masked(text: &str) -> bool {
     text.contains(MASK) || variables::names(text).any(|name| name.starts_with(variables::ENVIRONMENT))
 }
 
-/// Whether masking may have changed this value, leaving aside the values inside it.
+/// Whether masking may have changed this value, not counting the values inside it.
 pub fn is_masked_value(value: &Value) -> bool {
     value.as_str().is_some_and(is_masked) || *value == MASKED_NUMBER
 }
 
 impl Masker {
-    pub fn new(given: Secrets, names: &[String]) -> Self {
-        let members = SecretMembers::new(names);
+    /// `extra_names` are the names of members to mask, in addition to the usual ones.
+    pub fn new(given: Secrets, extra_names: &[String]) -> Self {
+        let members = SecretMembers::new(extra_names);
         Self { secrets: given.clone(), given, members, learned: Vec::new(), salt: RandomState::new() }
     }
 
@@ -67,44 +71,59 @@ impl Masker {
         self.secrets.mask_data(text)
     }
 
-    pub fn event(&mut self, kind: &EventKind) -> EventKind {
-        match kind {
-            EventKind::Sent(frame, http) => {
-                http.iter().for_each(|http| self.learn_headers(&http.headers));
-                let (frame, hidden) = self.frame(frame);
-                EventKind::Sent(frame, http.as_ref().map(|http| self.request(http, &hidden).into()))
-            }
+    pub fn event(&mut self, event: &EventKind) -> EventKind {
+        match event {
+            EventKind::Sent(frame, request) => self.sent(frame, request.as_deref()),
+            EventKind::Received(frame, via) => self.received(frame, via.as_ref()),
             EventKind::Head(stream, status, headers) => {
                 EventKind::Head(*stream, *status, self.headers(headers, &[]).into())
-            }
-            EventKind::Received(frame, Some(via)) if via.name.as_deref() == Some("endpoint") => EventKind::Received(
-                Frame::read(self.address(&String::from_utf8_lossy(&frame.bytes)).into()),
-                Some(via.clone()),
-            ),
-            EventKind::Received(frame, via) => {
-                let via = via.as_ref().map(|via| Via { id: via.id.as_deref().map(|id| self.text(id)), ..via.clone() });
-                EventKind::Received(self.frame(frame).0, via)
             }
             EventKind::StreamEnded(stream, End::Broken(how)) => {
                 EventKind::StreamEnded(*stream, End::Broken(self.text(how)))
             }
             EventKind::Exited(how) => EventKind::Exited(self.text(how)),
             EventKind::Opened(link) => {
-                EventKind::Opened(Link { scratch: link.scratch.as_deref().map(|path| self.text(path)), ..link.clone() })
+                let scratch = link.scratch.as_deref().map(|path| self.text(path));
+                EventKind::Opened(Link { scratch, ..link.clone() })
             }
             other => other.clone(),
         }
+    }
+
+    fn sent(&mut self, frame: &Frame, request: Option<&HttpRequest>) -> EventKind {
+        if let Some(request) = request {
+            self.learn_headers(&request.headers);
+        }
+
+        let mut hidden = Vec::new();
+        let frame = self.frame(frame, &mut hidden);
+        EventKind::Sent(frame, request.map(|request| self.http_request(request, &hidden).into()))
+    }
+
+    fn received(&mut self, frame: &Frame, via: Option<&Via>) -> EventKind {
+        // In HTTP+SSE, the event `endpoint` holds an address and not a message.
+        if via.is_some_and(|via| via.name.as_deref() == Some("endpoint")) {
+            let address = self.address(&String::from_utf8_lossy(&frame.bytes));
+            return EventKind::Received(Frame::read(address.into()), via.cloned());
+        }
+
+        let via = via.map(|via| Via { id: via.id.as_deref().map(|id| self.text(id)), ..via.clone() });
+        EventKind::Received(self.frame(frame, &mut Vec::new()), via)
     }
 
     fn learn(&mut self, secret: &str) {
         if secret.len() < MIN_LEARNED_LENGTH || self.learned.iter().any(|known| known == secret) {
             return;
         }
+
         if self.learned.len() >= MAX_LEARNED {
             self.learned.drain(..MAX_LEARNED / 2);
             self.secrets = self.given.clone();
-            self.learned.iter().for_each(|known| self.secrets.add(known, None));
+            for kept in &self.learned {
+                self.secrets.add(kept, None);
+            }
         }
+
         self.secrets.add(secret, None);
         self.learned.push(secret.into());
     }
@@ -112,49 +131,69 @@ impl Masker {
     fn learn_headers(&mut self, headers: &HeaderMap) {
         for (name, value) in headers.iter().filter(|(name, _)| !is_plain(name) && is_secret_name(name.as_str())) {
             let value = value.to_str().unwrap_or_default();
-            self.learn(if name == header::AUTHORIZATION { scheme(value).1 } else { value });
+            if name == header::AUTHORIZATION {
+                let (_, credentials) = split_scheme(value);
+                self.learn(credentials);
+            } else {
+                self.learn(value);
+            }
         }
     }
 
-    /// Also returns the values of the members that were masked for their names.
-    fn frame(&mut self, frame: &Frame) -> (Frame, Vec<String>) {
-        let mut hidden = Vec::new();
+    /// Masks a frame, and adds the values of its secret members to `hidden`.
+    fn frame(&mut self, frame: &Frame, hidden: &mut Vec<String>) -> Frame {
         let Ok(json) = &frame.json else {
-            return (Frame { bytes: self.unparsed(&frame.bytes, &mut hidden), ..frame.clone() }, hidden);
+            return Frame { bytes: self.unparsed(&frame.bytes, hidden), ..frame.clone() };
         };
+
         let mut masked = json.clone();
-        self.members.hide(&mut masked, &self.given, &mut hidden);
-        hidden.iter().for_each(|secret| self.learn(secret));
+        self.members.hide(&mut masked, &self.given, hidden);
+        for secret in hidden.iter() {
+            self.learn(secret);
+        }
         self.hide_known(&mut masked, "");
-        let bytes = match () {
-            () if masked != *json => masked.to_string().into(),
-            () if frame.has_lost_members() => self.unparsed(&frame.bytes, &mut hidden),
-            () => frame.bytes.clone(),
+
+        let bytes = if masked != *json {
+            masked.to_string().into()
+        } else if frame.has_lost_members() {
+            // A key occurs twice, so the bytes have a value that the parsed JSON lacks.
+            self.unparsed(&frame.bytes, hidden)
+        } else {
+            frame.bytes.clone()
         };
-        (Frame { bytes, json: Ok(masked), is_misframed: frame.is_misframed }, hidden)
+        Frame { bytes, json: Ok(masked), is_misframed: frame.is_misframed }
     }
 
-    /// Masks in place, so that what is wrong with the bytes stays for the rules to see.
+    /// Masks bytes without parsing them, so that the rules can still see what is wrong with them.
     fn unparsed(&mut self, bytes: &[u8], hidden: &mut Vec<String>) -> Bytes {
-        let (mut masked, mut copied) = (Vec::new(), 0);
-        for place in unparsed::texts(bytes, |name| self.members.has(name)) {
-            masked.extend(bytes[copied..place.start].iter().chain(MASK.as_bytes()));
-            copied = place.end;
-            hidden.push(String::from_utf8_lossy(&bytes[place]).into());
+        let mut members_masked = Vec::new();
+        let mut copied = 0;
+        for range in unparsed::string_values(bytes, |name| self.members.is_secret(name)) {
+            members_masked.extend_from_slice(&bytes[copied..range.start]);
+            members_masked.extend_from_slice(MASK.as_bytes());
+            copied = range.end;
+            hidden.push(String::from_utf8_lossy(&bytes[range]).into());
         }
-        masked.extend(&bytes[copied..]);
-        hidden.iter().for_each(|secret| self.learn(secret));
+        members_masked.extend_from_slice(&bytes[copied..]);
+
+        for secret in hidden.iter() {
+            self.learn(secret);
+        }
 
         let is_log_line = !bytes.trim_ascii_start().starts_with(b"{");
-        let mask = if is_log_line { Secrets::mask } else { Secrets::mask_data };
-        let chunks = masked.utf8_chunks();
-        chunks.flat_map(|chunk| [mask(&self.secrets, chunk.valid()).as_bytes(), chunk.invalid()].concat()).collect()
+        let mut masked = Vec::new();
+        for chunk in members_masked.utf8_chunks() {
+            let text = if is_log_line { self.secrets.mask(chunk.valid()) } else { self.text(chunk.valid()) };
+            masked.extend_from_slice(text.as_bytes());
+            masked.extend_from_slice(chunk.invalid());
+        }
+        masked.into()
     }
 
-    /// `name` is that of the member in which the value stands.
+    /// Masks the given and learned secrets in a value. `name` is the name of the member that holds the value.
     fn hide_known(&self, value: &mut Value, name: &str) {
         match value {
-            // A rule compares JSON in a text with the structured content beside it.
+            // JSON inside a text is masked as data, because a rule compares it with the structured content beside it.
             Value::String(text) if PROSE_MEMBERS.contains(&name) && !text.starts_with(['{', '[']) => {
                 *text = self.secrets.mask(text);
             }
@@ -163,62 +202,78 @@ impl Masker {
             Value::Array(items) => items.iter_mut().for_each(|item| self.hide_known(item, name)),
             Value::Object(members) => {
                 if members.keys().any(|name| self.secrets.is_in_data(name)) {
-                    *members =
-                        std::mem::take(members).into_iter().map(|(name, member)| (self.text(&name), member)).collect();
+                    let unmasked = std::mem::take(members);
+                    *members = unmasked.into_iter().map(|(name, member)| (self.text(&name), member)).collect();
                 }
-                members.iter_mut().for_each(|(name, member)| self.hide_known(member, name));
+                for (name, member) in members {
+                    self.hide_known(member, name);
+                }
             }
             _ => {}
         }
     }
 
-    fn request(&self, http: &HttpRequest, hidden: &[String]) -> HttpRequest {
-        let mut target = http.target.clone();
+    fn http_request(&self, request: &HttpRequest, hidden: &[String]) -> HttpRequest {
+        let mut target = request.target.clone();
         if let HttpTarget::Messages(path)
         | HttpTarget::NamedMetadata(path)
         | HttpTarget::WellKnownMetadata { path, .. } = &mut target
         {
             *path = self.address(path);
         }
-        HttpRequest { target, headers: self.headers(&http.headers, hidden), verb: http.verb.clone(), ..*http }
+
+        let headers = self.headers(&request.headers, hidden);
+        HttpRequest { target, headers, verb: request.verb.clone(), ..*request }
     }
 
+    /// `hidden` has the values that were masked in the body. A header that mirrors one of them gets the same mask.
     fn headers(&self, headers: &HeaderMap, hidden: &[String]) -> HeaderMap {
         let mut masked = HeaderMap::new();
         for (name, value) in headers {
             let text = mirror::decode(value).unwrap_or_else(|| String::from_utf8_lossy(value.as_bytes()).into());
-            let stand_in = match name {
-                _ if name == mirror::SESSION => self.pseudonym(&text),
-                _ if name == header::AUTHORIZATION => format!("{} {MASK}", scheme(&text).0).trim().into(),
-                _ if name == header::LOCATION => self.address(&text),
-                _ if !is_plain(name) => MASK.into(),
-                _ if hidden.contains(&text) => self.given.variable_for(&text).unwrap_or_else(|| MASK.into()),
-                _ => self.text(&text),
-            };
+            let stand_in = self.header_value(name, &text, hidden);
             masked.append(name, if stand_in == text { value.clone() } else { encode(name, &stand_in) });
         }
         masked
     }
 
-    /// A URL or path. Equal values in its query stay equal, since an HTTP+SSE session is known by them.
+    fn header_value(&self, name: &HeaderName, text: &str, hidden: &[String]) -> String {
+        if name == mirror::SESSION {
+            self.session_id(text)
+        } else if name == header::AUTHORIZATION {
+            let (scheme, _) = split_scheme(text);
+            format!("{scheme} {MASK}").trim().into()
+        } else if name == header::LOCATION {
+            self.address(text)
+        } else if !is_plain(name) {
+            MASK.into()
+        } else if hidden.iter().any(|secret| secret == text) {
+            mask_for(text, &self.given)
+        } else {
+            self.text(text)
+        }
+    }
+
+    /// Masks a URL or a path. Equal session ids in its query stay equal, because they identify an HTTP+SSE session.
     fn address(&self, address: &str) -> String {
         let Some((path, query)) = address.split_once('?') else { return self.text(address) };
+
         let pairs = query.split('&').map(|pair| match pair.split_once('=') {
-            Some((name, value)) if name.to_lowercase().contains("session") => {
-                format!("{name}={}", self.pseudonym(value))
-            }
+            Some((name, id)) if name.to_lowercase().contains("session") => format!("{name}={}", self.session_id(id)),
             Some((name, _)) if is_secret_name(name) => format!("{name}={MASK}"),
             _ => pair.into(),
         });
         self.text(&format!("{path}?{}", pairs.collect::<Vec<_>>().join("&")))
     }
 
-    /// Stands for a session id. It keeps the length and the punctuation, and ids that begin alike still do.
-    fn pseudonym(&self, id: &str) -> String {
+    /// A stand-in for a session id. It has the same length and punctuation, and ids that begin alike get stand-ins that
+    /// begin alike, so the rules about session ids still work.
+    fn session_id(&self, id: &str) -> String {
         let (stem, tail) = id.split_at_checked(id.len().saturating_sub(SESSION_TAIL)).unwrap_or((id, ""));
+
         let key = self.salt.hash_one(stem);
-        let letter = |index| char::from(b'a' + (self.salt.hash_one((key, index)) % 26) as u8);
-        let stem = stem.char_indices().map(|(index, c)| if c.is_ascii_alphanumeric() { letter(index) } else { c });
+        let letter_at = |index| char::from(b'a' + (self.salt.hash_one((key, index)) % 26) as u8);
+        let stem = stem.char_indices().map(|(index, c)| if c.is_ascii_alphanumeric() { letter_at(index) } else { c });
         stem.chain(tail.chars()).collect()
     }
 }
@@ -227,12 +282,17 @@ fn is_plain(name: &HeaderName) -> bool {
     name.as_str().starts_with("mcp-") || PLAIN_HEADERS.contains(&name.as_str())
 }
 
-/// The scheme of an `Authorization` header, if it has one, and the rest.
-fn scheme(value: &str) -> (&str, &str) {
+/// Splits an `Authorization` header into its scheme, which may be empty, and its credentials.
+fn split_scheme(value: &str) -> (&str, &str) {
     value.split_once(' ').filter(|(scheme, _)| scheme.chars().all(char::is_alphabetic)).unwrap_or(("", value))
 }
 
+/// A session id is written as it is where possible. Any other value is encoded as MCP's own headers are.
 fn encode(name: &HeaderName, text: &str) -> HeaderValue {
-    let plain = HeaderValue::from_str(text).ok().filter(|_| name == mirror::SESSION);
-    plain.unwrap_or_else(|| mirror::encode(text))
+    if name == mirror::SESSION
+        && let Ok(plain) = HeaderValue::from_str(text)
+    {
+        return plain;
+    }
+    mirror::encode(text)
 }

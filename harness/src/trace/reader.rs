@@ -1,10 +1,13 @@
-//! Reads a trace a line at a time, and parses each message once.
+//! Reads a trace one line at a time, and parses each message only once.
 
-use super::line::{Entry, FORMAT, Line, MESSAGE, Record};
+use super::{
+    line::{Line, MESSAGE_MEMBER},
+    record::{Entry, FORMAT, Record},
+};
 use bytes::Bytes;
 use mcproof_model::Frame;
 use memchr::memmem::Finder;
-use serde_json::Value;
+use serde_json::{Value, error::Category};
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read},
@@ -12,28 +15,32 @@ use std::{
     sync::LazyLock,
 };
 
-const BOM: &[u8] = b"\xef\xbb\xbf";
-const RUN: &[u8] = b"{\"run\":";
-/// The longest message fits, in base64.
-const MAX_LINE: usize = 2 * Frame::LIMIT;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// Every line that mcproof writes begins like this.
+const LINE_START: &[u8] = b"{\"run\":";
+/// This is enough for the longest message in base64.
+const MAX_LINE_BYTES: usize = 2 * Frame::LIMIT;
+const BUFFER_BYTES: usize = 256 << 10;
 
-/// A line that cannot be read.
+/// Why a line cannot be read.
 #[derive(Debug)]
 pub struct Damage {
-    /// The run that it belongs to, if that much is left of it.
+    /// The run that the line belongs to, if that much of it is left.
     pub run: Option<u32>,
     pub why: String,
-    /// It is not damaged, but of a format that this version does not know.
+    /// The line is not damaged, but has a format that this version of mcproof does not know.
     pub is_newer: bool,
 }
 
+/// Whether a file that begins with these bytes is a trace, even one that was cut off in its first line.
 pub(super) fn looks_like_trace(beginning: &[u8]) -> bool {
-    let text = beginning.strip_prefix(BOM).unwrap_or(beginning).trim_ascii_start();
-    text.starts_with(RUN)
-        || RUN.starts_with(text)
-        || text.split(|byte| *byte == b'\n').next().is_some_and(|line| parse(line).is_ok())
+    let text = beginning.strip_prefix(BYTE_ORDER_MARK).unwrap_or(beginning).trim_ascii_start();
+    let first_line = text.split(|byte| *byte == b'\n').next().unwrap_or_default();
+
+    text.starts_with(LINE_START) || LINE_START.starts_with(text) || parse(first_line).is_ok()
 }
 
+/// The lines of a trace file.
 pub struct Lines {
     input: BufReader<File>,
     line: Vec<u8>,
@@ -42,10 +49,10 @@ pub struct Lines {
 
 impl Lines {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self { input: BufReader::with_capacity(256 << 10, File::open(path)?), line: Vec::new(), number: 0 })
+        Ok(Self { input: BufReader::with_capacity(BUFFER_BYTES, File::open(path)?), line: Vec::new(), number: 0 })
     }
 
-    /// Of the latest line.
+    /// The number of the line that was read last.
     pub fn number(&self) -> u64 {
         self.number
     }
@@ -55,56 +62,85 @@ impl Lines {
         loop {
             self.line.clear();
             self.number += 1;
-            if self.input.by_ref().take(MAX_LINE as u64).read_until(b'\n', &mut self.line)? == 0 {
+
+            let length = self.input.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut self.line)?;
+            if length == 0 {
                 return Ok(None);
             }
-            if self.line.len() == MAX_LINE && !self.line.ends_with(b"\n") {
-                return Err(io::Error::other(format!("it is longer than {} MiB", MAX_LINE >> 20)));
+            if length == MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
+                return Err(io::Error::other(format!("it is longer than {} MiB", MAX_LINE_BYTES >> 20)));
             }
-            // Traces may have been joined, each with its mark.
-            let start = if self.line.starts_with(BOM) { BOM.len() } else { 0 };
-            if !matches!(self.line[start..].trim_ascii(), [] | [b'#', ..] | [b'/', b'/', ..]) {
-                return Ok(Some((self.number, self.line[start..].trim_ascii())));
+
+            let content = content_of(&self.line);
+            let is_comment = content.starts_with(b"#") || content.starts_with(b"//");
+            if !content.is_empty() && !is_comment {
+                return Ok(Some((self.number, content_of(&self.line))));
             }
         }
     }
 }
 
+/// Any line may have a byte order mark, because several traces may have been joined.
+fn content_of(line: &[u8]) -> &[u8] {
+    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii()
+}
+
 pub fn parse(line: &[u8]) -> Result<Record, Damage> {
-    let read = match split(line) {
-        Some((head, message)) => head.read(Some(message)),
-        None => serde_json::from_slice::<Line>(line).map_err(explain).and_then(|whole| whole.read(None)),
-    };
-    let format = match &read {
+    let parsed = parse_record(line);
+
+    // A line of a newer format may well not parse as this one.
+    let format = match &parsed {
         Ok(Record { entry: Entry::Begin(about), .. }) => Some(about.format.into()),
         Ok(_) => None,
         Err(_) => serde_json::from_slice::<Value>(line).ok().and_then(|line| line["about"]["format"].as_u64()),
     };
-    if let Some(format) = format.filter(|format| *format > FORMAT.into()) {
+    if let Some(format) = format
+        && format > FORMAT.into()
+    {
         let why = format!("it is of format {format}, and this version of mcproof reads format {FORMAT}");
         return Err(Damage { run: None, why, is_newer: true });
     }
-    read.map_err(|why| Damage { run: run_of(line), why, is_newer: false })
+
+    parsed.map_err(|why| Damage { run: run_of(line), why, is_newer: false })
 }
 
-/// Reads a line whose message comes last, so that the frame has the bytes that were on the wire.
-fn split(line: &[u8]) -> Option<(Line, Frame)> {
-    static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(MESSAGE));
-    let (head, rest) = line.split_at(FINDER.find(line)?);
-    let frame = Frame::read(Bytes::copy_from_slice(rest[MESSAGE.len()..].strip_suffix(b"}")?));
-    let head = serde_json::from_slice(&[head, b"}"].concat()).ok()?;
-    frame.json.is_ok().then_some((head, frame))
+fn parse_record(line: &[u8]) -> Result<Record, String> {
+    if let Some((rest, message)) = split_off_message(line) {
+        return Ok(rest.into_record(Some(message))?);
+    }
+
+    let whole: Line = serde_json::from_slice(line).map_err(explain)?;
+    Ok(whole.into_record(None)?)
+}
+
+/// Parses the message separately from the rest of the line, so that the frame keeps the bytes that were sent. Returns
+/// `None` unless the message is the line's last member.
+fn split_off_message(line: &[u8]) -> Option<(Line, Frame)> {
+    static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(MESSAGE_MEMBER));
+
+    let (before, member) = line.split_at(FINDER.find(line)?);
+    let message = member[MESSAGE_MEMBER.len()..].strip_suffix(b"}")?;
+
+    let frame = Frame::read(Bytes::copy_from_slice(message));
+    if frame.json.is_err() {
+        return None;
+    }
+
+    let rest = serde_json::from_slice(&[before, b"}"].concat()).ok()?;
+    Some((rest, frame))
 }
 
 fn explain(error: serde_json::Error) -> String {
     match error.classify() {
-        serde_json::error::Category::Eof => "it is cut off".into(),
-        serde_json::error::Category::Data => error.to_string().replace("at line 1 column", "at column"),
-        _ => format!("it is not JSON from column {}", error.column()),
+        Category::Eof => "it is cut off".into(),
+        Category::Data => error.to_string().replace("at line 1 column", "at column"),
+        Category::Io | Category::Syntax => format!("it is not JSON from column {}", error.column()),
     }
 }
 
+/// The run of a damaged line, which can be read as long as the line's beginning is intact.
 fn run_of(line: &[u8]) -> Option<u32> {
-    let (number, _) = line.strip_prefix(RUN)?.split_at(memchr::memchr(b',', line)?.checked_sub(RUN.len())?);
+    let from_number = line.strip_prefix(LINE_START)?;
+    let number = &from_number[..memchr::memchr(b',', from_number)?];
     std::str::from_utf8(number).ok()?.parse().ok()
 }

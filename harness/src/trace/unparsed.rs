@@ -1,39 +1,56 @@
-//! Finds the members of objects in bytes that a parser has refused, or has not shown whole.
+//! Finds the members of objects in bytes that are not valid JSON, or in which a key occurs twice.
 
 use std::ops::Range;
 
 const QUOTES: &[u8] = b"\"'";
 
-/// The places of the texts whose names are picked. JSON inside a string counts, and so do single quotes, as in a log.
-pub fn texts(bytes: &[u8], is_picked: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
-    let (mut found, mut from) = (Vec::new(), 0);
-    while let Some(colon) = memchr::memchr(b':', &bytes[from..]).map(|offset| from + offset) {
-        let text = name(&bytes[from..colon]).filter(|name| is_picked(name)).and_then(|_| text_at(bytes, colon + 1));
-        from = text.as_ref().map_or(colon + 1, |text| text.end);
-        found.extend(text.filter(|text| !text.is_empty()));
+/// The byte ranges of the strings whose member names are wanted. This includes JSON inside a string, and single quotes,
+/// as in a log.
+pub fn string_values(bytes: &[u8], is_wanted: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut position = 0;
+
+    while let Some(offset) = memchr::memchr(b':', &bytes[position..]) {
+        let colon = position + offset;
+        let name = last_quoted(&bytes[position..colon]);
+        position = colon + 1;
+
+        if name.is_some_and(&is_wanted)
+            && let Some(value) = string_at(bytes, position)
+        {
+            position = value.end;
+            if !value.is_empty() {
+                found.push(value);
+            }
+        }
     }
     found
 }
 
-/// The quoted name in which these bytes end.
-fn name(before: &[u8]) -> Option<&str> {
-    let (quote, rest) = before.trim_ascii_end().split_last().filter(|(last, _)| QUOTES.contains(last))?;
-    std::str::from_utf8(rest.rsplit(|byte| byte == quote).next()?).ok()
+/// The quoted text with which these bytes end.
+fn last_quoted(bytes: &[u8]) -> Option<&str> {
+    let (quote, before) = bytes.trim_ascii_end().split_last().filter(|(last, _)| QUOTES.contains(last))?;
+    std::str::from_utf8(before.rsplit(|byte| byte == quote).next()?).ok()
 }
 
-/// What stands between the next two quotes. One that is cut off runs to the end.
-fn text_at(bytes: &[u8], from: usize) -> Option<Range<usize>> {
-    let rest = bytes[from..].trim_ascii_start();
-    // Each level of JSON in a string doubles the backslashes, and adds one before a quote.
+/// The range between the quotes of the string that begins at this position. A string that is cut off runs to the end.
+fn string_at(bytes: &[u8], position: usize) -> Option<Range<usize>> {
+    let rest = bytes[position..].trim_ascii_start();
     let escapes = rest.iter().take_while(|byte| **byte == b'\\').count();
     let quote = rest.get(escapes).filter(|byte| QUOTES.contains(byte))?;
-    let (start, mut run) = (bytes.len() - rest.len() + escapes + 1, 0);
-    let length = bytes[start..].iter().position(|byte| {
-        let is_closing = byte == quote && run % (2 * escapes + 2) == escapes;
-        run = if *byte == b'\\' { run + 1 } else { 0 };
-        is_closing
-    });
-    Some(start..length.map_or(bytes.len(), |length| start + length - escapes))
+    let start = bytes.len() - rest.len() + escapes + 1;
+
+    // Each level of JSON inside a string doubles the backslashes, and adds one before a quote. So the closing quote has
+    // as many as the opening one, after any number of backslashes that belong to the text.
+    let escaped_backslash = 2 * escapes + 2;
+    let mut backslashes = 0;
+    for (index, byte) in bytes.iter().enumerate().skip(start) {
+        if byte == quote && backslashes % escaped_backslash == escapes {
+            return Some(start..index - escapes);
+        }
+        backslashes = if *byte == b'\\' { backslashes + 1 } else { 0 };
+    }
+    Some(start..bytes.len())
 }
 
 #[cfg(test)]
@@ -51,7 +68,7 @@ mod tests {
             (r#""key":"#, &[]),
         ];
         for (text, expected) in cases {
-            let found = super::texts(text.as_bytes(), |name| name.starts_with("key"));
+            let found = super::string_values(text.as_bytes(), |name| name.starts_with("key"));
             assert_eq!(Vec::from_iter(found.into_iter().map(|range| &text[range])), expected, "{text}");
         }
     }

@@ -8,7 +8,7 @@ mod subject;
 pub(crate) use cover::Cover;
 pub(crate) use entry::{Entry, SCENARIO};
 
-use crate::{Comparison, Mistake, Outcome, Report, Stale, text};
+use crate::{Comparison, Outcome, ParseError, Report, Stale, text};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use toml_edit::{Document, DocumentMut, Item, Value, ser::ValueSerializer};
@@ -21,7 +21,7 @@ const HEADER: &str =
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(rename = "format", deserialize_with = "crate::mistake::format::<FORMAT, _>")]
+    #[serde(rename = "format", deserialize_with = "crate::parse_error::format::<FORMAT, _>")]
     _format: u32,
     #[serde(default)]
     known: Vec<Entry>,
@@ -51,8 +51,8 @@ impl Default for Baseline {
 
 impl Baseline {
     /// A text with nothing but comments is a baseline with no entries.
-    pub fn parse(source: &str) -> Result<Self, Mistake> {
-        let mistake = |message: &str, span: Option<std::ops::Range<usize>>| Mistake {
+    pub fn parse(source: &str) -> Result<Self, ParseError> {
+        let mistake = |message: &str, span: Option<std::ops::Range<usize>>| ParseError {
             message: message.into(),
             offset: span.map_or(0, |span| span.start),
         };
@@ -74,7 +74,7 @@ impl Baseline {
     }
 
     /// As a later state of the baseline with which a run began. That run cannot call an entry stale that is newer.
-    pub fn after(self, at_start: &Self) -> Self {
+    pub fn changed_since(self, at_start: &Self) -> Self {
         let old: BTreeSet<_> = at_start.entries.iter().map(Entry::describe).collect();
         let recent = (0..self.entries.len()).filter(|index| !old.contains(&self.entries[*index].describe())).collect();
         Self { recent, ..self }

@@ -1,19 +1,17 @@
-//! Reads one server from Codex's `config.toml`. Codex puts no variables into its values, so neither does this.
+//! Reads one server from Codex's `config.toml`. Codex expands no variables in its values, so neither does mcproof.
 
 use super::{
-    file::start,
-    host::{Entry, pick},
+    file::{offset_of, parse_toml},
+    host::{ServerEntry, pick},
     source::{Source, environment},
 };
 use mcproof_scenarios::{Error, variables};
 use std::collections::BTreeMap;
-use toml_edit::{Document, Item, TableLike};
+use toml_edit::{Item, TableLike};
 
-pub fn find(source: &Source, name: Option<&str>) -> Result<Entry, Error> {
-    let document = Document::parse(source.text.as_str()).map_err(|error| {
-        let at = error.span().map_or(0, |span| span.start);
-        source.mistake(at, format!("this is not valid TOML: {}", error.message()))
-    })?;
+pub fn find(source: &Source, name: Option<&str>) -> Result<ServerEntry, Error> {
+    let document = parse_toml(source)?;
+
     let listed = document.get("mcp_servers").and_then(Item::as_table_like);
     let servers: Vec<_> = listed.into_iter().flat_map(TableLike::iter).collect();
     let Some((_, first)) = servers.first() else {
@@ -21,7 +19,7 @@ pub fn find(source: &Source, name: Option<&str>) -> Result<Entry, Error> {
     };
 
     let names: Vec<_> = servers.iter().map(|(name, _)| *name).collect();
-    let (_, server) = servers[pick(source, start(first), &names, name)?];
+    let (_, server) = servers[pick(source, offset_of(first), &names, name)?];
     Reader { source, server }.entry()
 }
 
@@ -31,19 +29,19 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn entry(&self) -> Result<Entry, Error> {
+    fn entry(&self) -> Result<ServerEntry, Error> {
         if let Some(url) = self.text("url")? {
-            return Ok(Entry { url: Some(url), headers: self.headers()?, ..Entry::default() });
+            return Ok(ServerEntry { url: Some(url), headers: self.headers()?, ..ServerEntry::default() });
         }
 
         let Some(program) = self.text("command")? else {
-            return Err(self.source.mistake(start(self.server), "a server is a table with a `command` or a `url`"));
+            return Err(self.source.mistake(offset_of(self.server), "a server is a table with a `command` or a `url`"));
         };
-        Ok(Entry {
+        Ok(ServerEntry {
             command: [vec![program], self.list("args")?].concat(),
             cwd: self.text("cwd")?.map(Into::into),
             env: self.table("env")?.into_iter().map(|(name, value)| (name, Some(value))).collect(),
-            ..Entry::default()
+            ..ServerEntry::default()
         })
     }
 
@@ -62,7 +60,7 @@ impl Reader<'_> {
             headers.push(("Authorization".into(), format!("Bearer ${{{variable}}}")));
         }
 
-        // Of two with one name, the later counts.
+        // Of two headers with the same name, the later one counts.
         let lines = headers.into_iter().map(|(name, value)| (name.to_lowercase(), format!("{name}: {value}")));
         Ok(lines.collect::<BTreeMap<_, _>>().into_values().collect())
     }
@@ -83,8 +81,13 @@ impl Reader<'_> {
         Ok(self.member(key, "a table of texts", read)?.unwrap_or_default())
     }
 
+    /// `kind` says what the value has to be, for the message if `read` refuses it.
     fn member<T>(&self, key: &str, kind: &str, read: impl Fn(&Item) -> Option<T>) -> Result<Option<T>, Error> {
         let Some(item) = self.server.get(key) else { return Ok(None) };
-        read(item).map(Some).ok_or_else(|| self.source.mistake(start(item), format!("`{key}` has to be {kind}")))
+
+        match read(item) {
+            Some(value) => Ok(Some(value)),
+            None => Err(self.source.mistake(offset_of(item), format!("`{key}` has to be {kind}"))),
+        }
     }
 }

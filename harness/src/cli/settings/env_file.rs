@@ -1,5 +1,5 @@
 //! Reads the `envFile` of a host's entry. As in VS Code, a value without quotes may have spaces in it, and `$` and `\`
-//! are plain text. The dotenv crates follow the shell in these, and would cut a password at its `$`.
+//! are plain text. The dotenv crates follow the shell instead, and would cut a password short at its `$`.
 
 use super::source::Source;
 use mcproof_scenarios::Error;
@@ -14,7 +14,9 @@ pub fn variables(source: &Source) -> Result<Vec<(String, String)>, Error> {
         if rest.is_empty() {
             return Ok(variables);
         }
-        let at = source.text.len() - rest.len();
+
+        // Comments, and lines that set nothing, are skipped.
+        let offset = source.text.len() - rest.len();
         let (line, later_lines) = split_line(rest);
         let Some(separator) = line.find(['=', ':']).filter(|_| !line.starts_with('#')) else {
             rest = later_lines;
@@ -23,7 +25,7 @@ pub fn variables(source: &Source) -> Result<Vec<(String, String)>, Error> {
 
         let name = line[..separator].trim_end();
         let name = name.strip_prefix("export ").unwrap_or(name).trim_start();
-        let (value, after) = value(&rest[separator + 1..]).map_err(|why| source.mistake(at, why))?;
+        let (value, after) = split_value(&rest[separator + 1..]).map_err(|why| source.mistake(offset, why))?;
         if !name.is_empty() {
             variables.push((name.into(), value));
         }
@@ -31,8 +33,8 @@ pub fn variables(source: &Source) -> Result<Vec<(String, String)>, Error> {
     }
 }
 
-/// The value at the start of the text, and the lines that follow it.
-fn value(text: &str) -> Result<(String, &str), &'static str> {
+/// Splits the text into the value at its start, and the lines after that value.
+fn split_value(text: &str) -> Result<(String, &str), &'static str> {
     let trimmed = text.trim_start_matches([' ', '\t']);
     let Some(quote) = trimmed.chars().next().filter(|first| QUOTES.contains(first)) else {
         let (line, later_lines) = split_line(text);
@@ -41,16 +43,23 @@ fn value(text: &str) -> Result<(String, &str), &'static str> {
     };
 
     let inside = &trimmed[1..];
-    let is_escaped = |at: usize| quote == '"' && inside[..at].chars().rev().take_while(|c| *c == '\\').count() % 2 == 1;
-    let mut quotes = inside.match_indices(quote).map(|(at, _)| at);
-    let end = quotes.find(|at| !is_escaped(*at)).ok_or("the quote of this value is not closed")?;
+    let end = closing_quote(inside, quote).ok_or("the quote of this value is not closed")?;
 
     let (trailer, later_lines) = split_line(&inside[end + 1..]);
     if !trailer.trim().is_empty() && !trailer.trim_start().starts_with('#') {
         return Err("this value goes on after its closing quote");
     }
+
     let value = inside[..end].replace("\r\n", "\n");
     Ok((if quote == '"' { unescape(&value) } else { value }, later_lines))
+}
+
+/// Only a double quote can be escaped, by an odd number of backslashes.
+fn closing_quote(inside: &str, quote: char) -> Option<usize> {
+    let backslashes_before = |index: usize| inside[..index].chars().rev().take_while(|c| *c == '\\').count();
+
+    let mut quotes = inside.match_indices(quote).map(|(index, _)| index);
+    quotes.find(|index| quote != '"' || backslashes_before(*index) % 2 == 0)
 }
 
 fn unescape(value: &str) -> String {

@@ -1,247 +1,263 @@
-//! Reads `mcproof.toml`, holding each key to the option that it stands for.
+//! Reads `mcproof.toml`, and checks each key against the option that it stands for.
 
-use super::source::{Source, environment, expand};
-use crate::{cli::values, secrets::Secrets};
-use clap::{Arg, ArgAction, Command, ValueHint};
+use super::{
+    setting::{Setting, entry_separator, join_words, key_of, value_name},
+    source::Source,
+};
+use crate::cli::values;
+use clap::{Arg, ArgAction, Command};
 use mcproof_scenarios::Error;
-use std::{collections::BTreeSet, error::Error as _, path::Path};
+use std::collections::BTreeSet;
 use toml_edit::{Document, Item, TableLike};
 
-/// One value of an option.
-pub struct Setting<'a> {
-    pub arg: &'a Arg,
-    /// Its name within a table such as `env`.
-    pub name: Option<String>,
-    pub text: String,
-    /// It stands in the table of the running command, such as `[check]`.
-    pub is_commands_own: bool,
-    /// Where the value begins.
-    at: usize,
-}
-
-fn key_of(arg: &Arg) -> &str {
-    arg.get_long().unwrap_or(arg.get_id().as_str())
-}
-
-/// A switch says what to do this once.
-fn is_only_typed(arg: &Arg) -> bool {
-    !arg.get_action().takes_values() || arg.get_id() == "config" || arg.get_id() == "options_from"
-}
-
-/// How the option's help names its value, such as `NAME=VALUE`.
-fn form(arg: &Arg) -> &str {
-    arg.get_value_names().and_then(|names| names.first()).map_or("", |name| name.as_str())
-}
-
-/// What stands between name and value in an option that the file gives as a table.
-fn separator(arg: &Arg) -> Option<&'static str> {
-    ["=", ": "].into_iter().find(|separator| form(arg).contains(separator))
+/// What the file says to the running command.
+pub struct FileSettings<'a> {
+    pub settings: Vec<Setting<'a>>,
+    /// The top-level keys that the running command has no option for.
+    pub keys_of_other_commands: BTreeSet<&'a str>,
 }
 
 pub fn is_read_by(command: &Command) -> bool {
     command.get_arguments().any(|arg| arg.get_id() == "config")
 }
 
-/// The settings for one command, whose own table wins over the top level, and the keys of the top level that the
-/// command does not have. The whole file is checked.
-pub fn read<'a>(
-    source: &Source,
-    cli: &'a Command,
-    running: &str,
-) -> Result<(Vec<Setting<'a>>, BTreeSet<&'a str>), Error> {
-    let document = Document::parse(source.text.as_str()).map_err(|error| {
-        let at = error.span().map_or(0, |span| span.start);
-        let help = match error.message() {
-            message if message.contains("duplicate") => "remove one of the two",
-            message if message.contains("escape") || message.contains("unicode") => {
-                "put a path with \\ in 'single quotes'"
-            }
-            _ => "write `key = \"text\"`, `key = [\"a\", \"b\"]` or `[table]`",
-        };
-        source.mistake(at, format!("this is not valid TOML: {}", error.message())).help(help)
+/// Reads the settings for the running command. The whole file is checked, including the tables of other commands.
+pub fn read<'a>(source: &Source, cli: &'a Command, running: &str) -> Result<FileSettings<'a>, Error> {
+    let document = parse_toml(source).map_err(|error| {
+        let help = syntax_help(&error.message);
+        error.help(help)
     })?;
+
+    // The running command comes first, so that an option which several commands have is read as it declares it.
     let mut commands: Vec<_> = cli.get_subcommands().filter(|command| is_read_by(command)).collect();
-    // An option that several commands have is read as the running one declares it.
     commands.sort_by_key(|command| command.get_name() != running);
-    let sections: Vec<_> = commands.iter().map(|command| command.get_name()).collect();
-    let mut settings = table(source, document.as_table(), &commands, &sections)?;
-    let is_foreign = |setting: &mut Setting| commands[0].get_arguments().all(|arg| key_of(arg) != setting.key());
-    let foreign = settings.extract_if(.., is_foreign).map(|setting| key_of(setting.arg)).collect();
+
+    let top_level = TableReader { source, commands: &commands, is_top_level: true };
+    let mut settings = top_level.read(document.as_table())?;
+
+    let is_unused = |setting: &mut Setting| commands[0].get_arguments().all(|arg| key_of(arg) != setting.key());
+    let keys_of_other_commands = settings.extract_if(.., is_unused).map(|setting| key_of(setting.arg)).collect();
+
     for command in &commands {
         let name = command.get_name();
         let Some(item) = document.get(name) else { continue };
-        let misshapen =
-            || source.mistake(start(item), format!("`{name}` is a table")).help(format!("write `[{name}]`"));
-        let section = item.as_table_like().ok_or_else(misshapen)?;
-        let own = table(source, section, &[command], &[])?;
+        let Some(table) = item.as_table_like() else {
+            return Err(source
+                .mistake(offset_of(item), format!("`{name}` is a table"))
+                .help(format!("write `[{name}]`")));
+        };
+
+        let overrides = TableReader { source, commands: &[command], is_top_level: false }.read(table)?;
         if name == running {
-            let is_replaced = |outer: &Setting| match outer.name {
-                Some(_) => own.iter().any(|inner| (inner.key(), &inner.name) == (outer.key(), &outer.name)),
-                None => section.contains_key(outer.key()),
-            };
-            settings.retain(|outer| !is_replaced(outer));
-            settings.extend(own.into_iter().map(|setting| Setting { is_commands_own: true, ..setting }));
+            apply_overrides(&mut settings, overrides, table);
         }
     }
-    Ok((settings, foreign))
+
+    Ok(FileSettings { settings, keys_of_other_commands })
 }
 
-/// The byte at which it begins.
-pub fn start(item: &Item) -> usize {
+pub fn parse_toml(source: &Source) -> Result<Document<&str>, Error> {
+    Document::parse(source.text.as_str()).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        source.mistake(offset, format!("this is not valid TOML: {}", error.message()))
+    })
+}
+
+fn syntax_help(message: &str) -> &'static str {
+    if message.contains("duplicate") {
+        "remove one of the two"
+    } else if message.contains("escape") || message.contains("unicode") {
+        "put a path with \\ in 'single quotes'"
+    } else {
+        "write `key = \"text\"`, `key = [\"a\", \"b\"]` or `[table]`"
+    }
+}
+
+/// The byte of the file at which an item begins.
+pub fn offset_of(item: &Item) -> usize {
     item.span().map_or(0, |span| span.start)
 }
 
-fn table<'a>(
-    source: &Source,
-    table: &dyn TableLike,
-    commands: &[&'a Command],
-    sections: &[&'a str],
-) -> Result<Vec<Setting<'a>>, Error> {
-    let args = || commands.iter().flat_map(|command| command.get_arguments());
-    let mut settings = Vec::new();
-    for (key, item) in table.iter().filter(|(key, _)| !sections.contains(key)) {
-        let at = table.key(key).and_then(toml_edit::Key::span).map_or(0, |span| span.start);
-        let Some(arg) = args().find(|arg| key_of(arg) == key) else {
-            let known = args().filter(|arg| !is_only_typed(arg)).map(key_of).chain(sections.iter().copied());
-            let known = known.collect::<BTreeSet<_>>();
-            let place = if sections.is_empty() { format!(" in [{}]", commands[0].get_name()) } else { String::new() };
-            return Err(source.mistake(at, format!("there is no setting `{key}`{place}")).choose(key, known));
+fn offset_of_key(table: &dyn TableLike, key: &str) -> Option<usize> {
+    Some(table.key(key)?.span()?.start)
+}
+
+/// A command's table replaces a list of the top level as a whole, even with an empty one, and a table entry by entry.
+fn apply_overrides<'a>(settings: &mut Vec<Setting<'a>>, overrides: Vec<Setting<'a>>, table: &dyn TableLike) {
+    let is_overridden = |setting: &Setting| match setting.entry_name {
+        Some(_) => overrides.iter().any(|other| other.key() == setting.key() && other.entry_name == setting.entry_name),
+        None => table.contains_key(setting.key()),
+    };
+
+    settings.retain(|setting| !is_overridden(setting));
+    settings.extend(overrides.into_iter().map(|setting| Setting { is_in_command_table: true, ..setting }));
+}
+
+/// Switches say what to do in one run, and a file cannot say which file to read.
+fn is_command_line_only(arg: &Arg) -> bool {
+    !arg.get_action().takes_values() || arg.get_id() == "config" || arg.get_id() == "options_from"
+}
+
+fn takes_json(arg: &Arg) -> bool {
+    value_name(arg).ends_with("JSON")
+}
+
+/// Reads the top level of the file, or the table of one command.
+struct TableReader<'a, 'r> {
+    source: &'r Source,
+    /// The commands whose options the table may set.
+    commands: &'r [&'a Command],
+    is_top_level: bool,
+}
+
+impl<'a> TableReader<'a, '_> {
+    fn read(&self, table: &dyn TableLike) -> Result<Vec<Setting<'a>>, Error> {
+        let mut settings = Vec::new();
+        for (key, item) in table.iter() {
+            if !self.command_tables().contains(&key) {
+                settings.extend(self.read_key(key, item, offset_of_key(table, key).unwrap_or(0))?);
+            }
+        }
+
+        // Values with variables are checked later, because a variable has to be set only for a command that uses it.
+        for setting in settings.iter().filter(|setting| !setting.text.contains("${")) {
+            setting.to_word(self.source)?;
+        }
+        Ok(settings)
+    }
+
+    fn args(&self) -> impl Iterator<Item = &'a Arg> {
+        self.commands.iter().flat_map(|command| command.get_arguments())
+    }
+
+    /// The names of the tables, such as `check`, that may be inside this one.
+    fn command_tables(&self) -> Vec<&'a str> {
+        if self.is_top_level { self.commands.iter().map(|command| command.get_name()).collect() } else { Vec::new() }
+    }
+
+    fn read_key(&self, key: &str, item: &Item, offset: usize) -> Result<Vec<Setting<'a>>, Error> {
+        let mistake = |message: String, help: String| Err(self.source.mistake(offset, message).help(help));
+
+        let Some(arg) = self.args().find(|arg| key_of(arg) == key) else {
+            return Err(self.unknown_key(key, offset));
         };
-        if is_only_typed(arg) {
-            let message = format!("`{key}` cannot be set in a file");
-            return Err(source.mistake(at, message).help(format!("give --{key} on the command line")));
+        if is_command_line_only(arg) {
+            return mistake(format!("`{key}` cannot be set in a file"), format!("give --{key} on the command line"));
         }
-        match (separator(arg), item.as_table_like()) {
-            (Some(_), Some(entries)) => {
-                for (name, entry) in entries.iter() {
-                    // In TOML a key that is added at the end of a file lands in its last table.
-                    if item.is_table() && args().any(|arg| key_of(arg) == name) && !form(arg).ends_with("JSON") {
-                        let message = format!("`{name}` is inside [{key}]");
-                        let at = entries.key(name).and_then(toml_edit::Key::span).map_or(at, |span| span.start);
-                        return Err(source.mistake(at, message).help("move it above the first [table]"));
-                    }
-                    settings.extend(values_of(source, arg, Some(name), entry)?);
-                }
-            }
-            (Some(_), None) => {
-                let help = format!("write `[{key}]`, and below it a line `name = …` for each entry");
-                return Err(source.mistake(at, format!("`{key}` is a table")).help(help));
-            }
-            (None, Some(_)) => {
-                return Err(source.mistake(at, format!("`{key}` is not a table")).help(format!("write `{key} = …`")));
-            }
-            (None, None) => settings.extend(values_of(source, arg, None, item)?),
+
+        let takes_table = entry_separator(arg).is_some();
+        match item.as_table_like() {
+            Some(entries) if takes_table => self.read_entries(arg, entries, item.is_table(), offset),
+            Some(_) => mistake(format!("`{key}` is not a table"), format!("write `{key} = …`")),
+            None if takes_table => mistake(
+                format!("`{key}` is a table"),
+                format!("write `[{key}]`, and below it a line `name = …` for each entry"),
+            ),
+            None => read_values(self.source, arg, None, item),
         }
     }
-    // A variable has to be set only for the command that uses it.
-    for setting in settings.iter().filter(|setting| !setting.text.contains("${")) {
-        setting.word(source)?;
+
+    fn unknown_key(&self, key: &str, offset: usize) -> Error {
+        let keys = self.args().filter(|arg| !is_command_line_only(arg)).map(key_of);
+        let known: BTreeSet<_> = keys.chain(self.command_tables()).collect();
+
+        let place = if self.is_top_level { String::new() } else { format!(" in [{}]", self.commands[0].get_name()) };
+        self.source.mistake(offset, format!("there is no setting `{key}`{place}")).choose(key, known)
     }
-    Ok(settings)
+
+    /// Reads a table such as `[env]`. `has_header` is false for an inline table.
+    fn read_entries(
+        &self,
+        arg: &'a Arg,
+        entries: &dyn TableLike,
+        has_header: bool,
+        offset: usize,
+    ) -> Result<Vec<Setting<'a>>, Error> {
+        let mut settings = Vec::new();
+        for (name, entry) in entries.iter() {
+            // In TOML, a key that is added at the end of a file lands in the file's last table.
+            let is_misplaced_key = has_header && !takes_json(arg) && self.args().any(|arg| key_of(arg) == name);
+            if is_misplaced_key {
+                let offset = offset_of_key(entries, name).unwrap_or(offset);
+                let mistake = self.source.mistake(offset, format!("`{name}` is inside [{}]", key_of(arg)));
+                return Err(mistake.help("move it above the first [table]"));
+            }
+
+            settings.extend(read_values(self.source, arg, Some(name), entry)?);
+        }
+        Ok(settings)
+    }
 }
 
 /// The values that an item gives to an option.
-fn values_of<'a>(source: &Source, arg: &'a Arg, name: Option<&str>, item: &Item) -> Result<Vec<Setting<'a>>, Error> {
-    let key = name.unwrap_or(key_of(arg));
-    let setting =
-        |text: String, at: usize| Setting { arg, name: name.map(Into::into), text, is_commands_own: false, at };
-    let value = item.clone().into_value().map_err(|_| source.mistake(start(item), format!("`{key}` has no value")))?;
-    let is_command = form(arg) == "COMMAND";
-    let is_repeatable =
-        matches!(arg.get_action(), ArgAction::Append) && (name.is_none() || form(arg).ends_with("JSON"));
-    let items = match value.as_array() {
-        Some(items) if is_repeatable || is_command => items.iter().collect(),
+fn read_values<'a>(
+    source: &Source,
+    arg: &'a Arg,
+    entry_name: Option<&str>,
+    item: &Item,
+) -> Result<Vec<Setting<'a>>, Error> {
+    let key = entry_name.unwrap_or(key_of(arg));
+    let item_offset = offset_of(item);
+    let value = item.clone().into_value().map_err(|_| source.mistake(item_offset, format!("`{key}` has no value")))?;
+
+    let is_command = value_name(arg) == "COMMAND";
+    let is_repeatable = matches!(arg.get_action(), ArgAction::Append) && (entry_name.is_none() || takes_json(arg));
+    let elements = match value.as_array() {
+        Some(elements) if is_repeatable || is_command => elements.iter().collect(),
         _ => vec![&value],
     };
+
+    let setting = |text: String, offset: usize| Setting {
+        arg,
+        entry_name: entry_name.map(Into::into),
+        text,
+        is_in_command_table: false,
+        offset,
+    };
     let mut settings = Vec::new();
-    for one in items {
-        let at = one.span().map_or(start(item), |span| span.start);
-        let text = match json(one) {
-            json if form(arg).ends_with("JSON") => json.to_string(),
-            serde_json::Value::String(text) => text,
-            json if json.is_array() || json.is_object() => {
-                let message = format!("`{key}` takes one value here, not a list or table");
-                return Err(source.mistake(at, message).help(format!("write `{key} = \"…\"`")));
-            }
-            json => json.to_string(),
+    for element in elements {
+        let offset = element.span().map_or(item_offset, |span| span.start);
+        let Some(text) = text_of(element, arg) else {
+            let mistake = source.mistake(offset, format!("`{key}` takes one value here, not a list or table"));
+            return Err(mistake.help(format!("write `{key} = \"…\"`")));
         };
-        settings.push(setting(text, at));
+        settings.push(setting(text, offset));
     }
-    if is_command && value.is_str() && arg.is_positional() {
-        let words = values::command(&settings[0].text).map_err(|why| settings[0].refuse(source, why))?;
-        settings = words.0.into_iter().map(|word| setting(word, start(item))).collect();
-    } else if is_command && value.is_array() && !arg.is_positional() {
-        let line =
-            join(settings.iter().map(|setting| &setting.text)).map_err(|why| source.mistake(start(item), why))?;
-        settings = vec![setting(line, start(item))];
+
+    // The file may write any command as a string or as a list. The server's command has to become separate words, and
+    // that of `--reset` a single one.
+    if is_command && arg.is_positional() && value.is_str() {
+        let words = values::command(&settings[0].text).map_err(|why| settings[0].invalid_value(source, why))?;
+        return Ok(words.0.into_iter().map(|word| setting(word, item_offset)).collect());
+    }
+    if is_command && !arg.is_positional() && value.is_array() {
+        let line = join_words(settings.iter().map(|setting| &setting.text));
+        return Ok(vec![setting(line.map_err(|why| source.mistake(item_offset, why))?, item_offset)]);
     }
     Ok(settings)
 }
 
-/// The one value from which an option gets these words back.
-fn join<'a>(words: impl IntoIterator<Item = &'a String>) -> Result<String, String> {
-    shlex::try_join(words.into_iter().map(String::as_str)).map_err(|error| error.to_string())
+/// Returns `None` for a list or a table, unless the option takes JSON.
+fn text_of(value: &toml_edit::Value, arg: &Arg) -> Option<String> {
+    match to_json(value) {
+        json if takes_json(arg) => Some(json.to_string()),
+        serde_json::Value::String(text) => Some(text),
+        serde_json::Value::Array(_) | serde_json::Value::Object(_) => None,
+        scalar => Some(scalar.to_string()),
+    }
 }
 
-/// A date is its text, so that a revision needs no quotes.
-fn json(value: &toml_edit::Value) -> serde_json::Value {
-    use toml_edit::Value::*;
+/// A date becomes its text, so that a revision needs no quotes.
+fn to_json(value: &toml_edit::Value) -> serde_json::Value {
+    use toml_edit::Value as Toml;
+
     match value {
-        String(text) => text.value().as_str().into(),
-        Integer(number) => (*number.value()).into(),
-        Float(number) => (*number.value()).into(),
-        Boolean(flag) => (*flag.value()).into(),
-        Datetime(date) => date.value().to_string().into(),
-        Array(items) => items.iter().map(json).collect(),
-        InlineTable(members) => members.iter().map(|(key, member)| (key, json(member))).collect(),
-    }
-}
-
-impl Setting<'_> {
-    pub fn key(&self) -> &str {
-        key_of(self.arg)
-    }
-
-    fn refuse(&self, source: &Source, why: String) -> Error {
-        source.mistake(self.at, format!("`{}` cannot have this value", self.key())).help(why)
-    }
-
-    /// The word of the command line that says the same.
-    pub fn word(&self, source: &Source) -> Result<String, Error> {
-        let (arg, key) = (self.arg, self.key());
-        let value = self.value(source).map_err(|why| source.mistake(self.at, format!("`{key}` {why}")))?;
-        if key.ends_with("header") {
-            values::header(key, &value, &mut Secrets::default()).map_err(|why| source.mistake(self.at, why))?;
-        }
-        let probe = Arg::new("value").long("value").value_parser(arg.get_value_parser().clone());
-        let probe = Command::new("probe").no_binary_name(true).arg(probe.value_delimiter(arg.get_value_delimiter()));
-        if let Err(error) = probe.try_get_matches_from([format!("--value={value}")]) {
-            let choices = arg.get_possible_values();
-            let mistake =
-                self.refuse(source, error.source().map_or_else(|| error.kind().to_string(), ToString::to_string));
-            return Err(mistake.choose(&value, choices.iter().map(|choice| choice.get_name())));
-        }
-        Ok(if arg.is_positional() { value } else { format!("--{key}={value}") })
-    }
-
-    /// With its variables put in, and a path taken from the file's folder.
-    fn value(&self, source: &Source) -> Result<String, String> {
-        let form = form(self.arg);
-        let mut text = match self.key() {
-            // These have variables of their own, which are put in when they are used.
-            "header" | "other-header" | "example" => self.text.clone(),
-            "reset" => {
-                let words = values::command(&self.text).map_err(|why| format!("is not a command: {why}"))?.0;
-                let words = words.iter().map(|word| expand(word, environment));
-                join(&words.collect::<Result<Vec<_>, _>>()?)?
-            }
-            _ => expand(&self.text, environment)?,
-        };
-        let is_path =
-            matches!(self.arg.get_value_hint(), ValueHint::AnyPath | ValueHint::FilePath | ValueHint::DirPath);
-        if (is_path || form.ends_with("=PATH")) && !text.starts_with("{tmp}") && text != "-" {
-            text = source.folder().join(Path::new(&text)).to_string_lossy().into();
-        }
-        Ok(self.name.iter().map(String::as_str).chain(separator(self.arg)).chain([text.as_str()]).collect())
+        Toml::String(text) => text.value().as_str().into(),
+        Toml::Integer(number) => (*number.value()).into(),
+        Toml::Float(number) => (*number.value()).into(),
+        Toml::Boolean(flag) => (*flag.value()).into(),
+        Toml::Datetime(date) => date.value().to_string().into(),
+        Toml::Array(items) => items.iter().map(to_json).collect(),
+        Toml::InlineTable(members) => members.iter().map(|(key, member)| (key, to_json(member))).collect(),
     }
 }

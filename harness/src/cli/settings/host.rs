@@ -1,4 +1,4 @@
-//! One server from the file in which a host lists its own.
+//! Reads one server from the file in which a host, such as an editor, lists its servers.
 
 use super::{codex, host_json, source::Source};
 use crate::secrets::Secrets;
@@ -8,40 +8,45 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// A server as a host would start or reach it. Its variables have been put in.
+/// A server as a host would start or reach it. Its variables have been expanded.
 #[derive(Debug, Default)]
-pub struct Entry {
+pub struct ServerEntry {
     pub command: Vec<String>,
     pub url: Option<String>,
     pub cwd: Option<PathBuf>,
-    /// A variable with no value is taken out of the server's environment.
+    /// A variable with no value is removed from the server's environment.
     pub env: Vec<(String, Option<String>)>,
-    /// As `--header` takes them.
+    /// In the form that `--header` takes.
     pub headers: Vec<String>,
 }
 
-impl Entry {
-    /// The name may be left out where the file has one server.
+impl ServerEntry {
+    /// The name may be left out if the file has only one server.
     pub fn read(path: &Path, name: Option<&str>, secrets: &mut Secrets) -> Result<Self, String> {
         let source = Source::read(path)?;
         let is_toml = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
         let entry = if is_toml { codex::find(&source, name) } else { host_json::find(&source, name, secrets) };
-        // These files hold secrets in the clear, so no line of one is shown.
-        entry.map_err(|error| source.locate(&error))
+
+        // These files hold secrets in plain text, so no line of them is quoted.
+        entry.map_err(|error| source.show_without_line(&error))
     }
 }
 
-/// The index of the wanted server. Of two with one name, the later counts. `at` is where the list begins.
-pub fn pick(source: &Source, at: usize, names: &[&str], wanted: Option<&str>) -> Result<usize, Error> {
+/// The index of the wanted server among these names. Of two servers with the same name, the later one counts. `offset` is
+/// the byte at which the list of servers begins.
+pub fn pick(source: &Source, offset: usize, names: &[&str], wanted: Option<&str>) -> Result<usize, Error> {
     let mut seen = BTreeSet::new();
     let distinct: Vec<&str> = names.iter().copied().filter(|name| seen.insert(*name)).collect();
+
     let wanted = match (wanted, &distinct[..]) {
-        (Some(wanted), _) | (None, &[wanted]) => wanted,
+        (Some(wanted), _) => wanted,
+        (None, &[only]) => only,
         (None, _) => {
             let help = format!("pick one with --server: {}", distinct.join(", "));
-            return Err(source.mistake(at, "the file has several servers").help(help));
+            return Err(source.mistake(offset, "the file has several servers").help(help));
         }
     };
+
     let index = names.iter().rposition(|name| *name == wanted);
-    index.ok_or_else(|| source.mistake(at, format!("the file has no server `{wanted}`")).choose(wanted, distinct))
+    index.ok_or_else(|| source.mistake(offset, format!("the file has no server `{wanted}`")).choose(wanted, distinct))
 }

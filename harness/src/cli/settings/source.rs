@@ -1,11 +1,11 @@
-//! The text of a file of settings: its `${variables}`, and its mistakes shown at their line.
+//! The text of a file of settings. This module expands its `${variables}`, and shows its mistakes at their line.
 
 use crate::{files, secrets::is_secret_name};
 use mcproof_scenarios::{Error, variables};
 use std::path::{Path, PathBuf};
 
 /// Some hosts keep their history in the same file as their servers.
-pub const MAX_BYTES: usize = 16 << 20;
+pub const MAX_SETTINGS_BYTES: usize = 16 << 20;
 
 pub struct Source {
     pub path: PathBuf,
@@ -14,7 +14,7 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self, String> {
-        Self::read_within(path, MAX_BYTES, "a file of settings")
+        Self::read_within(path, MAX_SETTINGS_BYTES, "a file of settings")
     }
 
     pub fn read_within(path: &Path, max_bytes: usize, kind: &str) -> Result<Self, String> {
@@ -22,48 +22,64 @@ impl Source {
         Ok(Self { path: path.into(), text: text.trim_start_matches('\u{feff}').into() })
     }
 
-    /// Empty for the current folder.
+    /// The file's folder, which is empty for the current one.
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
-    /// A mistake that begins at this byte.
-    pub fn mistake(&self, at: usize, message: impl Into<String>) -> Error {
-        let before = &self.text[..self.text.floor_char_boundary(at)];
+    /// A mistake that begins at this byte of the file.
+    pub fn mistake(&self, offset: usize, message: impl Into<String>) -> Error {
+        let before = &self.text[..self.text.floor_char_boundary(offset)];
+        let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
-        Error { message: message.into(), help: None, line: before.matches('\n').count() + 1, column }
+        Error { message: message.into(), help: None, line, column }
     }
 
-    /// With the line itself, unless that may hold a secret: a file that could not be read has not said which those are.
+    /// Shows a mistake with its line quoted, unless that line may hold a secret. Masking is not possible here, because
+    /// the secrets of a file are known only once it has been read.
     pub fn show(&self, error: &Error) -> String {
-        let mut lines = self.text.lines().take(error.line).collect::<Vec<_>>().into_iter().rev().peekable();
-        let line = lines.peek().copied().unwrap_or_default();
-        let table = lines.find(|line| line.trim_start().starts_with('[')).unwrap_or_default();
-        let is_header = line.contains("header") || table.contains("header");
-        match is_header || is_secret_name(line) || line.contains('@') {
-            true => self.locate(error),
-            false => error.render(&self.path.to_string_lossy(), &self.text),
+        let lines: Vec<_> = self.text.lines().take(error.line).collect();
+        let line = lines.last().copied().unwrap_or_default();
+        let table = lines.iter().rfind(|line| line.trim_start().starts_with('[')).copied().unwrap_or_default();
+
+        let is_about_header = line.contains("header") || table.contains("header");
+        if is_about_header || is_secret_name(line) || line.contains('@') {
+            return self.show_without_line(error);
         }
+        error.render(&self.path.to_string_lossy(), &self.text)
     }
 
-    /// With the place alone.
-    pub fn locate(&self, error: &Error) -> String {
+    /// Shows a mistake with only its line and column numbers.
+    pub fn show_without_line(&self, error: &Error) -> String {
         let help = error.help.as_ref().map_or(String::new(), |help| format!("\n  = {help}"));
         format!("{}\n --> {}:{}:{}{help}", error.message, self.path.display(), error.line, error.column)
     }
 }
 
-/// Puts in each `${name}`. `$${` stands for the text `${`.
+/// Replaces each `${name}` with what `lookup` returns for it. `$${` stands for the text `${`.
 pub fn expand(text: &str, mut lookup: impl FnMut(&str) -> Result<String, String>) -> Result<String, String> {
-    let found = variables::names(text).map(|name| Ok((name, lookup(name)?))).collect::<Result<Vec<_>, String>>()?;
-    let value = |name: &str| found.iter().find(|(known, _)| *known == name).map(|(_, value)| value.as_str().into());
-    Ok(mcproof_model::wire::text(&variables::resolve(&text.into(), &value)).into())
+    let mut values = Vec::new();
+    for name in variables::names(text) {
+        values.push((name, lookup(name)?));
+    }
+
+    let value_of = |name: &str| values.iter().find(|(known, _)| *known == name).map(|(_, value)| value.as_str().into());
+    let expanded = variables::resolve(&text.into(), &value_of);
+    Ok(mcproof_model::wire::text(&expanded).into())
 }
 
-/// The value of `NAME`, `env:NAME`, `env.NAME` or `NAME:-default`. CI systems give an absent secret as an empty one.
+/// Looks up `NAME`, `env:NAME`, `env.NAME` or `NAME:-default` in the environment. An empty variable counts as unset,
+/// because that is how CI systems pass a secret that does not exist.
 pub fn environment(variable: &str) -> Result<String, String> {
-    let (name, default) = variable.split_once(":-").map_or((variable, None), |(name, default)| (name, Some(default)));
+    let (name, default) = match variable.split_once(":-") {
+        Some((name, default)) => (name, Some(default)),
+        None => (variable, None),
+    };
     let name = name.strip_prefix("env:").or(name.strip_prefix(variables::ENVIRONMENT)).unwrap_or(name);
-    let value = std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-    value.or(default.map(Into::into)).ok_or_else(|| format!("needs the environment variable {name}, which is not set"))
+
+    match (std::env::var(name), default) {
+        (Ok(value), _) if !value.trim().is_empty() => Ok(value.trim().into()),
+        (_, Some(default)) => Ok(default.into()),
+        (_, None) => Err(format!("needs the environment variable {name}, which is not set")),
+    }
 }

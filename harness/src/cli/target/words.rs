@@ -1,6 +1,6 @@
-//! Turns the options back into words, each with what may be shown of it.
+//! Turns the options back into the words of a command line, and decides what a report may show of each.
 
-use super::{STARTUP_TIMEOUT, TIMEOUT, Target};
+use super::{DEFAULT_STARTUP_TIMEOUT, DEFAULT_TIMEOUT, Target};
 use crate::{
     cli::values::duration,
     config::quote,
@@ -10,88 +10,121 @@ use crate::{
 };
 use mcproof_scenarios::variables;
 
-/// What stands for the value of a variable or a header.
+/// What is shown in place of the value of a variable, a header or an example.
 const LEFT_OUT: &str = "...";
 /// The schemes of an `Authorization` header that are shown.
 const SCHEMES: [&str; 3] = ["Bearer ", "Basic ", "Token "];
 
-impl Target {
-    /// The words that repeat a finding. `replay` takes the revision from the reproducer.
-    pub(super) fn invocation(&self, secrets: &Secrets) -> Invocation {
-        let mut censor = Censor::new(self.cwd.as_deref());
-        let masked = |exact: &str, shown: &str| Word::new(exact, secrets.mask_data(shown));
+/// The words that repeat a finding. `--revision` is not among them, because `replay` takes it from the reproducer.
+pub fn invocation(target: &Target, secrets: &Secrets) -> Invocation {
+    let mut censor = Censor::new(target.cwd.as_deref());
+    let mut words = Vec::new();
 
-        let mut options = Vec::new();
-        options.extend(self.plain_options().into_iter().map(|(option, value)| (option, masked(&value, &value))));
-        options.extend(self.env.iter().map(|setting| ("--env", variable(setting))));
-        options.extend(self.header.iter().map(|line| ("--header", header(line))));
-        options.extend(self.other_header.iter().map(|line| ("--other-header", header(line))));
-        if let Some(reset) = &self.reset {
-            let exact = shlex::try_join(reset.0.iter().map(String::as_str)).unwrap_or_default();
-            let shown = censor.command(&reset.0);
-            let word = if shown == reset.0 { masked(&exact, &exact) } else { masked(&exact, &quote(&shown)) };
-            options.push(("--reset", word));
-        }
-        // A reproducer has the arguments themselves, and needs an example only to read its secrets back.
-        for (tool, arguments) in &self.example {
-            let exact = format!("{tool}={arguments}");
-            if secrets.mask(&exact) != exact {
-                options.push(("--example", masked(&exact, &format!("{tool}={LEFT_OUT}"))));
-            }
-        }
-        options.extend(self.url.iter().map(|url| ("--url", inherited(masked(url, &censor.url(url))))));
-
-        let mut words = Vec::from_iter(self.no_config.then(|| Word::public("--no-config")));
-        words.extend(options.into_iter().flat_map(|(option, value)| [Word::public(option), value]));
-        if !self.command.is_empty() {
-            words.push(Word::public("--"));
-            let pairs = self.command.iter().zip(censor.command(&self.command));
-            words.extend(pairs.map(|(exact, shown)| inherited(masked(exact, &shown))));
-        }
-        Invocation(words)
+    if target.no_config {
+        words.push(Word::public("--no-config"));
+    }
+    for (option, value) in plain_options(target) {
+        words.extend([Word::public(option), masked(&value, &value, secrets)]);
+    }
+    for (option, value) in sensitive_options(target, &mut censor, secrets) {
+        words.extend([Word::public(option), value]);
     }
 
-    /// The options whose values are not meant for the server.
-    fn plain_options(&self) -> Vec<(&'static str, String)> {
-        let mut options = Vec::from_iter((self.suite == Suite::Fixture).then(|| ("--suite", "fixture".to_owned())));
-
-        let paths = [
-            ("--config", &self.config),
-            ("--mcp-config", &self.mcp_config),
-            ("--cwd", &self.cwd),
-            ("--ca-cert", &self.ca_cert),
-        ];
-        for (option, path) in paths {
-            options.extend(path.iter().map(|path| (option, path.to_string_lossy().into())));
+    if !target.command.is_empty() {
+        words.push(Word::public("--"));
+        for (exact, shown) in target.command.iter().zip(censor.command(&target.command)) {
+            words.push(refer_to_environment(masked(exact, &shown, secrets)));
         }
-        options.extend(self.server.iter().map(|name| ("--server", name.clone())));
-        options.extend(self.call.iter().map(|call| ("--call", call.clone())));
-        options.extend(self.rate.map(|rate| ("--rate", rate.to_string())));
-
-        let times =
-            [("--timeout", self.timeout, TIMEOUT), ("--startup-timeout", self.startup_timeout, STARTUP_TIMEOUT)];
-        for (option, time, usual) in times {
-            if duration(usual) != Ok(time) {
-                options.push((option, humantime::format_duration(time).to_string()));
-            }
-        }
-        options
     }
+    Invocation(words)
 }
 
-/// Has the shell take a secret from the environment, if it is there: `"$TOKEN"`, or `--token="$TOKEN"`.
-fn inherited(word: Word) -> Word {
+fn masked(exact: &str, shown: &str, secrets: &Secrets) -> Word {
+    Word::new(exact, secrets.mask_data(shown))
+}
+
+/// The options whose values are for mcproof, and not for the server.
+fn plain_options(target: &Target) -> Vec<(&'static str, String)> {
+    let mut options = Vec::new();
+    if target.suite == Suite::Fixture {
+        options.push(("--suite", "fixture".to_owned()));
+    }
+
+    let paths = [
+        ("--config", &target.config),
+        ("--mcp-config", &target.mcp_config),
+        ("--cwd", &target.cwd),
+        ("--ca-cert", &target.ca_cert),
+    ];
+    for (option, path) in paths {
+        if let Some(path) = path {
+            options.push((option, path.to_string_lossy().into()));
+        }
+    }
+
+    if let Some(name) = &target.server {
+        options.push(("--server", name.clone()));
+    }
+    for allowance in &target.call {
+        options.push(("--call", allowance.as_str().into()));
+    }
+    if let Some(rate) = target.rate {
+        options.push(("--rate", rate.to_string()));
+    }
+
+    if duration(DEFAULT_TIMEOUT) != Ok(target.timeout) {
+        options.push(("--timeout", humantime::format_duration(target.timeout).to_string()));
+    }
+    if duration(DEFAULT_STARTUP_TIMEOUT) != Ok(target.startup_timeout) {
+        options.push(("--startup-timeout", humantime::format_duration(target.startup_timeout).to_string()));
+    }
+    options
+}
+
+/// The options whose values may hold a secret.
+fn sensitive_options(target: &Target, censor: &mut Censor, secrets: &Secrets) -> Vec<(&'static str, Word)> {
+    let mut options = Vec::new();
+    options.extend(target.env.iter().map(|setting| ("--env", variable(setting))));
+    options.extend(target.header.iter().map(|line| ("--header", header(line))));
+    options.extend(target.other_header.iter().map(|line| ("--other-header", header(line))));
+
+    if let Some(reset) = &target.reset {
+        let exact = shlex::try_join(reset.0.iter().map(String::as_str)).unwrap_or_default();
+        let censored = censor.command(&reset.0);
+        let shown = if censored == reset.0 { exact.clone() } else { quote(&censored) };
+        options.push(("--reset", masked(&exact, &shown, secrets)));
+    }
+
+    // A reproducer contains its own arguments. It needs an example only to read that example's secrets back.
+    for (tool, arguments) in &target.example {
+        let exact = format!("{tool}={arguments}");
+        if secrets.mask(&exact) != exact {
+            options.push(("--example", masked(&exact, &format!("{tool}={LEFT_OUT}"), secrets)));
+        }
+    }
+
+    if let Some(url) = &target.url {
+        options.push(("--url", refer_to_environment(masked(url, &censor.url(url), secrets))));
+    }
+    options
+}
+
+/// If a word cannot be printed, but its secret is in the environment, the shell can take it from there: `"$TOKEN"`, or
+/// `--token="$TOKEN"`.
+fn refer_to_environment(mut word: Word) -> Word {
     if word.for_shell.is_some() {
         return word;
     }
-    if let Some(name) = inherited_variable(&word.exact) {
-        return Word { for_shell: Some(format!("\"${name}\"")), ..word };
-    }
 
-    let assignment = word.exact.split_once('=').filter(|(name, _)| word.shown.starts_with(&format!("{name}=")));
-    let for_shell =
-        assignment.and_then(|(name, value)| Some(format!("{}=\"${}\"", quote(&[name]), inherited_variable(value)?)));
-    Word { for_shell, ..word }
+    if let Some(variable) = inherited_variable(&word.exact) {
+        word.for_shell = Some(format!("\"${variable}\""));
+    } else if let Some((name, value)) = word.exact.split_once('=')
+        && word.shown.starts_with(&format!("{name}="))
+        && let Some(variable) = inherited_variable(value)
+    {
+        word.for_shell = Some(format!("{}=\"${variable}\"", quote(&[name])));
+    }
+    word
 }
 
 /// A value of `--env`.
@@ -100,20 +133,22 @@ fn variable(setting: &str) -> Word {
     if is_in_scratch(value) {
         return Word::public(setting);
     }
-    inherited(Word::new(setting, format!("{name}={LEFT_OUT}")))
+    refer_to_environment(Word::new(setting, format!("{name}={LEFT_OUT}")))
 }
 
-/// A value of `--header`, which is shown only if it takes all but its scheme from the environment.
+/// A value of `--header`. It is shown only if everything but its scheme comes from the environment.
 fn header(line: &str) -> Word {
     let (name, value) = line.split_once(':').map_or((line, ""), |(name, value)| (name.trim(), value.trim()));
     let scheme = SCHEMES.into_iter().find(|scheme| value.starts_with(scheme)).unwrap_or_default();
-    let rest = &value[scheme.len()..];
+    let credentials = &value[scheme.len()..];
 
-    let is_reference = |variable: &str| rest == format!("${{{variable}}}") && !variable.contains(":-");
-    if variables::names(rest).any(is_reference) {
+    // The default in `${NAME:-default}` could itself be a secret.
+    let is_whole_value = |variable: &str| credentials == format!("${{{variable}}}") && !variable.contains(":-");
+    if variables::names(credentials).any(is_whole_value) {
         return Word::public(line);
     }
 
-    let for_shell = inherited_variable(rest).map(|variable| quote(&[format!("{name}: {scheme}${{{variable}}}")]));
+    let reference = inherited_variable(credentials).map(|variable| format!("{name}: {scheme}${{{variable}}}"));
+    let for_shell = reference.map(|reference| quote(&[reference]));
     Word { for_shell, ..Word::new(line, format!("{name}: {scheme}{LEFT_OUT}")) }
 }

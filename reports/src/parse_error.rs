@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, de::Error};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mistake {
+pub struct ParseError {
     pub message: String,
     /// The byte of the source at which it is.
     pub offset: usize,

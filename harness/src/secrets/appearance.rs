@@ -1,4 +1,4 @@
-//! What a name says of its value, and whether a text looks like words or like a token.
+//! Judges text by its appearance: whether a name suggests a secret, and whether a value looks generated.
 
 use mcproof_model::{Method, Revision, naming::words};
 
@@ -10,10 +10,15 @@ const SECRET_ENDINGS: &[&str] = &["token", "key", "pwd"];
 /// These mark a secret only as a word of their own.
 const SECRET_WORDS: &[&str] = &["pass", "pw", "pin", "auth", "pat", "dsn", "jwt", "sig", "signature", "salt", "bearer"];
 
+// The limits of what counts as readable.
 const LONGEST_WORD: usize = 14;
-const MOST_CONSONANTS_RUNNING: usize = 4;
+const MAX_CONSONANTS_IN_A_ROW: usize = 4;
 /// Enough for a port, a year or a version.
 const LONGEST_NUMBER: usize = 5;
+/// The digits that may follow a word, as in `python3`.
+const LONGEST_VERSION: usize = 2;
+/// Random letters change their case far more often than words in camel case do.
+const SHORTEST_AVERAGE_WORD: usize = 4;
 /// A word this short may be an abbreviation, which needs no vowel.
 const LONGEST_ABBREVIATION: usize = 5;
 /// From this length, a mix of capitals, small letters and digits is taken for a token whatever its name.
@@ -30,17 +35,17 @@ pub fn is_secret_name(name: &str) -> bool {
     })
 }
 
-/// Whether the text is made of words and small numbers, as names, paths and addresses are and tokens are not.
+/// Whether the text is made of words and small numbers. Names, paths and addresses are, and tokens are not.
 pub fn is_readable(text: &str) -> bool {
     runs(text).all(is_readable_run)
 }
 
-/// Whether the text is one word, with no digit or sign.
+/// Whether the text is one word, with no digit or punctuation.
 pub fn is_one_word(text: &str) -> bool {
     text.chars().all(char::is_alphabetic) && words(text).count() == 1 && is_readable(text)
 }
 
-/// Whether the text could just as well be a name or a number that the protocol or the server uses for its own ends.
+/// Whether the text could just as well be a name or a number that the protocol or the server uses anyway.
 pub fn is_common(text: &str) -> bool {
     let is_identifier = text.chars().all(|c| c.is_ascii_alphabetic() || "_/".contains(c)) && is_readable(text);
     let is_round_number = text.chars().all(|c| c.is_ascii_digit()) && text.ends_with("000");
@@ -58,28 +63,29 @@ pub fn holds_token(text: &str) -> bool {
     })
 }
 
-/// The stretches of letters and digits.
+/// Splits a text into its runs of letters and digits.
 fn runs(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty())
 }
 
-/// A small number, or words with at most a version after them: `8080`, `mcpServer`, `python3`.
+/// Whether a run is a small number, or words with at most a version after them: `8080`, `mcpServer`, `python3`.
 fn is_readable_run(run: &str) -> bool {
     let letters = run.trim_end_matches(|c: char| c.is_ascii_digit());
     let digits = run.len() - letters.len();
+
     if letters.is_empty() {
         return digits <= LONGEST_NUMBER;
     }
+    // This is too long for a word, but it is in the name of every official package.
     if letters == "modelcontextprotocol" {
         return true;
     }
-    if digits > 2 || !letters.chars().all(char::is_alphabetic) {
+    if digits > LONGEST_VERSION || !letters.chars().all(char::is_alphabetic) {
         return false;
     }
 
     let words: Vec<_> = words(letters).collect();
-    // Random letters change their case far more often than words in camel case do.
-    let changes_case_often = words.len() > 1 && letters.len() < 4 * words.len();
+    let changes_case_often = words.len() > 1 && letters.len() < SHORTEST_AVERAGE_WORD * words.len();
     !changes_case_often && words.iter().all(|word| is_pronounceable(word))
 }
 
@@ -91,7 +97,7 @@ fn is_pronounceable(word: &str) -> bool {
 
     let is_vowel = |c: char| "aeiouy".contains(c) || !c.is_ascii();
     let longest_consonants = word.split(is_vowel).map(str::len).max().unwrap_or_default();
-    length <= LONGEST_WORD && longest_consonants <= MOST_CONSONANTS_RUNNING
+    length <= LONGEST_WORD && longest_consonants <= MAX_CONSONANTS_IN_A_ROW
 }
 
 #[cfg(test)]

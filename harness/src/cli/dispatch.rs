@@ -1,0 +1,153 @@
+//! Runs a parsed command, and returns its exit status.
+
+use super::{
+    Outputs, Target,
+    command::{Cli, Command, Schema},
+    print,
+};
+use crate::{
+    commands::{self, FuzzPlan, Watch},
+    config::Config,
+    files, record, serve,
+};
+use clap::CommandFactory;
+use mcproof_model::rules;
+use mcproof_reports::{Report, rulebook, text::inert_lines};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
+
+/// How long `fuzz` runs if it is given neither `--time` nor `--steps`.
+const DEFAULT_FUZZ_TIME: Duration = Duration::from_secs(30);
+
+pub fn run(mut command: Command, outputs: &Outputs) -> Result<ExitCode, String> {
+    let is_dry_run = command.target_mut().is_some_and(|target| target.dry_run);
+    if !is_dry_run {
+        outputs.withdraw_reports();
+    }
+    outputs.check()?;
+
+    // Under `record` a server is doing its real work, so the processes that it leaves running are left alone.
+    #[cfg(target_os = "linux")]
+    let _orphans = if matches!(command, Command::Record(_)) { None } else { Some(crate::launcher::Orphans::adopt()) };
+
+    match command {
+        Command::Check { scenarios, target } => check(&target, &scenarios),
+        Command::Fuzz { seed, time, steps, jobs, target } => {
+            let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
+            let time = if time.is_none() && steps.is_none() { Some(DEFAULT_FUZZ_TIME) } else { time };
+            fuzz(&target, &FuzzPlan { seed, time, steps, jobs: jobs.into() })
+        }
+        Command::Replay { scenarios, target } => replay(&target, &scenarios),
+        Command::Merge(args) => args.run(),
+        Command::Diff(args) => args.run(),
+        Command::Record(args) => commands::block_on(record::run(args))?,
+        Command::Audit(args) => args.run(),
+        Command::Serve(args) => commands::block_on(serve::run(args))?,
+        Command::Rules { json: true } => succeed_with(&rulebook::json()),
+        Command::Rules { json: false } => succeed_with(&rulebook::table()),
+        Command::Explain { rule } => explain(&rule),
+        Command::Schema { of: Schema::Scenario } => succeed_with(&mcproof_scenarios::schema()),
+        Command::Schema { of: Schema::Report } => succeed_with(&mcproof_reports::json::schema()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "mcproof", &mut script);
+            succeed_with(&String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+fn succeed_with(output: &str) -> Result<ExitCode, String> {
+    print(output)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn check(target: &Target, scenario_paths: &[PathBuf]) -> Result<ExitCode, String> {
+    if target.dry_run {
+        return dry_run(target, Calls::ChosenByMcproof, scenario_paths);
+    }
+
+    let scenarios = files::scenarios(scenario_paths)?;
+    test_server("check", target, async |config, watch| {
+        Ok(commands::check_with(config, watch, &|_| true, &scenarios).await?.0)
+    })
+}
+
+fn fuzz(target: &Target, plan: &FuzzPlan) -> Result<ExitCode, String> {
+    if target.dry_run {
+        return dry_run(target, Calls::ChosenByMcproof, &[]);
+    }
+
+    test_server("fuzz", target, async |config, watch| commands::fuzz(config, plan, watch).await)
+}
+
+fn replay(target: &Target, scenario_paths: &[PathBuf]) -> Result<ExitCode, String> {
+    if target.dry_run {
+        return dry_run(target, Calls::OnlyInScenarios, scenario_paths);
+    }
+
+    let scenarios = files::scenarios(scenario_paths)?;
+    test_server("replay", target, async |config, watch| commands::replay(config, &scenarios, watch).await)
+}
+
+/// The client and the server can each have a rule with the same id, and then both are explained.
+fn explain(id: &str) -> Result<ExitCode, String> {
+    let explanations: Vec<_> = rules::all().filter(|rule| rule.id == id).map(rulebook::explain).collect();
+    if explanations.is_empty() {
+        return Err(rulebook::unknown(id));
+    }
+    succeed_with(&explanations.join("\n"))
+}
+
+/// Which calls a command would make.
+#[derive(PartialEq)]
+enum Calls {
+    /// Those that mcproof chooses from the server's lists, and those in the user's scenarios.
+    ChosenByMcproof,
+    OnlyInScenarios,
+}
+
+fn dry_run(target: &Target, calls: Calls, scenario_paths: &[PathBuf]) -> Result<ExitCode, String> {
+    let config = target.config()?;
+    let scenarios = files::scenarios(scenario_paths)?;
+    let secrets = config.secrets.clone();
+
+    let preview = commands::block_on(commands::preview(config, calls == Calls::ChosenByMcproof, &scenarios))?;
+    let text = preview.map_err(|why| secrets.mask(&why))?;
+    succeed_with(&inert_lines(&secrets.mask(&text)))
+}
+
+/// Runs `check`, `fuzz` or `replay`, and delivers its report. The report files are written even if the server could not
+/// be tested.
+fn test_server(
+    name: &str,
+    target: &Target,
+    command: impl AsyncFnOnce(Config, &Watch) -> Result<Report, String>,
+) -> Result<ExitCode, String> {
+    let baseline = target.reporting.read_baseline()?;
+    let config = target.traced_config()?;
+
+    let outcome = commands::block_on(async {
+        let watch = Watch::terminal();
+        let mut outcome = command(config.clone(), &watch).await;
+        watch.clear();
+
+        // With Ctrl-C, a person may stop a fuzzer that has done enough. Any other signal has cut the run short.
+        if let Ok(report) = &mut outcome {
+            report.ended_early |= watch.is_terminated();
+        }
+        outcome
+    })?;
+
+    match outcome {
+        Ok(report) => {
+            let status = target.reporting.deliver(report, baseline)?;
+            if let Some(trace) = &config.trace {
+                trace.check_whole()?;
+            }
+            Ok(status)
+        }
+        Err(why) => {
+            target.reporting.write_after_error(&commands::untested(name, &config, &why));
+            Err(config.secrets.mask(&why))
+        }
+    }
+}
