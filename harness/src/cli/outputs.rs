@@ -1,5 +1,5 @@
-//! Looks after the files that a command is going to write. None of them may be one of the command's inputs, and none may
-//! keep the result of an earlier run.
+//! Looks after the files that a command is going to write. None of them may be one of the command's inputs, and none
+//! may keep the result of an earlier run.
 
 use super::{reporting::ReportOption, settings};
 use crate::{
@@ -49,8 +49,8 @@ impl Outputs {
         Self { command: command.into(), reports: values(options, "report"), others, inputs: inputs(options) }
     }
 
-    /// As much as can be made out of a command line or a `mcproof.toml` that has a mistake in it. The role of most words
-    /// is unknown, so each of them counts as an input.
+    /// As much as can be made out of a command line or a `mcproof.toml` that has a mistake in it. The role of most
+    /// words is unknown, so each of them counts as an input.
     pub fn guess(words: &[OsString]) -> Self {
         let words: Vec<_> = words.iter().skip(1).map(|word| word.to_string_lossy()).collect();
         let before_command = words.iter().take_while(|word| *word != "--");
@@ -106,8 +106,8 @@ impl Outputs {
         Ok(())
     }
 
-    /// Replaces the reports of an earlier run with ones that say that this run has not finished. Call it before anything
-    /// else, so that no old pass is left behind however the run ends.
+    /// Replaces the reports of an earlier run with ones that say that this run has not finished. Call it before
+    /// anything else, so that no old pass is left behind however the run ends.
     pub fn withdraw_reports(&self) {
         let blank = commands::blank(&self.command, String::new(), String::new(), &Level::GATE);
         let unfinished = Report { ended_early: true, notes: vec![NOT_FINISHED.into()], ..blank };

@@ -138,7 +138,8 @@ impl Reporting {
         join_errors(self.report.iter().map(|option| option.write(report)).collect())
     }
 
-    /// Writes the report of a run that has ended in an error. A failed write is ignored, so that the user sees that error.
+    /// Writes the report of a run that has ended in an error. A failed write is ignored, so that the user sees that
+    /// error.
     pub fn write_after_error(&self, report: &Report) {
         self.write(report).ok();
     }
@@ -170,8 +171,8 @@ fn baseline_at(path: &Path) -> Result<Baseline, String> {
     read_and_parse(path, MAX_BASELINE_BYTES, "a baseline", Baseline::parse)
 }
 
-/// Rewrites the baseline, and compares the report with the new one. The file is read again, because other runs or people
-/// may have changed it since this run began.
+/// Rewrites the baseline, and compares the report with the new one. The file is read again, because other runs or
+/// people may have changed it since this run began.
 fn update_baseline(at_start: &Baseline, path: &Path, report: &mut Report) -> Result<(), String> {
     let name = path.to_string_lossy();
     let _lock = Lock::on(path)?;

@@ -1,5 +1,5 @@
-//! Writes a trace. Each line goes to the file in a single write, before its message is passed on, so a kill loses nothing
-//! that the other side has seen.
+//! Writes a trace. Each line goes to the file in a single write, before its message is passed on, so a kill loses
+//! nothing that the other side has seen.
 
 use super::{
     line::Line,

@@ -32,8 +32,8 @@ impl ServerEntry {
     }
 }
 
-/// The index of the wanted server among these names. Of two servers with the same name, the later one counts. `offset` is
-/// the byte at which the list of servers begins.
+/// The index of the wanted server among these names. Of two servers with the same name, the later one counts. `offset`
+/// is the byte at which the list of servers begins.
 pub fn pick(source: &Source, offset: usize, names: &[&str], wanted: Option<&str>) -> Result<usize, Error> {
     let mut seen = BTreeSet::new();
     let distinct: Vec<&str> = names.iter().copied().filter(|name| seen.insert(*name)).collect();

@@ -54,7 +54,8 @@ fn list_servers<'a>(root: &'a Object<'a>) -> Vec<Listed<'a>> {
     servers
 }
 
-/// Looks first among the servers that the host would offer in the current folder. Among those, the innermost project wins.
+/// Looks first among the servers that the host would offer in the current folder. Among those, the innermost project
+/// wins.
 fn choose<'a>(source: &Source, servers: Vec<Listed<'a>>, name: Option<&str>) -> Result<Listed<'a>, Error> {
     let offset = servers[0].server.start();
 
@@ -81,8 +82,8 @@ fn choose<'a>(source: &Source, servers: Vec<Listed<'a>>, name: Option<&str>) -> 
     Ok(candidates.swap_remove(index))
 }
 
-/// The project that a file belongs to: the folder that holds `.mcp.json`, `.vscode/mcp.json` or a similar hidden name. A
-/// file in the user's home belongs to whichever project is open, which for mcproof is the current folder.
+/// The project that a file belongs to: the folder that holds `.mcp.json`, `.vscode/mcp.json` or a similar hidden name.
+/// A file in the user's home belongs to whichever project is open, which for mcproof is the current folder.
 fn workspace_of(file: &Path) -> PathBuf {
     let file = std::path::absolute(file).unwrap_or_default();
     let is_hidden = |path: &&Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
