@@ -1,4 +1,4 @@
-//! An SVG badge. All its words are our own, so there is nothing in it to escape.
+//! Writes an SVG badge. It contains no text from the server, so nothing in it needs escaping.
 
 use crate::{
     Report,
@@ -7,45 +7,80 @@ use crate::{
 use mcproof_model::Verdict;
 use std::collections::BTreeSet;
 
+/// The pixels on each side of a text.
+const PADDING: usize = 6;
+/// With more revisions than this, the label gives only their number.
+const MAX_REVISIONS_NAMED: usize = 2;
+
+const RED: &str = "#c5302c";
+const GREY: &str = "#666d75";
+const AMBER: &str = "#96660a";
+const OLIVE: &str = "#5f7418";
+const GREEN: &str = "#1f7a3a";
+
 pub fn render(report: &Report) -> String {
     let claim = Claim::of(report);
-    let revisions = Vec::from_iter(report.runs.iter().map(|run| run.revision.date()).collect::<BTreeSet<_>>());
-    let label = match revisions.len() {
-        0..=2 => format!("MCP {}", revisions.join(", ")).trim_end().to_owned(),
-        number => format!("MCP, {number} revisions"),
-    };
-    let score = format!("{}/{} MUST exercised", claim.musts.number(Verdict::Pass), claim.musts.total());
-    let (colour, mut parts) = match claim.standing {
-        Standing::Failed => ("#c5302c", claim.failures),
-        Standing::Unfinished => ("#666d75", vec!["unfinished".into()]),
-        Standing::Partial => ("#96660a", vec!["partial".into(), score]),
-        Standing::Passed if claim.limits.is_empty() => ("#1f7a3a", vec!["passed".into(), score]),
-        Standing::Passed => ("#5f7418", vec!["passed".into(), score]),
-    };
-    parts.extend(claim.limits.into_iter().map(|limit| limit.brief));
-    parts.dedup();
-    let message = parts.join(" · ");
-    let (left, right) = (width(&label), width(&message));
-    let text = |text: &str, start: usize, width: usize| {
-        format!(r#"<text x="{}" y="14" textLength="{}">{text}</text>"#, start + PAD, width - 2 * PAD)
-    };
+    let label = label(report);
+    let message = message(&claim);
+    let colour = colour(&claim);
+
+    let left = width(&label);
+    let right = width(&message);
+    let whole = left + right;
+    let texts = text_element(&label, 0) + &text_element(&message, left);
+
     format!(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{whole}" height="20" role="img" aria-label="{label}: {message}">
-<title>{label}: {message}</title>
-<clipPath id="round"><rect width="{whole}" height="20" rx="3"/></clipPath>
-<g clip-path="url(#round)"><rect width="{left}" height="20" fill="#3d444d"/><rect x="{left}" width="{right}" height="20" fill="{colour}"/></g>
-<g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11">{}{}</g>
-</svg>
-"##,
-        text(&label, 0, left),
-        text(&message, left, right),
-        whole = left + right,
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{whole}\" height=\"20\" role=\"img\" \
+         aria-label=\"{label}: {message}\">\n\
+         <title>{label}: {message}</title>\n\
+         <clipPath id=\"round\"><rect width=\"{whole}\" height=\"20\" rx=\"3\"/></clipPath>\n\
+         <g clip-path=\"url(#round)\"><rect width=\"{left}\" height=\"20\" fill=\"#3d444d\"/>\
+         <rect x=\"{left}\" width=\"{right}\" height=\"20\" fill=\"{colour}\"/></g>\n\
+         <g fill=\"#fff\" font-family=\"Verdana,DejaVu Sans,sans-serif\" font-size=\"11\">{texts}</g>\n\
+         </svg>\n"
     )
 }
 
-const PAD: usize = 6;
+/// The left half of the badge.
+fn label(report: &Report) -> String {
+    let revisions: BTreeSet<_> = report.runs.iter().map(|run| run.revision.date()).collect();
+    match revisions.len() {
+        0 => "MCP".into(),
+        1..=MAX_REVISIONS_NAMED => format!("MCP {}", Vec::from_iter(revisions).join(", ")),
+        number => format!("MCP, {number} revisions"),
+    }
+}
 
-/// Near enough, in pixels, for `textLength` to make up the difference in any font.
+/// The right half of the badge.
+fn message(claim: &Claim) -> String {
+    let word = claim.standing.word().to_owned();
+    let score = format!("{}/{} MUST exercised", claim.musts.number(Verdict::Pass), claim.musts.total());
+    let mut parts = match claim.standing {
+        Standing::Failed => claim.failures.clone(),
+        Standing::Unfinished => vec![word],
+        Standing::Partial | Standing::Passed => vec![word, score],
+    };
+
+    parts.extend(claim.caveats.iter().map(|caveat| caveat.brief.clone()));
+    parts.dedup();
+    parts.join(" · ")
+}
+
+fn colour(claim: &Claim) -> &'static str {
+    match claim.standing {
+        Standing::Failed => RED,
+        Standing::Unfinished => GREY,
+        Standing::Partial => AMBER,
+        Standing::Passed if claim.caveats.is_empty() => GREEN,
+        Standing::Passed => OLIVE,
+    }
+}
+
+fn text_element(text: &str, left_edge: usize) -> String {
+    format!(r#"<text x="{}" y="14" textLength="{}">{text}</text>"#, left_edge + PADDING, width(text) - 2 * PADDING)
+}
+
+/// The width of a text in pixels, with its padding. An estimate is enough, because `textLength` makes any font fit it.
 fn width(text: &str) -> usize {
     let pixels = |c: char| match c {
         ' ' | ',' | '·' | 'i' | 'l' | 'f' | 't' => 4,
@@ -54,5 +89,5 @@ fn width(text: &str) -> usize {
         'M' | 'm' | 'w' => 10,
         _ => 7,
     };
-    text.chars().map(pixels).sum::<usize>() + 2 * PAD
+    text.chars().map(pixels).sum::<usize>() + 2 * PADDING
 }

@@ -1,4 +1,4 @@
-//! Names files from the root of a repository, where code hosts look for them.
+//! Makes paths relative to the root of a repository, which is where a code host such as GitHub looks for them.
 
 use crate::text::slashed;
 use std::path::{Component, Path, PathBuf};
@@ -11,12 +11,12 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// Both are absolute.
+    /// Both paths have to be absolute.
     pub fn new(root: PathBuf, here: PathBuf) -> Self {
         Self { root, here }
     }
 
-    /// A file outside the repository keeps the name that it has.
+    /// A file's path from the root of the repository. The path of a file outside the repository is left as it is.
     pub(crate) fn name(&self, file: &str) -> String {
         if self.root.as_os_str().is_empty() {
             return file.into();
@@ -26,7 +26,9 @@ impl Checkout {
         for part in Path::new(file).components() {
             match part {
                 Component::CurDir => {}
-                Component::ParentDir => _ = absolute.pop(),
+                Component::ParentDir => {
+                    absolute.pop();
+                }
                 _ => absolute.push(part),
             }
         }

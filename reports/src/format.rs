@@ -1,7 +1,7 @@
 //! The formats in which a report can be written.
 
 use crate::{Checkout, Report, badge, github, html, json, junit, markdown, sarif};
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -19,14 +19,22 @@ impl Format {
         [Self::Json, Self::Junit, Self::Sarif, Self::Markdown, Self::Github, Self::Html, Self::Badge];
 
     pub fn name(self) -> &'static str {
-        ["json", "junit", "sarif", "markdown", "github", "html", "badge"][self as usize]
+        match self {
+            Self::Json => "json",
+            Self::Junit => "junit",
+            Self::Sarif => "sarif",
+            Self::Markdown => "markdown",
+            Self::Github => "github",
+            Self::Html => "html",
+            Self::Badge => "badge",
+        }
     }
 
     pub fn render(self, report: &Report) -> String {
         self.render_in(report, &Checkout::default())
     }
 
-    /// The formats that a code host reads name their files from the root of the checkout.
+    /// Like [`render`](Self::render), but SARIF and annotations give their paths from the root of the checkout.
     pub fn render_in(self, report: &Report, checkout: &Checkout) -> String {
         match self {
             Self::Json => json::render(report),
@@ -41,10 +49,21 @@ impl Format {
 }
 
 impl FromStr for Format {
-    type Err = String;
+    type Err = UnknownFormat;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let format = Self::ALL.into_iter().find(|format| format.name().eq_ignore_ascii_case(text));
-        format.ok_or_else(|| format!("the formats are: {}", Self::ALL.map(Self::name).join(", ")))
+    fn from_str(text: &str) -> Result<Self, UnknownFormat> {
+        Self::ALL.into_iter().find(|format| format.name().eq_ignore_ascii_case(text)).ok_or(UnknownFormat)
     }
 }
+
+/// The error for a name that is not that of a [`Format`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnknownFormat;
+
+impl fmt::Display for UnknownFormat {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "the formats are: {}", Format::ALL.map(Format::name).join(", "))
+    }
+}
+
+impl std::error::Error for UnknownFormat {}

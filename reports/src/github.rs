@@ -1,63 +1,84 @@
-//! Annotations for GitHub Actions: workflow commands, one a line, which take effect when a step prints them.
+//! Writes annotations for GitHub Actions. Each is a workflow command on one line, which takes effect when a step prints
+//! it.
 
 use crate::{
     Checkout, Report,
     claim::Claim,
-    groups::{self, Weight, weighing},
+    groups::{self, Group, STALE_HINT, Severity, with_severity},
     terminal::describe_untitled,
     text::{count, inert, inert_lines, some_of},
 };
 use std::collections::BTreeSet;
 
+/// How many rules an annotation for several findings names.
+const MAX_RULES_NAMED: usize = 30;
+
 pub fn render(report: &Report, checkout: &Checkout) -> String {
-    let (groups, mut out) = (groups::grouped(report), String::new());
-    let mut annotate = |level: &str, title: &str, place: Option<(&str, usize)>, body: &str| {
-        let place =
-            place.map_or(String::new(), |(file, line)| format!(",file={},line={line}", property(&checkout.name(file))));
-        out += &format!("::{level} title={}{place}::{}\n", property(&format!("mcproof: {title}")), data(body));
-    };
-    for (weight, level) in [(Weight::Fails, "error"), (Weight::Lesser, "warning")] {
-        for group in weighing(&groups, weight) {
-            let title = format!("{} ({})", group.finding.rule, group.setting());
-            annotate(level, &title, group.finding.source(), &describe_untitled(group));
+    let groups = groups::grouped(report);
+    let mut annotations = Annotations { checkout, text: String::new() };
+
+    for (severity, level) in [(Severity::Fails, "error"), (Severity::Lesser, "warning")] {
+        for group in with_severity(&groups, severity) {
+            let title = format!("{} ({})", group.finding.rule, group.subtitle());
+            annotations.add(level, &title, group.finding.source(), &describe_untitled(group));
         }
     }
+
     for scenario in report.failed_scenarios() {
-        let (level, known) = if scenario.fails() { ("error", "") } else { ("notice", "known failure: ") };
-        let title = format!("{known}{} ({})", scenario.name, scenario.revision);
-        annotate(
-            level,
-            &title,
-            Some((&scenario.file, scenario.line())),
-            scenario.detail.as_deref().unwrap_or_default(),
-        );
+        let (level, prefix) = if scenario.fails() { ("error", "") } else { ("notice", "known failure: ") };
+        let title = format!("{prefix}{} ({})", scenario.name, scenario.revision);
+        annotations.add(level, &title, Some((&scenario.file, scenario.line())), scenario.detail_text());
     }
+
     for (file, stale) in report.stale() {
-        annotate("error", &format!("stale entry: {}", stale.entry), Some((file, stale.line)), groups::STALE);
+        annotations.add("error", &format!("stale entry: {}", stale.entry), Some((file, stale.line)), STALE_HINT);
     }
-    // A step shows ten annotations of each level, so the rest share one for each kind.
-    for (weight, noun) in [(Weight::Known, "known failure"), (Weight::Advice, "piece")] {
-        let groups = weighing(&groups, weight);
-        let rules: BTreeSet<_> = groups.iter().map(|group| &group.finding.rule).collect();
-        if !rules.is_empty() {
-            let title = count(groups.len(), noun) + if weight == Weight::Advice { " of advice" } else { "" };
-            annotate("notice", &title, None, &some_of(rules, 30));
-        }
-    }
-    let mut limits: Vec<_> = Claim::of(report).limits.into_iter().map(|limit| limit.sentence).collect();
+
+    // GitHub shows only ten annotations of each level for a step, so known failures and advice get one each.
+    let known = with_severity(&groups, Severity::Known);
+    annotations.add_one_for_all(&count(known.len(), "known failure"), known);
+    let advice = with_severity(&groups, Severity::Advice);
+    annotations.add_one_for_all(&(count(advice.len(), "piece") + " of advice"), advice);
+
+    let mut sentences: Vec<_> = Claim::of(report).caveats.into_iter().map(|caveat| caveat.sentence).collect();
     if report.is_unfinished() {
-        limits.extend_from_slice(&report.notes);
-        annotate("error", "unfinished", None, &limits.join("\n"));
-    } else if !limits.is_empty() {
-        annotate("notice", "not tested", None, &limits.join("\n"));
+        sentences.extend_from_slice(&report.notes);
+        annotations.add("error", "unfinished", None, &sentences.join("\n"));
+    } else if !sentences.is_empty() {
+        annotations.add("notice", "not tested", None, &sentences.join("\n"));
     }
-    out
+
+    annotations.text
 }
 
-fn data(text: &str) -> String {
+struct Annotations<'a> {
+    checkout: &'a Checkout,
+    text: String,
+}
+
+impl Annotations<'_> {
+    /// `place` is a file and a line.
+    fn add(&mut self, level: &str, title: &str, place: Option<(&str, usize)>, body: &str) {
+        let mut properties = format!("title={}", escape_property(&format!("mcproof: {title}")));
+        if let Some((file, line)) = place {
+            properties += &format!(",file={},line={line}", escape_property(&self.checkout.name(file)));
+        }
+
+        self.text += &format!("::{level} {properties}::{}\n", escape_body(body));
+    }
+
+    fn add_one_for_all(&mut self, title: &str, groups: &[Group]) {
+        let rules: BTreeSet<_> = groups.iter().map(|group| &group.finding.rule).collect();
+        if !rules.is_empty() {
+            self.add("notice", title, None, &some_of(rules, MAX_RULES_NAMED));
+        }
+    }
+}
+
+fn escape_body(text: &str) -> String {
     inert_lines(text).replace('%', "%25").replace('\n', "%0A")
 }
 
-fn property(text: &str) -> String {
+fn escape_property(text: &str) -> String {
     inert(text).replace('%', "%25").replace(':', "%3A").replace(',', "%2C")
 }

@@ -1,4 +1,5 @@
-//! Findings as every format shows them: one cause once, whatever the revisions, and the most serious first.
+//! Groups findings as every format shows them: each cause once, however many revisions have it, and the most serious
+//! first.
 
 use crate::{
     Finding, Report,
@@ -10,148 +11,199 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-/// Different complaints under one rule of advice that are spelled out.
-const COMPLAINTS: usize = 4;
+/// How many of a finding's subjects are named.
+pub const MAX_SUBJECTS_SHOWN: usize = 6;
+/// How many different messages are shown for one rule of advice, and how many columns of each.
+const MAX_ADVICE_LINES: usize = 4;
+const MAX_ADVICE_WIDTH: usize = 300;
 
-/// What every format says of a stale entry.
-pub const STALE: &str = "The rule now passes there. Remove the entry, or run again with --update-baseline.";
+/// What every format says about a stale entry.
+pub const STALE_HINT: &str = "The rule now passes there. Remove the entry, or run again with --update-baseline.";
 
+/// What a finding means for the run, with the most serious first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Weight {
+pub enum Severity {
+    /// It fails the run.
     Fails,
-    /// The baseline lists it.
+    /// It would fail the run, but the baseline lists it.
     Known,
     /// Its level is not one that fails the run.
     Lesser,
     Advice,
 }
 
-impl Weight {
+impl Severity {
     pub fn of(finding: &Finding, report: &Report) -> Self {
-        match () {
-            () if report.fails_for(finding) => Self::Fails,
-            () if report.is_gated(finding) => Self::Known,
-            () if finding.level == Level::Advice => Self::Advice,
-            () => Self::Lesser,
+        if report.fails_for(finding) {
+            Self::Fails
+        } else if report.is_gated(finding) {
+            Self::Known
+        } else if finding.level == Level::Advice {
+            Self::Advice
+        } else {
+            Self::Lesser
         }
     }
 
     pub fn word(self) -> &'static str {
-        ["fail", "known", "warn", "advice"][self as usize]
+        match self {
+            Self::Fails => "fail",
+            Self::Known => "known",
+            Self::Lesser => "warn",
+            Self::Advice => "advice",
+        }
     }
 }
 
-/// One finding, in every run in which it was seen; or all the advice of one rule.
+/// The same finding in every run that has it, or all the advice of one rule.
 pub struct Group<'a> {
-    /// In the newest of the revisions.
+    /// The finding that represents the group, which is from the newest revision.
     pub finding: &'a Finding,
-    pub weight: Weight,
-    pub seen: Vec<&'a Finding>,
+    pub severity: Severity,
+    /// All findings of the group.
+    pub members: Vec<&'a Finding>,
 }
 
+/// Groups all of a report's findings.
 pub fn grouped(report: &Report) -> Vec<Group<'_>> {
     group(report, &report.findings)
 }
 
 /// Groups some of a report's findings.
 pub fn group<'a>(report: &Report, findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Group<'a>> {
-    let kind = |finding: &'a Finding| (Weight::of(finding, report), finding.level, finding.side, &finding.rule);
+    let kind = |finding: &'a Finding| (Severity::of(finding, report), finding.level, finding.side, &finding.rule);
     let mut sorted: Vec<_> = findings.into_iter().collect();
     sorted.sort_by_key(|finding| (kind(finding), Reverse(finding.revision)));
-    let mut groups: Vec<Group> = Vec::new();
-    for kin in sorted.chunk_by(|a, b| kind(a) == kind(b)) {
-        let (first, weight) = (groups.len(), Weight::of(kin[0], report));
-        for &finding in kin {
-            let is_alike = |group: &&mut Group| {
-                let is_elsewhere =
-                    group.seen.iter().all(|seen| (seen.revision, &seen.origin) != (finding.revision, &finding.origin));
-                weight == Weight::Advice || is_elsewhere && group.finding.undated() == finding.undated()
-            };
-            match groups[first..].iter_mut().find(is_alike) {
-                Some(group) => group.seen.push(finding),
-                None => groups.push(Group { finding, weight, seen: vec![finding] }),
+
+    let mut groups = Vec::new();
+    for same_kind in sorted.chunk_by(|one, next| kind(one) == kind(next)) {
+        let mut groups_of_kind: Vec<Group> = Vec::new();
+        for &finding in same_kind {
+            match groups_of_kind.iter_mut().find(|group| group.accepts(finding)) {
+                Some(group) => group.members.push(finding),
+                None => {
+                    let severity = Severity::of(finding, report);
+                    groups_of_kind.push(Group { finding, severity, members: vec![finding] });
+                }
             }
         }
+        groups.extend(groups_of_kind);
     }
     groups
 }
 
-/// Those of one weight, from all of them in order.
-pub fn weighing<'a, 'b>(groups: &'a [Group<'b>], weight: Weight) -> &'a [Group<'b>] {
-    let rest = &groups[groups.partition_point(|group| group.weight < weight)..];
-    &rest[..rest.partition_point(|group| group.weight == weight)]
+/// The groups of one severity. `groups` has to be in the order in which [`group`] returns them.
+pub fn with_severity<'a, 'b>(groups: &'a [Group<'b>], severity: Severity) -> &'a [Group<'b>] {
+    let start = groups.partition_point(|group| group.severity < severity);
+    let end = groups.partition_point(|group| group.severity <= severity);
+    &groups[start..end]
 }
 
 impl<'a> Group<'a> {
-    /// `2025-11-25, 2026-07-28`, with the transport in a report of several jobs.
-    pub fn places(&self) -> String {
-        let place = |finding: &&Finding| match &finding.origin {
+    /// Whether another finding of the same rule belongs here. Two findings from one run always have different causes.
+    fn accepts(&self, finding: &Finding) -> bool {
+        if self.severity == Severity::Advice {
+            return true;
+        }
+
+        let is_same_run = |member: &&Finding| member.revision == finding.revision && member.origin == finding.origin;
+        !self.members.iter().any(is_same_run) && self.finding.stable_message() == finding.stable_message()
+    }
+
+    /// For example, `2025-11-25, 2026-07-28`. In a report of several jobs, each revision has its transport.
+    pub fn revisions(&self) -> String {
+        let describe = |finding: &&Finding| match &finding.origin {
             Some(origin) => format!("{} {}", finding.revision, origin.transport.name()),
             None => finding.revision.to_string(),
         };
-        Vec::from_iter(self.seen.iter().map(place).collect::<BTreeSet<_>>()).join(", ")
+
+        let distinct: BTreeSet<_> = self.members.iter().map(describe).collect();
+        Vec::from_iter(distinct).join(", ")
     }
 
-    /// `client; must; 2026-07-28`
-    pub fn setting(&self) -> String {
+    /// For example, `client; must; 2026-07-28`.
+    pub fn subtitle(&self) -> String {
         let side = if self.finding.side == Side::Client { "client; " } else { "" };
-        format!("{side}{}; {}", self.finding.level, self.places())
+        format!("{side}{}; {}", self.finding.level, self.revisions())
     }
 
-    /// What it was seen on, unless the message says it all, and which of that is not in the baseline. Each with a label.
-    pub fn subjects(&self) -> impl Iterator<Item = (&'static str, BTreeSet<&'a String>)> {
-        let mut all: BTreeSet<_> = self.seen.iter().flat_map(|seen| &seen.subjects).collect();
-        if self.weight == Weight::Advice || all.len() == 1 && all.iter().all(|own| self.finding.message.contains(*own))
-        {
-            all.clear();
+    pub fn all_subjects(&self) -> BTreeSet<&'a String> {
+        self.members.iter().flat_map(|member| &member.subjects).collect()
+    }
+
+    /// Up to two labelled lists: the subjects that have the finding, and those of them that the baseline lacks.
+    pub fn subject_lists(&self) -> Vec<(&'static str, BTreeSet<&'a String>)> {
+        let mut lists = Vec::new();
+
+        // The lines of advice name their own subjects, and so may a message.
+        let all = self.all_subjects();
+        let is_in_message = all.len() == 1 && all.iter().all(|subject| self.finding.message.contains(*subject));
+        if self.severity != Severity::Advice && !is_in_message {
+            lists.push(("Seen on", all));
         }
-        let new = self.seen.iter().flat_map(|seen| &seen.known).flat_map(|known| &known.new_on).collect();
-        [("Seen on", all), ("New on", new)].into_iter().filter(|(_, subjects)| !subjects.is_empty())
+
+        let known = self.members.iter().filter_map(|member| member.known.as_ref());
+        lists.push(("New on", known.flat_map(|known| &known.new_on).collect()));
+
+        lists.retain(|(_, subjects)| !subjects.is_empty());
+        lists
     }
 
-    /// The message; or for advice, a line for each complaint with what it was made of. Inert.
+    /// The message, made inert. Advice gets a line for each different message, with its subjects.
     pub fn lines(&self) -> Vec<String> {
-        if self.weight != Weight::Advice {
+        if self.severity != Severity::Advice {
             return vec![inert(&self.finding.message)];
         }
-        let mut complaints: BTreeMap<String, (&str, BTreeSet<&String>)> = BTreeMap::new();
-        for seen in &self.seen {
-            let (_, subjects) = complaints.entry(seen.undated()).or_insert((&seen.message, BTreeSet::new()));
-            subjects.extend(&seen.subjects);
+
+        let mut by_message: BTreeMap<String, (&str, BTreeSet<&String>)> = BTreeMap::new();
+        for member in &self.members {
+            let (_, subjects) = by_message.entry(member.stable_message()).or_insert((&member.message, BTreeSet::new()));
+            subjects.extend(&member.subjects);
         }
-        let lines = complaints.values().take(COMPLAINTS).map(|(message, subjects)| {
-            let message = head(&inert(message), 300);
-            match some_of(subjects, 6) {
-                none if none.is_empty() => message,
-                subjects => format!("{}: {subjects}", message.trim_end_matches('.')),
-            }
-        });
-        let more = complaints.len().checked_sub(COMPLAINTS).filter(|more| *more > 0);
-        lines.chain(more.map(|more| format!("{more} more, in the JSON report"))).collect()
+
+        let shown = by_message.values().take(MAX_ADVICE_LINES);
+        let mut lines: Vec<_> = shown.map(|(message, subjects)| advice_line(message, subjects)).collect();
+        if by_message.len() > MAX_ADVICE_LINES {
+            lines.push(format!("{} more, in the JSON report", by_message.len() - MAX_ADVICE_LINES));
+        }
+        lines
     }
 
-    /// Why the baseline lists it.
+    /// The reason that the baseline gives for it, on one line.
     pub fn reason(&self) -> Option<String> {
-        let known = self.seen.iter().filter(|seen| seen.is_known()).flat_map(|seen| &seen.known);
+        let known = self.members.iter().filter(|member| member.is_known()).filter_map(|member| member.known.as_ref());
         let reasons: BTreeSet<_> = known.flat_map(|known| &known.reasons).collect();
+
         let words: Vec<_> = reasons.into_iter().flat_map(|reason| reason.split_whitespace()).collect();
-        (!words.is_empty()).then(|| inert(&words.join(" ")))
+        if words.is_empty() { None } else { Some(inert(&words.join(" "))) }
     }
 }
 
-/// `2 findings to fix, 1 known failure`
-pub fn outcome(report: &Report, groups: &[Group]) -> String {
-    let scenarios = report.failed_scenarios().filter(|scenario| scenario.fails()).count();
-    let number = |weight| weighing(groups, weight).len();
-    let parts = [
-        (number(Weight::Fails), "finding", " to fix"),
-        (scenarios, "scenario", " failed"),
-        (report.stale().count(), "stale baseline entry", ""),
-        (number(Weight::Known) + report.failed_scenarios().count() - scenarios, "known failure", ""),
-        (number(Weight::Lesser), "lesser finding", ""),
-        (number(Weight::Advice), "piece", " of advice"),
-    ];
-    let parts = parts.into_iter().filter(|(number, ..)| *number > 0);
-    let parts: Vec<_> = parts.map(|(number, noun, rest)| count(number, noun) + rest).collect();
+fn advice_line(message: &str, subjects: &BTreeSet<&String>) -> String {
+    let message = head(&inert(message), MAX_ADVICE_WIDTH);
+    let subjects = some_of(subjects, MAX_SUBJECTS_SHOWN);
+
+    if subjects.is_empty() { message } else { format!("{}: {subjects}", message.trim_end_matches('.')) }
+}
+
+/// For example, `2 findings to fix, 1 known failure`.
+pub fn totals(report: &Report, groups: &[Group]) -> String {
+    let number_of = |severity| with_severity(groups, severity).len();
+    let new_scenarios = report.failed_scenarios().filter(|scenario| scenario.fails()).count();
+    let known_scenarios = report.failed_scenarios().count() - new_scenarios;
+
+    let mut parts = Vec::new();
+    let mut add = |number: usize, noun: &str, suffix: &str| {
+        if number > 0 {
+            parts.push(count(number, noun) + suffix);
+        }
+    };
+    add(number_of(Severity::Fails), "finding", " to fix");
+    add(new_scenarios, "scenario", " failed");
+    add(report.stale().count(), "stale baseline entry", "");
+    add(number_of(Severity::Known) + known_scenarios, "known failure", "");
+    add(number_of(Severity::Lesser), "lesser finding", "");
+    add(number_of(Severity::Advice), "piece", " of advice");
+
     if parts.is_empty() { "no findings".into() } else { parts.join(", ") }
 }

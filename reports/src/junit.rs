@@ -1,9 +1,10 @@
-//! JUnit XML: a suite for each run, and a case for each rule that applies. Only a pass is a success.
+//! Writes JUnit XML, with a suite for each run and a case for each rule that applies. Only a `pass` counts as a
+//! success.
 
 use crate::{
     Outcome, Report, Run, ScenarioResult,
     claim::Claim,
-    groups::{self, Group, Weight},
+    groups::{self, Group, STALE_HINT, Severity},
     terminal::describe,
     text::{inert, inert_lines},
 };
@@ -14,22 +15,30 @@ use std::{collections::BTreeSet, time::Duration};
 pub fn render(report: &Report) -> String {
     let mut junit = quick_junit::Report::new("mcproof");
     junit.set_time(Duration::try_from_secs_f64(report.seconds).unwrap_or_default());
-    junit.add_test_suites(report.runs.iter().map(|run| rules(report, run)));
-    let others = [("scenarios", report.scenarios.iter().map(scenario).collect()), ("run", conduct(report))];
-    junit.add_test_suites(
-        others.into_iter().filter(|(_, cases)| !cases.is_empty()).map(|(name, cases)| suite(name, cases)),
-    );
+    junit.add_test_suites(report.runs.iter().map(|run| suite_of_run(report, run)));
+
+    let scenarios = report.scenarios.iter().map(scenario_case).collect();
+    for (name, cases) in [("scenarios", scenarios), ("run", general_cases(report))] {
+        if !cases.is_empty() {
+            junit.add_test_suite(suite(name, cases));
+        }
+    }
+
     junit.to_string().expect("writing to memory cannot fail")
 }
 
 fn suite(name: &str, cases: Vec<TestCase>) -> TestSuite {
     let mut suite = TestSuite::new(name);
     for mut case in cases {
-        // Readers tell cases apart by class and name, whatever their suite.
+        // JUnit readers identify a case by its class and name, and ignore its suite.
         case.set_classname(format!("mcproof.{name}"));
         suite.add_test_case(case);
     }
     suite
+}
+
+fn passed_case(name: &str) -> TestCase {
+    TestCase::new(inert(name), TestCaseStatus::success())
 }
 
 fn case(name: &str, mut status: TestCaseStatus, message: &str, detail: &str) -> TestCase {
@@ -44,70 +53,85 @@ fn failure() -> TestCaseStatus {
     TestCaseStatus::non_success(NonSuccessKind::Failure)
 }
 
-fn rules(report: &Report, run: &Run) -> TestSuite {
+/// The broken rules come first, with the most serious at the top.
+fn suite_of_run(report: &Report, run: &Run) -> TestSuite {
     let mut groups = groups::group(report, report.findings.iter().filter(|finding| finding.is_from(run)));
     groups.sort_by_key(|group| &group.finding.rule);
-    let mut found: Vec<_> = groups.chunk_by(|a, b| a.finding.rule == b.finding.rule).collect();
-    found.sort_by_key(|groups| groups[0].weight);
-    let mut cases: Vec<_> = found.iter().map(|groups| broken(groups)).collect();
-    let ids: BTreeSet<_> = groups.iter().map(|group| &group.finding.rule).collect();
-    for (id, verdict) in run.verdicts.iter().filter(|(id, _)| !ids.contains(id)) {
-        let reason = run.reasons.get(id).map_or(String::new(), |reason| format!(": {reason}"));
+    let mut by_rule: Vec<_> = groups.chunk_by(|one, next| one.finding.rule == next.finding.rule).collect();
+    by_rule.sort_by_key(|groups| groups[0].severity);
+    let mut cases: Vec<_> = by_rule.into_iter().map(broken_rule_case).collect();
+
+    let broken: BTreeSet<_> = groups.iter().map(|group| &group.finding.rule).collect();
+    for (id, verdict) in run.verdicts.iter().filter(|(id, _)| !broken.contains(id)) {
         match verdict {
             Verdict::NotApplicable => {}
-            Verdict::Pass => cases.push(TestCase::new(inert(id), TestCaseStatus::success())),
-            _ => cases.push(case(id, TestCaseStatus::skipped(), &format!("{}{reason}", verdict.name()), "")),
+            Verdict::Pass => cases.push(passed_case(id)),
+            _ => {
+                let message = format!("{}{}", verdict.name(), run.reason_suffix(id));
+                cases.push(case(id, TestCaseStatus::skipped(), &message, ""));
+            }
         }
     }
+
     let mut suite = suite(&run.title(), cases);
-    let names = [("server", &run.server), ("client", &run.client)].into_iter();
-    suite.add_properties(names.filter_map(|(key, name)| Some((key.to_owned(), inert(name.as_ref()?)))));
+    for (side, name) in [("server", &run.server), ("client", &run.client)] {
+        if let Some(name) = name {
+            suite.add_property((side.to_owned(), inert(name)));
+        }
+    }
     suite
 }
 
-/// The findings of one rule, the most serious first.
-fn broken(groups: &[Group]) -> TestCase {
-    let Group { finding, weight, .. } = &groups[0];
-    let (mut status, preface) = match weight {
-        Weight::Fails => (failure(), ""),
-        Weight::Known => (TestCaseStatus::skipped(), "known failure: "),
-        Weight::Lesser => (TestCaseStatus::skipped(), "broken, but does not fail the run: "),
-        Weight::Advice => (TestCaseStatus::skipped(), "advice: "),
+/// Takes the findings of one rule, with the most serious first.
+fn broken_rule_case(groups: &[Group]) -> TestCase {
+    let Group { finding, severity, .. } = &groups[0];
+    let (mut status, prefix) = match severity {
+        Severity::Fails => (failure(), ""),
+        Severity::Known => (TestCaseStatus::skipped(), "known failure: "),
+        Severity::Lesser => (TestCaseStatus::skipped(), "broken, but does not fail the run: "),
+        Severity::Advice => (TestCaseStatus::skipped(), "advice: "),
     };
-    if *weight == Weight::Fails {
+    if *severity == Severity::Fails {
         status.set_type(finding.level.name());
     }
-    let detail =
-        |group: &Group| if group.weight == Weight::Advice { group.lines().join("\n") } else { describe(group) };
+
+    let detail = |group: &Group| match group.severity {
+        Severity::Advice => group.lines().join("\n"),
+        _ => describe(group),
+    };
     let details: Vec<_> = groups.iter().map(detail).collect();
-    case(&finding.rule, status, &format!("{preface}{}", finding.message), &details.join("\n\n"))
+    case(&finding.rule, status, &format!("{prefix}{}", finding.message), &details.join("\n\n"))
 }
 
-fn scenario(scenario: &ScenarioResult) -> TestCase {
+fn scenario_case(scenario: &ScenarioResult) -> TestCase {
     let name = format!("{} ({}, {})", scenario.name, scenario.file, scenario.revision);
-    let detail = scenario.detail.as_deref().unwrap_or_default();
-    let gist = detail.lines().next().unwrap_or_default();
+    let detail = scenario.detail_text();
+    let first_line = detail.lines().next().unwrap_or_default();
+
     match scenario.outcome {
-        Outcome::Passed => TestCase::new(inert(&name), TestCaseStatus::success()),
-        Outcome::Failed if scenario.fails() => case(&name, failure(), gist, detail),
-        Outcome::Failed => case(&name, TestCaseStatus::skipped(), &format!("known failure: {gist}"), detail),
-        Outcome::Skipped => case(&name, TestCaseStatus::skipped(), gist, ""),
+        Outcome::Passed => passed_case(&name),
+        Outcome::Failed if scenario.fails() => case(&name, failure(), first_line, detail),
+        Outcome::Failed => case(&name, TestCaseStatus::skipped(), &format!("known failure: {first_line}"), detail),
+        Outcome::Skipped => case(&name, TestCaseStatus::skipped(), first_line, ""),
     }
 }
 
-/// What bears on the run as a whole: stale entries, an early end, and what was left out.
-fn conduct(report: &Report) -> Vec<TestCase> {
-    let stale = report.stale().map(|(file, stale)| {
-        let message = format!("{file}:{}: {}", stale.line, groups::STALE);
-        case(&format!("stale entry: {}", stale.entry), failure(), &message, "")
-    });
-    let limits = Claim::of(report).limits.into_iter().enumerate().map(|(index, limit)| {
-        if index == 0 && report.is_unfinished() {
-            let error = TestCaseStatus::non_success(NonSuccessKind::Error);
-            case(&limit.brief, error, &limit.sentence, &report.notes.join("\n"))
-        } else {
-            case(&limit.brief, TestCaseStatus::skipped(), &limit.sentence, "")
-        }
-    });
-    stale.chain(limits).collect()
+/// The cases for the run as a whole: stale entries, an early end, and whatever was left out.
+fn general_cases(report: &Report) -> Vec<TestCase> {
+    let mut cases = Vec::new();
+
+    for (file, stale) in report.stale() {
+        let message = format!("{file}:{}: {STALE_HINT}", stale.line);
+        cases.push(case(&format!("stale entry: {}", stale.entry), failure(), &message, ""));
+    }
+
+    let mut caveats = Claim::of(report).caveats.into_iter();
+    if report.is_unfinished()
+        && let Some(early_end) = caveats.next()
+    {
+        let error = TestCaseStatus::non_success(NonSuccessKind::Error);
+        cases.push(case(&early_end.brief, error, &early_end.sentence, &report.notes.join("\n")));
+    }
+    cases.extend(caveats.map(|caveat| case(&caveat.brief, TestCaseStatus::skipped(), &caveat.sentence, "")));
+    cases
 }

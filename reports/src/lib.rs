@@ -1,4 +1,10 @@
-//! Findings and verdicts in, text out. Nothing here talks to a server.
+//! The result of an mcproof run as data, and the formats in which it is written. Nothing here talks to a server.
+//!
+//! A [`Report`] holds the findings and verdicts. [`json::parse`] reads one, [`terminal::render`] and [`Format::render`]
+//! write one, a [`baseline::Baseline`] marks its known failures, and [`Diff`] compares two.
+//!
+//! All formats share two views of a report: `groups` joins the findings that have one cause, and `claim` works out the
+//! overall result. Any text from a server goes through [`text::inert`] before it is shown.
 
 pub mod baseline;
 pub mod json;
@@ -12,15 +18,12 @@ mod checkout;
 mod claim;
 mod diff;
 mod format;
-mod gate;
 mod github;
 mod groups;
-mod growth;
+mod highlight;
 mod html;
-mod job;
 mod junit;
 mod markdown;
-mod marking;
 mod merge;
 mod parse_error;
 mod pointer;
@@ -29,7 +32,7 @@ mod sarif;
 
 pub use checkout::Checkout;
 pub use diff::{Change, Diff};
-pub use format::Format;
-pub use job::*;
+pub use format::{Format, UnknownFormat};
+pub use merge::MergeError;
 pub use parse_error::ParseError;
 pub use report::*;

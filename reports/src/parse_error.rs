@@ -1,15 +1,15 @@
-//! What can be wrong with a report or a baseline that is read back.
+//! The error for a JSON report or a baseline that cannot be read.
 
 use serde::{Deserialize, Deserializer, de::Error};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParseError {
     pub message: String,
-    /// The byte of the source at which it is.
+    /// The byte of the source at which the mistake is.
     pub offset: usize,
 }
 
-/// Reads the version of a file's format, which has to be `KNOWN`.
+/// Deserializes the version of a file's format, and refuses any version but `KNOWN`.
 pub(crate) fn format<'de, const KNOWN: u32, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
         found if found == KNOWN => Ok(found),

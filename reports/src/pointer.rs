@@ -4,31 +4,38 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use std::ops::Range;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Spot {
+pub(crate) enum Location {
     /// The bytes of the value.
     Value(Range<usize>),
-    /// The bytes of the innermost value on the way, and the rest of the pointer, which it lacks.
-    Missing(Range<usize>, String),
+    /// The value does not exist.
+    Missing {
+        /// The bytes of the innermost value on the way that does exist.
+        parent: Range<usize>,
+        /// The rest of the pointer, with dots between its steps.
+        path: String,
+    },
 }
 
-/// `None` if the text is not JSON.
-pub(crate) fn locate(text: &str, pointer: &str) -> Option<Spot> {
+/// Returns `None` if the text is not JSON.
+pub(crate) fn locate(text: &str, pointer: &str) -> Option<Location> {
     let (IgnoredAny, mut range) = value_at(text, 0)?;
     let tokens: Vec<_> = pointer.split('/').skip(1).map(|token| token.replace("~1", "/").replace("~0", "~")).collect();
+
     for (depth, token) in tokens.iter().enumerate() {
-        // Of two members with one name, parsers keep the last.
+        // Of two members with the same name, parsers keep the last.
         match children(text, range.start).filter(|(name, _)| name == token).last() {
             Some((_, child)) => range = child,
-            None => return Some(Spot::Missing(range, tokens[depth..].join("."))),
+            None => return Some(Location::Missing { parent: range, path: tokens[depth..].join(".") }),
         }
     }
-    Some(Spot::Value(range))
+    Some(Location::Value(range))
 }
 
-/// The first value at or after `from`, past white space and separators.
+/// The first value at or after `from`, and its bytes. White space and separators before it are skipped.
 fn value_at<T: DeserializeOwned>(text: &str, from: usize) -> Option<(T, Range<usize>)> {
     let rest = text[from..].trim_start_matches([' ', '\t', '\r', '\n', ',', ':']);
     let start = text.len() - rest.len();
+
     let mut values = serde_json::Deserializer::from_str(rest).into_iter();
     let value = values.next()?.ok()?;
     Some((value, start..start + values.byte_offset()))
@@ -36,15 +43,15 @@ fn value_at<T: DeserializeOwned>(text: &str, from: usize) -> Option<(T, Range<us
 
 /// The members or items of the value that begins at `start`, by name or index.
 fn children(text: &str, start: usize) -> impl Iterator<Item = (String, Range<usize>)> {
-    let mut at = start + 1;
+    let mut position = start + 1;
     (0usize..).map_while(move |index| {
         let (name, from) = match text.as_bytes()[start] {
-            b'{' => value_at::<String>(text, at).map(|(name, range)| (name, range.end))?,
-            b'[' => (index.to_string(), at),
+            b'{' => value_at::<String>(text, position).map(|(name, range)| (name, range.end))?,
+            b'[' => (index.to_string(), position),
             _ => return None,
         };
         let (IgnoredAny, range) = value_at(text, from)?;
-        at = range.end;
+        position = range.end;
         Some((name, range))
     })
 }
@@ -60,14 +67,16 @@ mod tests {
         for (pointer, value) in
             [("", TEXT), ("/a/0", "1"), ("/a/1/b~1c", r#""}\"""#), ("/a/1/n", "-1.5"), ("/d", "null")]
         {
-            let Some(Spot::Value(range)) = locate(TEXT, pointer) else { panic!("{pointer} was not found") };
+            let Some(Location::Value(range)) = locate(TEXT, pointer) else { panic!("{pointer} was not found") };
             assert_eq!(&TEXT[range], value);
         }
     }
 
     #[test]
     fn says_what_is_missing_and_from_where() {
-        let Some(Spot::Missing(range, rest)) = locate(TEXT, "/e/x/y") else { panic!("it is not there") };
+        let Some(Location::Missing { parent: range, path: rest }) = locate(TEXT, "/e/x/y") else {
+            panic!("it is not there")
+        };
         assert_eq!((&TEXT[range], &*rest), ("{}", "x.y"));
         assert_eq!(locate("Listening on 3000", "/id"), None);
     }

@@ -1,9 +1,13 @@
-//! The rules as text: `mcproof rules`, `mcproof explain` and `docs/rules.md`, all from their declarations.
+//! Writes the rules as text, for `mcproof rules`, `mcproof explain` and `docs/rules.md`. It all comes from their
+//! declarations in the model.
 
 use crate::text::{self, WIDTH};
 use mcproof_model::{Level, Need, Revision, Rule, rules};
 use serde_json::json;
 use std::collections::BTreeMap;
+
+/// The columns for the labels in `mcproof explain`.
+const LABEL_WIDTH: usize = 12;
 
 fn meaning(level: Level) -> &'static str {
     match level {
@@ -15,7 +19,7 @@ fn meaning(level: Level) -> &'static str {
     }
 }
 
-/// `advice 2024-11-05..2025-11-25, must 2026-07-28..`
+/// For example, `advice 2024-11-05..2025-11-25, must 2026-07-28..`
 fn levels(rule: &Rule) -> String {
     rule.levels.iter().map(|(level, span)| format!("{level} {span}")).collect::<Vec<_>>().join(", ")
 }
@@ -27,7 +31,8 @@ fn transports(rule: &Rule) -> String {
     }
 }
 
-fn exercise(rule: &Rule) -> String {
+/// What it takes to exercise the rule.
+fn needs(rule: &Rule) -> String {
     match rule.need {
         Need::Suite | Need::Offer(_) => "needs only `mcproof check`".into(),
         need => need.advice(),
@@ -38,7 +43,7 @@ fn link(rule: &Rule) -> String {
     rule.link(rule.newest_revision())
 }
 
-/// Says that there is no such rule, and which is most like it.
+/// Says that there is no such rule, and suggests the most similar one.
 pub fn unknown(id: &str) -> String {
     let nearest = text::nearest(id, rules::all().map(|rule| rule.id));
     format!("there is no rule `{id}`; did you mean `{nearest}`? `mcproof rules` lists them all")
@@ -46,11 +51,14 @@ pub fn unknown(id: &str) -> String {
 
 /// One line for each rule, by topic, with its level in each revision.
 pub fn table() -> String {
-    let id_width = rules::all().map(|rule| rule.id.len()).max().unwrap_or(0);
-    let row = |first: &str, cells: [&str; 5]| {
-        let line = format!("{first:<0$}{1}", id_width + 2, cells.map(|cell| format!("  {cell:<10}")).concat());
+    let longest_id = rules::all().map(|rule| rule.id.len()).max().unwrap_or(0);
+    let first_width = "  ".len() + longest_id;
+    let row = |first: &str, cells: [&str; Revision::ALL.len()]| {
+        let cells = cells.map(|cell| format!("  {cell:<10}")).concat();
+        let line = format!("{first:<first_width$}{cells}");
         format!("{}\n", line.trim_end())
     };
+
     let mut out = String::new();
     for (topic, rules) in rules::topics() {
         out += &row(topic, Revision::ALL.map(Revision::date));
@@ -75,19 +83,24 @@ pub fn json() -> String {
             "transports": rule.transports,
             "summary": rule.summary,
             "fix": rule.fix,
-            "exercise": exercise(rule),
+            "exercise": needs(rule),
             "link": link(rule),
         })
     };
+
     let all = rules::topics().flat_map(|(topic, rules)| rules.iter().map(|rule| describe(topic, rule)));
     crate::json::pretty(&all.collect::<Vec<_>>())
 }
 
+/// The text of `mcproof explain`.
 pub fn explain(rule: &Rule) -> String {
     let mut out = format!("{}\n\n{}\n\n", rule.id, text::wrap(rule.summary, WIDTH).join("\n"));
     let mut field = |label: &str, value: &str| {
-        out += &format!("{label:<12}{}\n", text::wrap(value, WIDTH - 12).join(&format!("\n{:12}", "")));
+        let lines = text::wrap(value, WIDTH - LABEL_WIDTH);
+        let line_break = format!("\n{:LABEL_WIDTH$}", "");
+        out += &format!("{label:<LABEL_WIDTH$}{}\n", lines.join(&line_break));
     };
+
     field("Fix", rule.fix);
     for (index, (level, span)) in rule.levels.iter().enumerate() {
         let gate = if Level::GATE.contains(level) { " A finding fails the run." } else { "" };
@@ -95,7 +108,7 @@ pub fn explain(rule: &Rule) -> String {
     }
     field("Binds", &format!("the {}", rule.side.name()));
     field("Transports", &transports(rule));
-    field("Testing it", &exercise(rule));
+    field("Testing it", &needs(rule));
     field("Clause", &link(rule));
     out
 }
@@ -112,6 +125,7 @@ pub fn markdown() -> String {
         let gate = if Level::GATE.contains(&level) { "yes" } else { "no" };
         out += &format!("| `{level}` | {} | {gate} |\n", meaning(level));
     }
+
     for (topic, rules) in rules::topics() {
         out += &format!("\n## {topic}\n");
         for rule in *rules {
@@ -122,7 +136,7 @@ pub fn markdown() -> String {
                 rule.fix,
                 levels(rule),
                 transports(rule),
-                exercise(rule),
+                needs(rule),
                 link(rule),
             );
         }

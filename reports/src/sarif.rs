@@ -1,11 +1,13 @@
-//! SARIF 2.1.0. mcproof sees no source code, so a result's location is its reproducer, or its line in a trace.
+//! Writes SARIF 2.1.0. mcproof sees no source code, so a result is located in its reproducer, or at its line in a
+//! trace.
 //!
-//! What the baseline lists is left out, since GitHub opens an alert for a result whatever its `suppressions` say.
+//! Failures that the baseline lists are left out, because GitHub opens an alert for a result even if it is suppressed.
 
 use crate::{
-    Checkout, Report, ScenarioResult, baseline,
+    Checkout, Report, ScenarioResult, Stale,
+    baseline::SCENARIO_RULE,
     claim::Claim,
-    groups::{self, Group, Weight},
+    groups::{self, Group, MAX_SUBJECTS_SHOWN, STALE_HINT, Severity, with_severity},
     json,
     terminal::describe,
     text::{count, inert, inert_lines, slashed, some_of},
@@ -16,81 +18,104 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-/// Results that no rule of the model gives.
-const SCENARIO: (&str, &str) = (baseline::SCENARIO, "What a scenario file expects holds.");
-const STALE: (&str, &str) = ("baseline/no-stale-entry", "The baseline lists only what still fails.");
+const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+/// Stands in for a rule's id in the result for a stale entry.
+const STALE_RULE: &str = "baseline/no-stale-entry";
 
 pub fn render(report: &Report, checkout: &Checkout) -> String {
-    let (known, groups): (Vec<_>, Vec<_>) =
-        groups::grouped(report).into_iter().partition(|group| group.weight == Weight::Known);
-    let mut rules: BTreeMap<_, _> =
-        groups.iter().map(|group| (id(group), descriptor(&id(group), group.finding.declaration()))).collect();
-    let mut results: Vec<_> = groups.iter().map(|group| finding(report, group, checkout)).collect();
-    let (failed, known_scenarios): (Vec<_>, Vec<_>) = report.failed_scenarios().partition(|own| own.fails());
-    let failed = failed.into_iter().map(|own| scenario(own, checkout));
-    let stale = report.stale().map(|(file, stale)| {
-        let text = format!("Stale entry: {}. {}", stale.entry, groups::STALE);
-        result(STALE.0, "error", &text, location(&checkout.name(file), stale.line), &stale.entry)
-    });
-    for ((id, summary), more) in [(SCENARIO, failed.collect::<Vec<_>>()), (STALE, stale.collect())] {
-        rules.extend((!more.is_empty()).then(|| (id.into(), json!({"id": id, "shortDescription": {"text": summary}}))));
-        results.extend(more);
+    let groups = groups::grouped(report);
+    let mut rules = BTreeMap::new();
+    let mut results = Vec::new();
+
+    for group in groups.iter().filter(|group| group.severity != Severity::Known) {
+        let id = rule_id(group);
+        rules.insert(id.clone(), rule_descriptor(&id, group.finding.declaration()));
+        results.push(finding_result(report, group, checkout));
     }
-    let limits = Claim::of(report).limits.into_iter().map(|limit| ("warning", limit.sentence));
-    let mut notes: Vec<_> = limits.chain(report.notes.iter().map(|note| ("note", note.clone()))).collect();
-    let left_out = known.len() + known_scenarios.len();
-    if left_out > 0 {
-        notes.push(("note", format!("Left out, since the baseline lists them: {}.", count(left_out, "known failure"))));
+
+    for scenario in report.scenarios.iter().filter(|scenario| scenario.fails()) {
+        rules.insert(SCENARIO_RULE.into(), brief_descriptor(SCENARIO_RULE, "What a scenario file expects holds."));
+        results.push(scenario_result(scenario, checkout));
     }
-    let notes: Vec<_> =
-        notes.into_iter().map(|(level, text)| json!({"level": level, "message": message(&text)})).collect();
+
+    for (file, stale) in report.stale() {
+        rules.insert(STALE_RULE.into(), brief_descriptor(STALE_RULE, "The baseline lists only what still fails."));
+        results.push(stale_result(file, stale, checkout));
+    }
+
     let rules: Vec<_> = rules.into_values().collect();
+    let notifications = notifications(report, &groups);
     json::pretty(&json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "mcproof", "version": inert(&report.version), "rules": rules}},
-            "invocations": [{"executionSuccessful": !report.is_unfinished(), "toolExecutionNotifications": notes}],
+            "invocations": [{
+                "executionSuccessful": !report.is_unfinished(),
+                "toolExecutionNotifications": notifications,
+            }],
             "results": results,
             "properties": {"server": report.server(), "target": inert(&report.target)},
         }],
     }))
 }
 
-/// Both sides can have a rule of one id.
-fn id(group: &Group) -> String {
+fn notifications(report: &Report, groups: &[Group]) -> Vec<Value> {
+    let notification = |level: &str, text: &str| json!({"level": level, "message": message(text)});
+
+    let caveats = Claim::of(report).caveats;
+    let mut notifications: Vec<_> = caveats.iter().map(|caveat| notification("warning", &caveat.sentence)).collect();
+    notifications.extend(report.notes.iter().map(|note| notification("note", note)));
+
+    let known_scenarios = report.failed_scenarios().filter(|scenario| !scenario.fails()).count();
+    let known = with_severity(groups, Severity::Known).len() + known_scenarios;
+    if known > 0 {
+        let text = format!("Left out, since the baseline lists them: {}.", count(known, "known failure"));
+        notifications.push(notification("note", &text));
+    }
+    notifications
+}
+
+/// A client's rule gets a prefix, because the server may have a rule with the same id.
+fn rule_id(group: &Group) -> String {
     let side = if group.finding.side == Side::Client { "client:" } else { "" };
     format!("{side}{}", inert(&group.finding.rule))
 }
 
-fn descriptor(id: &str, rule: Option<&Rule>) -> Value {
+fn rule_descriptor(id: &str, rule: Option<&Rule>) -> Value {
     let Some(rule) = rule else { return json!({"id": id}) };
-    let gist = rule.summary.split_inclusive(". ").next().unwrap_or_default().trim_end();
-    let text = |text: &str| json!({"text": unformatted(text)});
+
+    let first_sentence = rule.summary.split_inclusive(". ").next().unwrap_or_default().trim_end();
+    let text = |text: &str| json!({"text": escape_braces(text)});
     json!({
         "id": id,
-        "shortDescription": text(gist),
+        "shortDescription": text(first_sentence),
         "fullDescription": text(rule.summary),
         "help": text(rule.fix),
         "helpUri": rule.link(rule.newest_revision()),
     })
 }
 
-/// Braces mark placeholders in SARIF's text.
-fn unformatted(text: &str) -> String {
+/// The descriptor for results that do not come from a rule of the model.
+fn brief_descriptor(id: &str, summary: &str) -> Value {
+    json!({"id": id, "shortDescription": {"text": summary}})
+}
+
+/// In SARIF's text, braces mark placeholders.
+fn escape_braces(text: &str) -> String {
     text.replace('{', "{{").replace('}', "}}")
 }
 
-/// Even plain text can hold a link in square brackets.
+/// SARIF makes a link of `[text](url)` even in plain text, so that form is broken up.
 fn message(text: &str) -> Value {
-    json!({"text": unformatted(&inert_lines(text)).replace("](", "] (")})
+    json!({"text": escape_braces(&inert_lines(text)).replace("](", "] (")})
 }
 
-fn location(path: &str, line: usize) -> Value {
-    let path = slashed(path);
-    let encode = |path| utf8_percent_encode(path, IN_PATH).to_string();
-    let uri = match path.split_at_checked(2) {
+fn location(file: &str, line: usize, checkout: &Checkout) -> Value {
+    let path = slashed(&checkout.name(file));
+    let encode = |path| utf8_percent_encode(path, ESCAPED_IN_PATH).to_string();
+
+    let uri = match path.split_at_checked("C:".len()) {
         Some((drive, rest)) if drive.ends_with(':') => format!("file:///{drive}{}", encode(rest)),
         _ if path.starts_with('/') => format!("file://{}", encode(&path)),
         _ => encode(path.trim_start_matches("./")),
@@ -98,39 +123,60 @@ fn location(path: &str, line: usize) -> Value {
     json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}})
 }
 
-fn result(rule: &str, level: &str, text: &str, location: Value, identity: &str) -> Value {
+/// Code scanning uses the fingerprint to recognise the same result in a later run.
+fn result(rule: &str, level: &str, text: &str, location: Value, fingerprint: &str) -> Value {
     json!({
         "ruleId": rule,
         "level": level,
         "message": message(text),
         "locations": [location],
-        "partialFingerprints": {"mcproofCause/v1": inert(identity)},
+        "partialFingerprints": {"mcproofCause/v1": inert(fingerprint)},
     })
 }
 
-fn finding(report: &Report, group: &Group, checkout: &Checkout) -> Value {
-    let Group { finding, weight, .. } = group;
-    let level = match weight {
-        Weight::Fails | Weight::Known => "error",
-        Weight::Lesser => "warning",
-        Weight::Advice => "note",
+fn finding_result(report: &Report, group: &Group, checkout: &Checkout) -> Value {
+    let finding = group.finding;
+    let id = rule_id(group);
+    let level = match group.severity {
+        Severity::Fails | Severity::Known => "error",
+        Severity::Lesser => "warning",
+        Severity::Advice => "note",
     };
-    let mut text = format!("{} ({})", group.lines().join("\n"), group.setting());
-    text.extend(group.subjects().map(|(label, subjects)| format!("\n{label}: {}", some_of(subjects, 6))));
-    text.extend(finding.repeat.iter().filter(|_| *weight != Weight::Advice).map(|line| format!("\nRepeat: {line}")));
-    // Code scanning refuses a result without a file.
-    let (file, line) = finding.source().unwrap_or((finding.reproducer.as_ref().unwrap_or(&report.target), 1));
-    let identity = format!("{} {} {} {}", id(group), finding.level, group.places(), finding.cause);
-    let mut result = result(&id(group), level, &text, location(&checkout.name(file), line), identity.trim_end());
+
+    // Code scanning refuses a result without a file, so the target serves as a last resort.
+    let fallback = finding.reproducer.as_ref().unwrap_or(&report.target);
+    let (file, line) = finding.source().unwrap_or((fallback, 1));
+    let fingerprint = format!("{id} {} {} {}", finding.level, group.revisions(), finding.cause);
+
+    let mut result = result(&id, level, &finding_text(group), location(file, line, checkout), fingerprint.trim_end());
     result["properties"] = json!({"side": finding.side, "level": finding.level, "trigger": inert(&finding.trigger)});
-    if *weight != Weight::Advice {
+    if group.severity != Severity::Advice {
         result["properties"]["evidence"] = describe(group).into();
     }
     result
 }
 
-fn scenario(scenario: &ScenarioResult, checkout: &Checkout) -> Value {
-    let text = format!("{} ({})\n{}", scenario.name, scenario.revision, scenario.detail.as_deref().unwrap_or_default());
-    let identity = format!("{} {}", scenario.file, scenario.revision);
-    result(SCENARIO.0, "error", &text, location(&checkout.name(&scenario.file), scenario.line()), &identity)
+fn finding_text(group: &Group) -> String {
+    let mut text = format!("{} ({})", group.lines().join("\n"), group.subtitle());
+
+    for (label, subjects) in group.subject_lists() {
+        text += &format!("\n{label}: {}", some_of(subjects, MAX_SUBJECTS_SHOWN));
+    }
+    if let Some(command) = &group.finding.repeat
+        && group.severity != Severity::Advice
+    {
+        text += &format!("\nRepeat: {command}");
+    }
+    text
+}
+
+fn scenario_result(scenario: &ScenarioResult, checkout: &Checkout) -> Value {
+    let text = format!("{} ({})\n{}", scenario.name, scenario.revision, scenario.detail_text());
+    let fingerprint = format!("{} {}", scenario.file, scenario.revision);
+    result(SCENARIO_RULE, "error", &text, location(&scenario.file, scenario.line(), checkout), &fingerprint)
+}
+
+fn stale_result(file: &str, stale: &Stale, checkout: &Checkout) -> Value {
+    let text = format!("Stale entry: {}. {STALE_HINT}", stale.entry);
+    result(STALE_RULE, "error", &text, location(file, stale.line, checkout), &stale.entry)
 }

@@ -1,9 +1,15 @@
-//! Text for a terminal: a server's words made harmless, and lines measured, cut and wrapped in columns.
+//! Helpers for text. They make a server's words harmless, and they measure, cut and wrap lines by terminal columns.
+//!
+//! Text is *inert* if neither a terminal nor a CI runner would act on anything in it.
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// The columns that a report fits in.
 pub(crate) const WIDTH: usize = 110;
+/// The columns that one name may take in a list.
+const MAX_NAME_WIDTH: usize = 60;
+/// Only this much of a mistyped name is compared, because the time grows with its length.
+const MAX_COMPARED_WIDTH: usize = 200;
 
 /// Whether a character can move the cursor, start an escape sequence, reorder a line or hide in it.
 pub(crate) fn is_active(c: char) -> bool {
@@ -12,23 +18,23 @@ pub(crate) fn is_active(c: char) -> bool {
         || matches!(c, '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' | '\u{e0000}'..='\u{e007f}')
 }
 
-/// One line that shows control characters, escapes and bidi overrides and does not act on them.
+/// The text as one inert line. Control characters, line breaks and bidi overrides are written as escapes.
 pub fn inert(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
         if is_active(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
     }
-    // A CI runner takes this for a command wherever it stands in a log.
+
+    // A CI runner treats this as a command anywhere in a log.
     safe.replace("##[", r"##\u{5b}")
 }
 
-/// A line that a CI runner cannot take for one of its commands, which begin with two colons.
+/// Escapes two colons at the start of a line, which a CI runner would treat as a command.
 pub(crate) fn inert_start(line: String) -> String {
-    if plain(&line).trim_start().starts_with("::") { line.replacen("::", r"\u{3a}:", 1) } else { line }
+    if without_colours(&line).trim_start().starts_with("::") { line.replacen("::", r"\u{3a}:", 1) } else { line }
 }
 
-/// Without our own colours.
-pub(crate) fn plain(text: &str) -> String {
+pub(crate) fn without_colours(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
 }
 
@@ -38,12 +44,18 @@ pub fn inert_lines(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
+/// Tabs are common in a stack trace, and [`inert`] would write each as `\t`.
+pub(crate) fn expand_tabs(text: &str) -> String {
+    text.replace('\t', "    ")
+}
+
+/// The columns that the text takes in a terminal.
 pub(crate) fn width(text: &str) -> usize {
     text.width()
 }
 
 /// The bytes taken by as many of `chars` as fit in `columns`.
-fn fitting(chars: impl Iterator<Item = char>, columns: usize) -> usize {
+fn bytes_that_fit(chars: impl Iterator<Item = char>, columns: usize) -> usize {
     let mut used = 0;
     let fits = |c: &char| {
         // The emoji selector has no width itself, but widens the character before it.
@@ -58,7 +70,7 @@ pub(crate) fn head(text: &str, columns: usize) -> String {
     if width(text) <= columns {
         return text.into();
     }
-    format!("{}…", &text[..fitting(text.chars(), columns.saturating_sub(1))])
+    format!("{}…", &text[..bytes_that_fit(text.chars(), columns.saturating_sub(1))])
 }
 
 /// The end of `text`, with an ellipsis if that is not all of it.
@@ -66,7 +78,7 @@ pub(crate) fn tail(text: &str, columns: usize) -> String {
     if width(text) <= columns {
         return text.into();
     }
-    format!("…{}", &text[text.len() - fitting(text.chars().rev(), columns.saturating_sub(1))..])
+    format!("…{}", &text[text.len() - bytes_that_fit(text.chars().rev(), columns.saturating_sub(1))..])
 }
 
 /// Both ends of `text`, with an ellipsis for its middle if it does not fit.
@@ -74,11 +86,11 @@ pub(crate) fn ends(text: &str, columns: usize) -> String {
     if width(text) <= columns {
         return text.into();
     }
-    let beginning = &text[..fitting(text.chars(), columns / 2)];
+    let beginning = &text[..bytes_that_fit(text.chars(), columns / 2)];
     format!("{beginning}{}", tail(text, columns.saturating_sub(width(beginning))))
 }
 
-/// Breaks at spaces only, so that an address or a name can still be copied.
+/// Wraps text into lines. It breaks only at spaces, so that an address or a name can still be copied.
 pub(crate) fn wrap(text: &str, columns: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split(' ') {
@@ -90,44 +102,53 @@ pub(crate) fn wrap(text: &str, columns: usize) -> Vec<String> {
     lines
 }
 
-/// `1 tool`, `2 tools`, `3 entries`.
+/// A number with its noun: `1 tool`, `2 tools`, `3 entries`.
 pub fn count<N: std::fmt::Display>(number: N, noun: &str) -> String {
     let number = number.to_string();
+    if number == "1" {
+        return format!("1 {noun}");
+    }
+
     match noun.strip_suffix("ry") {
-        _ if number == "1" => format!("1 {noun}"),
         Some(stem) => format!("{number} {stem}ries"),
         None => format!("{number} {noun}s"),
     }
 }
 
-/// The first `most` names, and how many more there are.
+/// Lists the first `most` names, made inert, and says how many more there are.
 pub(crate) fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: usize) -> String {
     let mut names = names.into_iter();
-    let shown: Vec<_> = names.by_ref().take(most).map(|name| head(&inert(name.as_ref()), 60)).collect();
+    let shown: Vec<_> = names.by_ref().take(most).map(|name| head(&inert(name.as_ref()), MAX_NAME_WIDTH)).collect();
+
     match names.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 
-/// A path as every system can spell it.
+/// A path with forward slashes, which every system understands.
 pub fn slashed(path: &str) -> String {
     path.replace('\\', "/")
 }
 
-/// Whether the text is the pattern, in which `*` stands for anything and no other character is special.
+/// Whether the text matches the pattern. `*` stands for any text, and no other character is special.
 pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((first, others)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
-    let between = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    between.and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    let Some(mut rest) = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last)) else { return false };
+
+    for part in middle.split('*') {
+        let Some((_, after_part)) = rest.split_once(part) else { return false };
+        rest = after_part;
+    }
+    true
 }
 
-/// The name that a mistyped one was likeliest meant to be.
+/// The name that a mistyped one was most likely meant to be.
 pub fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> &'a str {
-    let typed = head(typed, 200);
+    let typed = head(typed, MAX_COMPARED_WIDTH);
     let likeness = |name: &str| strsim::normalized_levenshtein(name, &typed) + f64::from(name.contains(&typed));
-    names.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+    names.max_by(|one, other| likeness(one).total_cmp(&likeness(other))).unwrap_or_default()
 }
 
 #[cfg(test)]

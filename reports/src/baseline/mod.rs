@@ -1,19 +1,22 @@
-//! Baselines: the failures that a project knows of, so that only a new one fails its gate.
+//! A baseline lists the failures that a project already knows of, so that only a new one fails the run.
 
-mod cover;
+mod edit;
 mod entry;
-mod outage;
+mod matcher;
+mod retest;
 mod subject;
 
-pub(crate) use cover::Cover;
-pub(crate) use entry::{Entry, SCENARIO};
+pub(crate) use entry::{Entry, SCENARIO_RULE};
+pub(crate) use matcher::Matcher;
 
-use crate::{Comparison, Outcome, ParseError, Report, Stale, text};
-use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
-use toml_edit::{Document, DocumentMut, Item, Value, ser::ValueSerializer};
+use crate::{Comparison, ParseError, Report, Stale};
+use serde::Deserialize;
+use std::{collections::BTreeSet, ops::Range};
+use toml_edit::Document;
 
+/// The version of the baseline's format.
 const FORMAT: u32 = 1;
+/// The name of the array of tables that holds the entries.
 const KNOWN: &str = "known";
 const HEADER: &str =
     "# Failures that do not fail mcproof's gate. --update-baseline keeps reasons and comments.\nformat = 1\n";
@@ -32,11 +35,11 @@ pub struct Baseline {
     entries: Vec<Entry>,
     /// The line of each entry.
     lines: Vec<usize>,
-    /// The indices of the entries that were added while the run went on.
+    /// The indices of the entries that somebody else added during the run.
     recent: BTreeSet<usize>,
 }
 
-/// A baseline's next text, with how many entries it has gained and lost.
+/// The new text of a baseline, and how many entries it has gained and lost.
 pub struct Update {
     pub source: String,
     pub added: usize,
@@ -52,111 +55,91 @@ impl Default for Baseline {
 impl Baseline {
     /// A text with nothing but comments is a baseline with no entries.
     pub fn parse(source: &str) -> Result<Self, ParseError> {
-        let mistake = |message: &str, span: Option<std::ops::Range<usize>>| ParseError {
-            message: message.into(),
-            offset: span.map_or(0, |span| span.start),
-        };
-        let document = Document::parse(source).map_err(|error| mistake(error.message(), error.span()))?;
+        let document = Document::parse(source).map_err(|error| error_at(error.span(), error.message()))?;
         if document.is_empty() {
             return Self::parse(format!("{}\n{HEADER}", source.trim_end()).trim_start());
         }
-        let file: File = toml_edit::de::from_str(source).map_err(|error| mistake(error.message(), error.span()))?;
-        let (mut lines, mut counted) = (Vec::new(), 0);
-        if let Some(known) = document.get(KNOWN) {
-            let tables = known.as_array_of_tables();
-            for table in tables.ok_or_else(|| mistake("begin each entry with a line `[[known]]`", known.span()))? {
-                let start = table.span().map_or(counted, |span| span.start);
-                lines.push(lines.last().unwrap_or(&1) + source[counted..start].matches('\n').count());
-                counted = start;
-            }
-        }
+
+        let file: File = toml_edit::de::from_str(source).map_err(|error| error_at(error.span(), error.message()))?;
+        let lines = entry_lines(&document, source)?;
         Ok(Self { source: source.into(), entries: file.known, lines, recent: BTreeSet::new() })
     }
 
-    /// As a later state of the baseline with which a run began. That run cannot call an entry stale that is newer.
+    /// Marks the entries that were not yet in the baseline with which the run began. The run cannot call those stale.
     pub fn changed_since(self, at_start: &Self) -> Self {
         let old: BTreeSet<_> = at_start.entries.iter().map(Entry::describe).collect();
         let recent = (0..self.entries.len()).filter(|index| !old.contains(&self.entries[*index].describe())).collect();
         Self { recent, ..self }
     }
 
-    /// Marks the report's known failures, and lists the stale entries in it. `file` is what to call the baseline.
+    /// Marks the report's known failures, and lists the stale entries in it. `file` is the baseline's name in the
+    /// report.
     pub fn apply(&self, file: &str, report: &mut Report) {
-        let mut cover = Cover::new(&self.entries);
-        let findings: Vec<_> = report.findings.iter().map(|finding| cover.finding(finding, report)).collect();
-        let scenarios = report
-            .scenarios
-            .iter()
-            .map(|scenario| (scenario.outcome == Outcome::Failed).then(|| cover.scenario(scenario, report)).flatten());
-        let scenarios: Vec<_> = scenarios.collect();
-        report.findings.iter_mut().zip(findings).for_each(|(finding, known)| finding.known = known);
-        report.scenarios.iter_mut().zip(scenarios).for_each(|(scenario, known)| scenario.known = known);
-        let stale = cover.unseen().filter(|(index, entry)| !self.recent.contains(index) && entry.was_retried(report));
-        let stale = stale.map(|(index, entry)| Stale { line: self.lines[index], entry: entry.describe() }).collect();
+        let mut matcher = Matcher::new(&self.entries, report);
+        let findings: Vec<_> = report.findings.iter().map(|finding| matcher.match_finding(finding)).collect();
+        let scenarios: Vec<_> = report.scenarios.iter().map(|scenario| matcher.match_scenario(scenario)).collect();
+
+        let mut stale = Vec::new();
+        for (index, entry) in matcher.unmatched() {
+            if !self.recent.contains(&index) && entry.was_retested(report) {
+                stale.push(Stale { line: self.lines[index], entry: entry.describe() });
+            }
+        }
+
+        for (finding, known) in report.findings.iter_mut().zip(findings) {
+            finding.known = known;
+        }
+        for (scenario, known) in report.scenarios.iter_mut().zip(scenarios) {
+            scenario.known = known;
+        }
         report.baseline = Some(Comparison { file: file.into(), stale });
     }
 
-    /// The text that would let a report pass, once `apply` has judged it. All else in it stays as it is.
+    /// The text of the baseline with which the report would pass. Call [`apply`](Self::apply) first.
     pub fn update(&self, report: &Report) -> Update {
-        let stale: BTreeSet<_> = report.stale().map(|(_, stale)| stale.line).collect();
-        let findings = report.findings.iter().filter(|finding| report.fails_for(finding)).flat_map(|finding| {
-            Entry::for_finding(report, finding, finding.known.as_ref().map_or(&finding.subjects, |known| &known.new_on))
-        });
-        let scenarios = report.scenarios.iter().filter(|scenario| scenario.fails());
-        let mut new: Vec<_> = findings.chain(scenarios.map(|scenario| Entry::for_scenario(report, scenario))).collect();
-        new.sort_by_cached_key(Entry::describe);
-        new.dedup_by_key(|entry| entry.describe());
+        let stale_lines: BTreeSet<_> = report.stale().map(|(_, stale)| stale.line).collect();
+        let removed = (0..self.lines.len()).filter(|index| stale_lines.contains(&self.lines[*index])).collect();
+        let added = missing_entries(report);
 
-        let mut document: DocumentMut = self.source.parse().expect("it has been parsed before");
-        let old = document.remove(KNOWN).and_then(|known| known.into_array_of_tables().ok()).unwrap_or_default();
-        let (mut tables, mut orphans) = (Vec::new(), String::new());
-        for (mut table, line) in old.into_iter().zip(&self.lines) {
-            let above = table.decor().prefix().and_then(|raw| raw.as_str()).unwrap_or_default().to_owned();
-            if stale.contains(line) {
-                orphans += &detached(&above);
-            } else {
-                table.decor_mut().set_prefix(std::mem::take(&mut orphans) + &above);
-                tables.push(table);
-            }
-        }
-        document.insert(KNOWN, Item::ArrayOfTables(tables.into_iter().collect()));
-        document.set_trailing(orphans + document.trailing().as_str().unwrap_or_default());
-        let mut source = document.to_string().replace("\r\n", "\n");
-        source.extend(new.iter().map(|entry| format!("\n[[{KNOWN}]]\n{}", table(entry))));
-        if self.source.contains("\r\n") {
-            source = source.replace('\n', "\r\n");
-        }
-        Update { source, added: new.len(), removed: stale.len() }
+        Update { source: edit::rewrite(&self.source, &removed, &added), added: added.len(), removed: stale_lines.len() }
     }
 }
 
-/// Of the comments above an entry, those that a blank line sets apart from it.
-fn detached(above: &str) -> String {
-    let lines: Vec<_> = above.split_inclusive('\n').filter(|line| line.ends_with('\n')).collect();
-    lines[..lines.iter().rposition(|line| line.trim().is_empty()).unwrap_or(0)].concat()
+fn error_at(span: Option<Range<usize>>, message: &str) -> ParseError {
+    ParseError { message: message.into(), offset: span.map_or(0, |span| span.start) }
 }
 
-/// Written here, since `toml_edit` leaves bidi overrides and C1 controls as they are.
-fn table(entry: &Entry) -> String {
-    fn escape(c: char) -> String {
-        match c {
-            '"' | '\\' => format!("\\{c}"),
-            _ if text::is_active(c) => format!("\\U{:08x}", u32::from(c)),
-            _ => c.into(),
-        }
+/// The line on which each entry begins.
+fn entry_lines(document: &Document<&str>, source: &str) -> Result<Vec<usize>, ParseError> {
+    let Some(known) = document.get(KNOWN) else { return Ok(Vec::new()) };
+    let Some(tables) = known.as_array_of_tables() else {
+        return Err(error_at(known.span(), "begin each entry with a line `[[known]]`"));
+    };
+
+    let mut lines = Vec::new();
+    let mut line = 1;
+    let mut offset = 0;
+    for table in tables {
+        let start = table.span().map_or(offset, |span| span.start);
+        line += source[offset..start].matches('\n').count();
+        offset = start;
+        lines.push(line);
     }
-    fn write(value: &Value) -> String {
-        let join = |parts: Vec<String>| parts.join(", ");
-        match value {
-            Value::String(text) => format!("\"{}\"", text.value().chars().map(escape).collect::<String>()),
-            Value::Array(items) => format!("[{}]", join(items.iter().map(write).collect())),
-            Value::InlineTable(table) => format!("{{ {} }}", join(table.iter().map(member).collect())),
-            other => other.to_string(),
-        }
+    Ok(lines)
+}
+
+/// An entry for each failure that still fails the run.
+fn missing_entries(report: &Report) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for finding in report.findings.iter().filter(|finding| report.fails_for(finding)) {
+        let new_subjects = finding.known.as_ref().map_or(&finding.subjects, |known| &known.new_on);
+        entries.extend(Entry::for_finding(report, finding, new_subjects));
     }
-    fn member((key, value): (&str, &Value)) -> String {
-        format!("{key} = {}", write(value))
+    for scenario in report.scenarios.iter().filter(|scenario| scenario.fails()) {
+        entries.push(Entry::for_scenario(report, scenario));
     }
-    let value = entry.serialize(ValueSerializer::new()).expect("an entry is plain data");
-    value.as_inline_table().into_iter().flatten().map(|own| member(own) + "\n").collect()
+
+    entries.sort_by_cached_key(Entry::describe);
+    entries.dedup_by_key(|entry| entry.describe());
+    entries
 }

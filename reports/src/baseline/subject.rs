@@ -1,21 +1,29 @@
-//! Names a subject so that the next run knows it again.
+//! Turns the subject of a finding into a pattern that will also match in the next run.
 
 use crate::text::fits;
 
-/// The beginning of the name of each scratch folder.
-const SCRATCH: &str = "mcproof-";
+/// The name of every scratch folder begins with this.
+const SCRATCH_PREFIX: &str = "mcproof-";
 
-/// A pattern for the subject. Tools and prompts keep their names, but a URI may be made anew in each run: from a
-/// template, or with a scratch folder, a port, a time or a random id in it.
-pub fn stable(subject: &str, templates: &[String]) -> String {
-    if !subject.contains(':') {
+// From these lengths, a part of a URI is assumed to differ between runs.
+const SHORTEST_NUMBER: usize = 5;
+const SHORTEST_HEXADECIMAL: usize = 8;
+const SHORTEST_TOKEN: usize = 20;
+
+/// Tools and prompts keep their names. But a URI may be different in each run, if it is made from a template or
+/// contains a scratch folder, a port, a time or a random id. Those parts become `*`.
+pub fn pattern_for(subject: &str, templates: &[String]) -> String {
+    let is_uri = subject.contains(':');
+    if !is_uri {
         return subject.into();
     }
+
     let patterns = templates.iter().map(|template| from_template(template));
     let closest = patterns.filter(|pattern| fits(pattern, subject)).max_by_key(String::len);
+
     let parts = closest.as_deref().unwrap_or(subject).split_inclusive(is_separator).map(|part| {
         let word = part.trim_end_matches(is_separator);
-        if is_fleeting(word) { part.replacen(word, "*", 1) } else { part.into() }
+        if differs_between_runs(word) { part.replacen(word, "*", 1) } else { part.into() }
     });
     parts.collect()
 }
@@ -30,11 +38,12 @@ fn from_template(template: &str) -> String {
     literals.collect::<Vec<_>>().join("*")
 }
 
-fn is_fleeting(word: &str) -> bool {
-    let is_number = |part: &str| part.len() >= 5 && part.bytes().all(|byte| byte.is_ascii_digit());
-    let is_hex = |part: &str| part.len() >= 8 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let is_token = |part: &str| part.len() >= 20 && part.contains(|c: char| c.is_ascii_digit());
-    word.starts_with(SCRATCH) || word.split('-').any(|part| is_number(part) || is_hex(part) || is_token(part))
+fn differs_between_runs(word: &str) -> bool {
+    let is_number = |part: &str| part.len() >= SHORTEST_NUMBER && part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_hex = |part: &str| part.len() >= SHORTEST_HEXADECIMAL && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_token = |part: &str| part.len() >= SHORTEST_TOKEN && part.contains(|c: char| c.is_ascii_digit());
+
+    word.starts_with(SCRATCH_PREFIX) || word.split('-').any(|part| is_number(part) || is_hex(part) || is_token(part))
 }
 
 #[cfg(test)]
@@ -53,7 +62,7 @@ mod tests {
             ("http://127.0.0.1:41234/a", "http://127.0.0.1:*/a"),
             ("job://0f8fad5b-d9cb-469f-a165-70867728950e/log", "job://*/log"),
         ] {
-            assert_eq!(stable(subject, &templates), pattern);
+            assert_eq!(pattern_for(subject, &templates), pattern);
             assert!(fits(pattern, subject));
         }
     }

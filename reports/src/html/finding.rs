@@ -1,27 +1,33 @@
-//! A finding as the certificate shows it, with its timeline.
+//! A finding as the certificate shows it, with its timeline. `templates/finding.html` lays it out.
 
 use crate::{
     Confirmation, Direction, Exchange,
-    groups::{Group, Weight},
-    marking,
-    text::{count, inert, inert_lines, some_of},
+    groups::{Group, Severity},
+    highlight::{self, Highlight},
+    text::{count, expand_tabs, inert, inert_lines, some_of},
 };
 use mcproof_model::{Level, Revision, Rule, Side};
 use serde_json::Value;
 
+/// A page has room to name more subjects than a terminal has.
+const MAX_SUBJECTS_ON_CARD: usize = 20;
+const MILLISECONDS_PER_SECOND: f64 = 1000.0;
+
 pub struct Card {
+    /// The table of verdicts links to the card by this number.
     pub index: usize,
-    pub weight: Weight,
+    pub severity: Severity,
     pub id: String,
     pub level: Level,
     pub is_client: bool,
-    pub places: String,
-    /// That of its events.
+    /// All the revisions that have the finding.
+    pub revisions: String,
+    /// The revision that the timeline is from.
     pub revision: Revision,
     pub lines: Vec<String>,
     pub rule: Option<&'static Rule>,
     pub link: String,
-    /// Labels and values.
+    /// Labels and their values.
     pub details: Vec<(&'static str, String)>,
     pub events: Vec<Event>,
     pub has_state: bool,
@@ -29,98 +35,100 @@ pub struct Card {
     pub repeat: Option<String>,
 }
 
+/// One entry of a timeline.
 pub struct Event {
-    /// Since the first event.
+    /// The time since the first event.
     pub time: String,
-    /// `sent`, `received` or `remark`.
-    pub kind: &'static str,
-    /// Who spoke to whom, and about what.
+    /// The CSS class: `sent`, `received` or `remark`.
+    pub class: &'static str,
+    /// Who spoke to whom.
     pub parties: String,
-    pub gist: String,
-    pub lines: Vec<Line>,
+    /// The message's method, or `result` or `error`.
+    pub topic: String,
+    pub lines: Vec<Highlight>,
     pub is_at_fault: bool,
-    /// Each fact, and whether it is new since the connection's last event here.
+    /// Each fact of the model's state, and whether it is new since the connection's previous event in the timeline.
     pub state: Vec<(String, bool)>,
-}
-
-#[derive(Default)]
-pub struct Line {
-    pub before: String,
-    pub marked: String,
-    pub after: String,
-    pub remark: String,
 }
 
 impl Card {
     pub fn new(index: usize, group: &Group) -> Self {
-        let Group { finding, weight, .. } = *group;
-        let mut details: Vec<_> = group.subjects().map(|(label, subjects)| (label, some_of(subjects, 20))).collect();
-        details.extend(group.reason().map(|reason| ("Known", reason)));
-        details.extend(finding.confirmed.map(|Confirmation { shown, tries }| {
-            ("Confirmed", format!("Fresh servers showed it in {shown} of {}.", count(tries, "run")))
-        }));
-        details.extend(finding.line.as_deref().map(|line| ("Trace", inert(line))));
+        let finding = group.finding;
         let rule = finding.declaration();
+
         Self {
             index,
-            weight,
+            severity: group.severity,
             id: inert(&finding.rule),
             level: finding.level,
             is_client: finding.side == Side::Client,
-            places: group.places(),
+            revisions: group.revisions(),
             revision: finding.revision,
             lines: group.lines(),
             rule,
             link: rule.map(|rule| rule.link(finding.revision)).unwrap_or_default(),
-            details,
+            details: details(group),
             events: (0..finding.exchange.len()).map(|index| Event::new(&finding.exchange, index)).collect(),
             has_state: finding.exchange.iter().any(|event| !event.state.is_empty()),
-            stderr: finding.stderr.as_ref().map(|stderr| inert_lines(stderr.replace('\t', "    ").trim_end())),
+            stderr: finding.stderr.as_ref().map(|stderr| inert_lines(expand_tabs(stderr).trim_end())),
             repeat: finding.repeat.as_deref().map(inert),
         }
     }
 
-    /// What to call it, and the class that colours it.
+    /// What to call the finding, and the CSS class that colours it.
     pub fn label(&self) -> (&'static str, &'static str) {
-        match self.weight {
-            Weight::Fails => ("Failure", "fail"),
-            Weight::Known => ("Known failure", "fail"),
-            Weight::Lesser if Level::GATE.contains(&self.level) => ("Failure, not gated", "fail"),
-            Weight::Lesser | Weight::Advice => ("Warning", "warn"),
+        match self.severity {
+            Severity::Fails => ("Failure", "fail"),
+            Severity::Known => ("Known failure", "fail"),
+            Severity::Lesser if Level::GATE.contains(&self.level) => ("Failure, not gated", "fail"),
+            Severity::Lesser | Severity::Advice => ("Warning", "warn"),
         }
     }
+}
+
+fn details(group: &Group) -> Vec<(&'static str, String)> {
+    let mut details = Vec::new();
+
+    for (label, subjects) in group.subject_lists() {
+        details.push((label, some_of(subjects, MAX_SUBJECTS_ON_CARD)));
+    }
+    if let Some(reason) = group.reason() {
+        details.push(("Known", reason));
+    }
+    if let Some(Confirmation { shown, tries }) = group.finding.confirmed {
+        details.push(("Confirmed", format!("Fresh servers showed it in {shown} of {}.", count(tries, "run"))));
+    }
+    if let Some(line) = &group.finding.line {
+        details.push(("Trace", inert(line)));
+    }
+    details
 }
 
 impl Event {
     fn new(exchange: &[Exchange], index: usize) -> Self {
         let event = &exchange[index];
-        let (kind, parties) = match event.direction {
-            Direction::Sent => ("sent", "client → server"),
-            Direction::Received => ("received", "server → client"),
-            Direction::Remark => ("remark", ""),
+
+        let (class, mut parties) = match event.direction {
+            Direction::Sent => ("sent", "client → server".to_owned()),
+            Direction::Received => ("received", "server → client".to_owned()),
+            Direction::Remark => ("remark", String::new()),
         };
-        let mut parties = parties.to_owned();
         if exchange.iter().any(|other| other.connection != event.connection) {
             parties += &format!(" #{}", event.connection);
         }
-        let earlier = exchange[..index].iter().rfind(|other| other.connection == event.connection);
-        let is_new = |fact| earlier.is_some_and(|earlier| !earlier.state.contains(fact));
-        let lines = marking::lines(event).into_iter().map(|(line, marking)| match marking {
-            None => Line { before: inert(line), ..Line::default() },
-            Some((range, remark)) => {
-                let [before, marked, after] =
-                    [&line[..range.start], &line[range.clone()], &line[range.end..]].map(inert);
-                Line { before, marked, after, remark }
-            }
+
+        let lines = highlight::lines(event).into_iter().map(|line| {
+            line.highlight.unwrap_or_else(|| Highlight { before: inert(line.text), ..Highlight::default() })
         });
+
+        let previous = exchange[..index].iter().rfind(|other| other.connection == event.connection);
+        let is_new = |fact| previous.is_some_and(|previous| !previous.state.contains(fact));
+
         Self {
-            time: match event.at - exchange[0].at {
-                time if time < 1000.0 => format!("+{time:.1} ms"),
-                time => format!("+{:.2} s", time / 1000.0),
-            },
-            kind,
+            time: elapsed(event.at - exchange[0].at),
+            class,
             parties,
-            gist: gist(&event.text),
+            topic: topic(&event.text),
             lines: lines.collect(),
             is_at_fault: index + 1 == exchange.len(),
             state: event.state.iter().map(|fact| (inert(fact), is_new(fact))).collect(),
@@ -128,8 +136,16 @@ impl Event {
     }
 }
 
-fn gist(text: &str) -> String {
+fn elapsed(milliseconds: f64) -> String {
+    if milliseconds < MILLISECONDS_PER_SECOND {
+        format!("+{milliseconds:.1} ms")
+    } else {
+        format!("+{:.2} s", milliseconds / MILLISECONDS_PER_SECOND)
+    }
+}
+
+fn topic(text: &str) -> String {
     let message: Value = serde_json::from_str(text).unwrap_or_default();
-    let kind = ["error", "result"].into_iter().find(|member| message.get(member).is_some());
-    inert(message["method"].as_str().or(kind).unwrap_or_default())
+    let kind_of_response = ["error", "result"].into_iter().find(|member| message.get(member).is_some());
+    inert(message["method"].as_str().or(kind_of_response).unwrap_or_default())
 }

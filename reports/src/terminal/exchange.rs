@@ -1,46 +1,61 @@
-//! The messages that prove a finding, with the wrong part marked.
+//! Writes the messages that prove a finding, with carets under the wrong part.
 
 use super::page::{DIM, Page, paint};
 use crate::{
     Direction, Exchange,
-    marking::{Marking, lines},
+    highlight::{self, Highlight},
     text::{self, WIDTH, inert, width},
 };
 use anstyle::Style;
 
-pub fn write(page: &mut Page, exchange: &[&Exchange], style: Style) {
-    let is_spread = exchange.iter().any(|event| event.connection != exchange[0].connection);
+// When a line is cut to fit, this many columns are kept on each side of its wrong part. More is kept before it, because
+// that is where its name is.
+const KEPT_BEFORE: usize = 30;
+const KEPT_AFTER: usize = 16;
+
+pub fn write(page: &mut Page, exchange: &[Exchange], style: Style) {
+    let has_several_connections = exchange.iter().any(|event| event.connection != exchange[0].connection);
+
     for event in exchange {
+        let connection = if has_several_connections { format!("#{:<2} ", event.connection) } else { String::new() };
         let arrow = match event.direction {
             Direction::Sent => "client →",
             Direction::Received => "server ←",
             Direction::Remark => "       ·",
         };
-        let connection = if is_spread { format!("#{:<2} ", event.connection) } else { String::new() };
-        let mut gutter = format!("    {connection}{arrow} ");
-        let margin = " ".repeat(width(&gutter));
-        for (line, marking) in lines(event) {
-            let (shown, carets) = fit(line, marking, WIDTH - margin.len(), style);
-            page.line(format_args!("{}{shown}", paint(DIM, &gutter)));
-            if let Some(carets) = carets {
-                page.line(format_args!("{margin}{carets}"));
-            }
-            gutter.clone_from(&margin);
-        }
+        write_event(page, event, &format!("    {connection}{arrow} "), style);
     }
 }
 
-/// The line cut to `room` columns around its marking, and the carets to go under it.
-fn fit(line: &str, marking: Option<Marking>, room: usize, style: Style) -> (String, Option<String>) {
-    let Some((range, remark)) = marking else { return (text::ends(&inert(line), room), None) };
-    let [before, value, after] = [&line[..range.start], &line[range.clone()], &line[range.end..]].map(inert);
-    // What comes before a value names it, so that side is kept in preference.
-    let least_after = width(&after).min(16);
-    let value = text::head(&value, room - least_after - width(&before).min(30));
-    let beside = if remark.is_empty() { least_after } else { width(&remark) + 1 };
-    let before = text::tail(&before, room.saturating_sub(width(&value) + beside));
-    let after = text::head(&after, room.saturating_sub(width(&before) + width(&value)));
-    let carets = format!("{} {remark}", "^".repeat(width(&value).max(1)));
-    let carets = format!("{}{}", " ".repeat(width(&before)), paint(style, carets.trim_end()));
-    (format!("{before}{}{after}", paint(style, value)), Some(carets))
+/// The label goes before the event's first line, and the other lines are indented to match.
+fn write_event(page: &mut Page, event: &Exchange, label: &str, style: Style) {
+    let indent = " ".repeat(width(label));
+    let room = WIDTH - indent.len();
+
+    for (index, line) in highlight::lines(event).into_iter().enumerate() {
+        let start = paint(DIM, if index == 0 { label } else { &indent });
+        let Some(highlight) = line.highlight else {
+            page.line(start + &text::ends(&inert(line.text), room));
+            continue;
+        };
+
+        let Highlight { before, marked, after, remark } = cut_to_fit(highlight, room);
+        page.line(format_args!("{start}{before}{}{after}", paint(style, &marked)));
+
+        let carets = format!("{} {remark}", "^".repeat(width(&marked).max(1)));
+        page.line(format_args!("{indent}{}{}", " ".repeat(width(&before)), paint(style, carets.trim_end())));
+    }
+}
+
+/// Cuts a line to `room` columns around its wrong part, and leaves space for the remark beside the carets.
+fn cut_to_fit(line: Highlight, room: usize) -> Highlight {
+    let kept_before = width(&line.before).min(KEPT_BEFORE);
+    let kept_after = width(&line.after).min(KEPT_AFTER);
+    let marked = text::head(&line.marked, room - kept_before - kept_after);
+
+    let needed_after = if line.remark.is_empty() { kept_after } else { width(&line.remark) + 1 };
+    let before = text::tail(&line.before, room.saturating_sub(width(&marked) + needed_after));
+    let after = text::head(&line.after, room.saturating_sub(width(&before) + width(&marked)));
+
+    Highlight { before, marked, after, remark: line.remark }
 }

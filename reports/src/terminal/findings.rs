@@ -1,4 +1,4 @@
-//! Findings: in full where they fail the run, and briefly where they do not.
+//! Writes the findings: in full if they fail the run, and briefly if they do not.
 
 use super::{
     exchange,
@@ -6,110 +6,136 @@ use super::{
 };
 use crate::{
     Confirmation, Finding,
-    groups::{Group, Weight, weighing},
+    groups::{Group, MAX_SUBJECTS_SHOWN, Severity, with_severity},
     text,
 };
 use std::collections::BTreeSet;
 
-/// How many findings that do not fail the run are described. The rest are only named.
-const BRIEF_ALONE: usize = 20;
-const BRIEF_BESIDE_FAILURES: usize = 4;
-const STDERR_LINES: usize = 12;
+// How many findings that do not fail the run are described in a section, and how many of the others are named.
+const MAX_DESCRIBED: usize = 20;
+const MAX_DESCRIBED_BESIDE_FAILURES: usize = 4;
+const MAX_NAMED: usize = 12;
 
+const MAX_MESSAGE_WIDTH: usize = 600;
+const MAX_STDERR_LINES: usize = 12;
+const MAX_STDERR_WIDTH: usize = 200;
+
+/// `has_html` says whether the run also writes an HTML report.
 pub fn write(page: &mut Page, groups: &[Group], has_html: bool) {
-    let failures = weighing(groups, Weight::Fails);
+    let failures = with_severity(groups, Severity::Fails);
     for group in failures {
-        in_full(page, group);
+        write_in_full(page, group);
     }
-    let most = if failures.is_empty() { BRIEF_ALONE } else { BRIEF_BESIDE_FAILURES };
-    let elsewhere = if has_html { "in the HTML report" } else { "with --report html=FILE" };
-    section(page, "Known failures, which the baseline lists", weighing(groups, Weight::Known), most, title, elsewhere);
-    section(page, "These do not fail the run", weighing(groups, Weight::Lesser), most, briefly, elsewhere);
+
+    let section = BriefSection {
+        max_described: if failures.is_empty() { MAX_DESCRIBED } else { MAX_DESCRIBED_BESIDE_FAILURES },
+        where_to_see_all: if has_html { "in the HTML report" } else { "with --report html=FILE" },
+    };
+    let known = with_severity(groups, Severity::Known);
+    section.write(page, "Known failures, which the baseline lists", known, write_title);
+    section.write(page, "These do not fail the run", with_severity(groups, Severity::Lesser), write_briefly);
 }
 
-fn section(
-    page: &mut Page,
-    heading: &str,
-    groups: &[Group],
-    most: usize,
-    describe: fn(&mut Page, &Group),
-    elsewhere: &str,
-) {
-    if !groups.is_empty() {
+/// How a section of findings that do not fail the run is kept short.
+struct BriefSection {
+    max_described: usize,
+    where_to_see_all: &'static str,
+}
+
+impl BriefSection {
+    fn write(&self, page: &mut Page, heading: &str, groups: &[Group], describe: fn(&mut Page, &Group)) {
+        if groups.is_empty() {
+            return;
+        }
         page.heading(heading);
-    }
-    let (described, named) = groups.split_at(groups.len().min(most));
-    for group in described {
-        describe(page, group);
-    }
-    if !named.is_empty() {
-        let ids: BTreeSet<_> = named.iter().map(|group| &group.finding.rule).collect();
-        page.gap();
-        let more = format!("{} more, in full {elsewhere}: {}", named.len(), text::some_of(ids, 12));
-        page.paragraph(0, DIM, &more);
+
+        let (described, named) = groups.split_at(groups.len().min(self.max_described));
+        for group in described {
+            describe(page, group);
+        }
+
+        if !named.is_empty() {
+            let ids: BTreeSet<_> = named.iter().map(|group| &group.finding.rule).collect();
+            let ids = text::some_of(ids, MAX_NAMED);
+            page.gap();
+            page.paragraph(0, DIM, &format!("{} more, in full {}: {ids}", named.len(), self.where_to_see_all));
+        }
     }
 }
 
-fn title(page: &mut Page, group: &Group) {
-    let Group { finding, weight, .. } = group;
-    let style = if *weight == Weight::Fails { BAD } else { WARNING };
-    page.gap();
-    page.line(format_args!(
-        "{} {} {}",
-        paint(style, weight.word()),
-        paint(BOLD, text::inert(&finding.rule)),
-        paint(DIM, format_args!("({})", group.setting())),
-    ));
-    page.paragraph(2, if *weight == Weight::Fails { BOLD } else { PLAIN }, &text::head(&finding.message, 600));
-    if let Some(reason) = group.reason() {
-        page.field("Reason", &reason);
-    }
-}
-
-fn subjects(page: &mut Page, group: &Group) {
-    for (label, subjects) in group.subjects() {
-        page.field(label, &text::some_of(subjects, 6));
-    }
-}
-
-pub fn in_full(page: &mut Page, group: &Group) {
+pub fn write_in_full(page: &mut Page, group: &Group) {
     let finding = group.finding;
-    title(page, group);
+    write_title(page, group);
+
     page.gap();
-    exchange::write(page, &finding.exchange.iter().collect::<Vec<_>>(), BAD);
+    exchange::write(page, &finding.exchange, BAD);
     page.gap();
+
     if let Some(stderr) = &finding.stderr {
-        let lines: Vec<_> = stderr.trim_end().lines().collect();
-        let last = lines[lines.len().saturating_sub(STDERR_LINES)..].iter();
-        let last: Vec<_> = last.map(|line| text::head(&text::inert(&line.replace('\t', "    ")), 200)).collect();
-        page.verbatim("stderr", &last.join("\n"));
+        write_stderr(page, stderr);
     }
-    subjects(page, group);
+    write_subjects(page, group);
     if let Some(rule) = finding.declaration() {
         page.field("Rule", rule.summary);
-        page.field("Fix", rule.fix);
-        page.verbatim("Clause", &rule.link(finding.revision));
     }
-    repeat(page, finding);
+    write_next_steps(page, finding);
+
     if let Some(Confirmation { shown, tries }) = finding.confirmed {
         page.field("", &format!("On fresh servers that showed it in {shown} of {}.", text::count(tries, "run")));
     }
 }
 
-fn briefly(page: &mut Page, group: &Group) {
-    let finding = group.finding;
-    title(page, group);
-    let marked = finding.exchange.iter().rfind(|event| event.place.is_some());
-    exchange::write(page, marked.as_slice(), WARNING);
-    subjects(page, group);
+/// Of the exchange, this shows only the last message that has a wrong part.
+fn write_briefly(page: &mut Page, group: &Group) {
+    write_title(page, group);
+
+    if let Some(wrong) = group.finding.exchange.iter().rfind(|event| event.place.is_some()) {
+        exchange::write(page, std::slice::from_ref(wrong), WARNING);
+    }
+    write_subjects(page, group);
+    write_next_steps(page, group.finding);
+}
+
+/// Writes the rule, the message, and the baseline's reason if there is one.
+fn write_title(page: &mut Page, group: &Group) {
+    let (word_style, message_style) = if group.severity == Severity::Fails { (BAD, BOLD) } else { (WARNING, PLAIN) };
+
+    page.gap();
+    page.line(format_args!(
+        "{} {} {}",
+        paint(word_style, group.severity.word()),
+        paint(BOLD, text::inert(&group.finding.rule)),
+        paint(DIM, format_args!("({})", group.subtitle())),
+    ));
+    page.paragraph(2, message_style, &text::head(&group.finding.message, MAX_MESSAGE_WIDTH));
+
+    if let Some(reason) = group.reason() {
+        page.field("Reason", &reason);
+    }
+}
+
+fn write_stderr(page: &mut Page, stderr: &str) {
+    let lines: Vec<_> = stderr.trim_end().lines().collect();
+    let last_lines = &lines[lines.len().saturating_sub(MAX_STDERR_LINES)..];
+
+    let clean = |line: &&str| text::head(&text::inert(&text::expand_tabs(line)), MAX_STDERR_WIDTH);
+    let shown: Vec<_> = last_lines.iter().map(clean).collect();
+    page.verbatim("stderr", &shown.join("\n"));
+}
+
+fn write_subjects(page: &mut Page, group: &Group) {
+    for (label, subjects) in group.subject_lists() {
+        page.field(label, &text::some_of(subjects, MAX_SUBJECTS_SHOWN));
+    }
+}
+
+/// Writes how to fix the finding, and how to see it again.
+fn write_next_steps(page: &mut Page, finding: &Finding) {
     if let Some(rule) = finding.declaration() {
         page.field("Fix", rule.fix);
         page.verbatim("Clause", &rule.link(finding.revision));
     }
-    repeat(page, finding);
-}
 
-fn repeat(page: &mut Page, finding: &Finding) {
     if let Some(line) = &finding.line {
         page.verbatim("Trace", &text::inert(line));
     }

@@ -1,8 +1,8 @@
-//! The text of a terminal report as it grows, and its colours.
+//! Builds up the text of a terminal report, and defines its colours.
 
 use crate::text::{self, WIDTH};
 use anstyle::{AnsiColor, Style};
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -11,8 +11,8 @@ pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 
-/// The columns taken by the label of a field, with its indent.
-const LABEL: usize = 10;
+/// The columns taken by the label of a field, including its indent.
+const LABEL_WIDTH: usize = 10;
 
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
@@ -22,12 +22,13 @@ pub fn paint(style: Style, text: impl Display) -> String {
 pub struct Page(String);
 
 impl Page {
-    /// Adds a line as it is, so the caller has made any text of the server's inert.
+    /// Adds a line as it is. The caller has to make any text from the server inert.
     pub fn line(&mut self, line: impl Display) {
-        let _ = writeln!(self.0, "{}", text::inert_start(line.to_string()));
+        self.0 += &text::inert_start(line.to_string());
+        self.0.push('\n');
     }
 
-    /// Makes sure of one blank line, except at the top.
+    /// Adds a blank line, unless the page is empty or already ends in one.
     pub fn gap(&mut self) {
         if !self.0.is_empty() && !self.0.ends_with("\n\n") {
             self.0.push('\n');
@@ -39,26 +40,27 @@ impl Page {
         self.line(paint(BOLD, title));
     }
 
-    /// Any text, made inert and wrapped.
+    /// Adds any text, made inert and wrapped.
     pub fn paragraph(&mut self, indent: usize, style: Style, body: &str) {
         for line in text::wrap(&text::inert(body), WIDTH - indent) {
             self.line(format_args!("{:indent$}{}", "", paint(style, line)));
         }
     }
 
-    /// Any text, made inert and wrapped beside a label.
+    /// Adds any text, made inert and wrapped beside a label.
     pub fn field(&mut self, label: &str, body: &str) {
-        self.labelled(label, text::wrap(&text::inert(body), WIDTH - LABEL));
+        self.labelled(label, text::wrap(&text::inert(body), WIDTH - LABEL_WIDTH));
     }
 
-    /// Any lines, made inert and kept whole beside a label.
+    /// Adds any lines beside a label. They are made inert but not wrapped, so that they can be copied.
     pub fn verbatim(&mut self, label: &str, body: &str) {
         self.labelled(label, text::inert_lines(body).lines());
     }
 
+    /// Only the first line has the label.
     fn labelled(&mut self, mut label: &str, lines: impl IntoIterator<Item: Display>) {
         for line in lines {
-            self.line(format_args!("  {}{line}", paint(DIM, format_args!("{label:<0$}", LABEL - 2))));
+            self.line(format_args!("  {}{line}", paint(DIM, format_args!("{label:<0$}", LABEL_WIDTH - 2))));
             label = "";
         }
     }

@@ -4,7 +4,8 @@ use mcproof_reports::{Format, Fuzz};
 use pretty_assertions::assert_eq;
 
 fn merge(reports: impl IntoIterator<Item = Report>) -> Result<Report, String> {
-    Report::merge(reports.into_iter().zip('a'..).map(|(report, name)| (format!("{name}.json"), report)).collect())
+    let named = reports.into_iter().zip('a'..).map(|(report, name)| (format!("{name}.json"), report));
+    Report::merge(named.collect()).map_err(|error| error.to_string())
 }
 
 fn on_http(report: Report) -> Report {

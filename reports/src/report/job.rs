@@ -1,10 +1,10 @@
-//! How a report was made, which bounds what it can claim.
+//! How a report was made. That limits what the report can claim.
 
-use crate::{Report, Run};
+use super::Run;
 use mcproof_model::{Revision, Transport};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{borrow::Cow, collections::BTreeSet};
+use std::collections::BTreeSet;
 
 /// One command against one server, or some of its shards.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -51,20 +51,22 @@ impl Job {
         self.revisions.contains(&run.revision) && self.transports.contains(&run.transport)
     }
 
-    /// Takes the revisions and transports of the runs that it made.
+    /// Records the revisions and transports of the runs that the job made.
     pub fn note_runs(&mut self, runs: &[Run]) {
-        self.revisions = Revision::ALL.into_iter().filter(|own| runs.iter().any(|run| run.revision == *own)).collect();
-        let transports = [Transport::Stdio, Transport::Http, Transport::Sse].into_iter();
-        self.transports = transports.filter(|own| runs.iter().any(|run| run.transport == *own)).collect();
+        self.revisions = Revision::ALL.to_vec();
+        self.revisions.retain(|revision| runs.iter().any(|run| run.revision == *revision));
+
+        self.transports = vec![Transport::Stdio, Transport::Http, Transport::Sse];
+        self.transports.retain(|transport| runs.iter().any(|run| run.transport == *transport));
     }
 
-    /// `--only a`, `--skip b`
+    /// Each `--only` and `--skip` option with its value.
     pub(crate) fn selection(&self) -> Vec<String> {
         let only = self.only.iter().map(|pattern| format!("--only {pattern}"));
         only.chain(self.skip.iter().map(|pattern| format!("--skip {pattern}"))).collect()
     }
 
-    /// Its shards, if some are missing.
+    /// The job's shards, if the report lacks some of them.
     pub fn partial_shards(&self) -> Option<&Shards> {
         self.shards.as_ref().filter(|shards| shards.present.len() < shards.count.into())
     }
@@ -72,19 +74,5 @@ impl Job {
     /// Whether all of the built-in suite ran.
     pub fn is_whole_check(&self) -> bool {
         self.command == "check" && self.scenarios_left_out.is_empty() && self.partial_shards().is_none()
-    }
-}
-
-impl Report {
-    /// Its jobs, or for a report that lists none, as much of one as the other members tell.
-    pub fn described_jobs(&self) -> Cow<'_, [Job]> {
-        if !self.jobs.is_empty() {
-            return Cow::Borrowed(&self.jobs);
-        }
-        let called = self.runs.iter().flat_map(|run| run.tools.keys().cloned());
-        let (command, options) = (self.command.clone(), self.target.clone());
-        let mut job = Job { command, options, call: called.collect(), ..Job::default() };
-        job.note_runs(&self.runs);
-        Cow::Owned(vec![job])
     }
 }
