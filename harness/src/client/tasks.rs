@@ -159,7 +159,7 @@ fn send_answers(client: &mut Client, responses: Vec<(ConnectionId, Value)>) {
 }
 
 fn until_next_poll(client: &Client, task: &Value, deadline: Instant) -> Duration {
-    let [_, named_interval] = task::times(task, client.revision);
+    let named_interval = task::poll_interval(task, client.revision);
     let interval = named_interval.unwrap_or(DEFAULT_POLL_INTERVAL).max(MIN_POLL_INTERVAL);
 
     interval.min(deadline.saturating_duration_since(Instant::now()))

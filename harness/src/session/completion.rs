@@ -63,6 +63,6 @@ pub struct Completion {
     pub answered: Option<Duration>,
     /// The length of the frame that held the response.
     pub bytes: usize,
-    /// The event, and the index of the response in its frame. A bulky one is not kept.
-    pub response: Option<(Rc<Event>, usize)>,
+    /// A bulky response is not kept.
+    pub response: Option<Response>,
 }

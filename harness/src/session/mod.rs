@@ -217,10 +217,7 @@ impl<FollowUp> Session<FollowUp> {
 
         let reaction = Reaction::of(response.as_ref());
         let bytes = response.as_ref().map_or(0, |response| bytes_of(&response.event).len());
-        let response = match response {
-            Some(Response { event, index }) if bytes <= limits::BULKY => Some((event, index)),
-            _ => None,
-        };
+        let response = if bytes <= limits::BULKY { response } else { None };
         self.completions.push(Completion { request, trigger, reaction, was_overtaken, answered, bytes, response });
     }
 

@@ -240,7 +240,7 @@ impl Inventory {
         let Some(method) = completion.trigger.method() else { return };
         let params = &json_of(&completion.request)["params"];
         let result = match &completion.response {
-            Some((event, index)) => &wire::messages(json_of(event))[*index]["result"],
+            Some(response) => &response.message()["result"],
             None => &Value::Null,
         };
         self.pace.note_result(method, params, completion.bytes);
