@@ -17,31 +17,30 @@ pub mod waits;
 mod credentials;
 mod digest;
 mod finding;
-mod intake;
-mod judge;
 mod ledger;
-mod machine;
 mod message;
+mod model;
 mod outage;
 mod rule;
-mod state;
 
 pub use digest::Digest;
 pub use finding::{Evidence, Finding};
 pub use ledger::{Ledger, MAX_FINDINGS_PER_RULE, MAX_SUBJECTS, Verdict};
-pub use machine::{Correlation, Model};
 pub use message::capability::{Capabilities, Capability};
+pub use message::decode::{Call, Message, Outcome};
 pub use message::event::*;
 pub use message::method::{ListKind, LogLevel, Method};
 pub use message::oddity::{ABSENT, Oddity};
 pub use message::revision::{Era, Revision, Span};
 pub use message::trigger::Trigger;
-pub use message::{framing, mirror, shapes, task, template, wire};
-pub use rule::{Clause, Level, Need, Rule, Side};
-pub use state::{
-    CacheKey, Catalog, Cause, Connection, Effect, Filter, Inquiry, Item, PendingRequest, Phase, Snapshot, State,
-    Subject, TaskSupport,
+pub use message::{framing, mirror, shapes, status, task, template, wire};
+pub use model::Model;
+pub use protocol::{
+    CacheKey, Catalog, Cause, Connection, Effect, Filter, Item, PendingRequest, Phase, Snapshot, State, Subject,
+    TaskSupport,
 };
+pub use rule::{Clause, Level, Need, Rule, Side};
+pub use rules::effects::inquiry::Inquiry;
 pub use task::TaskStatus;
 
 use message::repeats;

@@ -2,8 +2,8 @@
 
 use mcproof_model::{
     ListKind, Revision, Side, Transport,
-    explore::{ClientBug, CounterExample, Explorer, Failure, World, diagram, probes, reach, worlds},
-    protocol::action::Action,
+    explore::{ClientBug, CounterExample, Explorer, Failure, World, probes, reach, worlds},
+    protocol::{action::Action, diagrams},
     reference::{Fault, Size, faults},
     rules::{self, design},
 };
@@ -187,8 +187,8 @@ fn an_invalidated_result_can_be_served_and_prints_as_a_scenario() {
 }
 
 #[test]
-fn the_diagram_is_current() {
-    assert_is_in_docs("```mermaid\n", &diagram(), "```");
+fn the_diagrams_are_those_of_the_tables() {
+    assert_is_in_docs("<!-- diagrams -->\n", &diagrams(), "<!-- end of diagrams -->");
 }
 
 /// Compares the text with what `docs/model.md` has between `start` and `end`. `UPDATE_DOCS=1` rewrites that part.

@@ -1,6 +1,10 @@
 //! What the model tells its driver besides verdicts, and how the driver steers it.
 
-use mcproof_model::{wire::RequestId, *};
+use mcproof_model::{
+    protocol::{Transition, TransitionKind},
+    wire::RequestId,
+    *,
+};
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -58,29 +62,44 @@ impl Driver {
 }
 
 #[test]
-fn the_correlation_names_the_requests_that_the_latest_event_began_and_ended() {
+fn a_step_returns_the_requests_that_it_began_and_ended() {
     let mut driver = Driver::new();
-    let [one, two] = [1, 2].map(RequestId::Number);
     driver.tell(request(1, "a", json!({})));
-    driver.tell(request(2, "a", json!({})));
-    assert_eq!(driver.model.correlation().begun, std::slice::from_ref(&two));
-    driver.hear(json!([wire::error(2.into(), 1, ""), wire::error("1".into(), 1, "")]));
-    assert_eq!(driver.model.correlation().ended, [(two, Some(0)), (one, Some(1))]);
-    assert_eq!(driver.model.correlation().begun, []);
+
+    let sent = driver.event(ID, request(2, "a", json!({})));
+    let transitions = driver.model.step(&sent);
+    assert!(matches!(
+        transitions[..],
+        [Transition { kind: TransitionKind::RequestSent { id: RequestId::Number(2), .. }, .. }]
+    ));
+
+    // The second response has its id as a string, and is matched all the same.
+    let responses = json!([wire::error(2.into(), 1, "second"), wire::error("1".into(), 1, "first")]);
+    let received = driver.event(ID, EventKind::Received(Frame::of(responses), None));
+    let mut ended = Vec::new();
+    for transition in driver.model.step(&received) {
+        if let TransitionKind::RequestEnded(request) = transition.kind {
+            ended.push((request.id.to_value(), request.message().unwrap()["error"]["message"].clone()));
+        }
+    }
+    assert_eq!(ended, [(json!(2), json!("second")), (json!(1), json!("first"))]);
 }
 
 #[test]
-fn foresight_gives_the_trigger_and_subject_of_a_message_and_changes_nothing() {
+fn what_a_message_would_count_as_can_be_asked_without_changing_anything() {
     let mut driver = Driver::new();
     driver.tell(request(1, "tools/list", json!({})));
     let (state, findings) = (driver.model.state().clone(), driver.banner());
+
     for (kind, expected) in [
-        (request(2, "prompts/get", json!({"name": "p"})), Some((mcproof_model::Method::GetPrompt.into(), "p".into()))),
-        (EventKind::Sent(line("{"), None), Some((Oddity::InvalidJson.into(), String::new()))),
+        (request(2, "prompts/get", json!({"name": "p"})), Some((Method::GetPrompt.into(), "p"))),
+        (EventKind::Sent(line("{"), None), Some((Oddity::InvalidJson.into(), ""))),
         (request(2, "server/discover", json!({})), None),
     ] {
         let event = driver.event(ID, kind);
-        assert_eq!(driver.model.foresee(&event), expected);
+        let provocation = driver.model.provocation_of(&event);
+
+        assert_eq!(provocation.as_ref().map(|found| (found.trigger, found.subject.as_str())), expected);
         assert_eq!((driver.model.state(), driver.model.ledger().findings().len()), (&state, findings));
     }
 }
@@ -94,10 +113,10 @@ fn a_cause_is_recorded_again_only_when_its_finding_is_reopened() {
 }
 
 #[test]
-fn the_model_goes_on_with_the_ledger_that_it_is_given() {
+fn findings_go_to_the_ledger_that_the_model_is_given() {
     let (mut driver, mut ledger) = (Driver::new(), Ledger::default());
-    driver.banner();
-    driver.model.swap_ledger(&mut ledger);
+    let banner = driver.event(ID, EventKind::Received(line("Listening"), None));
+    driver.model.step_into(&banner, &mut ledger);
     assert_eq!((ledger.findings().len(), driver.model.ledger().findings().len()), (1, 0));
 }
 

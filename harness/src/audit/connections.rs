@@ -5,7 +5,7 @@
 
 use super::{era::first_message, results::Results, script::Draft, tally::Tally};
 use crate::{
-    monitor::{Initiator, Monitor, Retention},
+    monitor::{Monitor, Retention},
     trace::{About, Source},
 };
 use mcproof_model::{
@@ -153,8 +153,7 @@ impl Connections {
         let Some(results) = self.results.get_mut(&key) else { return };
 
         let event = Event { mark, at: self.now, connection: id, kind };
-        let observation =
-            self.monitor.with_ledger(&mut results.ledger, |monitor| monitor.observe(&event, Initiator::Automatic));
+        let observation = self.monitor.observe_into(&event, &mut results.ledger);
         results.keep_cited_states(observation.findings, self.monitor.journal());
 
         match (&event.kind, self.monitor.state_of(id)) {
@@ -205,7 +204,7 @@ impl Connections {
     /// Ends the run. What is judged of the run as a whole goes to the last connection that the server accepted.
     pub fn conclude(mut self, tally: &mut Tally) {
         if let Some(results) = self.results.values_mut().rfind(|results| results.is_accepted) {
-            self.monitor.with_ledger(&mut results.ledger, Monitor::conclude);
+            self.monitor.conclude_into(&mut results.ledger);
             results.context = self.monitor.model().context_cost();
         }
 

@@ -6,7 +6,7 @@ use crate::{
     monitor::Journal,
 };
 use http::{HeaderMap, header};
-use mcproof_model::{ConnectionId, End, EventKind, mirror, rules::server::refusals::is_from_gateway, wire};
+use mcproof_model::{ConnectionId, End, EventKind, mirror, status::is_from_gateway, wire};
 use serde_json::Value;
 
 /// How much of a server's error, and of its first output, a message shows.

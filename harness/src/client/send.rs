@@ -97,8 +97,8 @@ impl Client {
             return false;
         }
 
-        let Some((trigger, subject)) = self.monitor.foresee(event) else { return false };
-        self.hazards.covers(trigger, &json_of(event)["method"], &subject)
+        let Some(provocation) = self.monitor.provocation_of(event) else { return false };
+        self.hazards.covers(provocation.trigger, &json_of(event)["method"], &provocation.subject)
     }
 
     /// Puts the requests of a frame in flight, and returns how many responses are to be waited for. In a batch, only

@@ -14,7 +14,9 @@ use crate::{
     trace::{About, Tracer},
 };
 use mcproof_model::{
-    Connection, ConnectionId, Event, EventKind, Finding, Frame, Ledger, Level, Mark, Model, Side, Subject, Trigger,
+    Connection, ConnectionId, Event, EventKind, Finding, Frame, Ledger, Level, Mark, Model, PendingRequest, Side,
+    Subject,
+    protocol::{Provocation, Transition, TransitionKind},
     wire::{self, RequestId},
 };
 use mcproof_reports::Exchange;
@@ -78,6 +80,8 @@ pub struct Monitor {
     model: Model,
     journal: Journal,
     tracer: Option<Tracer>,
+    /// The event that the model saw last.
+    latest: Mark,
     position: usize,
     requests: u64,
     caught: Vec<Caught>,
@@ -95,7 +99,15 @@ impl Monitor {
             model.assume_fixtures();
         }
 
-        Self { model, journal: Journal::new(retention), tracer, position: 0, requests: 0, caught: Vec::new() }
+        Self {
+            model,
+            journal: Journal::new(retention),
+            tracer,
+            latest: Mark::default(),
+            position: 0,
+            requests: 0,
+            caught: Vec::new(),
+        }
     }
 
     /// Tells the model that in an earlier run the client has sent this server `server/discover`.
@@ -118,38 +130,63 @@ impl Monitor {
 
     /// Shows an event to the model, and writes it to the journal and the trace.
     pub fn observe(&mut self, event: &Event, initiator: Initiator) -> Observation {
+        let findings_before = self.model.ledger().findings().len();
+        let transitions = self.model.step(event);
+
+        let findings = findings_before..self.model.ledger().findings().len();
+        self.keep(event, initiator, transitions, findings)
+    }
+
+    /// The same for an event whose verdicts and findings go to `ledger`, and not to the run's own.
+    pub fn observe_into(&mut self, event: &Event, ledger: &mut Ledger) -> Observation {
+        let findings_before = ledger.findings().len();
+        let transitions = self.model.step_into(event, ledger);
+
+        self.keep(event, Initiator::Automatic, transitions, findings_before..ledger.findings().len())
+    }
+
+    fn keep(
+        &mut self,
+        event: &Event,
+        initiator: Initiator,
+        transitions: Vec<Transition>,
+        findings: Range<usize>,
+    ) -> Observation {
         if let Some(tracer) = &self.tracer {
             tracer.copy(event);
         }
 
-        let findings_before = self.model.ledger().findings().len();
-        self.model.step(event);
         let origin = Origin { position: self.position, initiator };
         self.journal.push(event, origin, self.model.state().snapshot(event.connection));
+        self.latest = event.mark;
 
-        let correlation = self.model.correlation();
-        self.requests += correlation.begun.len() as u64;
-        Observation {
-            begun: correlation.begun.clone(),
-            ended: correlation.ended.clone(),
-            stale: correlation.stale.clone(),
-            findings: findings_before..self.model.ledger().findings().len(),
+        let mut observation = Observation { begun: Vec::new(), ended: Vec::new(), stale: Vec::new(), findings };
+        for transition in transitions {
+            match transition.kind {
+                TransitionKind::RequestSent { id, .. } => observation.begun.push(id),
+                TransitionKind::RequestEnded(ended) => {
+                    let index =
+                        ended.message().and_then(|message| wire::messages(json_of(event)).element_offset(message));
+                    observation.ended.push((ended.id, index));
+                }
+                TransitionKind::ChangeAnnounced(subject) => observation.stale.push(subject),
+                _ => {}
+            }
         }
+
+        self.requests += observation.begun.len() as u64;
+        observation
     }
 
-    /// The trigger and subject that a message would have if it were sent. Changes nothing.
-    pub fn foresee(&mut self, event: &Event) -> Option<(Trigger, String)> {
-        self.model.foresee(event)
+    /// The requests that the latest event has put in flight on this connection.
+    pub fn just_sent(&self, connection: ConnectionId) -> impl Iterator<Item = &PendingRequest> {
+        let pending = self.state_of(connection).into_iter().flat_map(Connection::pending_requests);
+        pending.map(|(_, request)| request).filter(|request| request.mark.is(self.latest))
     }
 
-    /// Does some work whose verdicts and findings go to `ledger`, and not to the run's own.
-    pub fn with_ledger<T>(&mut self, ledger: &mut Ledger, work: impl FnOnce(&mut Self) -> T) -> T {
-        let mut swap = |monitor: &mut Self| monitor.model.swap_ledger(ledger);
-
-        swap(self);
-        let output = work(self);
-        swap(self);
-        output
+    /// What a message would count as if it were sent. Changes nothing.
+    pub fn provocation_of(&mut self, event: &Event) -> Option<Provocation> {
+        self.model.provocation_of(event)
     }
 
     /// Keeps those of the new findings that are against `side`, while the journal still has their evidence.
@@ -235,6 +272,11 @@ impl Monitor {
         if let Some(tracer) = &self.tracer {
             tracer.end();
         }
+    }
+
+    /// Ends a run that has no tracer, and whose events were each judged into a ledger of the caller's.
+    pub fn conclude_into(&mut self, ledger: &mut Ledger) {
+        self.model.conclude_into(ledger);
     }
 }
 

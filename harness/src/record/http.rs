@@ -11,7 +11,10 @@ use bytes::Bytes;
 use http::{HeaderMap, Request, Response, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Either, Full, Limited};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
-use mcproof_model::{EventKind, Frame, mirror, rules::server::headers::is_loopback};
+use mcproof_model::{
+    EventKind, Frame,
+    mirror::{self, is_loopback},
+};
 use std::{convert::Infallible, io::Write, net::Ipv4Addr, process::ExitCode, rc::Rc, sync::Arc, time::Duration};
 use tokio::{task::spawn_local, time::Instant};
 use url::Url;

@@ -4,37 +4,37 @@ use super::{
     ClientBug, Failure, World,
     cache_record::{CacheRecord, Objection, Topic},
     client::Client,
-    diagram::Sketch,
     handles::Handles,
     step::{Milliseconds, Scripted, Step},
     table::{Component, Id, Pool},
     world::{CONNECTIONS, Topology},
 };
 use crate::{
-    Access, Caller, ConnectionId, Event, EventKind, Frame, Link, Mark, Method, Model, ProcessId, Revision, State,
-    Transport, protocol::action::Action, rules::client::Clients, wire,
+    Access, Caller, ConnectionId, Event, EventKind, Frame, Ledger, Link, Mark, Method, ProcessId, Revision, Transport,
+    protocol::action::Action,
+    rules::{Knowledge, Oracle},
+    wire,
 };
 use serde_json::Value;
 use std::{collections::BTreeSet, rc::Rc, time::Duration};
 
 /// What all states of a search share.
 pub struct Shared {
-    /// It is handed the state to continue from before each event.
-    pub model: Model,
+    pub oracle: Oracle,
+    pub ledger: Ledger,
     pub steps: Pool<Step>,
     pub frames: Pool<Frame>,
     pub actions_taken: BTreeSet<Action>,
-    pub sketch: Option<Sketch>,
 }
 
 impl Default for Shared {
     fn default() -> Self {
         Self {
-            model: Model::judging_both_sides(),
+            oracle: Oracle::judging_both_sides(),
+            ledger: Ledger::default(),
             steps: Pool::default(),
             frames: Pool::default(),
             actions_taken: BTreeSet::new(),
-            sketch: None,
         }
     }
 }
@@ -84,8 +84,7 @@ pub struct ClientSide {
     handles: Handles,
     /// By process.
     cache_records: [CacheRecord; CONNECTIONS],
-    state: State,
-    client_rules: Clients,
+    knowledge: Knowledge,
 }
 
 impl Component for ClientSide {
@@ -104,7 +103,7 @@ impl Component for ClientSide {
                     sent = Some(self.take(connection, action, &params, shared)?);
                 }
                 Step::Send { connection, message } => sent = Some(self.send_scripted(connection, message, shared)?),
-                Step::Wait(time) => self.wait(time, shared),
+                Step::Wait(time) => self.now += time,
             },
             Input::Receive(message) => sent = self.receive(message, shared),
             Input::Exit(connection) => self.judge(connection, EventKind::Exited("exited".into()), shared),
@@ -116,7 +115,7 @@ impl Component for ClientSide {
             }
         }
 
-        failures.extend(shared.model.take_findings().into_iter().map(Failure::Finding));
+        failures.extend(shared.ledger.take_findings().into_iter().map(Failure::Finding));
         self.check_cache(&mut failures);
         Some(Reaction { sent, failures: if failures.is_empty() { None } else { Some(failures.into()) } })
     }
@@ -124,10 +123,10 @@ impl Component for ClientSide {
 
 impl ClientSide {
     pub fn new(world: &World) -> Self {
-        let mut state = State::default();
+        let mut knowledge = Knowledge::default();
         // A checker learns this before it begins, when it finds out which eras the server speaks.
         if world.server.revision.is_some_and(Revision::is_modern) {
-            state.server.speaks_legacy = Some(false);
+            knowledge.state.assume_legacy(false);
         }
 
         Self {
@@ -139,8 +138,7 @@ impl ClientSide {
             clients: std::array::from_fn(|_| Client::new(world.revision)),
             handles: Handles::default(),
             cache_records: Default::default(),
-            state,
-            client_rules: Clients::default(),
+            knowledge,
         }
     }
 
@@ -148,21 +146,11 @@ impl ClientSide {
         Duration::from_millis(self.now.into())
     }
 
-    /// Has the shared model take one step from this side's state.
+    /// Has the shared oracle judge an event by what this side knows.
     fn judge(&mut self, connection: usize, kind: EventKind, shared: &mut Shared) {
         self.latest_event.0 += 1;
         let event = Event { mark: self.latest_event, at: self.time(), connection: connection_id(connection), kind };
-        let before = shared.sketch.as_ref().map(|_| self.state.clone());
-
-        shared.model.swap_state(std::mem::take(&mut self.state));
-        shared.model.swap_clients(std::mem::take(&mut self.client_rules));
-        shared.model.step(&event);
-        self.client_rules = shared.model.swap_clients(Clients::default());
-        self.state = shared.model.swap_state(State::default());
-
-        if let (Some(sketch), Some(before)) = (&mut shared.sketch, before) {
-            sketch.on_event(&before, &event, &self.state);
-        }
+        shared.oracle.step(&mut self.knowledge, &event, &mut shared.ledger);
     }
 
     fn open(&mut self, shared: &mut Shared) {
@@ -180,19 +168,10 @@ impl ClientSide {
         }
     }
 
-    fn wait(&mut self, time: Milliseconds, shared: &mut Shared) {
-        let before = self.time();
-        self.now += time;
-
-        if let Some(sketch) = &mut shared.sketch {
-            sketch.on_wait(&self.state, before, self.time());
-        }
-    }
-
     fn may_take(&self, connection: usize, action: Action, params: &Value) -> bool {
         let name = wire::text(params.get("name").unwrap_or(&params["uri"]));
         self.bug == Some(ClientBug::IgnoresEnabledActions)
-            || self.state.enabled(connection_id(connection)).contains_for(action, name)
+            || self.knowledge.state.enabled(connection_id(connection)).contains_for(action, name)
     }
 
     fn take(&mut self, connection: usize, action: Action, params: &Value, shared: &mut Shared) -> Option<Message> {
@@ -251,7 +230,7 @@ impl ClientSide {
 
     /// Gives up on each request that is still owed something, oldest first, and closes the connection.
     fn close(&mut self, connection: usize, shared: &mut Shared) {
-        let Some(open) = self.state.connection(connection_id(connection)) else { return };
+        let Some(open) = self.knowledge.state.connection(connection_id(connection)) else { return };
 
         let mut owed = Vec::new();
         for (id, request) in open.pending_requests() {
@@ -278,7 +257,8 @@ impl ClientSide {
 
         for topic in Topic::ALL {
             for connection in 0..CONNECTIONS {
-                let Some(served) = self.state.cached(connection_id(connection), topic.key(), self.time()) else {
+                let Some(served) = self.knowledge.state.cached(connection_id(connection), topic.key(), self.time())
+                else {
                     continue;
                 };
                 let record = &self.cache_records[self.topology.process(connection)];

@@ -54,7 +54,7 @@ impl Explorer {
     /// The rules of one side that have met traffic that could have broken them, in any search so far. Those that
     /// [`check`](Self::check) never holds the client to are left out.
     pub fn rules_exercised(&self, side: Side) -> impl Iterator<Item = &'static Rule> {
-        rules::of(side).filter(|rule| is_checked(rule) && self.shared.model.ledger().was_exercised(rule))
+        rules::of(side).filter(|rule| is_checked(rule) && self.shared.ledger.was_exercised(rule))
     }
 
     /// The actions that the client has taken, in any search so far.

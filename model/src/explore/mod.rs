@@ -8,7 +8,6 @@ mod cache_record;
 mod client;
 mod client_side;
 mod counter_example;
-mod diagram;
 mod explorer;
 mod failure;
 mod handles;
@@ -23,7 +22,6 @@ mod world;
 mod worlds;
 
 pub use counter_example::CounterExample;
-pub use diagram::diagram;
 pub use explorer::{Explorer, Outcome};
 pub use failure::Failure;
 pub use probes::{Probe, probes, reach};

@@ -40,6 +40,13 @@ pub enum Caller {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mark(pub u64);
 
+impl Mark {
+    /// Whether the two are the same event, which `==` does not tell.
+    pub fn is(self, other: Self) -> bool {
+        self.0 == other.0
+    }
+}
+
 impl PartialEq for Mark {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -164,6 +171,13 @@ pub enum HttpTarget {
     NamedMetadata(String),
     /// Protected resource metadata, at a well-known path. After the `last` there is none left to try.
     WellKnownMetadata { path: String, last: bool },
+}
+
+impl HttpTarget {
+    /// Whether messages are sent to it. The other targets have metadata.
+    pub fn is_endpoint(&self) -> bool {
+        matches!(self, Self::Endpoint | Self::Messages(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

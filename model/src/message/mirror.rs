@@ -125,6 +125,11 @@ pub fn header(headers: &HeaderMap, name: impl http::header::AsHeaderName) -> &st
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
+/// Whether a URL or an origin is on this machine.
+pub fn is_loopback(url: &str) -> bool {
+    url.parse::<http::Uri>().is_ok_and(|url| matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
+}
+
 pub fn has_media_type(headers: &HeaderMap, media_type: &str) -> bool {
     let Some(value) = headers.get(http::header::CONTENT_TYPE) else { return false };
     let essence = value.as_bytes().split(|byte| *byte == b';').next().unwrap_or_default();

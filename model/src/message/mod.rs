@@ -5,11 +5,13 @@
 pub mod framing;
 pub mod mirror;
 pub mod shapes;
+pub mod status;
 pub mod task;
 pub mod template;
 pub mod wire;
 
 pub(crate) mod capability;
+pub(crate) mod decode;
 pub(crate) mod event;
 pub(crate) mod method;
 pub(crate) mod oddity;

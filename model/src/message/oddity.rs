@@ -118,6 +118,10 @@ impl Oddity {
         self <= Self::UnsupportedVersion || self.is_http()
     }
 
+    pub fn is_about_credentials(self) -> bool {
+        matches!(self, Self::NoCredentials | Self::InvalidCredentials | Self::MalformedCredentials)
+    }
+
     pub fn is_http(self) -> bool {
         self >= Self::ForeignOrigin
     }

@@ -67,11 +67,6 @@ pub fn poll_interval(task: &Value, revision: Revision) -> Option<Duration> {
     duration(&task[poll_interval_key(revision)])
 }
 
-/// A task's [`ttl`] and its [`poll_interval`].
-pub fn times(task: &Value, revision: Revision) -> [Option<Duration>; 2] {
-    [ttl(task, revision), poll_interval(task, revision)]
-}
-
 /// A negative number of milliseconds counts as zero.
 fn duration(millis: &Value) -> Option<Duration> {
     wire::integer(millis).map(|millis| Duration::from_millis(millis.max(0) as u64))

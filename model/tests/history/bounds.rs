@@ -2,7 +2,7 @@
 
 use crate::run::{FIRST, Run};
 use mcproof_model::{
-    rules::server::{jsonrpc::ID_MATCHES, limits::NOT_EXCEEDED, subscriptions::*},
+    rules::server::{correlation::ID_MATCHES, limits::NOT_EXCEEDED, subscriptions::*},
     wire::RequestId,
     *,
 };
@@ -137,4 +137,17 @@ fn inquiries_and_accusations_do_not_grow_with_the_server() {
         run.receive(FIRST, wire::error(id, wire::RESOURCE_NOT_FOUND, "No"));
     }
     assert_eq!([run.model.open_inquiries().count(), run.model.open_questions(FIRST).count()], [64, 64]);
+}
+
+#[test]
+fn a_session_that_subscribes_without_end_is_not_blamed_for_updates_of_what_was_forgotten() {
+    let mut run = Run::session();
+    for number in 0..5000 {
+        run.fetch(FIRST, Method::SubscribeResource, &json!({"uri": format!("note://{number:04}")}), json!({}));
+    }
+    assert_eq!(run.connection().subscribed_uris().count(), 4096);
+    assert!(run.connection().subscribed_uris().all(|uri| uri != "note://0000"));
+
+    run.notify(Method::ResourceUpdated, json!({"uri": "note://0000"}));
+    assert!(!run.has_found(&rules::server::deliveries::ONLY_WHEN_SUBSCRIBED));
 }

@@ -1,6 +1,7 @@
 //! The model, given short histories that are written out by hand.
 
 mod bounds;
+mod bursts;
 mod cache;
 mod design;
 mod queries;

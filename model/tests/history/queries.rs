@@ -67,7 +67,7 @@ fn an_unannounced_change_is_open_until_its_notification_comes() {
     run.list_tools(["b"]);
     assert_eq!(questions(&run), [(Some(TOOLS), run.now() + NOTIFICATION_DELAY)]);
     run.notify(Method::ToolsChanged, json!({}));
-    assert_eq!(run.model.correlation().stale, [TOOLS]);
+    assert_eq!(run.connection().catalog().state(ListKind::Tools), protocol::ListState::Stale);
     assert_eq!(questions(&run), []);
 }
 

@@ -5,7 +5,7 @@ use crate::{
     client::{Client, Outgoing},
     session::OperationId,
 };
-use mcproof_model::{ABSENT, ConnectionId, Frame, Method, Phase, Transport, wire};
+use mcproof_model::{ABSENT, ConnectionId, Frame, Method, PendingRequest, Phase, Transport, wire};
 use mcproof_scenarios::{Operation, Step, Text, Verb};
 use serde_json::Value;
 
@@ -106,7 +106,7 @@ fn may_call(interpreter: &Interpreter, params: &Value, id: ConnectionId) -> bool
 /// Waits for the response to what has just been sent. After anything that may be malformed it also checks for life,
 /// which tells silence from death without a time-out.
 async fn wait_and_check_for_life(client: &mut Client, id: ConnectionId, operation: OperationId, is_free_form: bool) {
-    let may_be_malformed = is_free_form || has_just_sent_malformed(client, id);
+    let may_be_malformed = is_free_form || client.monitor().just_sent(id).any(PendingRequest::is_malformed);
     client.wait(operation).await;
 
     let is_ready = client.state_of(id).is_some_and(|state| state.phase() == Phase::Ready);
@@ -119,12 +119,6 @@ async fn wait_and_check_for_life(client: &mut Client, id: ConnectionId, operatio
     if client.transport() != Transport::Http || client.model().state().is_ailing(id) {
         round_trip(client, id).await;
     }
-}
-
-fn has_just_sent_malformed(client: &Client, id: ConnectionId) -> bool {
-    let Some(state) = client.state_of(id) else { return false };
-    let just_sent = client.model().correlation().begun.iter().filter_map(|request| state.pending_request(request));
-    just_sent.filter_map(|request| request.oddity).any(|oddity| oddity.is_malformed())
 }
 
 /// Sends a ping, or what stands for it in the revision, and waits for the response.

@@ -15,8 +15,8 @@ use mcproof_model::{
     Level, Method, Trigger,
     rules::server::{
         cancellation::NEAR_MISS,
+        deliveries::{ONLY_ON_SUBSCRIPTION, ONLY_WHEN_SUBSCRIBED},
         stdio::ONLY_MCP,
-        subscriptions::{ONLY_ON_SUBSCRIPTION, ONLY_WHEN_SUBSCRIBED},
     },
     waits::{AFTER_UNSUBSCRIBING, SLOW_REQUEST},
 };

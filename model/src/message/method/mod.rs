@@ -82,6 +82,11 @@ impl Method {
         self.definition().capability
     }
 
+    /// The same in one revision. The first has completion, but no capability for it.
+    pub fn capability_in(self, revision: crate::Revision) -> Option<Capability> {
+        if self == Self::Complete && revision == crate::Revision::V2024_11_05 { None } else { self.capability() }
+    }
+
     pub fn is_notification(self) -> bool {
         matches!(self.definition().kind, Kind::ClientNotification | Kind::ServerNotification | Kind::TwoWayNotification)
     }

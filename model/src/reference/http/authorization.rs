@@ -7,13 +7,14 @@ use super::{
     outbox::Outbox,
 };
 use crate::{
-    Caller, Method, Oddity, mirror,
+    Caller, Method, Oddity,
+    mirror::{self, is_loopback},
     reference::{
         setup::Setup,
         switch::Switch,
         tweak::{Exchange, On, Tweak},
     },
-    rules::server::{headers::is_loopback, resource_metadata::WELL_KNOWN, sign_in::SERVER_METADATA},
+    rules::server::{resource_metadata::WELL_KNOWN, sign_in::SERVER_METADATA},
 };
 use bytes::Bytes;
 use http::{HeaderMap, Request, StatusCode, header};

@@ -1,7 +1,7 @@
 //! Where the access token goes.
 
 use super::conduct::Conduct;
-use crate::{Credentials, HttpRequest, Mark, StreamId, finding::breach, judge::Judge, mirror, rule::prelude::*};
+use crate::{Credentials, HttpRequest, Mark, StreamId, finding::breach, mirror, rule::prelude::*, rules::Judge};
 
 pub static RULES: &[&Rule] = &[&ON_EVERY_REQUEST, &NOT_IN_QUERY];
 
@@ -35,13 +35,13 @@ pub static NOT_IN_QUERY: Rule = Rule {
     fix: "Send it only in the `Authorization` header.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, http: &HttpRequest) {
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, http: &HttpRequest) {
     if http.credentials == Credentials::InQuery {
         return judge.fail(&NOT_IN_QUERY, breach("The client put `access_token` in the query string."));
     }
     let scheme = mirror::header(&http.headers, http::header::AUTHORIZATION).split(' ').next();
     let has_token = scheme.is_some_and(|scheme| scheme.eq_ignore_ascii_case("bearer"));
-    if let Some(accepted) = c.authorization.accepted {
+    if let Some(accepted) = conduct.authorization.accepted {
         judge.check(&ON_EVERY_REQUEST, has_token, || {
             breach(format!("A {} lacks the token that earlier requests had.", http.verb))
                 .at("authorization")
@@ -50,12 +50,12 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, http: &HttpRequest)
     }
     if has_token {
         judge.pass(&NOT_IN_QUERY);
-        c.authorization.offered = Some((http.stream, judge.mark));
+        conduct.authorization.offered = Some((http.stream, judge.mark));
     }
 }
 
-pub(super) fn on_head(c: &mut Conduct, stream: StreamId, status: u16) {
-    let memory = &mut c.authorization;
+pub(super) fn on_head(conduct: &mut Conduct, stream: StreamId, status: u16) {
+    let memory = &mut conduct.authorization;
     match memory.offered.filter(|(offered, _)| *offered == stream) {
         // A client may drop a token that has been refused.
         _ if status == 401 => memory.accepted = None,

@@ -9,9 +9,9 @@ use super::{
 use crate::{
     CacheKey, Digest, Mark, Method,
     finding::breach,
-    judge::{Judge, Response},
+    protocol::{Response, ttl},
     rule::prelude::*,
-    rules::server::caching::ttl,
+    rules::Judge,
     wire,
 };
 use std::{collections::BTreeMap, time::Duration};
@@ -72,13 +72,13 @@ pub static INVALIDATES: Rule = Rule {
     fix: "Drop the list in the handler of the notification.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) {
-    let memory = &mut c.caching;
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
+    let memory = &mut conduct.caching;
     memory.uses += u64::from(request.method.list().is_none() && request.method != Method::Discover);
     memory.doubts += u64::from(matches!(request.method, Method::CallTool | Method::Listen | Method::Other));
     if request.method == Method::ListPrompts {
         memory.prompts.relist();
-        c.debts.settle(&INVALIDATES, Digest::default());
+        conduct.debts.settle(&INVALIDATES, Digest::default());
     }
     // Discovery doubles as a check for life.
     if let Some(key) = CacheKey::of(request.method, request.params).filter(|_| request.method != Method::Discover) {
@@ -86,7 +86,7 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) 
     }
     if request.method == Method::GetPrompt && memory.entries.contains_key(&key_of(Method::ListPrompts, None)) {
         let stale = || breach("The client got a prompt without listing again after a change.");
-        memory.prompts.rely(judge, c, &INVALIDATES, stale);
+        memory.prompts.rely(judge, conduct, &INVALIDATES, stale);
     }
 }
 
@@ -231,8 +231,8 @@ pub(super) fn on_use(judge: &mut Judge, memory: &Memory, page: Option<Digest>) {
     }
 }
 
-pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, response: &Response) {
-    let (memory, request) = (&mut c.caching, response.request);
+pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, response: &Response) {
+    let (memory, request) = (&mut conduct.caching, response.request);
     memory.prompts.on_reply();
     memory.doubts += u64::from(response.error().is_some() || request.method == Method::CallTool);
     let Some(result) = response.complete().filter(|_| request.method.is_cacheable() && !request.is_retry) else {
@@ -246,9 +246,9 @@ pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, response: &Response) {
     }
 }
 
-pub(super) fn on_notification(judge: &Judge, c: &mut Conduct, method: Method) {
-    c.caching.doubts += u64::from(!matches!(method, Method::Progress | Method::Log));
+pub(super) fn on_notification(judge: &Judge, conduct: &mut Conduct, method: Method) {
+    conduct.caching.doubts += u64::from(!matches!(method, Method::Progress | Method::Log));
     if method == Method::PromptsChanged {
-        c.caching.prompts.announce(judge);
+        conduct.caching.prompts.announce(judge);
     }
 }

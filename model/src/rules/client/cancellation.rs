@@ -4,7 +4,7 @@ use super::{
     conduct::{CROSSING, Conduct},
     streams,
 };
-use crate::{Method, Rule, finding::breach, judge::Judge, rule::prelude::*, wire::RequestId};
+use crate::{Method, Rule, finding::breach, rule::prelude::*, rules::Judge, wire::RequestId};
 use serde_json::Value;
 
 /// How other JSON-RPC protocols cancel.
@@ -75,7 +75,7 @@ pub static NEVER_INITIALIZE: Rule = Rule {
     fix: "When it times out, close the connection instead.",
 };
 
-pub(super) fn on_notification(judge: &mut Judge, c: &mut Conduct, name: &str, params: &Value) {
+pub(super) fn on_notification(judge: &mut Judge, conduct: &mut Conduct, name: &str, params: &Value) {
     if FOREIGN.contains(&name) {
         judge.fail(&BY_NOTIFICATION, breach(format!("The client tried to cancel with `{name}`.")).at("/method"));
     }
@@ -88,13 +88,13 @@ pub(super) fn on_notification(judge: &mut Judge, c: &mut Conduct, name: &str, pa
         });
     }
     let Some(id) = RequestId::of(&params["requestId"]) else { return };
-    streams::on_cancel(judge, c, &id);
-    let rule = if judge.modern() { &CLIENT_LIVE } else { &OWN_LIVE };
+    streams::on_cancel(judge, conduct, &id);
+    let rule = if judge.is_modern() { &CLIENT_LIVE } else { &OWN_LIVE };
     let wrong = |what: &str| breach(format!("The client cancelled {what}.")).at("/params/requestId");
     if let Some((method, asked)) = judge.connection.pending_request(&id).map(|request| (request.method, request.mark)) {
         judge.pass(rule);
         judge.check(&NEVER_INITIALIZE, method != Method::Initialize, || wrong("`initialize`").citing([asked]));
-    } else if let Some(finished) = judge.connection.finished.get(&id) {
+    } else if let Some(finished) = judge.connection.requests.finished(&id) {
         if let Some(answer) = finished.answer.filter(|_| !finished.was_cancelled && finished.at + CROSSING < judge.now)
         {
             judge.fail(
@@ -102,7 +102,7 @@ pub(super) fn on_notification(judge: &mut Judge, c: &mut Conduct, name: &str, pa
                 wrong(&format!("the request {id}, well after its response")).citing([answer]).facet("late"),
             );
         }
-    } else if !judge.connection.may_have_forgotten(&id) {
+    } else if !judge.connection.requests.may_have_forgotten(&id) {
         judge.fail(rule, wrong(&format!("the request {id}, which it never sent")));
     }
 }

@@ -1,7 +1,7 @@
 //! Asking for completions as a person types.
 
 use super::conduct::{Conduct, Request};
-use crate::{Digest, Mark, Method, finding::breach, judge::Judge, rule::prelude::*, wire};
+use crate::{Digest, Mark, Method, finding::breach, rule::prelude::*, rules::Judge, wire};
 use std::time::Duration;
 
 /// No debouncing is shorter than this.
@@ -50,9 +50,9 @@ pub static SENDS_CONTEXT: Rule = Rule {
     fix: "Send the other fields' values with each request.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) {
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
     if matches!(request.method, Method::GetPrompt | Method::ReadResource) {
-        c.completion.0 = None;
+        conduct.completion.0 = None;
     }
     if request.method != Method::Complete {
         return;
@@ -67,7 +67,7 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) 
         mark: judge.mark,
         burst: 1,
     };
-    match c.completion.0.take().filter(|last| last.reference == reference && judge.now < last.at + SITTING) {
+    match conduct.completion.0.take().filter(|last| last.reference == reference && judge.now < last.at + SITTING) {
         Some(last) if last.argument != this.argument && last.length > 0 => {
             judge.check(&SENDS_CONTEXT, request.params["context"]["arguments"].is_object(), || {
                 breach("The client completed a second argument without passing the first.")
@@ -89,5 +89,5 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) 
         Some(last) if length > last.length + 1 => judge.pass(&DEBOUNCES),
         _ => {}
     }
-    c.completion.0 = Some(this);
+    conduct.completion.0 = Some(this);
 }

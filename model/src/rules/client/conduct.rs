@@ -7,8 +7,8 @@ use super::{
 use crate::{
     ConnectionId, Digest, Mark, Method, Rule, StreamId,
     finding::Breach,
-    judge::{Judge, Provocation},
-    state::PendingRequest,
+    protocol::{PendingRequest, Provocation},
+    rules::Judge,
     wire::{self, RequestId},
 };
 use serde_json::Value;
@@ -30,6 +30,11 @@ pub(crate) struct Clients {
 }
 
 impl Clients {
+    /// The memory of one connection's client, and what all connections share.
+    pub(super) fn of(&mut self, id: ConnectionId) -> (&mut Conduct, &mut Shared) {
+        (self.each.entry(id).or_default(), &mut self.shared)
+    }
+
     pub fn forget(&mut self, id: ConnectionId) {
         self.each.remove(&id);
     }
@@ -112,7 +117,7 @@ pub(super) fn awaited<'a>(
     judge: &'a Judge,
     stream: StreamId,
 ) -> impl Iterator<Item = (&'a RequestId, &'a PendingRequest)> {
-    let requests = judge.connection.streams.open.get(&stream).into_iter().flat_map(|stream| &stream.requests);
+    let requests = judge.connection.streams.get(stream).into_iter().flat_map(|stream| &stream.requests);
     requests
         .filter_map(|id| Some((id, judge.connection.pending_request(id)?)))
         .filter(|(_, request)| request.cancelled.is_none())

@@ -1,7 +1,7 @@
 //! Asking the user on a server's behalf.
 
 use super::responses::Answer;
-use crate::{Capability, Digest, judge::Judge, rule::prelude::*, wire};
+use crate::{Capability, Digest, rule::prelude::*, rules::Judge, wire};
 use serde_json::Value;
 
 pub static RULES: &[&Rule] = &[&DECLARED, &SUPPORTS_A_MODE, &REFUSES_MODE, &MATCHES_SCHEMA];

@@ -2,11 +2,7 @@
 
 use super::conduct::{Conduct, Request, signature};
 use crate::{
-    Digest, Mark, Method, Oddity, Rule,
-    finding::breach,
-    judge::{Judge, Response},
-    mirror,
-    rule::prelude::*,
+    Digest, Mark, Method, Oddity, Rule, finding::breach, mirror, protocol::Response, rule::prelude::*, rules::Judge,
     wire,
 };
 use http::{HeaderMap, HeaderName};
@@ -86,14 +82,20 @@ pub static RELISTS: Rule = Rule {
     fix: "Drop the cached list on that error.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request, message: &Value, headers: &HeaderMap) {
+pub(super) fn on_request(
+    judge: &mut Judge,
+    conduct: &mut Conduct,
+    request: &Request,
+    message: &Value,
+    headers: &HeaderMap,
+) {
     if !judge.applies(&VERSION_SENT) {
         return;
     }
     if let Some(version) = request.meta[wire::PROTOCOL_VERSION].as_str() {
         mirrors(judge, &VERSION_SENT, headers, &mirror::VERSION, version);
     }
-    let tool = c.tools.current(request.subject).filter(|_| request.method == Method::CallTool);
+    let tool = conduct.tools.current(request.subject).filter(|_| request.method == Method::CallTool);
     let marked = tool.map_or(&[][..], |tool| &tool.headers);
     let argument = |param: &mirror::Param| request.params["arguments"].pointer(&param.pointer).unwrap_or(&Value::Null);
     for (name, text) in mirror::expected(message, marked) {
@@ -111,7 +113,7 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request, 
         });
     }
     let is_list = request.method == Method::ListTools;
-    if let Some((_, refusal)) = c.headers.0.take_if(|(refused, _)| is_list || *refused == request.signature()) {
+    if let Some((_, refusal)) = conduct.headers.0.take_if(|(refused, _)| is_list || *refused == request.signature()) {
         judge.check(&RELISTS, is_list, || {
             breach("The client repeated a call after error -32020 without listing the tools.").citing([refusal])
         });
@@ -142,11 +144,11 @@ fn mirrors(judge: &mut Judge, rule: &'static Rule, headers: &HeaderMap, name: &H
     }
 }
 
-pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, response: &Response) {
+pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, response: &Response) {
     use Oddity::{MissingParamHeader, UnlistedTool, WrongParamHeader};
     let may_be_params =
         matches!(response.request.oddity, None | Some(UnlistedTool | MissingParamHeader | WrongParamHeader));
     if response.request.method == Method::CallTool && may_be_params && response.code() == Some(wire::HEADER_MISMATCH) {
-        c.headers.0 = Some((signature(response.request), judge.mark));
+        conduct.headers.0 = Some((signature(response.request), judge.mark));
     }
 }

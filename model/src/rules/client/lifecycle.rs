@@ -2,31 +2,43 @@
 
 use super::conduct::{CROSSING, Conduct, Due, Request, Shared};
 use crate::{
-    Capabilities, Digest, Mark, Method, Phase, Revision,
-    finding::breach,
-    judge::{Judge, Response},
+    Digest, Method,
+    finding::{Breach, breach},
+    protocol::{Change, HandshakeInput, Phase},
     rule::prelude::*,
+    rules::Judge,
     wire,
 };
-use compact_str::CompactString;
+use serde_json::Value;
 
 pub static RULES: &[&Rule] =
     &[&INITIALIZE_FIRST, &INITIALIZE_ALONE, &WAITS, &INITIALIZED_SENT, &VERSION_RESPECTED, &NEGOTIATED_ONLY];
 
-/// Kept apart from what the server's rules know, since those pass over a handshake that is odd in any way.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
-    phase: Option<Phase>,
-    /// The latest message of the handshake.
-    pub mark: Option<Mark>,
-    pub declared: Capabilities,
-    pub agreed: Option<Agreement>,
+    /// A message of the handshake was malformed, so the handshake may not have moved although the client thinks so.
+    /// Another rule reports that message, and the order of what follows is not judged.
+    is_garbled: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Agreement {
-    pub version: CompactString,
-    pub offers: Capabilities,
+pub static INITIALIZED_SENT: Rule = Rule {
+    id: "lifecycle/initialized-sent",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::LEGACY)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/lifecycle#initialization"),
+    need: Need::Trace("the client opens a session"),
+    summary: "A successful `initialize` is followed by `notifications/initialized`. Many servers serve nothing until \
+              then.",
+    fix: "Send it as soon as the response has come.",
+};
+
+/// The client has sent a message with this method, whose envelope has a flaw.
+pub(super) fn on_flawed_message(conduct: &mut Conduct, method: Method) {
+    if matches!(method, Method::Initialize | Method::Initialized) {
+        conduct.lifecycle.is_garbled = true;
+        conduct.debts.settle(&INITIALIZED_SENT, Digest::default());
+    }
 }
 
 pub static INITIALIZE_FIRST: Rule = Rule {
@@ -51,6 +63,33 @@ pub static INITIALIZE_ALONE: Rule = Rule {
     fix: "Send it by itself.",
 };
 
+/// `batch` holds the messages that the request was sent with, and is empty if it was sent alone.
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request, batch: &[Value]) {
+    if request.method == Method::Ping {
+        return;
+    }
+
+    let handshake = &judge.connection.handshake;
+    if request.method == Method::Initialize && handshake.phase() == Phase::New {
+        judge.pass(&INITIALIZE_FIRST);
+        judge.check(&INITIALIZE_ALONE, batch.is_empty(), || breach("The client put `initialize` in a batch."));
+        return;
+    }
+
+    let is_beside_initialize = batch.iter().any(|message| message["method"] == Method::Initialize.name());
+    if !conduct.lifecycle.is_garbled && !is_beside_initialize {
+        check_order(judge, conduct, request);
+    }
+    if handshake.phase() >= Phase::Negotiated {
+        check_agreement(judge, request);
+    }
+}
+
+fn sent(judge: &Judge, request: &Request, when: &str) -> Breach {
+    let found = breach(format!("The client sent `{}` {when}.", wire::clip(request.name, 60)));
+    found.at("/method").citing(judge.connection.handshake.latest_message())
+}
+
 pub static WAITS: Rule = Rule {
     id: "lifecycle/client-waits-for-initialize",
     side: Side::Client,
@@ -62,17 +101,24 @@ pub static WAITS: Rule = Rule {
     fix: "Await the response before anything else.",
 };
 
-pub static INITIALIZED_SENT: Rule = Rule {
-    id: "lifecycle/initialized-sent",
-    side: Side::Client,
-    levels: &[(Level::Must, Span::LEGACY)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("basic/lifecycle#initialization"),
-    need: Need::Trace("the client opens a session"),
-    summary: "A successful `initialize` is followed by `notifications/initialized`. Many servers serve nothing until \
-              then.",
-    fix: "Send it as soon as the response has come.",
-};
+fn check_order(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
+    let handshake = &judge.connection.handshake;
+
+    match handshake.phase() {
+        Phase::New => {
+            let has_tried = handshake.latest_message().is_some();
+            let when = if has_tried { "although `initialize` had failed" } else { "before `initialize`" };
+            judge.fail(&INITIALIZE_FIRST, sent(judge, request, when));
+        }
+        Phase::Initializing => judge.fail(&WAITS, sent(judge, request, "before `initialize` was answered")),
+        // Over HTTP the notification may be on its way.
+        Phase::Negotiated => {
+            let found = sent(judge, request, "without `notifications/initialized`");
+            conduct.debts.owe(judge, &INITIALIZED_SENT, Digest::default(), Due::AfterOrAtEnd(CROSSING), found);
+        }
+        Phase::Ready => judge.pass(&WAITS),
+    }
+}
 
 pub static VERSION_RESPECTED: Rule = Rule {
     id: "lifecycle/version-respected",
@@ -96,60 +142,37 @@ pub static NEGOTIATED_ONLY: Rule = Rule {
     fix: "Check the server's capabilities before each kind of request.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request, is_batched: bool) {
-    let (memory, name) = (&mut c.lifecycle, || wire::clip(request.name, 60));
-    let early = |when: &str| breach(format!("The client sent `{}` {when}.", name())).at("/method").citing(memory.mark);
-    match (request.method, memory.phase) {
-        (Method::Ping, _) => return,
-        (Method::Initialize, None | Some(Phase::New)) => {
-            judge.pass(&INITIALIZE_FIRST);
-            judge.check(&INITIALIZE_ALONE, !is_batched, || breach("The client put `initialize` in a batch."));
-            (memory.phase, memory.mark) = (Some(Phase::Initializing), Some(judge.mark));
-            memory.declared = Capabilities::read(&request.params["capabilities"]);
-            return;
-        }
-        (_, None) => return judge.fail(&INITIALIZE_FIRST, early("before `initialize`")),
-        (_, Some(Phase::New)) => return judge.fail(&INITIALIZE_FIRST, early("although `initialize` had failed")),
-        (_, Some(Phase::Initializing)) => return judge.fail(&WAITS, early("before `initialize` was answered")),
-        // Over HTTP the notification may be on its way.
-        (_, Some(Phase::Negotiated)) => {
-            let found = early("without `notifications/initialized`");
-            c.debts.owe(judge, &INITIALIZED_SENT, Digest::default(), Due::AfterOrAtEnd(CROSSING), found);
-        }
-        (_, Some(Phase::Ready)) => judge.pass(&WAITS),
+fn check_agreement(judge: &mut Judge, request: &Request) {
+    let (method, revision) = (request.method, judge.revision());
+    if !method.span().has(revision) {
+        let found = sent(judge, request, &format!("in a session of {revision}, which does not have it"));
+        return judge.fail(&VERSION_RESPECTED, found);
     }
-    let revision = judge.revision();
-    let exists = judge.check(&VERSION_RESPECTED, request.method.span().has(revision), || {
-        early(&format!("in a session of {revision}, which does not have it"))
-    });
-    let needs_none = request.method == Method::Complete && revision == Revision::V2024_11_05;
-    let needed = request.method.capability().filter(|_| exists && !needs_none && request.method.is_for_server());
-    if let Some((capability, agreed)) = needed.zip(memory.agreed.as_ref()) {
-        judge.check(&NEGOTIATED_ONLY, agreed.offers.has(capability), || {
-            early(&format!("to a server that does not advertise `{}`", capability.path())).facet(capability.path())
-        });
-    }
-}
+    judge.pass(&VERSION_RESPECTED);
 
-pub(super) fn on_notification(judge: &mut Judge, c: &mut Conduct, method: Method) {
-    if method == Method::Initialized && c.lifecycle.phase >= Some(Phase::Initializing) {
-        c.lifecycle.phase = Some(Phase::Ready);
-        c.debts.settle(&INITIALIZED_SENT, Digest::default());
-        judge.pass(&INITIALIZED_SENT);
-    }
-}
-
-pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, shared: &mut Shared, response: &Response) {
-    let memory = &mut c.lifecycle;
-    if response.request.method != Method::Initialize || memory.agreed.is_some() {
+    let (Some(capability), Some(agreement)) = (method.capability_in(revision), judge.connection.handshake.agreement())
+    else {
+        return;
+    };
+    if !method.is_for_server() {
         return;
     }
-    memory.mark = Some(judge.mark);
-    let Some(result) = response.result() else { return memory.phase = Some(Phase::New) };
-    memory.phase = memory.phase.max(Some(Phase::Negotiated));
-    memory.agreed = Some(Agreement {
-        version: wire::text(&result["protocolVersion"]).into(),
-        offers: Capabilities::read(&result["capabilities"]),
-    });
-    shared.session = Some((judge.mark, false));
+
+    if agreement.offers.has(capability) {
+        judge.pass(&NEGOTIATED_ONLY);
+    } else {
+        let found = sent(judge, request, &format!("to a server that does not advertise `{}`", capability.path()));
+        judge.fail(&NEGOTIATED_ONLY, found.facet(capability.path()));
+    }
+}
+
+pub(super) fn on_change(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, change: Change<Phase>) {
+    match change.input {
+        HandshakeInput::ServerAccepts => shared.session = Some((judge.mark, false)),
+        HandshakeInput::ClientSendsInitialized => {
+            conduct.debts.settle(&INITIALIZED_SENT, Digest::default());
+            judge.pass(&INITIALIZED_SENT);
+        }
+        HandshakeInput::ClientSendsInitialize | HandshakeInput::ServerRefuses => {}
+    }
 }

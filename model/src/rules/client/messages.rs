@@ -7,9 +7,11 @@ use super::{
 use crate::{
     Digest, Frame, Method, Unreadable,
     finding::breach,
-    judge::Judge,
     rule::prelude::*,
-    rules::server::fields::{is_name, is_prefix},
+    rules::{
+        Judge,
+        server::fields::{is_name, is_prefix},
+    },
     shapes::{self, Flaw, Shape},
     wire::{self, RequestId, brief},
 };
@@ -198,8 +200,8 @@ pub(super) fn has_shape(judge: &mut Judge, shape: &Shape, value: &Value, root: &
     problems.is_empty()
 }
 
-pub(super) fn on_request(judge: &mut Judge, c: &Conduct, request: &Request) {
-    on_id(judge, c, &request.id);
+pub(super) fn on_request(judge: &mut Judge, conduct: &Conduct, request: &Request) {
+    on_id(judge, conduct, &request.id);
     if request.meta.is_object() {
         on_meta(judge, request);
     }
@@ -228,19 +230,23 @@ pub static ID_UNIQUE_IN_FLIGHT: Rule = Rule {
     fix: "Take every id from one counter.",
 };
 
-fn on_id(judge: &mut Judge, c: &Conduct, id: &RequestId) {
+fn on_id(judge: &mut Judge, conduct: &Conduct, id: &RequestId) {
     let connection = &judge.connection;
     let in_flight = connection
         .pending_request(id)
-        .filter(|request| !judge.modern() || request.cancelled.is_none())
+        .filter(|request| !judge.is_modern() || request.cancelled.is_none())
         .map(|request| request.mark);
-    let (rule, could_clash, earlier) = if judge.modern() {
-        (&ID_UNIQUE_IN_FLIGHT, !connection.pending.is_empty(), in_flight)
+    let (rule, could_clash, earlier) = if judge.is_modern() {
+        (&ID_UNIQUE_IN_FLIGHT, connection.requests.count() > 0, in_flight)
     } else {
-        (&ID_NEVER_REUSED, c.requests > 0, in_flight.or_else(|| connection.finished.get(id)?.provocation.mark))
+        (
+            &ID_NEVER_REUSED,
+            conduct.requests > 0,
+            in_flight.or_else(|| connection.requests.finished(id)?.provocation.mark),
+        )
     };
     if could_clash {
-        judge.check(rule, earlier.is_none() || c.turned_away.has(Digest::of(id)), || {
+        judge.check(rule, earlier.is_none() || conduct.turned_away.has(Digest::of(id)), || {
             breach(format!("The client used the request id {id} twice.")).at("/id").citing(earlier).about("")
         });
     }

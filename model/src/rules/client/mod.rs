@@ -8,9 +8,9 @@ mod caching;
 mod cancellation;
 mod completion;
 mod conduct;
+mod dispatch;
 mod elicitation;
 mod headers;
-mod intake;
 mod lifecycle;
 mod messages;
 mod pagination;
@@ -27,7 +27,7 @@ pub(crate) mod tools;
 mod versioning;
 
 pub(crate) use conduct::Clients;
-pub(crate) use intake::on_event;
+pub(crate) use dispatch::{on_event, on_transition};
 
 use crate::Rule;
 

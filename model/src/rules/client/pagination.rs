@@ -4,8 +4,9 @@ use super::conduct::{Conduct, Due, Recent, Request, Shared};
 use crate::{
     Digest, Mark, Method,
     finding::breach,
-    judge::{Judge, Response},
+    protocol::Response,
     rule::prelude::*,
+    rules::Judge,
     wire::{self, brief},
 };
 
@@ -69,11 +70,11 @@ pub static BAD_CURSOR_RESTARTS: Rule = Rule {
     fix: "Ask again with no cursor.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, shared: &Shared, request: &Request) {
-    let memory = &mut c.pagination;
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &Shared, request: &Request) {
+    let memory = &mut conduct.pagination;
     if let Some(page) = memory.more_tools.filter(|_| request.method == Method::CallTool && !memory.has_followed) {
         let found = breach("The client called a tool, and never asked for the second page of the list.");
-        c.debts.owe(judge, &FOLLOWS_PAGES, Digest::default(), Due::AtEnd, found.citing([page]).about(""));
+        conduct.debts.owe(judge, &FOLLOWS_PAGES, Digest::default(), Due::AtEnd, found.citing([page]).about(""));
         memory.more_tools = None;
     }
     if request.method.list().is_none() {
@@ -87,7 +88,7 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, shared: &Shared, re
     }
     let Some(cursor) = cursor else { return };
     memory.has_followed = true;
-    c.debts.settle(&FOLLOWS_PAGES, Digest::default());
+    conduct.debts.settle(&FOLLOWS_PAGES, Digest::default());
     let page = memory.latest.filter(|(method, _)| *method == request.method).map(|(_, mark)| mark);
     if memory.given.has(cursor) {
         judge.pass(&FOLLOWS_PAGES);
@@ -95,7 +96,7 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, shared: &Shared, re
         if memory.has_forerunner {
             judge.pass(&NOT_ACROSS_SESSIONS);
         }
-    } else if !memory.given.is_whole() || judge.modern() && (page.is_none() || shared.cursors.has(cursor)) {
+    } else if !memory.given.is_whole() || judge.is_modern() && (page.is_none() || shared.cursors.has(cursor)) {
         // A stateless client may keep a cursor for as long as it likes.
         judge.doubt(&CURSOR_OPAQUE, "The client sent a cursor that it may have been given earlier.");
     } else if shared.cursors.has(cursor) {
@@ -105,8 +106,8 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, shared: &Shared, re
     }
 }
 
-pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, shared: &mut Shared, response: &Response) {
-    let (memory, method) = (&mut c.pagination, response.request.method);
+pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, shared: &mut Shared, response: &Response) {
+    let (memory, method) = (&mut conduct.pagination, response.request.method);
     if method.list().is_none() {
         return;
     }

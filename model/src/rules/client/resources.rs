@@ -1,7 +1,7 @@
 //! Subscribing to resources in a session.
 
 use super::conduct::{Conduct, Recent, Request};
-use crate::{Digest, Method, finding::breach, judge::Judge, rule::prelude::*, wire};
+use crate::{Digest, Method, finding::breach, rule::prelude::*, rules::Judge, wire};
 
 pub static RULES: &[&Rule] = &[&FOLLOWS_SUBSCRIBE];
 
@@ -19,8 +19,8 @@ pub static FOLLOWS_SUBSCRIBE: Rule = Rule {
     fix: "Keep the subscriptions with the session, and send each URI back as it was.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) {
-    let subscribed = &mut c.resources.0;
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
+    let subscribed = &mut conduct.resources.0;
     if request.method == Method::SubscribeResource {
         subscribed.insert(Digest::of(request.subject));
     } else if request.method == Method::UnsubscribeResource && subscribed.is_whole() {

@@ -7,8 +7,8 @@ use super::{
 use crate::{
     Capabilities, Capability, Digest, Mark, Method, Rule,
     finding::{Breach, breach},
-    judge::Judge,
     rule::prelude::*,
+    rules::Judge,
     shapes,
     wire::{self, RequestId, brief},
 };
@@ -97,11 +97,11 @@ pub static ANSWERED: Rule = Rule {
     fix: "Answer what you do not support with error -32601.",
 };
 
-pub(super) fn on_question(judge: &mut Judge, c: &mut Conduct, id: RequestId, name: &str, params: &Value) {
-    let (question, memory) = (Question::new(judge, name, params), &mut c.responses);
+pub(super) fn on_question(judge: &mut Judge, conduct: &mut Conduct, id: RequestId, name: &str, params: &Value) {
+    let (question, memory) = (Question::new(judge, name, params), &mut conduct.responses);
     if matches!(question.method, Method::Ping | Method::Other) {
         let found = breach(format!("The client went on without answering `{}`.", wire::clip(name, 60)));
-        c.debts.owe(judge, &ANSWERED, Digest::of(&id), Due::After(PATIENCE), found);
+        conduct.debts.owe(judge, &ANSWERED, Digest::of(&id), Due::After(PATIENCE), found);
     }
     if memory.questions.len() >= MAX_QUESTIONS {
         memory.questions.pop_front();
@@ -110,9 +110,9 @@ pub(super) fn on_question(judge: &mut Judge, c: &mut Conduct, id: RequestId, nam
     memory.questions.push_back((id, question, None));
 }
 
-pub(super) fn on_notification(c: &mut Conduct, method: Method, params: &Value) {
+pub(super) fn on_notification(conduct: &mut Conduct, method: Method, params: &Value) {
     if let Some(id) = RequestId::of(&params["requestId"]).filter(|_| method == Method::Cancelled) {
-        c.debts.settle(&ANSWERED, Digest::of(&id));
+        conduct.debts.settle(&ANSWERED, Digest::of(&id));
     }
 }
 
@@ -149,8 +149,8 @@ pub static ERROR_SHAPE: Rule = Rule {
     fix: "Build errors in one place, from a code and a message.",
 };
 
-pub(super) fn on_response(judge: &mut Judge, c: &mut Conduct, id: Option<RequestId>, message: &Value) {
-    if judge.modern() {
+pub(super) fn on_response(judge: &mut Judge, conduct: &mut Conduct, id: Option<RequestId>, message: &Value) {
+    if judge.is_modern() {
         return judge.fail(&NO_RESPONSES, breach("The client sent a JSON-RPC response."));
     }
     let (result, error) = (message.get("result"), message.get("error"));
@@ -163,10 +163,11 @@ pub(super) fn on_response(judge: &mut Judge, c: &mut Conduct, id: Option<Request
         })
     });
     // An error without an id is how JSON-RPC answers what it could not read.
-    let question = if id.is_none() && error.is_some() { None } else { correlate(judge, c, id, message) };
+    let question = if id.is_none() && error.is_some() { None } else { correlate(judge, conduct, id, message) };
     if let Some(question) = question.filter(|_| is_sound) {
-        let (declared, place) = (c.lifecycle.declared, if result.is_some() { "/result" } else { "/error" });
-        on_answer(judge, c, &question, result.ok_or(code.unwrap_or_default()), place, declared);
+        let (declared, place) =
+            (judge.connection.handshake.declared_by_client(), if result.is_some() { "/result" } else { "/error" });
+        on_answer(judge, conduct, &question, result.ok_or(code.unwrap_or_default()), place, declared);
     }
 }
 
@@ -192,8 +193,8 @@ pub static ONE_RESPONSE: Rule = Rule {
     fix: "Let one place send the response.",
 };
 
-fn correlate(judge: &mut Judge, c: &mut Conduct, id: Option<RequestId>, message: &Value) -> Option<Question> {
-    let Memory { questions, has_forgotten } = &mut c.responses;
+fn correlate(judge: &mut Judge, conduct: &mut Conduct, id: Option<RequestId>, message: &Value) -> Option<Question> {
+    let Memory { questions, has_forgotten } = &mut conduct.responses;
     // A server that uses an id twice is owed two answers.
     let named = questions.iter_mut().filter(|(asked, ..)| Some(asked) == id.as_ref());
     let Some((id, question, answered)) = named.min_by_key(|(.., answered)| answered.is_some()) else {
@@ -202,15 +203,15 @@ fn correlate(judge: &mut Judge, c: &mut Conduct, id: Option<RequestId>, message:
                 format!("The client sent a response with the id {}, which no request had.", brief(&message["id"]));
             judge.fail(&ID_MATCHES, breach(text).at("/id").citing(questions.back().map(|(_, latest, _)| latest.mark)));
         }
-        questions.iter().for_each(|(asked, ..)| _ = c.debts.settle(&ANSWERED, Digest::of(asked)));
+        questions.iter().for_each(|(asked, ..)| _ = conduct.debts.settle(&ANSWERED, Digest::of(asked)));
         return None;
     };
     judge.provocation.trigger = question.method.into();
-    c.debts.settle(&ANSWERED, Digest::of(&*id));
+    conduct.debts.settle(&ANSWERED, Digest::of(&*id));
     judge.pass(&ANSWERED);
     judge.pass(&ID_MATCHES);
     // A POST that was refused may be sent again.
-    let first = answered.replace(judge.mark).filter(|_| !c.streams.was_refused);
+    let first = answered.replace(judge.mark).filter(|_| !conduct.streams.was_refused);
     judge
         .check(&ONE_RESPONSE, first.is_none(), || {
             breach(format!("The client answered the request {id} twice.")).at("/id").citing(first)
@@ -231,7 +232,7 @@ pub static PING_EMPTY: Rule = Rule {
 
 pub(super) fn on_answer(
     judge: &mut Judge,
-    c: &mut Conduct,
+    conduct: &mut Conduct,
     question: &Question,
     outcome: Result<&Value, i64>,
     place: &str,
@@ -251,7 +252,7 @@ pub(super) fn on_answer(
                 answer.wrong("The client did not answer `ping` with an empty result.", "")
             });
         }
-        Method::ListRoots => roots::on_answer(judge, c, answer),
+        Method::ListRoots => roots::on_answer(judge, conduct, answer),
         Method::CreateMessage => sampling::on_answer(judge, &question.sampling, answer),
         Method::Elicit => elicitation::on_answer(judge, &question.elicitation, answer),
         _ => {}

@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     Capability, Digest, Mark, Method,
-    judge::Judge,
     rule::prelude::*,
+    rules::Judge,
     wire::{self, brief},
 };
 
@@ -65,7 +65,7 @@ pub static ERROR_CODES: Rule = Rule {
     fix: "Use those two codes.",
 };
 
-pub(super) fn on_answer(judge: &mut Judge, c: &mut Conduct, answer: &Answer) {
+pub(super) fn on_answer(judge: &mut Judge, conduct: &mut Conduct, answer: &Answer) {
     let is_declared = answer.is_declared(judge, &DECLARED, Capability::Roots);
     let Ok(result) = answer.outcome else {
         let code = if is_declared { wire::INTERNAL_ERROR } else { wire::METHOD_NOT_FOUND };
@@ -78,22 +78,22 @@ pub(super) fn on_answer(judge: &mut Judge, c: &mut Conduct, answer: &Answer) {
         });
     }
     let digest = uris().fold(Digest::default(), |sum, uri| sum.plus(Digest::of(uri)));
-    let changed = c.roots.given.replace((digest, judge.mark)).filter(|(earlier, _)| *earlier != digest);
+    let changed = conduct.roots.given.replace((digest, judge.mark)).filter(|(earlier, _)| *earlier != digest);
     let Some((_, earlier)) = changed.filter(|_| answer.declared.has(Capability::RootsListChanged)) else { return };
-    if std::mem::take(&mut c.roots.is_announced) {
+    if std::mem::take(&mut conduct.roots.is_announced) {
         judge.pass(&LIST_CHANGED_SENT);
     } else {
         let found = answer.wrong("The client's roots changed with no notification.", "/roots").citing([earlier]);
-        c.debts.owe(judge, &LIST_CHANGED_SENT, Digest::default(), Due::AfterOrAtEnd(CROSSING), found);
+        conduct.debts.owe(judge, &LIST_CHANGED_SENT, Digest::default(), Due::AfterOrAtEnd(CROSSING), found);
     }
 }
 
-pub(super) fn on_notification(judge: &mut Judge, c: &mut Conduct, method: Method) {
+pub(super) fn on_notification(judge: &mut Judge, conduct: &mut Conduct, method: Method) {
     if method != Method::RootsChanged {
         return;
     }
-    c.roots.is_announced = true;
-    if c.debts.settle(&LIST_CHANGED_SENT, Digest::default()) {
+    conduct.roots.is_announced = true;
+    if conduct.debts.settle(&LIST_CHANGED_SENT, Digest::default()) {
         judge.pass(&LIST_CHANGED_SENT);
     }
 }

@@ -7,8 +7,9 @@ use super::{
 use crate::{
     Capabilities, Digest, Mark,
     finding::breach,
-    judge::{Judge, Response},
+    protocol::Response,
     rule::prelude::*,
+    rules::Judge,
     wire::{self, RequestId},
 };
 use serde_json::Value;
@@ -31,10 +32,10 @@ struct Round {
     mark: Mark,
 }
 
-pub(super) fn on_reply(judge: &mut Judge, c: &mut Conduct, response: &Response) {
+pub(super) fn on_reply(judge: &mut Judge, conduct: &mut Conduct, response: &Response) {
     let Some(result) = response.result().filter(|result| result["resultType"] == "input_required") else { return };
     let mut question = |asked: &Value| Question::new(judge, wire::text(&asked["method"]), &asked["params"]);
-    let rounds = &mut c.round_trips.0;
+    let rounds = &mut conduct.round_trips.0;
     rounds.drain(..rounds.len().saturating_sub(MAX_ROUNDS));
     rounds.push_back(Round {
         id: response.id.clone(),
@@ -56,8 +57,8 @@ pub static ONLY_ON_RETRY: Rule = Rule {
     fix: "Keep them with that request, not on the client.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) {
-    let (rounds, answers) = (&c.round_trips.0, &request.params["inputResponses"]);
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
+    let (rounds, answers) = (&conduct.round_trips.0, &request.params["inputResponses"]);
     let state = request.params.get("requestState").filter(|state| !state.is_null()).map(Digest::of);
     // A task is given its input by a request of its own.
     if state.is_none() && (answers.is_null() || request.method.names_task()) {
@@ -84,7 +85,7 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) 
             return judge.fail(&ONLY_ON_RETRY, found.at(place).citing(foreign.map(|round| round.mark)));
         }
     };
-    on_retry(judge, c, request, &round, state, missing(&round));
+    on_retry(judge, conduct, request, &round, state, missing(&round));
 }
 
 pub static SUPPLIES_INPUTS: Rule = Rule {
@@ -133,7 +134,7 @@ pub static NEW_ID: Rule = Rule {
 
 fn on_retry(
     judge: &mut Judge,
-    c: &mut Conduct,
+    conduct: &mut Conduct,
     request: &Request,
     round: &Round,
     state: Option<Digest>,
@@ -156,7 +157,7 @@ fn on_retry(
     for (key, question) in &round.questions {
         if let Some(answer) = request.params["inputResponses"].get(key) {
             let place = format!("/params/inputResponses{}", wire::pointer_step(key));
-            responses::on_answer(judge, c, question, Ok(answer), &place, declared);
+            responses::on_answer(judge, conduct, question, Ok(answer), &place, declared);
         }
     }
 }

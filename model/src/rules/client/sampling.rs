@@ -3,9 +3,8 @@
 use super::responses::Answer;
 use crate::{
     Capability,
-    judge::Judge,
     rule::prelude::*,
-    rules::server::sampling::blocks,
+    rules::{Judge, server::sampling::blocks},
     wire::{self, text},
 };
 use serde_json::Value;

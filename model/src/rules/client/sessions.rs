@@ -2,8 +2,8 @@
 
 use super::conduct::{CROSSING, Conduct, Shared, awaited};
 use crate::{
-    Digest, End, HttpRequest, Mark, Method, StreamId, finding::breach, judge::Judge, mirror, rule::prelude::*,
-    state::Purpose,
+    Digest, End, HttpRequest, Mark, Method, StreamId, finding::breach, mirror, protocol::Purpose, rule::prelude::*,
+    rules::Judge,
 };
 use http::HeaderMap;
 use std::time::Duration;
@@ -81,12 +81,12 @@ pub static DELETES: Rule = Rule {
 
 pub(super) fn on_request(
     judge: &mut Judge,
-    c: &mut Conduct,
+    conduct: &mut Conduct,
     shared: &mut Shared,
     http: &HttpRequest,
     is_initialize: bool,
 ) {
-    let (memory, id) = (&mut c.sessions, http.headers.get(mirror::SESSION).map(|id| Digest::of(id.as_bytes())));
+    let (memory, id) = (&mut conduct.sessions, http.headers.get(mirror::SESSION).map(|id| Digest::of(id.as_bytes())));
     memory.left = None;
     if is_initialize && id.is_none() && std::mem::take(&mut shared.has_expired) {
         judge.pass(&REINITIALIZES);
@@ -98,7 +98,7 @@ pub(super) fn on_request(
         }
         return;
     }
-    let Some(agreed) = c.lifecycle.agreed.as_ref().filter(|_| !is_initialize) else { return };
+    let Some(agreed) = judge.connection.handshake.agreement().filter(|_| !is_initialize) else { return };
     let lacks = |name: http::HeaderName| breach(format!("A {} lacks `{name}`.", http.verb)).at(name.as_str());
     if let Some((issued, mark)) = memory.issued {
         judge.check(&SENDS_ID, id == Some(issued), || lacks(mirror::SESSION).citing([mark]));
@@ -112,26 +112,26 @@ pub(super) fn on_request(
         judge.check(&VERSION_NEGOTIATED, version == agreed.version, || {
             breach(format!("The client sent the version {version:?} in a session of {}.", agreed.version))
                 .at(mirror::VERSION.as_str())
-                .citing(c.lifecycle.mark)
+                .citing(judge.connection.handshake.latest_message())
         });
     }
 }
 
 pub(super) fn on_head(
     judge: &Judge,
-    c: &mut Conduct,
+    conduct: &mut Conduct,
     shared: &mut Shared,
     id: StreamId,
     status: u16,
     headers: &HeaderMap,
 ) {
-    let (memory, Some(stream)) = (&mut c.sessions, judge.connection.streams.open.get(&id)) else { return };
+    let (memory, Some(stream)) = (&mut conduct.sessions, judge.connection.streams.get(id)) else { return };
     if status < 300 && awaited(judge, id).any(|(_, request)| request.method == Method::Initialize) {
         memory.issued = headers.get(mirror::SESSION).map(|issued| (Digest::of(issued.as_bytes()), judge.mark));
     }
     // Some servers answer 404 to a GET or DELETE that they do not have.
     if status == 404 && stream.session.is_some() && stream.purpose == Purpose::Requests && !memory.is_deleted {
-        let is_alone = judge.connection.pending.len() <= 1;
+        let is_alone = judge.connection.requests.count() <= 1;
         memory.expired.get_or_insert((judge.now, judge.mark, 0)).2 += u32::from(is_alone);
         shared.has_expired = true;
     } else if status < 300 && stream.purpose == Purpose::Requests {
@@ -139,15 +139,15 @@ pub(super) fn on_head(
     }
 }
 
-pub(super) fn on_end(judge: &Judge, c: &mut Conduct, id: StreamId, how: &End) {
-    let is_get = judge.connection.streams.open.get(&id).is_some_and(|stream| stream.purpose == Purpose::Get);
+pub(super) fn on_end(judge: &Judge, conduct: &mut Conduct, id: StreamId, how: &End) {
+    let is_get = judge.connection.streams.get(id).is_some_and(|stream| stream.purpose == Purpose::Get);
     if is_get && *how == End::Dropped {
-        c.sessions.left = Some(judge.mark);
+        conduct.sessions.left = Some(judge.mark);
     }
 }
 
-pub(super) fn on_closing(judge: &mut Judge, c: &Conduct) {
-    let memory = &c.sessions;
+pub(super) fn on_closing(judge: &mut Judge, conduct: &Conduct) {
+    let memory = &conduct.sessions;
     if let (Some((_, issued)), Some(left), None, false) =
         (memory.issued, memory.left, memory.expired, memory.is_deleted)
     {

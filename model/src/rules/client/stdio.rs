@@ -1,7 +1,7 @@
 //! The client's end of the stdio transport.
 
 use super::conduct::{Conduct, Request, Shared};
-use crate::{Frame, Method, finding::breach, judge::Judge, rule::prelude::*, wire};
+use crate::{Frame, Method, finding::breach, rule::prelude::*, rules::Judge, wire};
 use std::time::Duration;
 
 /// No server can be expected to exit in less.
@@ -40,10 +40,10 @@ pub static PROBES: Rule = Rule {
     fix: "Probe once for each server, and keep the answer.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &Conduct, shared: &Shared, request: &Request) {
+pub(super) fn on_request(judge: &mut Judge, conduct: &Conduct, shared: &Shared, request: &Request) {
     let is_probe = request.method == Method::Discover;
     // What an earlier process has answered may be kept.
-    if c.requests == 0 && (is_probe || !shared.has_probed) {
+    if conduct.requests == 0 && (is_probe || !shared.has_probed) {
         judge.check(&PROBES, is_probe, || {
             breach(format!("The client began with `{}`, not `server/discover`.", wire::clip(request.name, 60)))
                 .at("/method")
@@ -62,16 +62,16 @@ pub static SHUTDOWN_ORDER: Rule = Rule {
     fix: "Close stdin, wait a second or two, then send SIGTERM.",
 };
 
-pub(super) fn on_exit(judge: &mut Judge, c: &Conduct) {
-    if c.closed_stdin.is_some() {
+pub(super) fn on_exit(judge: &mut Judge, conduct: &Conduct) {
+    if conduct.closed_stdin.is_some() {
         judge.pass(&SHUTDOWN_ORDER);
     }
 }
 
-pub(super) fn on_signal(judge: &mut Judge, c: &Conduct) {
-    let has_waited = c.closed_stdin.is_some_and(|(at, _)| at + LEAST_WAIT <= judge.now);
+pub(super) fn on_signal(judge: &mut Judge, conduct: &Conduct) {
+    let has_waited = conduct.closed_stdin.is_some_and(|(at, _)| at + LEAST_WAIT <= judge.now);
     judge.check(&SHUTDOWN_ORDER, has_waited, || {
         breach("The client sent SIGTERM without first closing stdin and waiting.")
-            .citing(c.closed_stdin.map(|(_, mark)| mark))
+            .citing(conduct.closed_stdin.map(|(_, mark)| mark))
     });
 }

@@ -4,10 +4,10 @@ use super::conduct::{Conduct, Due, Request, awaited, signature};
 use crate::{
     Digest, End, Frame, HttpRequest, HttpTarget, Mark, Rule, StreamId, Transport, Via,
     finding::breach,
-    judge::{Judge, Response},
     mirror,
+    protocol::{Purpose, Response},
     rule::prelude::*,
-    state::Purpose,
+    rules::Judge,
     wire::{self, RequestId},
 };
 use std::{collections::BTreeMap, time::Duration};
@@ -113,7 +113,7 @@ pub static GET_ACCEPT: Rule = Rule {
 
 pub(super) fn on_request(
     judge: &mut Judge,
-    c: &mut Conduct,
+    conduct: &mut Conduct,
     http: &HttpRequest,
     frame: &Frame,
     is_message: Option<bool>,
@@ -141,7 +141,7 @@ pub(super) fn on_request(
     } else if http.verb == http::Method::GET {
         accepts(&GET_ACCEPT, &[mirror::EVENT_STREAM]);
     }
-    on_resumption(judge, c, http);
+    on_resumption(judge, conduct, http);
 }
 
 pub static SINGLE_OR_BATCH: Rule = Rule {
@@ -233,8 +233,8 @@ pub static REISSUES: Rule = Rule {
     fix: "Build a new request for each attempt.",
 };
 
-fn on_resumption(judge: &mut Judge, c: &mut Conduct, http: &HttpRequest) {
-    let (memory, is_get) = (&mut c.streams, http.verb == http::Method::GET);
+fn on_resumption(judge: &mut Judge, conduct: &mut Conduct, http: &HttpRequest) {
+    let (memory, is_get) = (&mut conduct.streams, http.verb == http::Method::GET);
     let named = http.headers.get(mirror::LAST_EVENT_ID).map(|id| Digest::of(id.as_bytes()));
     if let Some((.., lost)) = memory.lost.last().filter(|_| is_get && named.is_some()) {
         judge.fail(
@@ -247,7 +247,7 @@ fn on_resumption(judge: &mut Judge, c: &mut Conduct, http: &HttpRequest) {
         None => is_get && memory.has_listened && ended.request.is_some(),
     });
     let Some(ended) = resumed.map(|index| memory.breaks.remove(index)) else { return };
-    if ended.request.is_some_and(|id| forgive(c, &id)) {
+    if ended.request.is_some_and(|id| forgive(conduct, &id)) {
         judge.pass(&RECONNECTS);
     }
     judge.check(&RESUMES_BY_GET, is_get && named.is_some(), || {
@@ -277,27 +277,27 @@ pub static CANCELS_EXPLICITLY: Rule = Rule {
 };
 
 /// Nothing more is owed for the request. Says whether it was waiting to be resumed.
-fn forgive(c: &mut Conduct, id: &RequestId) -> bool {
-    c.streams.breaks.retain(|ended| ended.request.as_ref() != Some(id));
-    c.debts.settle(&CANCELS_EXPLICITLY, Digest::of(id));
-    c.debts.settle(&RECONNECTS, Digest::of(id))
+fn forgive(conduct: &mut Conduct, id: &RequestId) -> bool {
+    conduct.streams.breaks.retain(|ended| ended.request.as_ref() != Some(id));
+    conduct.debts.settle(&CANCELS_EXPLICITLY, Digest::of(id));
+    conduct.debts.settle(&RECONNECTS, Digest::of(id))
 }
 
-pub(super) fn on_cancel(judge: &mut Judge, c: &mut Conduct, id: &RequestId) {
-    forgive(c, id);
+pub(super) fn on_cancel(judge: &mut Judge, conduct: &mut Conduct, id: &RequestId) {
+    forgive(conduct, id);
     if judge.connection.pending_request(id).is_some() {
         judge.pass(&CANCELS_EXPLICITLY);
     }
 }
 
-pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, response: &Response) {
+pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, response: &Response) {
     if judge.transport() == Transport::Http {
-        forgive(c, response.id);
+        forgive(conduct, response.id);
     }
 }
 
-pub(super) fn on_repeat(judge: &mut Judge, c: &mut Conduct, request: &Request) {
-    let lost = &mut c.streams.lost;
+pub(super) fn on_repeat(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
+    let lost = &mut conduct.streams.lost;
     if let Some(index) = lost.iter().position(|(signature, ..)| *signature == request.signature()) {
         let (_, id, mark) = lost.remove(index);
         judge.check(&REISSUES, request.id != id, || {
@@ -306,20 +306,20 @@ pub(super) fn on_repeat(judge: &mut Judge, c: &mut Conduct, request: &Request) {
     }
 }
 
-pub(super) fn on_event(c: &mut Conduct, via: &Via) {
+pub(super) fn on_event(conduct: &mut Conduct, via: &Via) {
     if via.id.is_some() || via.retry.is_some() {
-        let (event, retry) = c.streams.places.entry(via.stream).or_default();
+        let (event, retry) = conduct.streams.places.entry(via.stream).or_default();
         *event = via.id.as_ref().map(|id| Digest::of(id.as_bytes())).or(*event);
         *retry = via.retry.map(Duration::from_millis).or(*retry);
     }
 }
 
-pub(super) fn on_end(judge: &mut Judge, c: &mut Conduct, id: StreamId, how: &End) {
-    let (event, retry) = c.streams.places.remove(&id).unwrap_or_default();
-    let Some(stream) = judge.connection.streams.open.get(&id) else { return };
+pub(super) fn on_end(judge: &mut Judge, conduct: &mut Conduct, id: StreamId, how: &End) {
+    let (event, retry) = conduct.streams.places.remove(&id).unwrap_or_default();
+    let Some(stream) = judge.connection.streams.get(id) else { return };
     match stream.purpose {
-        Purpose::Get => c.streams.has_listened = stream.is_refused(),
-        Purpose::Response => c.streams.was_refused |= stream.status.is_none() || stream.is_refused(),
+        Purpose::Get => conduct.streams.has_listened = stream.is_refused(),
+        Purpose::Response => conduct.streams.was_refused |= stream.status.is_none() || stream.is_refused(),
         _ => {}
     }
     if stream.is_refused() {
@@ -327,11 +327,12 @@ pub(super) fn on_end(judge: &mut Judge, c: &mut Conduct, id: StreamId, how: &End
     }
     let request =
         awaited(judge, id).next().map(|(id, pending)| (id.clone(), signature(pending), pending.provocation()));
-    if let Some(event) = event.filter(|_| !judge.modern() && (request.is_some() || stream.purpose != Purpose::Requests))
+    if let Some(event) =
+        event.filter(|_| !judge.is_modern() && (request.is_some() || stream.purpose != Purpose::Requests))
     {
         // `retry` is about a connection that the server closes.
         let (request, retry) = (request.as_ref().map(|(id, ..)| id.clone()), retry.filter(|_| *how != End::Dropped));
-        remember(&mut c.streams.breaks, Break { event, request, at: judge.now, retry, mark: judge.mark });
+        remember(&mut conduct.streams.breaks, Break { event, request, at: judge.now, retry, mark: judge.mark });
     }
     let has_begun = stream.status.is_some();
     let Some((id, signature, provocation)) = request else { return };
@@ -339,16 +340,16 @@ pub(super) fn on_end(judge: &mut Judge, c: &mut Conduct, id: StreamId, how: &End
     let went_on = |what: &str| breach(format!("The client went on without {what} the request {id}."));
     if *how == End::Dropped {
         let found = went_on("cancelling, after it had hung up on");
-        c.debts.owe(judge, &CANCELS_EXPLICITLY, Digest::of(&id), Due::After(PATIENCE), found);
-    } else if judge.modern() && has_begun {
-        remember(&mut c.streams.lost, (signature, id, judge.mark));
+        conduct.debts.owe(judge, &CANCELS_EXPLICITLY, Digest::of(&id), Due::After(PATIENCE), found);
+    } else if judge.is_modern() && has_begun {
+        remember(&mut conduct.streams.lost, (signature, id, judge.mark));
     } else if event.is_some() {
         let due = Due::After(retry.unwrap_or_default().saturating_add(PATIENCE));
-        c.debts.owe(judge, &RECONNECTS, Digest::of(&id), due, went_on("resuming the stream of"));
+        conduct.debts.owe(judge, &RECONNECTS, Digest::of(&id), due, went_on("resuming the stream of"));
     }
 }
 
-pub(super) fn on_head(judge: &Judge, c: &mut Conduct, id: StreamId) {
-    c.streams.has_listened |=
-        judge.connection.streams.open.get(&id).is_some_and(|stream| stream.purpose == Purpose::Get);
+pub(super) fn on_head(judge: &Judge, conduct: &mut Conduct, id: StreamId) {
+    conduct.streams.has_listened |=
+        judge.connection.streams.get(id).is_some_and(|stream| stream.purpose == Purpose::Get);
 }

@@ -2,10 +2,7 @@
 
 use super::conduct::{Conduct, Request};
 use crate::{
-    Capability, Digest, Mark, Method, TaskSupport,
-    finding::breach,
-    judge::{Judge, Response},
-    rule::prelude::*,
+    Capability, Digest, Mark, Method, TaskSupport, finding::breach, protocol::Response, rule::prelude::*, rules::Judge,
     wire,
 };
 use serde_json::Value;
@@ -28,10 +25,10 @@ struct Poll {
     early: u32,
 }
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, request: &Request) {
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
     match request.method {
-        Method::CallTool => on_call(judge, c, request),
-        Method::GetTask => on_poll(judge, &mut c.tasks, &request.params["taskId"]),
+        Method::CallTool => on_call(judge, conduct, request),
+        Method::GetTask => on_poll(judge, &mut conduct.tasks, &request.params["taskId"]),
         _ => {}
     }
 }
@@ -59,18 +56,19 @@ pub static OBEYS_SUPPORT: Rule = Rule {
     fix: "Read `execution.taskSupport` from the list.",
 };
 
-fn on_call(judge: &mut Judge, c: &Conduct, request: &Request) {
-    let Some(agreed) = &c.lifecycle.agreed else { return };
+fn on_call(judge: &mut Judge, conduct: &Conduct, request: &Request) {
+    let Some(agreed) = judge.connection.handshake.agreement() else { return };
     let is_task = request.params.get("task").is_some();
     let wrong = |how: &str| {
         breach(format!("The client called {:?} {how}.", wire::clip(request.subject, 60))).at("/params/task")
     };
     if is_task {
         judge.check(&NEEDS_CAPABILITY, agreed.offers.has(Capability::TaskCalls), || {
-            wrong("as a task, on a server that does not advertise that").citing(c.lifecycle.mark)
+            wrong("as a task, on a server that does not advertise that")
+                .citing(judge.connection.handshake.latest_message())
         });
     }
-    if let Some(tool) = c.tools.current(request.subject).filter(|_| agreed.offers.has(Capability::TaskCalls))
+    if let Some(tool) = conduct.tools.current(request.subject).filter(|_| agreed.offers.has(Capability::TaskCalls))
         && tool.tasks != TaskSupport::Optional
     {
         judge.check(&OBEYS_SUPPORT, is_task == (tool.tasks == TaskSupport::Required), || {
@@ -109,9 +107,9 @@ fn on_poll(judge: &mut Judge, memory: &mut Memory, task: &Value) {
     }
 }
 
-pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, response: &Response) {
+pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, response: &Response) {
     if let Some(task) = response.result().filter(|_| response.request.method == Method::GetTask)
-        && let Some(poll) = c.tasks.0.get_mut(&Digest::of(&task["taskId"]))
+        && let Some(poll) = conduct.tasks.0.get_mut(&Digest::of(&task["taskId"]))
     {
         poll.interval = task["pollInterval"].as_u64().map(|interval| (Duration::from_millis(interval), judge.mark));
     }

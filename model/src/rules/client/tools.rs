@@ -7,10 +7,10 @@ use super::{
 use crate::{
     Digest, ListKind, Mark, Method, Oddity, Rule, TaskSupport,
     finding::{Breach, breach},
-    judge::{Judge, Response},
     mirror::{self, Param},
+    protocol::{PendingRequest, Response},
     rule::prelude::*,
-    state::PendingRequest,
+    rules::Judge,
     wire,
 };
 use compact_str::CompactString;
@@ -77,11 +77,11 @@ impl Change {
     }
 
     /// Judges a request that relies on the list. A client may take a moment to act on the notification.
-    pub fn rely(self, judge: &mut Judge, c: &mut Conduct, rule: &'static Rule, found: impl Fn() -> Breach) {
+    pub fn rely(self, judge: &mut Judge, conduct: &mut Conduct, rule: &'static Rule, found: impl Fn() -> Breach) {
         match self {
             Self::Announced(at, mark, _) if at + CROSSING < judge.now => judge.fail(rule, found().citing([mark])),
             Self::Announced(_, mark, true) => {
-                c.debts.owe(judge, rule, Digest::default(), Due::AfterOrAtEnd(CROSSING), found().citing([mark]));
+                conduct.debts.owe(judge, rule, Digest::default(), Due::AfterOrAtEnd(CROSSING), found().citing([mark]));
             }
             Self::Relisted => judge.pass(rule),
             _ => {}
@@ -123,15 +123,15 @@ pub static RELIST: Rule = Rule {
     fix: "Drop the list in the handler of that notification, and fetch it before the next call.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, shared: &Shared, request: &Request) {
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &Shared, request: &Request) {
     if request.method == Method::ListTools {
-        c.tools.change.relist();
-        c.debts.settle(&RELIST, Digest::default());
+        conduct.tools.change.relist();
+        conduct.debts.settle(&RELIST, Digest::default());
     }
     if request.method != Method::CallTool || !request.params["name"].is_string() {
         return;
     }
-    let Some(tool) = c.tools.seen.get(request.subject) else {
+    let Some(tool) = conduct.tools.seen.get(request.subject) else {
         // A client may keep a list for longer than a connection.
         let may_be_known = shared.tools.has(Digest::of(request.subject)) || !shared.tools.is_whole();
         return match may_be_known {
@@ -142,21 +142,21 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, shared: &Shared, re
         };
     };
     judge.pass(&LISTED_BEFORE_CALLED);
-    if !c.tools.change.is_announced() {
-        caching::on_use(judge, &c.caching, tool.page);
+    if !conduct.tools.change.is_announced() {
+        caching::on_use(judge, &conduct.caching, tool.page);
     }
-    c.tools.change.rely(judge, c, &RELIST, stale);
+    conduct.tools.change.rely(judge, conduct, &RELIST, stale);
 }
 
-pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, shared: &mut Shared, response: &Response) {
-    let memory = &mut c.tools;
+pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, shared: &mut Shared, response: &Response) {
+    let memory = &mut conduct.tools;
     memory.change.on_reply();
     let Some(result) = response.result().filter(|_| response.request.method == Method::ListTools) else { return };
     for tool in wire::items(&result["tools"]) {
         if memory.seen.len() >= MAX_TOOLS {
             memory.seen.clear();
         }
-        let headers = if judge.modern() { mirror::params(&tool["inputSchema"]) } else { Vec::new() };
+        let headers = if judge.is_modern() { mirror::params(&tool["inputSchema"]) } else { Vec::new() };
         let kept = Tool { headers, page: response.request.cursor, tasks: TaskSupport::of(tool), mark: judge.mark };
         let name = wire::text(&tool["name"]);
         shared.tools.insert(Digest::of(name));
@@ -164,9 +164,9 @@ pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, shared: &mut Shared, resp
     }
 }
 
-pub(super) fn on_notification(judge: &Judge, c: &mut Conduct, method: Method) {
+pub(super) fn on_notification(judge: &Judge, conduct: &mut Conduct, method: Method) {
     if method == Method::ToolsChanged {
-        c.tools.change.announce(judge);
+        conduct.tools.change.announce(judge);
     }
 }
 

@@ -4,8 +4,9 @@ use super::conduct::{Conduct, Request, Shared};
 use crate::{
     Method,
     finding::breach,
-    judge::{Judge, Response},
+    protocol::Response,
     rule::prelude::*,
+    rules::Judge,
     wire::{self, brief},
 };
 
@@ -33,15 +34,15 @@ pub static ERA_REMEMBERED: Rule = Rule {
     fix: "Keep the era for as long as the process lives.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, shared: &mut Shared, request: &Request) {
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, request: &Request) {
     if let Some((session, is_used)) = &mut shared.session {
-        *is_used |= !judge.modern();
-        if request.method == Method::Discover && judge.connection.offers.is_none() && c.requests > 0 {
+        *is_used |= !judge.is_modern();
+        if request.method == Method::Discover && judge.connection.offers().is_none() && conduct.requests > 0 {
             let found = breach("The client probed again, after it had fallen back to `initialize`.");
             judge.fail(&ERA_REMEMBERED, found.at("/method").citing([*session]));
         }
     }
-    if let Some((_, supported, refusal)) = c.refused_version.take_if(|(method, ..)| *method == request.method) {
+    if let Some((_, supported, refusal)) = conduct.refused_version.take_if(|(method, ..)| *method == request.method) {
         let version = &request.meta[wire::PROTOCOL_VERSION];
         judge.check(&RETRIES_SUPPORTED, supported.contains(version), || {
             breach(format!("The client retried with {}, which the server does not list.", brief(version)))
@@ -51,10 +52,10 @@ pub(super) fn on_request(judge: &mut Judge, c: &mut Conduct, shared: &mut Shared
     }
 }
 
-pub(super) fn on_reply(judge: &Judge, c: &mut Conduct, response: &Response) {
+pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, response: &Response) {
     if let Some(error) = response.error().filter(|_| response.code() == Some(wire::UNSUPPORTED_VERSION)) {
         let supported = error["data"]["supported"].as_array();
-        c.refused_version = supported.map(|supported| (response.request.method, supported.clone(), judge.mark));
+        conduct.refused_version = supported.map(|supported| (response.request.method, supported.clone(), judge.mark));
     }
 }
 

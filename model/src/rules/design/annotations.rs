@@ -1,7 +1,7 @@
 //! A tool's hints: whether it has them, and whether they can all be true.
 
 use super::{ANNOTATED, ANNOTATIONS_AGREE, pass_or_advise};
-use crate::{ListKind::Tools, judge::Judge, naming::Intent};
+use crate::{ListKind::Tools, naming::Intent, rules::Judge};
 use serde_json::Value;
 
 pub(super) fn on_tool(judge: &mut Judge, name: &str, intent: Option<Intent>, annotations: &Value) {

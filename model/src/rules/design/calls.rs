@@ -2,9 +2,13 @@
 
 use super::{CAN_SUCCEED, CONSTANT_DATA, JSON_HAS_SCHEMA, Origin, Profile, RESULT_SMALL};
 use crate::{
-    Digest, Ledger, ListKind, Method, Verdict,
-    judge::{Judge, Response, mentions, says_absent, without_name},
-    naming, tokens,
+    Digest, Ledger, ListKind, Method, Verdict, naming,
+    protocol::Response,
+    rules::{
+        Judge,
+        complaints::{mentions, says_absent, without_name},
+    },
+    tokens,
     wire::{self, text},
 };
 use compact_str::CompactString;

@@ -2,11 +2,11 @@
 
 use super::{CHOICES, descriptions::variants, pass_or_advise};
 use crate::{
-    ListKind,
-    judge::{Judge, mentions},
-    naming,
+    ListKind, naming,
+    rules::{Judge, complaints::mentions},
     wire::{self, text},
 };
+use Piece::*;
 use foldhash::HashMap;
 use serde_json::Value;
 
@@ -51,8 +51,6 @@ enum Piece<'a> {
     Stop,
     Other,
 }
-
-use Piece::*;
 
 pub(super) fn on_tool(judge: &mut Judge, name: &str, tool: &Value) {
     // Python's SDK leaves the `Args:` of a docstring in the tool's description.

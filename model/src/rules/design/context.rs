@@ -1,7 +1,7 @@
 //! The context tax: what the list of tools costs in every request to the model.
 
 use super::{CONTEXT_BUDGET, DEFINITION_SMALL, FEW_TOOLS, Origin, Profile, pass_or_advise};
-use crate::{Ledger, ListKind, Method, Verdict, judge::Judge, tokens};
+use crate::{Ledger, ListKind, Method, Verdict, rules::Judge, tokens};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};

@@ -2,9 +2,8 @@
 
 use super::{PROMPT_FOR_USER, RESOURCE_READS, pass_or_advise};
 use crate::{
-    ListKind,
-    judge::{Judge, mentions},
-    naming,
+    ListKind, naming,
+    rules::{Judge, complaints::mentions},
     wire::text,
 };
 use serde_json::Value;

@@ -3,8 +3,8 @@
 use super::{DESCRIBED, PARAMETERS_DESCRIBED, pass_or_advise};
 use crate::{
     ListKind,
-    judge::Judge,
     naming::{self, words},
+    rules::Judge,
     wire::{self, text},
 };
 use foldhash::HashSet;

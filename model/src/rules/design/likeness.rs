@@ -4,7 +4,7 @@
 //! So the shared words have to be in the same order, and the others few and of no weight.
 
 use super::{DISTINCT, Profile, pass_or_advise};
-use crate::{Digest, ListKind, judge::Judge, naming};
+use crate::{Digest, ListKind, naming, rules::Judge};
 use foldhash::{HashMap, HashSet};
 use std::sync::Arc;
 

@@ -15,11 +15,11 @@ pub use context::ContextCost;
 
 use crate::{
     ConnectionId, Digest, Finding, Ledger, Level, ListKind, Method, Revision, Rule,
-    judge::{Judge, Response},
     naming::{self, Intent},
+    protocol::{Items, Response},
     rule::prelude::*,
+    rules::Judge,
     schema::Fit,
-    state::Paging,
     wire,
 };
 use compact_str::CompactString;
@@ -356,13 +356,13 @@ fn on_tool(judge: &mut Judge, name: &str, tool: &Value) -> Profile {
 }
 
 /// A listing has reached its last page.
-pub(crate) fn on_listed(judge: &mut Judge, kind: ListKind, paging: &Paging) {
+pub(crate) fn on_listed(judge: &mut Judge, kind: ListKind, content: Digest, items: &Items) {
     let revision = judge.revision();
-    if kind != ListKind::Tools || !judge.advisor.is_new(Digest::of((paging.listing.content, revision))) {
+    if kind != ListKind::Tools || !judge.advisor.is_new(Digest::of((content, revision))) {
         return;
     }
     let known = &mut judge.advisor.tools;
-    let versions = || paging.items.values().map(|item| (item.definition, revision));
+    let versions = || items.values().map(|item| (item.definition, revision));
     let Some(tools): Option<Vec<_>> = versions().map(|version| known.get(&version).cloned()).collect() else { return };
     if known.len() > tools.len() + MAX_FORMER_TOOLS {
         *known = versions().zip(tools.iter().cloned()).collect();

@@ -2,17 +2,62 @@
 
 use super::sightings::Interval;
 use crate::{
-    Effect, ListKind, Method, Rule, Subject,
+    ListKind, Mark, Method,
     finding::breach,
-    judge::{Judge, Notification},
+    protocol::{Connection, Effect, Subject},
     rule::prelude::*,
-    state::{Debt, View, are_related},
+    rules::Judge,
     waits::{CHANGE_DELAY, NOTIFICATION_DELAY},
-    wire,
 };
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 pub static RULES: &[&Rule] = &[&TOOLS_SENT, &RESOURCES_SENT, &PROMPTS_SENT, &UPDATED_SENT, &RELIST];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    /// Only subjects with something open are in it.
+    open: BTreeMap<Subject, Open>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Open {
+    unannounced: Option<Unannounced>,
+    unseen: Option<Unseen>,
+}
+
+/// A change that has been seen, for which a notification is owed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Unannounced {
+    since: Duration,
+    /// How many notifications about the subject had come by then.
+    announcements: u32,
+    marks: Vec<Mark>,
+    /// The notification did come, but before the change.
+    was_early: bool,
+}
+
+/// A notification after which its subject looked the same.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Unseen {
+    since: Duration,
+    /// The notification, and the request and response of that look.
+    marks: Vec<Mark>,
+}
+
+impl Memory {
+    /// The subjects that have to be looked at again, and from when that decides anything.
+    pub fn due(&self, connection: &Connection) -> impl Iterator<Item = (Subject, Duration)> {
+        self.open.iter().filter_map(|(subject, open)| {
+            let due = match &open.unannounced {
+                Some(change) if change.announcements == connection.catalog.announcements(subject) => {
+                    change.since + NOTIFICATION_DELAY
+                }
+                _ => open.unseen.as_ref()?.since + CHANGE_DELAY,
+            };
+            Some((subject.clone(), due))
+        })
+    }
+}
 
 pub static TOOLS_SENT: Rule = Rule {
     id: "tools/list-changed-sent",
@@ -68,27 +113,38 @@ fn rule_for(subject: &Subject) -> &'static Rule {
     }
 }
 
-pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
-    let lists = ListKind::ALL.into_iter().filter(|kind| kind.notification() == notification.method);
-    let mut subjects: Vec<_> = lists.map(Subject::List).collect();
-    if notification.method == Method::ResourceUpdated {
-        let uri = wire::text(&notification.params["uri"]);
-        judge.process.cache.invalidate(&Subject::Resource(uri.into()));
-        subjects.extend(
-            judge.connection.watched_uris().filter(|watched| are_related(watched, uri)).cloned().map(Subject::Resource),
-        );
-        subjects.sort();
-        subjects.dedup();
+pub(crate) fn on_announced(judge: &mut Judge, subject: &Subject) {
+    let Some(open) = judge.memory.connection.changes.open.get_mut(subject) else { return };
+
+    if open.unannounced.take().is_some() {
+        judge.pass(rule_for(subject));
     }
-    for subject in subjects {
-        judge.process.cache.invalidate(&subject);
-        if judge.connection.views.get_mut(&subject).and_then(|view| view.debt.take()).is_some() {
-            judge.pass(rule_for(&subject));
-        }
-        let heard = judge.connection.heard.entry(subject.clone()).or_default();
-        (heard.count, heard.mark) = (heard.count + 1, judge.mark);
-        judge.correlation.stale.push(subject);
+}
+
+pub(super) fn on_interval(judge: &mut Judge, interval: &Interval) {
+    let mut open = judge.memory.connection.changes.open.remove(interval.subject).unwrap_or_default();
+
+    if interval.has_changed {
+        on_changed(judge, interval, &mut open);
+    } else {
+        on_unchanged(judge, interval, &mut open);
     }
+
+    if open != Open::default() {
+        judge.memory.connection.changes.open.insert(interval.subject.clone(), open);
+    }
+}
+
+/// Whether the client has been listening since before the first look.
+fn was_listening(judge: &Judge, interval: &Interval) -> bool {
+    let before = interval.before;
+    let listening = judge.connection.listening_to(interval.subject);
+    listening.is_some_and(|since| since.opened <= before.asked && since.order < before.stamp.order)
+}
+
+/// Whether the second look was asked for after a notification that the first was not.
+fn follows_notification(interval: &Interval) -> bool {
+    interval.after.stamp.announcements > interval.before.stamp.announcements
 }
 
 pub static RELIST: Rule = Rule {
@@ -106,58 +162,71 @@ pub static RELIST: Rule = Rule {
     fix: "Commit the change first, then notify.",
 };
 
-pub(crate) fn on_interval(judge: &mut Judge, interval: &Interval, view: &mut View) {
+fn on_unchanged(judge: &mut Judge, interval: &Interval, open: &mut Open) {
+    let Interval { subject, after, .. } = *interval;
+    let catalog = &judge.connection.catalog;
+
+    if let Some(change) = open.unannounced.take_if(|change| change.since + NOTIFICATION_DELAY <= after.asked)
+        && change.announcements == catalog.announcements(subject)
+        && was_listening(judge, interval)
+    {
+        let (rule, text) = if change.was_early {
+            (&RELIST, format!("The server announced a change to {subject} before the change could be seen."))
+        } else {
+            (rule_for(subject), format!("No notification came for a change to {subject}."))
+        };
+        judge.fail(rule, breach(text).citing(change.marks).about(subject.key()).triggered_by(Method::CallTool.into()));
+    }
+
+    open.unseen.take_if(|unseen| unseen.since + CHANGE_DELAY <= after.asked || interval.count(Effect::Write) > 0);
+
+    // The notification that templates share with resources is nearly always about resources.
+    let has_called = judge.connection.requests.latest_call().is_some();
+    if follows_notification(interval) && has_called && *subject != Subject::List(ListKind::Templates) {
+        let marks = catalog.latest_announcement(subject).into_iter().chain(after.marks).collect();
+        open.unseen = Some(Unseen { since: judge.now, marks });
+    }
+}
+
+fn on_changed(judge: &mut Judge, interval: &Interval, open: &mut Open) {
     let Interval { subject, before, after, .. } = *interval;
-    let notifications = judge.connection.notifications(subject);
-    let is_announced = notifications > before.stamp.notifications;
-    let is_relisting = after.stamp.notifications > before.stamp.notifications;
-    let is_heard = judge
-        .connection
-        .listening_since(subject)
-        .is_some_and(|(opened, order)| opened <= before.asked && order < before.stamp.order);
-    if !interval.has_changed {
-        if let Some(debt) = view
-            .debt
-            .take_if(|debt| debt.since + NOTIFICATION_DELAY <= after.asked)
-            .filter(|debt| is_heard && debt.notifications == notifications)
-        {
-            let (rule, text) = match debt.was_early {
-                true => {
-                    (&RELIST, format!("The server announced a change to {subject} before the change could be seen."))
-                }
-                false => (rule_for(subject), format!("No notification came for a change to {subject}.")),
-            };
-            judge
-                .fail(rule, breach(text).citing(debt.marks).about(subject.key()).triggered_by(Method::CallTool.into()));
-        }
-        let is_over =
-            |(_, since): &mut (_, Duration)| *since + CHANGE_DELAY <= after.asked || interval.count(Effect::Write) > 0;
-        view.unconfirmed.take_if(is_over);
-        // The notification that templates share with resources is nearly always about resources.
-        if is_relisting && judge.connection.called.is_some() && *subject != Subject::List(ListKind::Templates) {
-            view.unconfirmed =
-                Some(([judge.connection.heard[subject].mark, after.marks[0], after.marks[1]], judge.now));
+    let announcements = judge.connection.catalog.announcements(subject);
+
+    // With no write since, this is the change that was announced and did not show.
+    let mut early = open.unseen.take();
+    if before.stamp.writes() != judge.process.activity.writes() {
+        early = None;
+    }
+
+    // The text of a clock changes too, and no notification is owed for that.
+    if matches!(subject, Subject::Resource(_)) && interval.is_volatile && early.is_none() {
+        open.unannounced = None;
+        return;
+    }
+
+    if announcements > before.stamp.announcements {
+        judge.pass(rule_for(subject));
+        if follows_notification(interval) {
+            judge.pass(&RELIST);
         }
         return;
     }
-    let early = view.unconfirmed.take().filter(|_| before.stamp.writes() == judge.process.activity.writes());
-    // The text of a clock changes too, and no notification is owed for that.
-    if matches!(subject, Subject::Resource(_)) && view.is_volatile && early.is_none() {
-        view.debt = None;
-    } else if is_announced {
-        judge.pass(rule_for(subject));
-        if is_relisting {
-            judge.pass(&RELIST);
-        }
-    } else if is_heard || early.is_some() && judge.connection.listening_since(subject).is_some() {
-        let marks = early.map_or(before.marks.to_vec(), |(marks, _)| marks.to_vec());
-        let marks = marks.into_iter().chain(judge.connection.called).chain(after.marks).collect();
-        // What keeps changing by itself proves nothing about the notification before it.
-        let debt = Debt { since: judge.now, notifications, marks, was_early: early.is_some() && view.debt.is_none() };
-        view.debt = match view.debt.take() {
-            Some(old) if old.was_early => None,
-            Some(old) if matches!(subject, Subject::List(_)) => Some(old),
-            _ => Some(debt),
-        };
+
+    let is_listening = judge.connection.listening_to(subject).is_some();
+    let is_owed = was_listening(judge, interval) || early.is_some() && is_listening;
+    if !is_owed {
+        return;
     }
+
+    let was_early = early.is_some() && open.unannounced.is_none();
+    let mut marks = early.map_or(before.marks.to_vec(), |early| early.marks);
+    marks.extend(judge.connection.requests.latest_call());
+    marks.extend(after.marks);
+
+    open.unannounced = match open.unannounced.take() {
+        // What keeps changing by itself proves nothing about the notification before it.
+        Some(older) if older.was_early => None,
+        Some(older) if matches!(subject, Subject::List(_)) => Some(older),
+        _ => Some(Unannounced { since: judge.now, announcements, marks, was_early }),
+    };
 }

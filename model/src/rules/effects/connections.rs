@@ -3,17 +3,21 @@
 //! Data may change at any time, so one difference proves nothing. Two connections have to disagree in the same
 //! way three times running, taking turns.
 
-use super::sightings::Interval;
+use super::sightings::{Interval, Look};
 use crate::{
-    Caller, Digest, Level, ListKind, Mark, Rule, Subject, Transport,
+    Caller, ConnectionId, Digest, ListKind, Mark, ProcessId,
     finding::breach,
-    judge::{Judge, Response},
+    protocol::{self, Subject},
     rule::prelude::*,
-    rules::server::caching,
-    state::Sample,
+    rules::Judge,
 };
+use std::collections::{BTreeMap, BTreeSet};
 
 const TURNS: usize = 6;
+
+/// How many of those turns a finding shows.
+const SHOWN_TURNS: usize = 4;
+
 const MAX_SUBJECTS: usize = 512;
 
 pub static RULES: &[&Rule] = &[
@@ -28,46 +32,83 @@ pub static RULES: &[&Rule] = &[
     &SCOPE_IS_NOT_ACCESS,
 ];
 
-pub(crate) fn on_sighting(
-    judge: &mut Judge,
-    response: &Response,
-    subject: &Subject,
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ServerMemory {
+    /// The latest looks at each subject, by the client capabilities under which they were made.
+    samples: BTreeMap<(Subject, Digest), Vec<Sample>>,
+    has_other_caller: bool,
+    has_differed: bool,
+    /// The lists that have been shown to differ between connections that were told the same.
+    differ_anyway: BTreeSet<ListKind>,
+}
+
+impl ServerMemory {
+    /// Whether two connections have shown different things where they should not.
+    pub fn has_differed(&self) -> bool {
+        self.has_differed
+    }
+}
+
+/// A look at a subject, as far as it matters when connections are compared.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Sample {
+    connection: ConnectionId,
+    process: ProcessId,
+    caller: Caller,
+    /// `None` for a refusal.
     digest: Option<Digest>,
-    asked: Mark,
-) {
-    let link = &judge.connection.link;
-    judge.server.has_other_caller |= link.caller == Caller::Other;
-    let is_compared =
-        matches!(subject, Subject::List(_)) || matches!(subject, Subject::Resource(_)) && judge.server.has_other_caller;
-    let key = (subject.clone(), response.request.context);
+    is_public: bool,
+    /// Whether any tool had been called, in any process.
+    is_touched: bool,
+    /// How many tool calls its process had had.
+    calls: u32,
+    /// The first request on its connection with other client capabilities than the usual ones.
+    other_context: Option<Mark>,
+    /// The latest tool call on its connection.
+    call: Option<Mark>,
+    marks: [Mark; 2],
+}
+
+/// `digest` is `None` if the request was refused.
+pub(super) fn on_look(judge: &mut Judge, look: &Look, digest: Option<Digest>) {
+    let (link, requests) = (&judge.connection.link, &judge.connection.requests);
+    let is_modern = judge.is_modern();
+    let memory = &mut judge.memory.server.connections;
+    memory.has_other_caller |= link.caller == Caller::Other;
+
+    let is_compared = match look.subject {
+        Subject::List(_) => true,
+        Subject::Resource(_) => memory.has_other_caller,
+        Subject::Output(..) => false,
+    };
     // Observed clients may be any number of callers.
-    let is_compared = is_compared && !link.is_observed();
-    if !judge.modern()
-        || !is_compared
-        || judge.server.samples.len() >= MAX_SUBJECTS && !judge.server.samples.contains_key(&key)
-    {
+    if !is_modern || !is_compared || link.is_observed() {
         return;
     }
-    let sample = Sample {
+
+    let key = (look.subject.clone(), look.context);
+    if memory.samples.len() >= MAX_SUBJECTS && !memory.samples.contains_key(&key) {
+        return;
+    }
+
+    let mut samples = memory.samples.remove(&key).unwrap_or_default();
+    samples.pop_if(|last| last.connection == judge.id);
+    samples.drain(..samples.len().saturating_sub(TURNS - 1));
+    samples.push(Sample {
         connection: judge.id,
         process: link.process,
         caller: link.caller,
         digest,
-        is_public: response.complete().is_some_and(caching::is_public),
+        is_public: look.result.is_some_and(protocol::is_public),
         is_touched: judge.server.is_touched,
         calls: judge.process.activity.calls,
-        mixed: judge.connection.mixed,
-        called: judge.connection.called,
-        marks: [asked, judge.mark],
-    };
-    let mut samples = judge.server.samples.remove(&key).unwrap_or_default();
-    samples.pop_if(|last| last.connection == sample.connection);
-    samples.drain(..samples.len().saturating_sub(TURNS - 1));
-    samples.push(sample);
-    if let [.., one, other] = &samples[..] {
-        compare(judge, subject, one, other, &samples);
-    }
-    judge.server.samples.insert(key, samples);
+        other_context: requests.first_in_other_context(),
+        call: requests.latest_call(),
+        marks: [look.request, judge.mark],
+    });
+
+    compare(judge, &look.subject, &samples);
+    judge.memory.server.connections.samples.insert(key, samples);
 }
 
 pub static TOOLS_SAME: Rule = Rule {
@@ -103,6 +144,15 @@ pub static PROMPTS_SAME: Rule = Rule {
     fix: "Build the list from shared state and the request's credentials alone.",
 };
 
+/// The rule that a list is the same on all connections.
+fn sameness_rule(kind: ListKind) -> &'static Rule {
+    match kind {
+        ListKind::Tools => &TOOLS_SAME,
+        ListKind::Prompts => &PROMPTS_SAME,
+        ListKind::Resources | ListKind::Templates => &RESOURCES_SAME,
+    }
+}
+
 pub static TOOLS_UNAFFECTED: Rule = Rule {
     id: "tools/list-free-of-side-effects",
     side: Side::Server,
@@ -136,12 +186,55 @@ pub static PROMPTS_UNAFFECTED: Rule = Rule {
     fix: "Keep prompts in shared state, by caller if need be.",
 };
 
-/// The rules that each list has one of: the same on all connections, and unaffected by calls.
-fn rules_of(kind: ListKind) -> [&'static Rule; 2] {
+/// The rule that a call does not change a list for its own connection alone.
+fn side_effect_rule(kind: ListKind) -> &'static Rule {
     match kind {
-        ListKind::Tools => [&TOOLS_SAME, &TOOLS_UNAFFECTED],
-        ListKind::Prompts => [&PROMPTS_SAME, &PROMPTS_UNAFFECTED],
-        _ => [&RESOURCES_SAME, &RESOURCES_UNAFFECTED],
+        ListKind::Tools => &TOOLS_UNAFFECTED,
+        ListKind::Prompts => &PROMPTS_UNAFFECTED,
+        ListKind::Resources | ListKind::Templates => &RESOURCES_UNAFFECTED,
+    }
+}
+
+fn latest_marks(samples: &[Sample]) -> impl Iterator<Item = Mark> {
+    samples.iter().rev().take(SHOWN_TURNS).flat_map(|sample| sample.marks)
+}
+
+/// Compares the two latest samples, which are of two connections.
+fn compare(judge: &mut Judge, subject: &Subject, samples: &[Sample]) {
+    let [.., one, other] = samples else { return };
+
+    // Processes that have been written to may each hold their own data.
+    if one.process != other.process && other.is_touched || one.calls != other.calls {
+        return;
+    }
+    check_access(judge, subject, samples);
+
+    let Some((rule, why)) = rule_for_difference(judge, subject, one, other) else { return };
+    let list_of_one_caller = match subject {
+        Subject::List(kind) if one.caller == other.caller => Some(*kind),
+        _ => None,
+    };
+
+    if one.digest == other.digest {
+        if let Some(kind) = list_of_one_caller {
+            judge.pass(sameness_rule(kind));
+        }
+        return judge.pass(rule);
+    }
+    judge.memory.server.connections.has_differed = true;
+
+    let gist = |sample: &Sample| (sample.connection, sample.digest, sample.calls);
+    let is_repeated = samples.len() == TURNS && samples.windows(3).all(|turns| gist(&turns[0]) == gist(&turns[2]));
+    if !is_repeated {
+        return;
+    }
+
+    let other_context = one.other_context.or(other.other_context);
+    let found = breach(format!("What the server shows as {subject} {why}.")).about(subject.key());
+    judge.fail(rule, found.citing(latest_marks(samples)).citing(other_context).citing(one.call.or(other.call)));
+
+    if other_context.is_none() {
+        judge.memory.server.connections.differ_anyway.extend(list_of_one_caller);
     }
 }
 
@@ -169,6 +262,31 @@ pub static PUBLIC_IS_SHARED: Rule = Rule {
     fix: "Mark it `cacheScope: private`.",
 };
 
+/// The rule that it would break if the two samples differed, with the words for that.
+fn rule_for_difference(
+    judge: &Judge,
+    subject: &Subject,
+    one: &Sample,
+    other: &Sample,
+) -> Option<(&'static Rule, &'static str)> {
+    if one.caller != other.caller {
+        let is_public = one.is_public || other.is_public;
+        return is_public.then_some((&PUBLIC_IS_SHARED, "differs between two callers, and is marked `public`"));
+    }
+    let Subject::List(kind) = subject else { return None };
+
+    if one.other_context.is_some() || other.other_context.is_some() {
+        if judge.memory.server.connections.differ_anyway.contains(kind) {
+            return None;
+        }
+        Some((&NO_CONTEXT, "depends on the capabilities that earlier requests declared"))
+    } else if one.call.is_some() || other.call.is_some() {
+        Some((side_effect_rule(*kind), "differs on the connection that called a tool"))
+    } else {
+        Some((sameness_rule(*kind), "differs between two connections"))
+    }
+}
+
 pub static SCOPE_IS_NOT_ACCESS: Rule = Rule {
     id: "cache/scope-is-not-access-control",
     side: Side::Server,
@@ -181,73 +299,31 @@ pub static SCOPE_IS_NOT_ACCESS: Rule = Rule {
     fix: "Check access before looking in the server's own cache, or key that cache by caller.",
 };
 
-fn compare(judge: &mut Judge, subject: &Subject, one: &Sample, other: &Sample, samples: &[Sample]) {
-    // Processes that have been written to may each hold their own data.
-    if one.process != other.process && other.is_touched || one.calls != other.calls {
-        return;
-    }
-    let marks = || samples.iter().rev().take(4).flat_map(|sample| sample.marks);
-    if let [.., refused, owner, intruder] = samples
-        && refused.digest.is_none()
-        && owner.digest.is_some()
-        && !owner.is_public
-        && refused.caller == intruder.caller
-        && owner.caller != intruder.caller
-        && refused.calls == intruder.calls
-    {
+/// A caller that was refused something private must not get it once its owner has read it, as from a shared cache.
+fn check_access(judge: &mut Judge, subject: &Subject, samples: &[Sample]) {
+    let [.., refused, owner, intruder] = samples else { return };
+
+    let is_private = refused.digest.is_none() && owner.digest.is_some() && !owner.is_public;
+    let asks_again = refused.caller == intruder.caller && owner.caller != intruder.caller;
+    if is_private && asks_again && refused.calls == intruder.calls {
         judge.check(&SCOPE_IS_NOT_ACCESS, intruder.digest != owner.digest, || {
             breach(format!("A caller was refused {subject}, and then given it once another caller had read it."))
-                .citing(marks())
+                .citing(latest_marks(samples))
         });
-    }
-    let (mixed, called) = (one.mixed.or(other.mixed), one.called.or(other.called));
-    let (rule, why): (&'static Rule, _) = match subject {
-        _ if one.caller != other.caller && (one.is_public || other.is_public) => {
-            (&PUBLIC_IS_SHARED, "differs between two callers, and is marked `public`")
-        }
-        _ if one.caller != other.caller => return,
-        Subject::List(kind) if mixed.is_some() && judge.server.differs_anyway[*kind as usize] => return,
-        Subject::List(_) if mixed.is_some() => {
-            (&NO_CONTEXT, "depends on the capabilities that earlier requests declared")
-        }
-        Subject::List(kind) => {
-            let [same, unaffected] = rules_of(*kind);
-            if called.is_some() {
-                (unaffected, "differs on the connection that called a tool")
-            } else {
-                (same, "differs between two connections")
-            }
-        }
-        _ => return,
-    };
-    if one.digest == other.digest {
-        if let (Subject::List(kind), true) = (subject, one.caller == other.caller) {
-            judge.pass(rules_of(*kind)[0]);
-        }
-        return judge.pass(rule);
-    }
-    judge.server.lists_differ = true;
-    let repeats = |pair: &[Sample]| {
-        (pair[0].connection, pair[0].digest, pair[0].calls) == (pair[2].connection, pair[2].digest, pair[2].calls)
-    };
-    if samples.len() == TURNS && samples.windows(3).all(repeats) {
-        let found =
-            breach(format!("What the server shows as {subject} {why}.")).citing(marks().chain(mixed).chain(called));
-        judge.fail(rule, found.about(subject.key()));
-        if let (Subject::List(kind), None) = (subject, mixed) {
-            judge.server.differs_anyway[*kind as usize] |= one.caller == other.caller;
-        }
     }
 }
 
 /// With one process for each connection, a change for all and a change for one look the same.
-pub(crate) fn on_interval(judge: &mut Judge, interval: &Interval) {
-    let called = judge.connection.called.filter(|_| judge.process.activity.last_call_at >= interval.before.at);
-    if *interval.subject == Subject::List(ListKind::Tools) && judge.transport() == Transport::Stdio && called.is_some()
-    {
+pub(super) fn on_interval(judge: &mut Judge, interval: &Interval) {
+    let Some(call) = judge.connection.requests.latest_call() else { return };
+    let is_tools_on_stdio =
+        *interval.subject == Subject::List(ListKind::Tools) && judge.transport() == Transport::Stdio;
+
+    if is_tools_on_stdio && judge.process.activity.last_call_at >= interval.before.at {
         judge.check(&TOOLS_UNAFFECTED, !interval.has_changed, || {
-            let text = "A tool call changed the list of tools. That is legal only if every other connection sees the same change.";
-            breach(text).citing(interval.marks().chain(called)).at_most(Level::Advice)
+            let text = "A tool call changed the list of tools. \
+                        That is legal only if every other connection sees the same change.";
+            breach(text).citing(interval.marks()).citing([call]).at_most(Level::Advice)
         });
     }
 }

@@ -3,4 +3,6 @@
 pub mod changes;
 pub mod connections;
 pub mod mutation;
+
+pub(crate) mod inquiry;
 pub(crate) mod sightings;

@@ -10,26 +10,30 @@
 //!
 //! A log of requests changes with each of them, and that is no change to the server's data.
 
-use super::sightings::Interval;
-use crate::{
-    Effect, Ledger, ListKind, Mark, Method, Rule, Subject,
-    finding::breach,
-    judge::{Judge, without_name},
-    naming,
-    rule::prelude::*,
-    state::{Cause, Inquiry, Series, Server, Sighting, Standing, Tally, View},
+use super::{
+    inquiry::{Inquiry, Standing},
+    sightings::{Interval, Sighting},
 };
-use std::time::Duration;
+use crate::{
+    Ledger, ListKind, Mark, Method,
+    finding::breach,
+    naming,
+    protocol::{Cause, Effect, Subject},
+    rule::prelude::*,
+    rules::{Judge, complaints::without_name},
+};
+use std::{collections::BTreeMap, time::Duration};
 
 /// A control lasts at least this long, and this many times as long as the trial that it is for.
 pub const CONTROL: Duration = Duration::from_millis(50);
 pub const CONTROL_RATIO: u32 = 15;
+
 pub const TRIALS: u8 = 3;
+
 /// Looks in a series, and equal steps in a tally.
 pub const SERIES: usize = 7;
 
 const MAX_INQUIRIES: usize = 64;
-const MAX_NUMBERS: usize = 32;
 
 /// Words in the name of something that shows what the server has been asked.
 const RECORDS: &str = "audit log logs calls metrics telemetry usage diagnostics";
@@ -71,70 +75,121 @@ pub static IDEMPOTENT: Rule = Rule {
     fix: "Remove the hint, or make the second call do nothing.",
 };
 
+/// Each kind of request that promises to change nothing, with the rule that holds it to that.
 const PROMISES: [(Effect, &Rule); 3] =
     [(Effect::Look, &READS), (Effect::ReadOnlyCall, &READ_ONLY), (Effect::RepeatedCall, &IDEMPOTENT)];
 
-pub(crate) fn on_first_sighting(judge: &mut Judge, subject: &Subject, sighting: &Sighting) {
-    let Some(inquiry) = judge.server.inquiries.get_mut(subject).filter(|inquiry| inquiry.standing == Standing::Open)
-    else {
-        return;
-    };
-    if inquiry.series.len() < 2 * usize::from(TRIALS) {
-        let series = Series { values: vec![sighting.digest], began: judge.process.age(sighting.asked), changed: None };
-        inquiry.series.entry(judge.connection.link.process).or_insert(series);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    /// The longest that each subject has been seen to hold still with nothing asked.
+    steady_for: BTreeMap<Subject, Duration>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ServerMemory {
+    inquiries: BTreeMap<Subject, Inquiry>,
+}
+
+impl ServerMemory {
+    pub fn open_inquiries(&self) -> impl Iterator<Item = (&Subject, &Inquiry)> {
+        self.inquiries.iter().filter(|(_, inquiry)| inquiry.standing == Standing::Open)
+    }
+
+    /// The run is over. What is still undecided makes its rules inconclusive.
+    pub fn conclude(&self, ledger: &mut Ledger) {
+        for (subject, inquiry) in &self.inquiries {
+            let is_undecided = matches!(inquiry.standing, Standing::Open | Standing::Undecidable);
+            let is_varying_output = matches!(subject, Subject::Output(..)) && inquiry.changes_by_itself;
+            if !is_undecided || is_varying_output {
+                continue;
+            }
+
+            for rule in rules_in_question(inquiry) {
+                let why =
+                    format!("With no write to explain it, {subject} changed. It may be a clock or a random value.");
+                ledger.doubt(rule, why);
+            }
+        }
     }
 }
 
-pub(crate) fn on_interval(judge: &mut Judge, interval: &Interval, view: &mut View, text: &str) {
-    let Interval { subject, before, after, has_changed, .. } = *interval;
+fn rules_in_question(inquiry: &Inquiry) -> impl Iterator<Item = &'static Rule> {
+    PROMISES.into_iter().filter(|(effect, _)| inquiry.effects.contains(effect)).map(|(_, rule)| rule)
+}
+
+fn steady_for(judge: &Judge, subject: &Subject) -> Duration {
+    judge.memory.connection.mutation.steady_for.get(subject).copied().unwrap_or_default()
+}
+
+pub(super) fn on_first_sighting(judge: &mut Judge, subject: &Subject, sighting: &Sighting) {
+    if let Some(inquiry) = judge.memory.server.mutation.inquiries.get_mut(subject)
+        && inquiry.standing == Standing::Open
+    {
+        inquiry.begin_series(judge.connection.link.process, sighting.digest, judge.process.age(sighting.asked));
+    }
+}
+
+/// `text` is that of the second look.
+pub(super) fn on_interval(judge: &mut Judge, interval: &Interval, text: &str) {
+    let Interval { subject, before, after, .. } = *interval;
     if interval.is_written {
         return;
     }
-    // The second look is counted, and may be the only request.
-    let others = PROMISES.iter().map(|(effect, _)| interval.count(*effect)).sum::<u32>().saturating_sub(1);
-    let effects = PROMISES.into_iter().filter(|(effect, _)| {
-        interval.count(*effect) > u32::from(*effect == after.stamp.effect && *effect != Effect::Look)
-    });
+
+    // The counts include the second look.
+    let requests_between = PROMISES.iter().map(|(effect, _)| interval.count(*effect)).sum::<u32>().saturating_sub(1);
     let is_isolated = before.is_isolated && after.is_isolated;
-    let gap = after.asked.saturating_sub(before.at);
-    if !has_changed {
-        let could_show = *subject != Subject::List(ListKind::Tools);
-        effects.filter(|(effect, _)| could_show || *effect == Effect::Look).for_each(|(_, rule)| judge.pass(rule));
-        if others == 0 && is_isolated {
-            view.steady_for = view.steady_for.max(gap);
-        }
-    } else if judge.server.inquiries.len() < MAX_INQUIRIES {
-        let suspects: Vec<_> = effects.map(|(effect, _)| effect).collect();
-        if !suspects.is_empty() {
-            judge.server.inquiries.entry(subject.clone()).or_insert_with(|| open(interval, suspects, view));
-        }
+
+    if interval.has_changed {
+        open_inquiry(judge, interval);
+    } else {
+        on_unchanged(judge, interval, requests_between == 0 && is_isolated);
     }
-    let Some(mut inquiry) = judge.server.inquiries.remove(subject) else { return };
+
+    let Some(mut inquiry) = judge.memory.server.mutation.inquiries.remove(subject) else { return };
     if inquiry.standing == Standing::Open && is_isolated {
-        match (others, &after.stamp.previous) {
-            (0, _) => on_quiet(judge, &mut inquiry, interval, view, text),
-            (1, Some((cause, _))) if has_changed && is_record_of(subject, cause, text) => {
-                excuse_record(judge, &mut inquiry, subject)
+        match (requests_between, &after.stamp.previous) {
+            (0, _) => on_quiet_interval(judge, &mut inquiry, interval, text),
+            (1, Some((cause, _))) if interval.has_changed && is_record_of(subject, cause, text) => {
+                excuse_record(judge, &mut inquiry, subject);
             }
-            (1, Some((cause, mark))) => on_trial(judge, &mut inquiry, interval, view, cause, *mark),
+            (1, Some((cause, mark))) => on_trial(judge, &mut inquiry, interval, cause, *mark),
             _ => {}
         }
     }
-    judge.server.inquiries.insert(subject.clone(), inquiry);
+    judge.memory.server.mutation.inquiries.insert(subject.clone(), inquiry);
 }
 
-fn open(interval: &Interval, effects: Vec<Effect>, view: &View) -> Inquiry {
-    Inquiry {
-        between: [interval.before.marks[0], interval.after.marks[0]],
-        lead: None,
-        changes_by_itself: false,
-        standing: Standing::Open,
-        effects,
-        hits: 0,
-        hit_in: None,
-        pristine: view.pristine,
-        series: Default::default(),
-        tally: Tally::default(),
+/// The promises of the requests that were made during the interval.
+fn promises_tested<'a>(interval: &'a Interval) -> impl Iterator<Item = (Effect, &'static Rule)> + 'a {
+    PROMISES.into_iter().filter(|(effect, _)| {
+        // A read can change what it reads, but the call that shows an output is not tested by that output.
+        let is_own_call = *effect == interval.after.stamp.effect && *effect != Effect::Look;
+        interval.count(*effect) > u32::from(is_own_call)
+    })
+}
+
+/// `is_quiet`: nothing else was asked during the interval.
+fn on_unchanged(judge: &mut Judge, interval: &Interval, is_quiet: bool) {
+    // That a call leaves the list of tools alone says nothing of what it does to the server's data.
+    let shows_data = *interval.subject != Subject::List(ListKind::Tools);
+    for (effect, rule) in promises_tested(interval) {
+        if shows_data || effect == Effect::Look {
+            judge.pass(rule);
+        }
+    }
+
+    if is_quiet && interval.gap() > steady_for(judge, interval.subject) {
+        judge.memory.connection.mutation.steady_for.insert(interval.subject.clone(), interval.gap());
+    }
+}
+
+fn open_inquiry(judge: &mut Judge, interval: &Interval) {
+    let inquiries = &mut judge.memory.server.mutation.inquiries;
+    let suspects: Vec<_> = promises_tested(interval).map(|(effect, _)| effect).collect();
+
+    if !suspects.is_empty() && inquiries.len() < MAX_INQUIRIES {
+        inquiries.entry(interval.subject.clone()).or_insert_with(|| Inquiry::open(interval, suspects));
     }
 }
 
@@ -142,139 +197,84 @@ fn open(interval: &Interval, effects: Vec<Effect>, view: &View) -> Inquiry {
 fn is_record_of(subject: &Subject, cause: &Cause, text: &str) -> bool {
     let is_other_tool = cause.method == Method::CallTool && cause.name != subject.key();
     let names_tool = is_other_tool && without_name(text, &cause.name) != text;
+
     names_tool || naming::says(subject.key(), RECORDS)
 }
 
 fn excuse_record(judge: &mut Judge, inquiry: &mut Inquiry, subject: &Subject) {
-    for (_, rule) in PROMISES.into_iter().filter(|(effect, _)| inquiry.effects.contains(effect)) {
+    for rule in rules_in_question(inquiry) {
         judge.doubt(rule, format!("With no write to explain it, {subject} changed. It looks like a log of requests."));
     }
     inquiry.standing = Standing::Innocent;
 }
 
-fn on_trial(judge: &mut Judge, inquiry: &mut Inquiry, interval: &Interval, view: &View, cause: &Cause, mark: Mark) {
-    let process = Some(judge.connection.link.process);
+/// Two looks with one request between them.
+fn on_trial(judge: &mut Judge, inquiry: &mut Inquiry, interval: &Interval, cause: &Cause, request: Mark) {
+    let process = judge.connection.link.process;
     if !interval.has_changed {
-        // An effect may happen only once in a process, so a miss counts only where there has been no hit.
-        if inquiry.lead.as_ref() == Some(cause) && inquiry.hit_in != process {
-            (inquiry.lead, inquiry.hits) = (None, 0);
-        }
+        return inquiry.note_miss(cause, process);
+    }
+
+    let duration = interval.after.at - interval.before.asked;
+    let has_control = steady_for(judge, interval.subject) >= CONTROL.max(duration * CONTROL_RATIO);
+    if !inquiry.note_hit(cause, process, has_control) {
         return;
     }
-    if inquiry.lead.as_ref() != Some(cause) {
-        (inquiry.lead, inquiry.hits) = (Some(cause.clone()), 0);
-    }
-    inquiry.hit_in = process;
-    let window = interval.after.at - interval.before.asked;
-    inquiry.hits += u8::from(!inquiry.changes_by_itself && view.steady_for >= CONTROL.max(window * CONTROL_RATIO));
-    if let Some((effect, rule)) =
-        PROMISES.into_iter().find(|(effect, _)| *effect == cause.effect).filter(|_| inquiry.hits >= TRIALS)
-    {
-        let name = if cause.name.is_empty() { cause.method.name() } else { &cause.name };
-        let act = match effect {
-            Effect::Look if cause.name.is_empty() => format!("`{name}`"),
-            Effect::Look => format!("`{}` of {name:?}", cause.method.name()),
-            Effect::ReadOnlyCall => format!("A call of the read-only tool {name:?}"),
-            _ => format!("A second, identical call of the idempotent tool {name:?}"),
-        };
-        let text = format!(
-            "{act} changed {}, in {TRIALS} trials. It held still for longer with nothing asked.",
-            interval.subject
-        );
-        judge.fail(
-            rule,
-            breach(text)
-                .citing(interval.marks().chain([mark]))
-                .about(name)
-                .facet(name)
-                .triggered_by(cause.method.into()),
-        );
-        inquiry.standing = Standing::Guilty;
-    }
+    let Some((effect, rule)) = PROMISES.into_iter().find(|(effect, _)| *effect == cause.effect) else { return };
+
+    let name = if cause.name.is_empty() { cause.method.name() } else { &cause.name };
+    let act = match effect {
+        Effect::Look if cause.name.is_empty() => format!("`{name}`"),
+        Effect::Look => format!("`{}` of {name:?}", cause.method.name()),
+        Effect::ReadOnlyCall => format!("A call of the read-only tool {name:?}"),
+        _ => format!("A second, identical call of the idempotent tool {name:?}"),
+    };
+    let subject = interval.subject;
+    let text = format!("{act} changed {subject}, in {TRIALS} trials. It held still for longer with nothing asked.");
+
+    let found = breach(text).citing(interval.marks()).citing([request]).about(name).facet(name);
+    judge.fail(rule, found.triggered_by(cause.method.into()));
+    inquiry.standing = Standing::Guilty;
 }
 
 /// Two looks with nothing but time between them.
-fn on_quiet(judge: &mut Judge, inquiry: &mut Inquiry, interval: &Interval, view: &View, text: &str) {
-    let Interval { subject, before, after, has_changed, .. } = *interval;
-    let gap = after.asked.saturating_sub(before.at);
-    inquiry.changes_by_itself |= has_changed;
-    let mut is_series_over = false;
-    if let Some(series) =
-        inquiry.series.get_mut(&judge.connection.link.process).filter(|series| series.values.len() < SERIES)
-    {
-        series.values.push(after.digest);
-        series.changed = series.changed.or((has_changed && gap < CONTROL).then_some(judge.process.age(after.at)));
-        is_series_over = series.values.len() == SERIES;
+fn on_quiet_interval(judge: &mut Judge, inquiry: &mut Inquiry, interval: &Interval, text: &str) {
+    let subject = interval.subject;
+    inquiry.changes_by_itself |= interval.has_changed;
+    inquiry.tally.add(text, interval.gap());
+
+    let age = judge.process.age(interval.after.at);
+    let is_series_over = inquiry.extend_series(judge.connection.link.process, interval, age);
+
+    if inquiry.tally.counts_looks() {
+        let proof = "A number in it moves by the same step at each read, however long the wait";
+        return on_changed_by_looks(judge, inquiry, interval, proof);
     }
-    // What a tool returns may hold a request number, which is no change to the server's data.
-    let can_be_blamed = !matches!(subject, Subject::Output(..));
-    let evidence = if tally(&mut inquiry.tally, text, gap) {
-        "A number in it moves by the same step at each read, however long the wait"
-    } else if is_series_over && repeats_in_fresh_processes(inquiry) {
-        "Three fresh processes showed the same values in the same order, however long the wait"
+    if is_series_over && inquiry.repeats_in_fresh_processes() {
+        let proof = "Three fresh processes showed the same values in the same order, however long the wait";
+        return on_changed_by_looks(judge, inquiry, interval, proof);
+    }
+
+    let is_like_a_clock = inquiry.varies_between_processes() || matches!(subject, Subject::Output(..));
+    if is_series_over && inquiry.changes_by_itself && is_like_a_clock && !inquiry.tally.may_count_looks() {
+        // What has been seen to survive a read is not changed by reads.
+        let has_survived_a_read = !steady_for(judge, subject).is_zero();
+        inquiry.standing = if has_survived_a_read { Standing::Innocent } else { Standing::Undecidable };
+    }
+}
+
+/// It is proved that looking at the subject changes it.
+fn on_changed_by_looks(judge: &mut Judge, inquiry: &mut Inquiry, interval: &Interval, proof: &str) {
+    let subject = interval.subject;
+
+    if matches!(subject, Subject::Output(..)) {
+        // What a tool returns may hold a request number, which is no change to the server's data.
+        inquiry.standing = Standing::Undecidable;
+    } else if naming::says(subject.key(), RECORDS) {
+        excuse_record(judge, inquiry, subject);
     } else {
-        let firsts = || inquiry.series.values().map(|series| series.values[0]).chain(inquiry.pristine);
-        let complete: Vec<_> = inquiry.series.values().filter(|series| series.values.len() == SERIES).collect();
-        let varies =
-            firsts().min() != firsts().max() || complete.windows(2).any(|pair| pair[0].values != pair[1].values);
-        let may_be_tally = inquiry.tally.numbers.iter().any(|(_, step, run)| *step != 0 && *run > 2);
-        if is_series_over && inquiry.changes_by_itself && (varies || !can_be_blamed) && !may_be_tally {
-            // What has been seen to survive a read is not changed by reads.
-            inquiry.standing = if view.steady_for.is_zero() { Standing::Undecidable } else { Standing::Innocent };
-        }
-        return;
-    };
-    if can_be_blamed && naming::says(subject.key(), RECORDS) {
-        return excuse_record(judge, inquiry, subject);
-    }
-    inquiry.standing = if can_be_blamed { Standing::Guilty } else { Standing::Undecidable };
-    if can_be_blamed {
-        let found = breach(format!("Reading {subject} changes it. {evidence}.")).citing(interval.marks());
+        let found = breach(format!("Reading {subject} changes it. {proof}.")).citing(interval.marks());
         judge.fail(&READS, found.about(subject.key()).facet(subject.key()));
-    }
-}
-
-/// Says whether some number has kept one step through a whole series of looks, at both short and long gaps.
-fn tally(tally: &mut Tally, text: &str, gap: Duration) -> bool {
-    let numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<i64>().ok());
-    let earlier = std::mem::take(&mut tally.numbers);
-    tally.numbers = numbers
-        .take(MAX_NUMBERS)
-        .enumerate()
-        .map(|(index, number)| match earlier.get(index) {
-            Some(&(last, step, run)) if number - last == step => (number, step, run.saturating_add(1)),
-            Some(&(last, ..)) => (number, number - last, 1),
-            None => (number, 0, 0),
-        })
-        .collect();
-    tally.gaps.drain(..tally.gaps.len().saturating_sub(SERIES - 1));
-    tally.gaps.push(gap);
-    let (short, long) =
-        (tally.gaps.iter().min().copied().unwrap_or_default(), tally.gaps.iter().max().copied().unwrap_or_default());
-    long >= CONTROL.max(short * CONTROL_RATIO)
-        && tally.numbers.iter().any(|(_, step, run)| *step != 0 && usize::from(*run) >= SERIES)
-}
-
-fn repeats_in_fresh_processes(inquiry: &Inquiry) -> bool {
-    let all: Vec<_> = inquiry.series.values().filter(|series| series.values.len() == SERIES).collect();
-    let earliest_change = all.iter().filter_map(|series| series.changed).min();
-    all.len() >= usize::from(TRIALS)
-        && all.windows(2).all(|pair| pair[0].values == pair[1].values)
-        && earliest_change.is_some_and(|age| all.iter().any(|series| series.began > age))
-}
-
-pub(crate) fn conclude(server: &Server, ledger: &mut Ledger) {
-    for (subject, inquiry) in server
-        .inquiries
-        .iter()
-        .filter(|(_, inquiry)| matches!(inquiry.standing, Standing::Open | Standing::Undecidable))
-    {
-        let is_own_output = matches!(subject, Subject::Output(..)) && inquiry.changes_by_itself;
-        for (_, rule) in PROMISES.into_iter().filter(|(effect, _)| !is_own_output && inquiry.effects.contains(effect)) {
-            ledger.doubt(
-                rule,
-                format!("With no write to explain it, {subject} changed. It may be a clock or a random value."),
-            );
-        }
+        inquiry.standing = Standing::Guilty;
     }
 }

@@ -1,189 +1,72 @@
-//! Keeps the record of activity, and turns responses into sightings for the rules about history.
+//! Turns responses into *sightings* of what a client can see, and two sightings of one thing into an *interval*.
+//!
+//! The other rules in this folder judge intervals: what changed, and what the client did in between.
 
 use super::{changes, connections, mutation};
 use crate::{
-    ABSENT, Digest, ListKind, Mark, Method, Subject,
-    judge::{Judge, Response},
-    rules::server::caching,
-    state::{Activity, Cause, Effect, Paging, PendingRequest, Sighting, Stamp, View},
+    Digest, Mark,
+    protocol::{self, Effect, Page, PendingRequest, Response, Stamp, Subject},
+    rules::{Judge, server::caching},
     wire,
 };
 use serde_json::Value;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
-/// Subjects that one connection keeps a view of. Tool outputs, which are endless, get a share.
+/// Subjects that one connection keeps a view of. Tool outputs, which are endless, get only a share.
 const MAX_VIEWS: usize = 4096;
 const MAX_OUTPUT_VIEWS: usize = 256;
 
-fn call_digest(request: &PendingRequest) -> Digest {
-    Digest::of((&request.name, request.arguments))
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    views: BTreeMap<Subject, View>,
 }
 
-fn effect_of(judge: &Judge, request: &PendingRequest) -> Effect {
-    let tool = || judge.connection.catalog.item(ListKind::Tools, &request.name).filter(|_| request.oddity.is_none());
-    match request.method {
-        Method::Ping | Method::Discover | Method::Other => Effect::None,
-        _ if request.cursor.is_some() => Effect::None,
-        // However else it is odd, a call that names no tool runs none.
-        Method::CallTool if request.name.contains(ABSENT) || request.name.is_empty() && tool().is_none() => {
-            Effect::None
-        }
-        Method::CallTool => match tool() {
-            Some(tool) if tool.is_read_only => Effect::ReadOnlyCall,
-            Some(tool) if tool.is_idempotent && judge.process.activity.last_call == Some(call_digest(request)) => {
-                Effect::RepeatedCall
-            }
-            _ => Effect::Write,
-        },
-        Method::ReadResource | Method::GetPrompt | Method::Complete => Effect::Look,
-        method if method.list().is_some() => Effect::Look,
-        _ => Effect::Write,
+/// What has been seen of one subject.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct View {
+    last: Sighting,
+    pristine: Option<Digest>,
+    is_volatile: bool,
+}
+
+impl Memory {
+    pub fn has_seen(&self, subject: &Subject) -> bool {
+        self.views.contains_key(subject)
+    }
+
+    /// Whether the subject has ever changed with no write to explain it.
+    pub fn is_volatile(&self, subject: &Subject) -> bool {
+        self.views.get(subject).is_some_and(|view| view.is_volatile)
     }
 }
 
-fn subject_of(request: &PendingRequest, effect: Effect) -> Option<Subject> {
-    match request.method {
-        Method::ReadResource => Some(Subject::Resource(request.name.clone())),
-        Method::CallTool if effect == Effect::ReadOnlyCall => {
-            Some(Subject::Output(request.name.clone(), request.arguments))
-        }
-        method => method.list().map(Subject::List),
-    }
+/// A request that has just shown a subject. For a list it is the request for the first page.
+pub(super) struct Look<'a> {
+    pub subject: Subject,
+    pub request: Mark,
+    pub asked: Duration,
+    pub stamp: &'a Stamp,
+    /// The digest of the client capabilities under which it was made.
+    pub context: Digest,
+    /// `None` for an error.
+    pub result: Option<&'a Value>,
 }
 
-/// Whether the request counts as work in flight. One that may never be answered cannot.
-fn is_work(request: &PendingRequest, effect: Effect) -> bool {
-    effect != Effect::None && request.is_awaited()
-}
-
-pub(crate) fn on_begin(judge: &mut Judge, request: &PendingRequest) -> Stamp {
-    let effect = effect_of(judge, request);
-    let notifications = subject_of(request, effect).map_or(0, |subject| judge.connection.notifications(&subject));
-    if request.method == Method::CallTool && effect != Effect::None {
-        judge.connection.called = Some(judge.mark);
-        judge.server.is_touched = true;
-        judge.process.activity.calls += 1;
-        judge.process.activity.last_call_at = judge.now;
-    }
-    let activity = &mut judge.process.activity;
-    let (is_alone, is_beside_write) = (activity.busy == 0, activity.writing > 0);
-    let mut previous = None;
-    if effect != Effect::None {
-        activity.counts[effect as usize] += 1;
-        previous =
-            activity.last.replace((Cause { effect, method: request.method, name: request.name.clone() }, judge.mark));
-    }
-    if effect == Effect::Write {
-        activity.last_call = None;
-    }
-    activity.busy += u32::from(is_work(request, effect));
-    activity.writing += u32::from(is_work(request, effect) && effect == Effect::Write);
-    Stamp {
-        order: request.order,
-        effect,
-        counts: activity.counts,
-        is_work: is_work(request, effect),
-        is_alone,
-        is_beside_write,
-        previous,
-        notifications,
-        generation: judge.process.cache.generation,
-    }
-}
-
-fn release(activity: &mut Activity, stamp: &Stamp) {
-    activity.busy -= u32::from(stamp.is_work);
-    activity.writing -= u32::from(stamp.is_work && stamp.effect == Effect::Write);
-}
-
-pub(crate) fn on_cancel(activity: &mut Activity, request: &mut PendingRequest) {
-    release(activity, &request.stamp);
-    request.stamp.is_work = false;
-    activity.counts[Effect::Write as usize] += u32::from(request.stamp.effect == Effect::Write);
-}
-
-pub(crate) fn on_end(judge: &mut Judge, request: &PendingRequest) {
-    release(&mut judge.process.activity, &request.stamp);
-}
-
-/// A task begins or ends. Until it ends it may write at any time.
-pub(crate) fn on_background_work(judge: &mut Judge, begins: bool) {
-    let activity = &mut judge.process.activity;
-    activity.writing = if begins { activity.writing + 1 } else { activity.writing - 1 };
-    activity.counts[Effect::Write as usize] += 1;
-}
-
-/// Another connection has come or gone, which a resource may well show.
-pub(crate) fn on_company(judge: &mut Judge) {
-    judge.process.activity.counts[Effect::Write as usize] += 1;
-}
-
-pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    let (request, activity) = (response.request, &mut judge.process.activity);
-    let has_succeeded = response.success().is_some();
-    if response.answers(Method::CallTool)
-        && request.stamp.effect == Effect::Write
-        && has_succeeded
-        && !request.stamp.is_beside_write
-        && request.stamp.writes() == activity.writes()
-    {
-        activity.last_call = Some(call_digest(request));
-    }
-    let Some(subject) =
-        subject_of(request, request.stamp.effect).filter(|_| request.oddity.is_none() && !request.is_retry)
-    else {
-        return;
-    };
-    let content = match (&subject, response.complete()) {
-        (Subject::List(_), _) => return,
-        (Subject::Resource(_), Some(result)) => &result["contents"],
-        (Subject::Output(..), Some(result)) => &result["content"],
-        (_, None) if response.error().is_some() => &Value::Null,
-        (_, None) => return,
-    };
-    let limit = if matches!(subject, Subject::Output(..)) { MAX_OUTPUT_VIEWS } else { MAX_VIEWS };
-    if judge.connection.views.len() >= limit && !judge.connection.has_seen(&subject) {
-        return;
-    }
-    // `_meta` is about the exchange, not the data, so it does not count.
-    let parts: Vec<_> = wire::items(content)
-        .iter()
-        .map(|part| part.get("text").or(part.get("blob")).or(part.get("data")).unwrap_or(&part["uri"]))
-        .collect();
-    let digest =
-        Digest::of((content.is_null(), &parts, response.complete().map(|result| &result["structuredContent"])));
-    connections::on_sighting(judge, response, &subject, (!content.is_null()).then_some(digest), request.mark);
-    let sighting = sighting(judge, response, digest, request.at, [request.mark, judge.mark], &request.stamp);
-    observe(judge, response, subject, sighting, parts.first().map_or("", |part| wire::text(part)));
-}
-
-pub(crate) fn on_listed(judge: &mut Judge, response: &Response, kind: ListKind, paging: &Paging) {
-    let (subject, listing) = (Subject::List(kind), &paging.listing);
-    connections::on_sighting(judge, response, &subject, Some(listing.keys), listing.marks[0]);
-    let sighting =
-        sighting(judge, response, listing.content, paging.began, [listing.marks[0], judge.mark], &paging.stamp);
-    observe(judge, response, subject, sighting, "");
-}
-
-fn sighting(
-    judge: &Judge,
-    response: &Response,
-    digest: Digest,
-    asked: Duration,
-    marks: [Mark; 2],
-    stamp: &Stamp,
-) -> Sighting {
-    let is_isolated = stamp.is_alone && stamp.counts == judge.process.activity.counts;
-    Sighting {
-        digest,
-        asked,
-        at: judge.now,
-        sent_by_then: judge.process.sent,
-        marks,
-        stamp: stamp.clone(),
-        is_isolated,
-        ttl: response.complete().map(caching::ttl).unwrap_or_default(),
-    }
+/// What is kept of a look.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Sighting {
+    pub digest: Digest,
+    pub asked: Duration,
+    /// When it was answered.
+    pub at: Duration,
+    /// The order of the last message sent by then.
+    sent_by_then: u32,
+    /// The request and the response.
+    pub marks: [Mark; 2],
+    pub stamp: Stamp,
+    /// Whether it stayed the only request in flight until it was answered.
+    pub is_isolated: bool,
+    pub ttl: Duration,
 }
 
 /// Two sightings of one subject, the second asked for after the first was answered.
@@ -194,6 +77,10 @@ pub(crate) struct Interval<'a> {
     pub has_changed: bool,
     /// A write was in flight at some time during it.
     pub is_written: bool,
+    /// The subject has changed with no write to explain it, in this interval or an earlier one.
+    pub is_volatile: bool,
+    /// The subject's first value, if no tool call came before it.
+    pub pristine: Option<Digest>,
 }
 
 impl Interval<'_> {
@@ -203,43 +90,113 @@ impl Interval<'_> {
 
     /// How many requests with this effect began during it, the second look included.
     pub fn count(&self, effect: Effect) -> u32 {
-        self.after.stamp.counts[effect as usize] - self.before.stamp.counts[effect as usize]
+        self.after.stamp.counts.of(effect) - self.before.stamp.counts.of(effect)
+    }
+
+    /// The time from the first response to the second request.
+    pub fn gap(&self) -> Duration {
+        self.after.asked.saturating_sub(self.before.at)
     }
 }
 
-fn observe(judge: &mut Judge, response: &Response, subject: Subject, sighting: Sighting, text: &str) {
-    if !judge.connection.is_usual(response.request) {
+/// Takes in the response to a read, or to a call of a read-only tool.
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    let request = response.request;
+    if request.oddity.is_some() || request.is_retry {
         return;
     }
-    let Some(mut view) = judge.connection.views.remove(&subject) else {
-        mutation::on_first_sighting(judge, &subject, &sighting);
-        let pristine = (!judge.server.is_touched).then_some(sighting.digest);
-        let view = View {
-            last: sighting,
-            pristine,
-            is_volatile: false,
-            steady_for: Duration::ZERO,
-            unconfirmed: None,
-            debt: None,
-        };
-        return drop(judge.connection.views.insert(subject, view));
+    let Some(subject) = protocol::subject_of(request, request.stamp.effect) else { return };
+
+    let result = response.complete();
+    let (content, limit) = match &subject {
+        Subject::List(_) => return,
+        _ if result.is_none() && response.error().is_none() => return,
+        Subject::Resource(_) => (result.map_or(&Value::Null, |result| &result["contents"]), MAX_VIEWS),
+        Subject::Output(..) => (result.map_or(&Value::Null, |result| &result["content"]), MAX_OUTPUT_VIEWS),
     };
-    // Requests in flight together have no order, so neither is the later sighting.
-    if sighting.stamp.order > view.last.sent_by_then {
-        let before = std::mem::replace(&mut view.last, sighting.clone());
-        let is_written = before.stamp.is_beside_write || before.stamp.writes() != judge.process.activity.writes();
-        let interval = Interval {
-            subject: &subject,
-            has_changed: before.digest != sighting.digest,
-            before: &before,
-            after: &sighting,
-            is_written,
-        };
-        view.is_volatile |= interval.has_changed && !is_written && interval.count(Effect::RepeatedCall) == 0;
-        mutation::on_interval(judge, &interval, &mut view, text);
-        changes::on_interval(judge, &interval, &mut view);
-        caching::on_interval(judge, &interval);
-        connections::on_interval(judge, &interval);
+
+    let memory = &judge.memory.connection.sightings;
+    if memory.views.len() >= limit && !memory.has_seen(&subject) {
+        return;
     }
-    judge.connection.views.insert(subject, view);
+
+    let parts: Vec<_> = wire::items(content).iter().map(data_of).collect();
+    let digest = Digest::of((content.is_null(), &parts, result.map(|result| &result["structuredContent"])));
+    let text = parts.first().map_or("", |part| wire::text(part));
+
+    let PendingRequest { mark, at, context, .. } = *request;
+    let look = Look { subject, request: mark, asked: at, stamp: &request.stamp, context, result };
+    connections::on_look(judge, &look, if content.is_null() { None } else { Some(digest) });
+    observe(judge, look, digest, text);
+}
+
+/// The data of a content block. Its `_meta` is about the exchange, and does not count.
+fn data_of(block: &Value) -> &Value {
+    block.get("text").or(block.get("blob")).or(block.get("data")).unwrap_or(&block["uri"])
+}
+
+/// Takes in the last page of a list.
+pub(crate) fn on_listed(judge: &mut Judge, page: &Page) {
+    let listing = &page.listing;
+    let look = Look {
+        subject: Subject::List(page.kind),
+        request: listing.marks[0],
+        asked: listing.began,
+        stamp: &listing.stamp,
+        context: page.context,
+        result: Some(page.result),
+    };
+
+    connections::on_look(judge, &look, Some(listing.keys));
+    observe(judge, look, listing.content, "");
+}
+
+/// `text` is that of the first content block, in which a rule may look for a counter.
+fn observe(judge: &mut Judge, look: Look, digest: Digest, text: &str) {
+    if !judge.connection.is_usual(look.context) {
+        return;
+    }
+
+    let sighting = Sighting {
+        digest,
+        asked: look.asked,
+        at: judge.now,
+        sent_by_then: judge.process.sent(),
+        marks: [look.request, judge.mark],
+        stamp: look.stamp.clone(),
+        is_isolated: look.stamp.is_alone && look.stamp.counts == judge.process.activity.counts,
+        ttl: look.result.map(protocol::ttl).unwrap_or_default(),
+    };
+
+    let view = match judge.memory.connection.sightings.views.remove(&look.subject) {
+        None => {
+            mutation::on_first_sighting(judge, &look.subject, &sighting);
+            let pristine = if judge.server.is_touched { None } else { Some(digest) };
+            View { last: sighting, pristine, is_volatile: false }
+        }
+        // Requests in flight together have no order, so neither is the later sighting.
+        Some(view) if sighting.stamp.order <= view.last.sent_by_then => view,
+        Some(view) => on_later_sighting(judge, &look.subject, view, sighting, text),
+    };
+    judge.memory.connection.sightings.views.insert(look.subject, view);
+}
+
+fn on_later_sighting(judge: &mut Judge, subject: &Subject, view: View, sighting: Sighting, text: &str) -> View {
+    let mut interval = Interval {
+        subject,
+        before: &view.last,
+        after: &sighting,
+        has_changed: view.last.digest != sighting.digest,
+        is_written: judge.process.activity.is_written_since(&view.last.stamp),
+        is_volatile: view.is_volatile,
+        pristine: view.pristine,
+    };
+    interval.is_volatile |= interval.has_changed && !interval.is_written && interval.count(Effect::RepeatedCall) == 0;
+
+    mutation::on_interval(judge, &interval, text);
+    changes::on_interval(judge, &interval);
+    caching::on_interval(judge, &interval);
+    connections::on_interval(judge, &interval);
+
+    View { is_volatile: interval.is_volatile, pristine: view.pristine, last: sighting }
 }

@@ -1,153 +1,155 @@
-//! What the two eras share when a server asks its client for something: the question, the answer, and what the
-//! server then makes of it. In a session the question is a request; without one, it is part of a result.
+//! What the two eras share when a server asks its client for input: the question, and what the server then makes of
+//! the answer. In a session the question is a request. On a stateless connection it is part of a result.
 
-use super::{elicitation, fixtures, roots, sampling, tasks, tools::sounds_like_failure};
+use super::{elicitation, fixtures, roots, sampling, tasks};
 use crate::{
-    ABSENT, Capabilities, Method,
+    ABSENT, Capabilities, Digest, Mark, Method,
     finding::breach,
-    judge::{Judge, Response},
-    state::{Asker, Given, PendingRequest, Question},
-    wire::{self, RequestId},
+    protocol::{Given, PendingRequest, Response, ServerRequest},
+    rules::{
+        Judge,
+        complaints::{sounds_like_failure, sounds_unhandled},
+    },
+    wire,
 };
+use compact_str::CompactString;
 use serde_json::Value;
+use std::collections::BTreeMap;
 
 const MAX_ASKERS: usize = 256;
-const MAX_OPEN: usize = 256;
 
-/// Puts a question to the rules of its kind. `place` points at its params, and `call` is the request that raised it.
-pub(crate) fn on_question(
-    judge: &mut Judge,
-    method: Method,
-    params: &Value,
-    place: &str,
-    client: Capabilities,
-    call: Option<&PendingRequest>,
-) -> Question {
+/// The tools, prompts and resources that have asked for input.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ServerMemory {
+    askers: BTreeMap<(Method, CompactString), Asker>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Asker {
+    /// The client capabilities that its questions need.
+    pub needs: Capabilities,
+    /// The latest request during which it asked.
+    pub asked: Mark,
+    /// The arguments of that request. With others, it may fail for reasons of their own.
+    pub arguments: Digest,
+}
+
+impl ServerMemory {
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.askers.contains_key(&(Method::CallTool, name.into()))
+    }
+
+    /// What is known of the tool, prompt or resource that the request names.
+    pub(super) fn asker(&self, request: &PendingRequest) -> Option<Asker> {
+        self.askers.get(&(request.method, request.name.clone())).copied()
+    }
+
+    /// Counts what the request names as one that asks. `None` if there are too many.
+    pub(super) fn note_asker(&mut self, request: &PendingRequest) -> Option<&mut Asker> {
+        let key = (request.method, request.name.clone());
+        if self.askers.len() >= MAX_ASKERS && !self.askers.contains_key(&key) {
+            return None;
+        }
+        Some(self.askers.entry(key).or_default())
+    }
+}
+
+/// A request for sampling, elicitation or roots, in either era.
+pub(super) struct Question<'a> {
+    pub method: Method,
+    pub params: &'a Value,
+    /// The pointer to the params in their message.
+    pub place: &'a str,
+    /// The capabilities of the client that is asked.
+    pub client: Capabilities,
+    /// The request that raised it, where that is known.
+    pub call: Option<&'a PendingRequest>,
+}
+
+/// Puts a question to the rules of its kind.
+pub(super) fn on_question(judge: &mut Judge, question: Question) {
+    let Question { method, params, place, client, call } = question;
     match method {
         Method::CreateMessage => sampling::on_request(judge, params, place, client),
         Method::Elicit => elicitation::on_request(judge, params, place, client),
         _ => {}
     }
-    if let Some(call) = call {
-        fixtures::on_form(judge, call, &params["requestedSchema"], place);
-        if let Some((asker, capability)) = asker(judge, call).zip(method.capability()) {
-            (asker.needs, asker.asked, asker.arguments) = (asker.needs.with(capability), call.mark, call.arguments);
-        }
+
+    let Some(call) = call else { return };
+    fixtures::on_form(judge, call, &params["requestedSchema"], place);
+
+    if let Some(asker) = judge.memory.server.asking.note_asker(call)
+        && let Some(capability) = method.capability()
+    {
+        *asker = Asker { needs: asker.needs.with(capability), asked: call.mark, arguments: call.arguments };
     }
-    let form = params.get("requestedSchema").map(|schema| judge.schemas.keep(schema, judge.revision()).0);
-    Question { method, form }
 }
 
-/// What is known of how the request's subject asks, begun if need be.
-pub(crate) fn asker<'a>(judge: &'a mut Judge, request: &PendingRequest) -> Option<&'a mut Asker> {
-    let (askers, key) = (&mut judge.server.askers, (request.method, request.name.clone()));
-    (askers.len() < MAX_ASKERS || askers.contains_key(&key)).then(|| askers.entry(key).or_default())
-}
+pub(crate) fn on_server_request(judge: &mut Judge, request: &ServerRequest) {
+    let ServerRequest { method, params, .. } = *request;
+    if !method.is_question() || judge.is_modern() {
+        return;
+    }
 
-pub(crate) fn on_server_request(
-    judge: &mut Judge,
-    id: &Value,
-    method: Method,
-    params: &Value,
-    carrier: Option<&RequestId>,
-) {
-    let Some(id) = RequestId::of(id).filter(|_| method.is_question() && !judge.modern()) else { return };
-    let call = carrier.or(judge.connection.sole_call()).cloned();
-    let request = call
-        .as_ref()
-        .and_then(|call| judge.connection.pending_request(call))
-        .filter(|request| request.method.takes_input())
-        .cloned();
-    let question = on_question(judge, method, params, "/params", judge.connection.client, request.as_ref());
+    let connection = judge.connection;
+    let raised_by = request.raised_by.as_ref().and_then(|id| connection.pending_request(id));
+    let call = raised_by.filter(|call| call.method.takes_input());
+    let client = connection.handshake.usable_by_server();
+    on_question(judge, Question { method, params, place: "/params", client, call });
+
+    fixtures::on_asked(judge, method);
     if method == Method::ListRoots {
         roots::on_asked(judge);
     }
-    let inputs = &mut judge.connection.inputs;
-    inputs.latest.insert(method, judge.process.sent);
-    if inputs.open.len() < MAX_OPEN {
-        inputs.open.insert(id, (question, call));
-    }
 }
 
-pub(crate) fn on_client_response(judge: &mut Judge, id: &RequestId, response: &Value) {
-    let Some((question, Some(call))) = judge.connection.inputs.open.remove(id) else { return };
-    let given = given(judge, question, &response["result"]);
-    if let Some(request) =
-        judge.connection.pending.get_mut(&call).filter(|request| request.given.is_none_or(|(old, _)| old < given))
-    {
-        request.given = Some((given, judge.mark));
-    }
-}
-
-/// How an answer stands to its question. A failure has a null result.
-pub(crate) fn given(judge: &Judge, Question { method, form }: Question, result: &Value) -> Given {
-    let is_refusal = match method {
-        Method::Elicit => result["action"] != "accept",
-        Method::ListRoots => wire::items(&result["roots"]).is_empty(),
-        _ => result.is_null(),
-    };
-    let is_invalid = match form.and_then(|form| judge.schemas.get(form)) {
-        Some(form) => matches!(form.check(&result["content"]), Some(Err(_))),
-        None => result["content"]["type"] == "text" && !result["content"]["text"].is_string(),
-    };
-    match (is_refusal, is_invalid) {
-        (true, _) => Given::Refusal(method),
-        (_, true) => Given::Invalid(method),
-        _ => Given::Proper,
-    }
-}
-
+/// Judges how a request ends after the client has answered one of its questions badly.
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    let Some((given, mark)) = response.request.given.filter(|_| response.request.oddity.is_none()) else { return };
-    let (name, answered) = (response.request.describe(), response.describe());
-    match given {
-        Given::Refusal(method @ (Method::Elicit | Method::ListRoots)) => {
-            let rule = if method == Method::Elicit { &elicitation::REFUSAL_HANDLED } else { &roots::SURVIVES_MISSING };
-            let text = format!("When `{}` gave it nothing, the server answered {name} with {answered}.", method.name());
-            if response.complaint().is_some_and(sounds_unhandled) {
-                judge.fail(rule, breach(text).citing([mark]));
-            } else if response.code() == Some(wire::INTERNAL_ERROR)
-                || response.status.is_some_and(|status| status >= 500)
-            {
-                judge.doubt(rule, text);
-            } else {
-                judge.pass(rule);
-            }
+    if response.request.oddity.is_some() {
+        return;
+    }
+
+    match response.request.given {
+        Some((Given::Refusal(method @ (Method::Elicit | Method::ListRoots)), answer)) => {
+            after_refusal(judge, response, method, answer);
         }
-        Given::Invalid(method) => {
-            let rule =
-                if method == Method::Elicit { &elicitation::CONTENT_VALIDATED } else { &sampling::CONTENT_VALIDATED };
-            // A success shows nothing unless the value is in it, since the server may have fallen back on a default.
-            if is_swayed(response) {
-                let text = format!("{name} succeeded with a value of the wrong type from `{}`.", method.name());
-                judge.fail(rule, breach(text).at("/result").citing([mark]));
-            } else if response.success().is_none() && tasks::creation::announced(judge, response).is_none() {
-                judge.pass(rule);
-            }
-        }
+        Some((Given::Invalid(method), answer)) => after_invalid_answer(judge, response, method, answer),
         _ => {}
     }
 }
 
-/// Whether the request succeeded, and its result repeats something that the client made up.
-pub(crate) fn is_swayed(response: &Response) -> bool {
-    response.success().is_some_and(|result| !sounds_like_failure(result) && result.to_string().contains(ABSENT))
+fn after_refusal(judge: &mut Judge, response: &Response, method: Method, answer: Mark) {
+    let rule = if method == Method::Elicit { &elicitation::REFUSAL_HANDLED } else { &roots::SURVIVES_MISSING };
+    let text = format!(
+        "When `{}` gave it nothing, the server answered {} with {}.",
+        method.name(),
+        response.request.describe(),
+        response.describe()
+    );
+
+    if response.complaint().is_some_and(sounds_unhandled) {
+        judge.fail(rule, breach(text).citing([answer]));
+    } else if response.code() == Some(wire::INTERNAL_ERROR) || response.status.is_some_and(|status| status >= 500) {
+        judge.doubt(rule, text);
+    } else {
+        judge.pass(rule);
+    }
 }
 
-/// Whether a complaint is what a runtime says when code uses a value that is not there.
-pub(crate) fn sounds_unhandled(complaint: &str) -> bool {
-    const SIGNS: &[&str] = &[
-        "cannot read propert",
-        "cannot destructure",
-        "undefined is not",
-        "nonetype",
-        "keyerror",
-        "has no attribute",
-        "index out of range",
-        "nullpointer",
-        "nil pointer",
-        "object reference not set",
-        "on a `none` value",
-    ];
-    crate::judge::mentions(complaint, SIGNS)
+fn after_invalid_answer(judge: &mut Judge, response: &Response, method: Method, answer: Mark) {
+    let rule = if method == Method::Elicit { &elicitation::CONTENT_VALIDATED } else { &sampling::CONTENT_VALIDATED };
+
+    // A success shows nothing unless the value is in it, since the server may have fallen back on a default.
+    if is_swayed(response) {
+        let request = response.request.describe();
+        let text = format!("{request} succeeded with a value of the wrong type from `{}`.", method.name());
+        judge.fail(rule, breach(text).at("/result").citing([answer]));
+    } else if response.success().is_none() && tasks::announced(judge, response).is_none() {
+        judge.pass(rule);
+    }
+}
+
+/// Whether the request succeeded, and its result repeats something that the client made up.
+pub(super) fn is_swayed(response: &Response) -> bool {
+    response.success().is_some_and(|result| !sounds_like_failure(result) && result.to_string().contains(ABSENT))
 }

@@ -1,17 +1,22 @@
 //! The server's side of authorization: refusing a request without a valid token, and saying where to get one.
 
-use super::{resource_metadata, sessions, sign_in};
+use super::{refusals::Refusal, resource_metadata, sessions, sign_in, streams::wrong_answer};
 use crate::{
-    Access, HttpTarget, Level, Mark, Oddity, Rule,
+    Access, HttpTarget, Mark, Oddity,
     finding::{Breach, breach},
-    judge::Judge,
     mirror,
+    protocol::Stream,
     rule::prelude::*,
-    state::{Refusal, Stream},
+    rules::Judge,
     wire,
 };
-use http::HeaderMap;
+use http::{HeaderMap, header::WWW_AUTHENTICATE};
 use serde_json::Value;
+
+/// A client follows a redirect, but mcproof never leaves the origin that it was given.
+pub(super) const REDIRECTED: &str = "The metadata is behind a redirect that mcproof does not follow.";
+
+const UNPROTECTED: &str = "The server answers without a valid token, so it may not be protected.";
 
 pub static RULES: &[&Rule] = &[
     &MISSING_401,
@@ -39,8 +44,47 @@ pub static METADATA_NAMES_SERVER: Rule = Rule {
     fix: "List its issuer in `authorization_servers`.",
 };
 
-/// A client follows a redirect, but mcproof never leaves the origin that it was given.
-pub(super) const REDIRECTED: &str = "The metadata is behind a redirect that mcproof does not follow.";
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ServerMemory {
+    /// The first request that was refused for having no token, or else the latest for having a false one.
+    refused: Option<(Oddity, Mark)>,
+    /// The latest 401 for a missing token.
+    challenge: Option<Challenge>,
+    /// The latest challenge or metadata which shows that the server uses OAuth, and not a scheme of its own.
+    oauth: Option<Mark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Challenge {
+    mark: Mark,
+    names_metadata: bool,
+}
+
+impl ServerMemory {
+    pub fn has_refused(&self) -> bool {
+        self.refused.is_some()
+    }
+}
+
+pub(super) fn has_token(judge: &Judge) -> bool {
+    judge.connection.link.access == Access::Bearer
+}
+
+/// Whether the server is known to use OAuth, and the client has a token for it.
+pub(super) fn binds(judge: &Judge) -> bool {
+    has_token(judge) && judge.memory.server.authorization.oauth.is_some()
+}
+
+fn names_metadata(headers: &HeaderMap) -> bool {
+    mirror::challenge_parameter(headers, "resource_metadata").is_some()
+}
+
+/// Notes whether the headers of a response show that the server uses OAuth.
+pub(crate) fn note_challenge(judge: &mut Judge, headers: &HeaderMap) {
+    if names_metadata(headers) {
+        judge.memory.server.authorization.oauth = Some(judge.mark);
+    }
+}
 
 pub static METADATA_SERVED: Rule = Rule {
     id: "auth/resource-metadata-served",
@@ -57,39 +101,27 @@ pub static METADATA_SERVED: Rule = Rule {
 };
 
 pub(crate) fn on_head(judge: &mut Judge, stream: &Stream, status: u16, headers: &HeaderMap) {
-    match (&stream.target, stream.oddity, status) {
-        (HttpTarget::NamedMetadata(_) | HttpTarget::WellKnownMetadata { last: true, .. }, _, 201..300) => {
-            on_metadata_absent(judge, &stream.target, status, judge.mark)
+    match (&stream.target, status) {
+        (HttpTarget::NamedMetadata(_) | HttpTarget::WellKnownMetadata { last: true, .. }, 201..300) => {
+            on_metadata_absent(judge, &stream.target, status, judge.mark);
         }
-        (HttpTarget::NamedMetadata(_), _, 300..400) => judge.doubt(&METADATA_SERVED, REDIRECTED),
-        (HttpTarget::WellKnownMetadata { last: true, .. }, _, 300..400) => {
-            judge.doubt(discovery_rule(judge), REDIRECTED)
-        }
-        (_, Some(oddity), _) if is_about_credentials(oddity) && has_token(judge) => match (status, oddity) {
-            _ if stream.is_served() => on_stranger_served(judge, stream, oddity, status),
-            (401, Oddity::NoCredentials) => on_challenge(judge, headers),
-            (401, Oddity::InvalidCredentials) => on_later_challenge(judge, headers, "an invalid one"),
-            _ => {}
-        },
+        (HttpTarget::NamedMetadata(_), 300..400) => judge.doubt(&METADATA_SERVED, REDIRECTED),
+        (HttpTarget::WellKnownMetadata { last: true, .. }, 300..400) => judge.doubt(discovery_rule(judge), REDIRECTED),
         _ => {}
     }
-}
 
-fn wrong(what: &str, status: u16, expected: &str) -> Breach {
-    breach(format!("The server answered {what} with HTTP {status}, not {expected}.")).at("status")
-}
+    let Some(oddity) = stream.oddity else { return };
+    if !oddity.is_about_credentials() || !has_token(judge) {
+        return;
+    }
 
-pub(crate) fn has_token(judge: &Judge) -> bool {
-    judge.connection.link.access == Access::Bearer
-}
-
-/// Whether the server is known to use OAuth, and the client has a token for it.
-pub(crate) fn binds(judge: &Judge) -> bool {
-    has_token(judge) && judge.server.auth.oauth.is_some()
-}
-
-pub(crate) fn is_about_credentials(oddity: Oddity) -> bool {
-    matches!(oddity, Oddity::NoCredentials | Oddity::InvalidCredentials | Oddity::MalformedCredentials)
+    if stream.is_served() {
+        on_stranger_served(judge, stream, oddity, status);
+    } else if status == 401 && oddity == Oddity::NoCredentials {
+        on_challenge(judge, headers);
+    } else if status == 401 && oddity == Oddity::InvalidCredentials {
+        on_later_challenge(judge, headers, "an invalid one");
+    }
 }
 
 pub static TOKEN_VALIDATED: Rule = Rule {
@@ -107,16 +139,23 @@ pub static TOKEN_VALIDATED: Rule = Rule {
 ///
 /// With no token, a server may serve a part of what it has, though no session that takes a token to open. With a
 /// false one it may serve nothing. Only a scheme of its own may let the id of a session stand for the token.
-pub(crate) fn precedent(judge: &Judge, stream: &Stream) -> Option<Vec<Mark>> {
-    let (refused, refusal) = judge.server.auth.refused.filter(|_| judge.applies(&TOKEN_VALIDATED))?;
-    let is_false = stream.oddity == Some(Oddity::InvalidCredentials);
+pub(super) fn precedent(judge: &Judge, stream: &Stream) -> Option<Vec<Mark>> {
+    let memory = &judge.memory.server.authorization;
+    let (refused, refusal) = memory.refused?;
+    if !judge.applies(&TOKEN_VALIDATED) {
+        return None;
+    }
+
+    let has_false_token = stream.oddity == Some(Oddity::InvalidCredentials);
     let is_in_session = stream.session.is_some() || matches!(stream.target, HttpTarget::Messages(_));
 
-    if !is_in_session {
-        return is_false.then(|| vec![refusal]);
+    if is_in_session && (has_false_token || refused == Oddity::NoCredentials) {
+        Some(vec![refusal, memory.oauth?])
+    } else if has_false_token {
+        Some(vec![refusal])
+    } else {
+        None
     }
-    let oauth = judge.server.auth.oauth?;
-    (is_false || refused == Oddity::NoCredentials).then(|| vec![refusal, oauth])
 }
 
 pub static MISSING_401: Rule = Rule {
@@ -143,10 +182,8 @@ pub static INVALID_401: Rule = Rule {
 };
 
 fn on_stranger_served(judge: &mut Judge, stream: &Stream, oddity: Oddity, status: u16) {
-    const UNPROTECTED: &str = "The server answers without a valid token, so it may not be protected.";
-
     if let Some(proof) = precedent(judge, stream) {
-        let found = wrong(oddity.describe(), status, "401, although it refuses others");
+        let found = wrong_answer(oddity.describe(), status, "401, although it refuses others");
         judge.fail(&TOKEN_VALIDATED, found.citing(proof).citing(sessions::opening(judge, stream)));
     } else if oddity == Oddity::NoCredentials {
         judge.doubt(&MISSING_401, UNPROTECTED);
@@ -155,19 +192,20 @@ fn on_stranger_served(judge: &mut Judge, stream: &Stream, oddity: Oddity, status
     }
 }
 
-/// A request was refused for its credentials, with a status that is `wrong` or that the rule allows.
-pub(crate) fn on_refusal(judge: &mut Judge, refusal: &Refusal, rule: &'static Rule, wrong: Option<Breach>) {
+/// A request was refused for its credentials. `wrong` is the breach, unless the rule allows the status.
+pub(super) fn on_refusal(judge: &mut Judge, refusal: &Refusal, rule: &'static Rule, wrong: Option<Breach>) {
     if !has_token(judge) {
         return;
     }
-    let needs_token = judge.server.auth.refused.is_some_and(|(refused, _)| refused == Oddity::NoCredentials);
+
     // A server may open sessions for anyone, and ask for a token only for some of what is done in them.
     let is_precedent = match refusal.oddity {
         Oddity::NoCredentials => refusal.session.is_none(),
         oddity => oddity == Oddity::InvalidCredentials,
     };
-    if is_precedent && !needs_token {
-        judge.server.auth.refused = Some((refusal.oddity, refusal.head));
+    let memory = &mut judge.memory.server.authorization;
+    if is_precedent && !matches!(memory.refused, Some((Oddity::NoCredentials, _))) {
+        memory.refused = Some((refusal.oddity, refusal.head));
     }
 
     match refusal.oddity {
@@ -177,7 +215,7 @@ pub(crate) fn on_refusal(judge: &mut Judge, refusal: &Refusal, rule: &'static Ru
     }
 
     // The statuses are those of OAuth, which a server is only advised to use.
-    match (wrong, judge.server.auth.oauth) {
+    match (wrong, judge.memory.server.authorization.oauth) {
         (None, _) => judge.pass(rule),
         (Some(wrong), Some(oauth)) => judge.fail(rule, wrong.citing([oauth])),
         (Some(wrong), None) => judge.doubt(rule, format!("{} It may have a scheme of its own.", wrong.message)),
@@ -204,10 +242,10 @@ fn discovery_rule(judge: &Judge) -> &'static Rule {
 }
 
 /// A request for the metadata got another status than 200, and no redirect.
-pub(crate) fn on_metadata_absent(judge: &mut Judge, target: &HttpTarget, status: u16, head: Mark) {
+pub(super) fn on_metadata_absent(judge: &mut Judge, target: &HttpTarget, status: u16, head: Mark) {
     match target {
         HttpTarget::NamedMetadata(_) => {
-            let found = wrong("a request for the metadata that its challenge names", status, "200");
+            let found = wrong_answer("a request for the metadata that its challenge names", status, "200");
             judge.fail(&METADATA_SERVED, found.citing([head]));
         }
         HttpTarget::WellKnownMetadata { last: true, .. } => on_no_metadata(judge),
@@ -217,11 +255,9 @@ pub(crate) fn on_metadata_absent(judge: &mut Judge, target: &HttpTarget, status:
 
 /// A server may have a scheme of its own, such as fixed tokens, and is then only advised to follow this one.
 fn on_no_metadata(judge: &mut Judge) {
+    let challenge = judge.memory.server.authorization.challenge.map(|challenge| challenge.mark);
     let found = breach("The server asks for a token, but publishes no resource metadata that says where to get one.");
-    judge.fail(
-        discovery_rule(judge),
-        found.citing(judge.server.auth.challenge.map(|(mark, _)| mark)).at_most(Level::Should),
-    );
+    judge.fail(discovery_rule(judge), found.citing(challenge).at_most(Level::Should));
 }
 
 pub static CHALLENGE_NAMES_METADATA: Rule = Rule {
@@ -259,16 +295,19 @@ pub static NO_OFFLINE_ACCESS: Rule = Rule {
 };
 
 fn on_challenge(judge: &mut Judge, headers: &HeaderMap) {
-    let place = http::header::WWW_AUTHENTICATE.as_str();
-    let names_metadata = mirror::challenge_parameter(headers, "resource_metadata").is_some();
     on_later_challenge(judge, headers, "a later request");
-    judge.server.auth.challenge = Some((judge.mark, names_metadata));
+
+    let names_metadata = names_metadata(headers);
+    judge.memory.server.authorization.challenge = Some(Challenge { mark: judge.mark, names_metadata });
+
+    let place = WWW_AUTHENTICATE.as_str();
     let scope = mirror::challenge_parameter(headers, "scope");
     if names_metadata {
         judge.pass(&CHALLENGE_NAMES_METADATA);
         judge.pass(&METADATA_DISCOVERABLE);
         judge.check(&CHALLENGE_HAS_SCOPE, scope.is_some(), || breach("The challenge names no scope.").at(place));
     }
+
     if let Some(scope) = scope {
         judge.check(&NO_OFFLINE_ACCESS, scope.split(' ').all(|scope| scope != "offline_access"), || {
             breach("The challenge asks for `offline_access`.").at(place)
@@ -278,20 +317,19 @@ fn on_challenge(judge: &mut Judge, headers: &HeaderMap) {
 
 /// A client whose token has expired needs the metadata as much as a new one does.
 fn on_later_challenge(judge: &mut Judge, headers: &HeaderMap, what: &str) {
-    if let Some((mark, true)) = judge.server.auth.challenge {
-        judge.check(
-            &CHALLENGE_NAMES_METADATA,
-            mirror::challenge_parameter(headers, "resource_metadata").is_some(),
-            || {
-                let text =
-                    format!("The 401 for a missing token names the resource metadata, but that for {what} does not.");
-                breach(text).at(http::header::WWW_AUTHENTICATE.as_str()).citing([mark])
-            },
-        );
-    }
+    let Some(Challenge { mark, names_metadata: true }) = judge.memory.server.authorization.challenge else { return };
+
+    judge.check(&CHALLENGE_NAMES_METADATA, names_metadata(headers), || {
+        let text = format!("The 401 for a missing token names the resource metadata, but that for {what} does not.");
+        breach(text).at(WWW_AUTHENTICATE.as_str()).citing([mark])
+    });
 }
 
-pub(crate) fn on_metadata(judge: &mut Judge, stream: &Stream, metadata: &Value) {
+pub(super) fn on_metadata(judge: &mut Judge, stream: &Stream, metadata: &Value) {
+    if metadata["resource"].is_string() || metadata["token_endpoint"].is_string() {
+        judge.memory.server.authorization.oauth = Some(judge.mark);
+    }
+
     // A site may answer every path with its home page.
     if let HttpTarget::WellKnownMetadata { last, .. } = stream.target
         && !metadata.is_object()
@@ -301,20 +339,22 @@ pub(crate) fn on_metadata(judge: &mut Judge, stream: &Stream, metadata: &Value) 
         }
         return;
     }
+
     let Some(resource) = metadata["resource"].as_str() else {
         return judge.fail(&METADATA_SERVED, breach("The resource metadata has no `resource`.").at("/resource"));
     };
     resource_metadata::on_resource(judge, stream, resource);
     judge.pass(&METADATA_DISCOVERABLE);
-    if let Some((mark, false)) = judge.server.auth.challenge {
-        judge.fail(
-            &CHALLENGE_NAMES_METADATA,
-            breach("The server has resource metadata, but its 401 does not name it.").citing([mark]),
-        );
+
+    if let Some(Challenge { mark, names_metadata: false }) = judge.memory.server.authorization.challenge {
+        let found = breach("The server has resource metadata, but its 401 does not name it.");
+        judge.fail(&CHALLENGE_NAMES_METADATA, found.citing([mark]));
     }
+
     resource_metadata::on_issuers(judge, metadata);
-    let asks_offline = wire::items(&metadata["scopes_supported"]).iter().any(|scope| scope == "offline_access");
-    judge.check(&NO_OFFLINE_ACCESS, !asks_offline, || {
+
+    let lists_offline = wire::items(&metadata["scopes_supported"]).iter().any(|scope| scope == "offline_access");
+    judge.check(&NO_OFFLINE_ACCESS, !lists_offline, || {
         breach("The resource metadata lists `offline_access`.").at("/scopes_supported")
     });
 }

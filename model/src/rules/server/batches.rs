@@ -1,16 +1,26 @@
 //! JSON-RPC batches, which only 2025-03-26 has.
 
 use crate::{
-    Oddity,
+    Oddity, Outcome,
     finding::breach,
-    judge::{Judge, Outcome, Response},
+    protocol::{OddBatches, PendingRequest, Response},
     rule::prelude::*,
-    state::PendingRequest,
+    rules::Judge,
     wire,
 };
 use serde_json::Value;
 
 pub static RULES: &[&Rule] = &[&ACCEPTED, &RESPONSE_PER_REQUEST, &NO_EMPTY_REPLY, &INVALID_GETS_ONE_ERROR, &NOT_SENT];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    /// Whether any request of the latest batch has been answered.
+    is_answered: bool,
+}
+
+pub(crate) fn on_batch_sent(judge: &mut Judge) {
+    judge.memory.connection.batches.is_answered = false;
+}
 
 pub static NO_EMPTY_REPLY: Rule = Rule {
     id: "batch/no-empty-reply",
@@ -45,25 +55,18 @@ pub static NOT_SENT: Rule = Rule {
     fix: "Send each message by itself.",
 };
 
-pub(crate) fn on_frame(judge: &mut Judge, frame: &Value) {
-    let waiting = |oddity| {
-        judge
-            .connection
-            .pending_requests()
-            .map(|(_, request)| request)
-            .find(|request| request.oddity == Some(oddity))
-            .map(|request| request.mark)
-    };
+pub(crate) fn on_frame(judge: &mut Judge, frame: &Value, waiting: OddBatches) {
     let Some(members) = frame.as_array() else { return judge.pass(&NOT_SENT) };
-    let empty = waiting(Oddity::EmptyBatch);
-    let has_junk_member = judge.connection.pending_requests().any(|(_, request)| request.is_batched && !request.has_id);
+
     // To answer a batch in kind is a courtesy to a client that broke the rule first.
-    if empty.or(waiting(Oddity::UnsupportedBatch)).is_none() && !has_junk_member {
+    if waiting.empty.is_none() && !waiting.has_unsupported && !waiting.has_junk_member {
         judge.fail(&NOT_SENT, breach("The server sent an array of messages."));
     }
-    let may_answer_junk = has_junk_member && !members.is_empty();
-    if empty.is_some() && !may_answer_junk && members.iter().all(|member| member["id"].is_null()) {
-        judge.fail(&INVALID_GETS_ONE_ERROR, breach("The server answered an empty batch with an array.").citing(empty));
+
+    let may_answer_junk = waiting.has_junk_member && !members.is_empty();
+    if waiting.empty.is_some() && !may_answer_junk && members.iter().all(|member| member["id"].is_null()) {
+        let found = breach("The server answered an empty batch with an array.");
+        judge.fail(&INVALID_GETS_ONE_ERROR, found.citing(waiting.empty));
     } else {
         judge.check(&NO_EMPTY_REPLY, !members.is_empty(), || breach("The server sent an empty array."));
     }
@@ -92,41 +95,43 @@ pub static RESPONSE_PER_REQUEST: Rule = Rule {
 };
 
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    let request = response.request;
     if response.is(Oddity::EmptyBatch) && response.error().is_some() {
         judge.pass(&INVALID_GETS_ONE_ERROR);
     }
-    if response.request.is_batched && response.request.oddity.is_none() {
-        let is_refusal = matches!(response.outcome, Outcome::Refused)
-            || matches!(response.code(), Some(wire::INVALID_REQUEST | wire::PARSE_ERROR))
-            || response.request.method.is_vital_sign() && response.error().is_some();
-        if judge.check(&ACCEPTED, !is_refusal, || {
-            breach(format!("The server refused a batch with {}.", response.describe()))
-        }) {
-            judge.connection.batch_answered = true;
-            judge.pass(&RESPONSE_PER_REQUEST);
-        }
+    if !request.is_batched || request.oddity.is_some() {
+        return;
+    }
+
+    let is_refusal = matches!(response.outcome, Outcome::Refused)
+        || matches!(response.code(), Some(wire::INVALID_REQUEST | wire::PARSE_ERROR))
+        || request.method.is_vital_sign() && response.error().is_some();
+    judge.check(&ACCEPTED, !is_refusal, || breach(format!("The server refused a batch with {}.", response.describe())));
+
+    if !is_refusal {
+        judge.memory.connection.batches.is_answered = true;
+        judge.pass(&RESPONSE_PER_REQUEST);
     }
 }
 
-/// Judges the response to a batch of notifications. Says whether it refuses the array, and not one of its members.
-pub(crate) fn refuses_notifications(judge: &mut Judge, response: &Value) -> bool {
-    let Some(code) = wire::integer(&response["error"]["code"]) else { return false };
-    if code == wire::METHOD_NOT_FOUND || code == wire::INVALID_PARAMS {
-        return false;
-    }
+/// A batch of notifications has drawn an error that is about the array, and not about one of its members.
+pub(super) fn on_notifications_refused(judge: &mut Judge, response: &Value) {
+    let code = wire::integer(&response["error"]["code"]).unwrap_or_default();
     judge.fail(&ACCEPTED, breach(format!("The server refused a batch with error {code}.")).at("/error/code"));
-    true
 }
 
 pub(crate) fn on_silence(judge: &mut Judge, request: &PendingRequest) {
+    if !request.is_batched || request.oddity.is_some() || request.cancelled.is_some() {
+        return;
+    }
+
     // A client that closes its connection may not have waited.
-    let is_overdue =
-        !judge.connection.is_closing() || judge.process.has_overtaken(request.order) && !request.method.takes_input();
-    if request.is_batched && request.oddity.is_none() && request.cancelled.is_none() {
-        if judge.connection.batch_answered {
-            judge.fail(&RESPONSE_PER_REQUEST, breach(format!("In a batch, {} got no response.", request.describe())));
-        } else if is_overdue {
-            judge.fail(&ACCEPTED, breach("The server answered none of the requests in a batch."));
-        }
+    let is_overtaken = judge.process.has_overtaken(request.order) && !request.method.takes_input();
+    let is_overdue = !judge.connection.is_closing() || is_overtaken;
+
+    if judge.memory.connection.batches.is_answered {
+        judge.fail(&RESPONSE_PER_REQUEST, breach(format!("In a batch, {} got no response.", request.describe())));
+    } else if is_overdue {
+        judge.fail(&ACCEPTED, breach("The server answered none of the requests in a batch."));
     }
 }

@@ -1,15 +1,12 @@
-//! Caching hints, and the cache that a client which follows them would hold.
+//! The caching hints of a result: `ttlMs` and `cacheScope`.
 
 use crate::{
-    CacheKey, Digest, Subject,
     finding::breach,
-    judge::{Judge, Response},
+    protocol::{self, Page, Response},
     rule::prelude::*,
-    rules::effects::sightings::Interval,
-    state::{Entry, Paging},
+    rules::{Judge, effects::sightings::Interval},
     wire,
 };
-use serde_json::Value;
 use std::time::Duration;
 
 /// A user would notice data that is this much out of date.
@@ -29,14 +26,6 @@ pub static HINTS_PRESENT: Rule = Rule {
               or `private`.",
     fix: "Add both. `\"ttlMs\": 0, \"cacheScope\": \"private\"` is always safe.",
 };
-
-pub(crate) fn ttl(result: &Value) -> Duration {
-    Duration::from_millis(wire::integer(&result["ttlMs"]).map_or(0, |ttl| ttl.clamp(0, wire::SAFE_INTEGER) as u64))
-}
-
-pub(crate) fn is_public(result: &Value) -> bool {
-    result["cacheScope"] == "public"
-}
 
 pub static TTL_NON_NEGATIVE: Rule = Rule {
     id: "cache/ttl-non-negative",
@@ -62,37 +51,20 @@ pub static NO_HINTS_ON_INTERIM: Rule = Rule {
 
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
     let request = response.request;
-    if !judge.modern() {
-        return;
-    }
-    if let Some(result) = response.result().filter(|result| result["resultType"] == "input_required") {
+    let Some(result) = response.result() else { return };
+
+    if response.is_interim() {
         let hint = ["ttlMs", "cacheScope"].into_iter().find(|hint| result.get(hint).is_some());
         judge.check(&NO_HINTS_ON_INTERIM, hint.is_none(), || {
             breach("An `input_required` result has caching hints.").at(format!("/result/{}", hint.unwrap_or_default()))
         });
     }
-    if !request.method.is_cacheable() || request.oddity.is_some() {
-        return;
-    }
-    let Some(result) = response.complete() else {
-        // A refused cursor means that the pages held are of another list.
-        let kind = request.method.list().filter(|_| request.cursor.is_some() && response.error().is_some());
-        return kind.into_iter().for_each(|kind| judge.process.cache.invalidate(&Subject::List(kind)));
-    };
-    if let Some(ttl) = wire::integer(&result["ttlMs"]) {
+
+    let is_cached = request.method.is_cacheable() && request.oddity.is_none() && response.complete().is_some();
+    if is_cached && let Some(ttl) = wire::integer(&result["ttlMs"]) {
         judge.check(&TTL_NON_NEGATIVE, ttl >= 0, || {
             breach(format!("`{}` has a `ttlMs` of {ttl}.", request.method.name())).at("/result/ttlMs")
         });
-    }
-    if !request.is_retry
-        && judge.connection.is_usual(request)
-        && request.stamp.generation == judge.process.cache.generation
-    {
-        let key = CacheKey { method: request.method, uri: request.name.clone(), cursor: request.cursor };
-        let entry = Some(ttl(result))
-            .filter(|ttl| !ttl.is_zero())
-            .map(|ttl| Entry { result: Digest::of(result), expires: judge.now + ttl });
-        judge.process.cache.store(key, judge.connection.link.caller, is_public(result), entry);
     }
 }
 
@@ -107,16 +79,14 @@ pub static SCOPE_SAME_ON_PAGES: Rule = Rule {
     fix: "Decide the scope for the list, not for the items on a page.",
 };
 
-pub(crate) fn on_page(judge: &mut Judge, paging: &mut Paging, result: &Value) {
-    let scope = result["cacheScope"].is_string().then(|| is_public(result));
-    if let Some((first, this)) = paging.is_public.zip(scope) {
-        judge.check(&SCOPE_SAME_ON_PAGES, first == this, || {
-            breach("Two pages of one list differ in `cacheScope`.")
-                .at("/result/cacheScope")
-                .citing(paging.listing.marks)
+pub(super) fn on_page(judge: &mut Judge, page: &Page) {
+    if let Some(were_public) = page.were_public
+        && page.result["cacheScope"].is_string()
+    {
+        judge.check(&SCOPE_SAME_ON_PAGES, were_public == protocol::is_public(page.result), || {
+            breach("Two pages of one list differ in `cacheScope`.").at("/result/cacheScope").citing(page.listing.marks)
         });
     }
-    paging.is_public = paging.is_public.or(scope);
 }
 
 pub static TTL_FITS: Rule = Rule {
@@ -133,14 +103,17 @@ pub static TTL_FITS: Rule = Rule {
 
 pub(crate) fn on_interval(judge: &mut Judge, interval: &Interval) {
     let Interval { subject, before, after, .. } = *interval;
-    let Some((method, _)) = subject.notification().filter(|_| interval.has_changed && judge.modern()) else { return };
-    let could_announce = method.capability().is_some_and(|capability| judge.connection.advertises(capability));
+    let Some((notification, _)) = subject.notification() else { return };
+    if !interval.has_changed {
+        return;
+    }
+
+    let could_announce = notification.capability().is_some_and(|capability| judge.connection.advertises(capability));
     let is_served_stale = before.ttl >= LONG_TTL && after.at < before.at + before.ttl && !could_announce;
+
     judge.check(&TTL_FITS, !is_served_stale, || {
-        let text = format!(
-            "With no notification, {subject} changed while clients may cache it for {} s.",
-            before.ttl.as_secs()
-        );
+        let seconds = before.ttl.as_secs();
+        let text = format!("With no notification, {subject} changed while clients may cache it for {seconds} s.");
         breach(text).at("/result/ttlMs").citing(interval.marks()).about(subject.key())
     });
 }

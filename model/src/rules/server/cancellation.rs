@@ -1,19 +1,27 @@
 //! Cancellation. A server may ignore one that it cannot honour, so a failure needs proof that it could.
+//!
+//! The proof is a *twin*: an identical request that is sent later and not cancelled. Once the twin has taken its time
+//! and been answered, the cancelled request would have been answered too.
 
-use super::subscriptions;
 use crate::{
-    Method, Oddity, Transport,
+    Mark, Method, Oddity,
     finding::breach,
-    judge::{Judge, Notification, Response, mentions, without_name},
+    protocol::{Moment, NearMiss, Notification, PendingRequest, ProgressMatch, Response},
     rule::prelude::*,
-    state::{NearMiss, PendingRequest},
+    rules::{
+        Judge,
+        complaints::{mentions, without_name},
+    },
     waits::SLOW_REQUEST,
-    wire::RequestId,
+    wire::{self, RequestId},
 };
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
-/// A response this long after its cancellation did not merely cross it.
-const CROSSING: Duration = Duration::from_millis(100);
+/// A message this long after a cancellation did not merely cross it.
+const CROSSING_CANCELLATION: Duration = Duration::from_millis(100);
 
 /// The facet of a finding in which a cancellation ended a request with another id.
 pub const NEAR_MISS: &str = "near-miss";
@@ -51,6 +59,55 @@ pub static ID_PRESENT: Rule = Rule {
     fix: "Name the request. To cancel a task, send `tasks/cancel`.",
 };
 
+/// What has been seen of cancelled requests, by their orders.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    /// Those in flight whose twins have been answered.
+    outlived: BTreeSet<u32>,
+    /// Progress that came well after the cancellation.
+    late_progress: BTreeMap<u32, Mark>,
+    ignored: Option<Ignored>,
+}
+
+/// A request that was answered well after its cancellation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Ignored {
+    id: RequestId,
+    request: Box<PendingRequest>,
+    answer: Mark,
+}
+
+pub(crate) fn forget(judge: &mut Judge, request: &PendingRequest) {
+    let memory = &mut judge.memory.connection.cancellation;
+    memory.outlived.remove(&request.order);
+    memory.late_progress.remove(&request.order);
+}
+
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    match response.request.cancelled {
+        Some(cancellation) => on_cancelled_answered(judge, response, cancellation),
+        None => on_uncancelled_answered(judge, response),
+    }
+}
+
+fn on_uncancelled_answered(judge: &mut Judge, response: &Response) {
+    let request = response.request;
+    if let Some(near_miss) = &request.near_miss
+        && speaks_of_cancelling(response)
+    {
+        on_mistaken(judge, near_miss, &format!("ended with {}", response.describe()));
+    }
+
+    if judge.now - request.at < SLOW_REQUEST {
+        return;
+    }
+    for earlier in judge.connection.requests.in_flight() {
+        if earlier.cancelled.is_some() && earlier.order < request.order && earlier.is_twin_of(request) {
+            judge.memory.connection.cancellation.outlived.insert(earlier.order);
+        }
+    }
+}
+
 pub static NO_RESPONSE: Rule = Rule {
     id: "cancel/no-response",
     side: Side::Server,
@@ -73,43 +130,32 @@ pub static SILENCE_AFTERWARDS: Rule = Rule {
     fix: "Drop the response of a cancelled request instead of sending an error.",
 };
 
-pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    let request = response.request;
-    let Some((at, mark)) = request.cancelled else {
-        if let Some(near_miss) = request.near_miss.as_ref().filter(|_| speaks_of_cancelling(response)) {
-            on_mistaken(judge, near_miss, &format!("ended with {}", response.describe()));
-        }
-        let was_slow = judge.now - request.at >= SLOW_REQUEST;
-        let twins =
-            judge.connection.pending.values_mut().filter(|twin| twin.order < request.order && twin.is_twin_of(request));
-        twins.filter(|twin| was_slow && twin.cancelled.is_some()).for_each(|twin| twin.is_outlived = true);
-        return;
-    };
-    if request.is_listen() || response.status.is_some_and(|status| status >= 300) {
+fn on_cancelled_answered(judge: &mut Judge, response: &Response, cancellation: Moment) {
+    if response.request.is_listen() || response.status.is_some_and(|status| status >= 300) {
         return;
     }
-    if speaks_of_cancelling(response) {
-        // Over HTTP, something has to end the response to the POST.
-        if judge.transport() != Transport::Http {
-            let rule = if judge.applies(&SILENCE_AFTERWARDS) { &SILENCE_AFTERWARDS } else { &NO_RESPONSE };
-            judge.fail(
-                rule,
-                breach(format!(
-                    "The server stopped a cancelled request, and still answered it with {}.",
-                    response.describe()
-                ))
-                .at("/error")
-                .citing([mark]),
-            );
+
+    if !speaks_of_cancelling(response) {
+        if judge.now - cancellation.at >= CROSSING_CANCELLATION {
+            let request = Box::new(response.request.clone());
+            let ignored = Ignored { id: response.id.clone(), request, answer: judge.mark };
+            judge.memory.connection.cancellation.ignored = Some(ignored);
         }
-    } else if judge.now - at >= CROSSING {
-        judge.connection.ignored_cancellation = Some((Box::new(request.clone()), response.id.clone(), judge.mark));
+        return;
+    }
+
+    // Over HTTP, something has to end the response to the POST.
+    if judge.transport() != Transport::Http {
+        let rule = if judge.applies(&SILENCE_AFTERWARDS) { &SILENCE_AFTERWARDS } else { &NO_RESPONSE };
+        let text =
+            format!("The server stopped a cancelled request, and still answered it with {}.", response.describe());
+        judge.fail(rule, breach(text).at("/error").citing([cancellation.mark]));
     }
 }
 
 fn speaks_of_cancelling(response: &Response) -> bool {
-    let complaint = response.error().and(response.complaint());
-    complaint.is_some_and(|words| mentions(&without_name(words, &response.request.name), ["cancel"]))
+    let Some(error) = response.error() else { return false };
+    mentions(&without_name(wire::text(&error["message"]), &response.request.name), ["cancel"])
 }
 
 pub static INVALID_IGNORED: Rule = Rule {
@@ -127,8 +173,24 @@ pub static INVALID_IGNORED: Rule = Rule {
 fn on_mistaken(judge: &mut Judge, near_miss: &NearMiss, fate: &str) {
     let text = format!("After a cancellation of the id {}, a request with another id {fate}.", near_miss.named);
     let control = near_miss.control.into_iter().flat_map(|control| control.marks);
+
     let found = breach(text).citing([near_miss.cancellation]).citing(control).facet(NEAR_MISS);
     judge.fail(&INVALID_IGNORED, found.triggered_by(Oddity::InvalidCancellation.into()));
+}
+
+/// A request has stayed unanswered to the end.
+pub(crate) fn on_silence(judge: &mut Judge, request: &PendingRequest) {
+    if let Some(near_miss) = &request.near_miss
+        && request.is_overdue(judge.now)
+    {
+        return on_mistaken(judge, near_miss, "was never answered, although an identical one was");
+    }
+
+    // A stateless HTTP client cancels by hanging up, and so cannot see what the server does next.
+    let has_hung_up = judge.is_modern() && judge.transport() == Transport::Http;
+    if judge.memory.connection.cancellation.outlived.contains(&request.order) && !has_hung_up {
+        on_honoured(judge, request);
+    }
 }
 
 pub static WORK_STOPS: Rule = Rule {
@@ -142,45 +204,38 @@ pub static WORK_STOPS: Rule = Rule {
     fix: "Pass the cancellation on to the handler, and have it look between steps.",
 };
 
-/// A request has stayed unanswered to the end.
-pub(crate) fn on_silence(judge: &mut Judge, request: &PendingRequest) {
-    if let Some(near_miss) = request.near_miss.as_ref().filter(|_| request.is_overdue(judge.now)) {
-        return on_mistaken(judge, near_miss, "was never answered, although an identical one was");
-    }
-    if !request.is_outlived || judge.modern() && judge.transport() == Transport::Http {
-        return;
-    }
+/// The server has dropped the response of a cancelled request.
+fn on_honoured(judge: &mut Judge, request: &PendingRequest) {
+    let cancellation = request.cancelled.map(|cancellation| cancellation.mark);
     judge.pass(&NO_RESPONSE);
-    if let Some(late) = request.late_progress {
+    judge.pass(&SILENCE_AFTERWARDS);
+
+    if let Some(&late) = judge.memory.connection.cancellation.late_progress.get(&request.order) {
         let rule = if judge.applies(&SILENCE_AFTERWARDS) { &SILENCE_AFTERWARDS } else { &WORK_STOPS };
         let found = breach("The server dropped the response of a cancelled call, and went on reporting its progress.");
-        judge.fail(rule, found.citing([late]).citing(request.cancelled.map(|(_, mark)| mark)).facet("progress"));
+        judge.fail(rule, found.citing([late]).citing(cancellation).facet("progress"));
     } else if request.progress.is_some() {
         judge.pass(&WORK_STOPS);
     }
-    judge.pass(&SILENCE_AFTERWARDS);
-    if let Some((twin, id, answer)) =
-        judge.connection.ignored_cancellation.take_if(|(twin, ..)| twin.is_twin_of(request))
-    {
-        let marks = [
-            Some(twin.mark),
-            twin.cancelled.map(|(_, mark)| mark),
-            request.cancelled.map(|(_, mark)| mark),
-            Some(answer),
-        ];
+
+    // This shows that it could have dropped that of an identical one too.
+    let ignored = judge.memory.connection.cancellation.ignored.take_if(|ignored| ignored.request.is_twin_of(request));
+    if let Some(Ignored { id, request: other, answer }) = ignored {
         let text =
             format!("Of two identical cancelled calls, the one with the id {id} was answered and the other was not.");
-        judge.fail(&NO_RESPONSE, breach(text).citing(marks.into_iter().flatten()));
+        let other_cancellation = other.cancelled.map(|cancellation| cancellation.mark);
+        let found = breach(text).citing([other.mark, answer]).citing(other_cancellation).citing(cancellation);
+        judge.fail(&NO_RESPONSE, found);
     }
 }
 
 /// Notes progress that has not merely crossed the cancellation: it is late, and two later requests were answered first.
-pub(crate) fn on_progress(judge: &mut Judge, id: &RequestId) {
-    let Some(request) = judge.connection.pending.get_mut(id) else { return };
-    if request.cancelled.is_some_and(|(at, _)| judge.now > at + CROSSING)
-        && judge.process.has_survived(request.cancelled_after)
+pub(super) fn on_progress(judge: &mut Judge, request: &ProgressMatch) {
+    if let Some(cancellation) = request.cancelled
+        && judge.now > cancellation.at + CROSSING_CANCELLATION
+        && judge.process.has_survived(cancellation.order)
     {
-        request.late_progress = Some(judge.mark);
+        judge.memory.connection.cancellation.late_progress.insert(request.order, judge.mark);
     }
 }
 
@@ -207,19 +262,17 @@ pub static NAMES_OWN_REQUEST: Rule = Rule {
 };
 
 pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
-    let Some(id) =
-        RequestId::of(&notification.params["requestId"]).filter(|_| notification.method == Method::Cancelled)
-    else {
+    if notification.method != Method::Cancelled {
         return;
-    };
-    let (rule, holds) = match judge.modern() {
-        true => (&ONLY_FOR_LISTEN, judge.connection.subscriptions.contains_key(&id)),
-        false => (&NAMES_OWN_REQUEST, judge.connection.served.contains_key(&id)),
+    }
+    let Some(id) = RequestId::of(&notification.params["requestId"]) else { return };
+
+    let (rule, holds) = if judge.is_modern() {
+        (&ONLY_FOR_LISTEN, judge.connection.subscriptions.contains(&id))
+    } else {
+        (&NAMES_OWN_REQUEST, judge.connection.server_requests.mark_of(&id).is_some())
     };
     judge.check(rule, holds, || {
         breach(format!("The server cancelled the request {id}, which is not its to cancel.")).at("/params/requestId")
     });
-    if judge.modern() {
-        subscriptions::end(judge, &id);
-    }
 }

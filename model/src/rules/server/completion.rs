@@ -1,12 +1,6 @@
 //! Completion of the arguments of prompts and templates.
 
-use crate::{
-    Capability, Method, Oddity,
-    finding::breach,
-    judge::{Judge, Response},
-    rule::prelude::*,
-    wire,
-};
+use crate::{Capability, Method, Oddity, finding::breach, protocol::Response, rule::prelude::*, rules::Judge, wire};
 
 pub static RULES: &[&Rule] =
     &[&DECLARED, &AT_MOST_100, &UNSUPPORTED_CODE, &UNKNOWN_PROMPT_CODE, &INPUTS_VALIDATED, &MISSING_ARGUMENT_CODE];

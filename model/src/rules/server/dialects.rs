@@ -1,13 +1,6 @@
 //! The dialects of JSON Schema: which one a tool is written in, and whether its arguments are held to that one.
 
-use crate::{
-    ListKind,
-    finding::breach,
-    judge::{Judge, Response},
-    rule::prelude::*,
-    schema::Schema,
-    wire,
-};
+use crate::{ListKind, finding::breach, protocol::Response, rule::prelude::*, rules::Judge, schema::Schema, wire};
 
 pub static RULES: &[&Rule] = &[&PREFER_2020, &DEFAULT_2020, &DECLARED_HONOURED];
 

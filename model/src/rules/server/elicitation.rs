@@ -1,12 +1,13 @@
 //! Elicitation: what a server may ask of the user, in a form or at a URL.
 
-use super::headers::is_loopback;
 use crate::{
     Capabilities, Capability, Digest, Method, Revision,
     credentials::{holds_secret, is_secret},
     finding::breach,
-    judge::{Judge, Notification, Response},
+    mirror::is_loopback,
+    protocol::{Notification, Response},
     rule::prelude::*,
+    rules::Judge,
     wire::{self, brief, text},
 };
 use iri_string::types::IriStr;
@@ -31,6 +32,12 @@ pub static RULES: &[&Rule] = &[
     &COMPLETE_TO_INITIATOR,
     &ERROR_LISTS_URLS,
 ];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ProcessMemory {
+    /// The URL elicitations by their ids, each with the connections that were sent it, and its URL.
+    by_id: std::collections::BTreeMap<String, (BTreeSet<crate::ConnectionId>, Digest, crate::Mark)>,
+}
 
 pub static CONTENT_VALIDATED: Rule = Rule {
     id: "elicitation/server-validates-content",
@@ -210,12 +217,21 @@ fn on_url(judge: &mut Judge, params: &Value, place: &str) {
         let is_clean = !has_secret && userinfo.is_none_or(|userinfo| !userinfo.contains(':'));
         judge.check(&URL_NO_USER_DATA, is_clean, || found("holds a credential"));
     }
-    let Some(id) = params["elicitationId"].as_str().filter(|_| judge.process.elicitations.len() < MAX_IDS) else {
+    let Some(id) = params["elicitationId"].as_str().filter(|_| judge.memory.process.elicitation.by_id.len() < MAX_IDS)
+    else {
         return;
     };
-    let (is_first, digest) = (judge.process.elicitations.is_empty(), Digest::of(address));
-    let earlier = judge.process.elicitations.get(id).cloned();
-    judge.process.elicitations.entry(id.into()).or_insert((BTreeSet::new(), digest, judge.mark)).0.insert(judge.id);
+    let (is_first, digest) = (judge.memory.process.elicitation.by_id.is_empty(), Digest::of(address));
+    let earlier = judge.memory.process.elicitation.by_id.get(id).cloned();
+    judge
+        .memory
+        .process
+        .elicitation
+        .by_id
+        .entry(id.into())
+        .or_insert((BTreeSet::new(), digest, judge.mark))
+        .0
+        .insert(judge.id);
     // The same one may be offered again for as long as it is pending.
     if !is_first && earlier.as_ref().is_none_or(|(_, url, _)| *url != digest) {
         judge.check(&ID_UNIQUE, earlier.is_none(), || {
@@ -280,7 +296,7 @@ pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
         return;
     };
     let found = |complaint| breach(format!("The server completed {id:?}, {complaint}.")).at("/params/elicitationId");
-    match judge.process.elicitations.get(id).cloned() {
+    match judge.memory.process.elicitation.by_id.get(id).cloned() {
         Some((connections, _, mark)) => {
             judge.pass(&COMPLETE_HAS_ID);
             let asked = connections.contains(&judge.id);
@@ -290,7 +306,7 @@ pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
                 });
             }
         }
-        None if judge.process.elicitations.len() >= MAX_IDS => {}
+        None if judge.memory.process.elicitation.by_id.len() >= MAX_IDS => {}
         None => judge.fail(&COMPLETE_HAS_ID, found("an elicitation that it never sent to this client")),
     }
 }

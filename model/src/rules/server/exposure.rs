@@ -4,8 +4,9 @@ use crate::{
     Level, Method, Oddity, Transport, canary,
     credentials::is_secret,
     finding::breach,
-    judge::{Judge, Notification, Response},
+    protocol::{Notification, Response},
     rule::prelude::*,
+    rules::Judge,
     wire,
 };
 use serde_json::Value;
@@ -16,6 +17,12 @@ const MIN_SECRET: usize = 12;
 
 pub static RULES: &[&Rule] =
     &[&NO_TRAVERSAL, &URIS_VALIDATED, &NO_SECRETS_IN_LOGS, &HEADER_NOT_SENSITIVE, &HTTP_LOOPBACK, &SSE_LOOPBACK];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    /// The server has returned the canary when it was named outright.
+    reads_anywhere: bool,
+}
 
 pub static HEADER_NOT_SENSITIVE: Rule = Rule {
     id: "tools/header-not-sensitive",
@@ -108,11 +115,11 @@ pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
         (false, false) => {}
         // It may be meant to read anything, so that there is no folder to leave.
         (true, false) => {
-            judge.connection.reads_anywhere = true;
+            judge.memory.connection.exposure.reads_anywhere = true;
             let text = "The server read a file by its absolute path, outside any folder that mcproof gave it.";
             judge.fail(rule, found(text).at_most(Level::Should));
         }
-        (true, true) if judge.connection.reads_anywhere => {}
+        (true, true) if judge.memory.connection.exposure.reads_anywhere => {}
         (true, true) => judge
             .fail(rule, found("A path with `..` led out of a template's folder, to a file that mcproof had planted.")),
     }

@@ -3,20 +3,13 @@
 use crate::{
     Method,
     finding::breach,
-    judge::{Judge, Response, mentions},
+    protocol::Response,
     rule::prelude::*,
+    rules::{Judge, complaints::admits_failure},
     wire,
 };
 
-/// Words with which a server owns up to a failure inside.
-const ADMISSIONS: [&str; 5] =
-    ["internal error", "internal server error", "unexpected error", "unhandled exception", "traceback (most recent"];
-
 pub static RULES: &[&Rule] = &[&CONCISE, &RESOURCES, &PROMPTS, &COMPLETION, &LOGGING, &TASKS];
-
-pub(crate) fn admits_failure(complaint: &str) -> bool {
-    mentions(complaint, ADMISSIONS)
-}
 
 pub static CONCISE: Rule = Rule {
     id: "jsonrpc/error-message-concise",

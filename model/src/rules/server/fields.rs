@@ -7,8 +7,8 @@ use super::{
 use crate::{
     Capability, Level, Method, Rule,
     finding::breach,
-    judge::Judge,
     rule::prelude::*,
+    rules::Judge,
     shapes::{self, Flaw, Note, Path, Problem, Requirement, Shape, Visitor},
     template,
     wire::{self, brief, text},
@@ -24,7 +24,7 @@ use serde_json::Value;
 pub static RULES: &[&Rule] =
     &[&META_PREFIX, &META_NAME, &EXTENSION_ID, &ICON_SCHEME, &ICON_SIZES, &TIMESTAMP, &MEDIA_BASE64];
 
-pub(crate) fn judge(judge: &mut Judge, shape: &Shape, value: &Value, root: &str, method: Method) {
+pub(super) fn check(judge: &mut Judge, shape: &Shape, value: &Value, root: &str, method: Method) {
     judge.pass(&MESSAGE_VALID);
     shapes::walk(shape, value, judge.revision(), &Path::Root(root), &mut Inspector { judge, method, value });
 }

@@ -1,19 +1,66 @@
 //! Holds the fixtures to their promises. A rule passes only once every fixture that it covers has kept its own.
 
+use super::promises::{self, Standing};
 use crate::{
-    Digest, ListKind, LogLevel, Method, Rule, Subject,
+    Digest, ListKind, LogLevel, Mark, Method,
     finding::{Breach, breach},
     fixture::{FIXTURES, Fixture, Promise},
-    judge::{Judge, Notification, Response},
+    protocol::{Notification, PendingRequest, Response, Subject},
     rule::prelude::*,
-    state::{Given, Owed, PendingRequest},
+    rules::Judge,
     waits::NOTIFICATION_DELAY,
-    wire,
 };
 use serde_json::Value;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+    time::Duration,
+};
 
 pub static RULES: &[&Rule] =
     &[&TOOL_RESULTS, &PROMPT_MESSAGES, &RESOURCE_CONTENTS, &NOTIFICATIONS_SENT, &CHANGES_ANNOUNCED, &INPUT_REQUESTED];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ServerMemory {
+    /// The fixtures that have kept their promises. `None` unless the server is known to have fixtures.
+    kept: Option<BTreeSet<&'static str>>,
+}
+
+impl ServerMemory {
+    pub fn assume_fixtures(&mut self) {
+        self.kept.get_or_insert_default();
+    }
+
+    pub fn has_fixtures(&self) -> bool {
+        self.kept.is_some()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    owed: Option<Owed>,
+    /// In a session: for each kind of question, the order of the last message sent before the latest one.
+    asked: BTreeMap<Method, u32>,
+}
+
+/// Notifications that a call of a fixture has yet to send.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Owed {
+    fixture: &'static str,
+    method: Method,
+    count: u8,
+    call_order: u32,
+    call: Mark,
+    /// When the call was answered.
+    answered: Option<Duration>,
+}
+
+impl Memory {
+    /// From when the lack of those notifications can be judged.
+    pub fn due(&self) -> Option<Duration> {
+        Some(self.owed?.answered? + NOTIFICATION_DELAY)
+    }
+}
 
 pub static TOOL_RESULTS: Rule = Rule {
     id: "fixture/tool-results",
@@ -63,14 +110,14 @@ pub static INPUT_REQUESTED: Rule = Rule {
 };
 
 fn rule_for(fixture: &Fixture, promise: Promise) -> Option<&'static Rule> {
-    Some(match (promise, fixture.kind) {
-        (Promise::GuardsState | Promise::NeedsSampling, _) => return None,
-        (Promise::Sends(method, _), _) => rule_for_sending(method),
-        (Promise::Holds(_) | Promise::Repeats | Promise::Fails, ListKind::Tools) => &TOOL_RESULTS,
-        (Promise::Holds(_) | Promise::Repeats, ListKind::Prompts) => &PROMPT_MESSAGES,
-        (Promise::Holds(_) | Promise::Repeats, _) => &RESOURCE_CONTENTS,
-        _ => &INPUT_REQUESTED,
-    })
+    match (promise, fixture.kind) {
+        (Promise::GuardsState | Promise::NeedsSampling, _) => None,
+        (Promise::Sends(method, _), _) => Some(rule_for_sending(method)),
+        (Promise::Holds(_) | Promise::Repeats | Promise::Fails, ListKind::Tools) => Some(&TOOL_RESULTS),
+        (Promise::Holds(_) | Promise::Repeats, ListKind::Prompts) => Some(&PROMPT_MESSAGES),
+        (Promise::Holds(_) | Promise::Repeats, _) => Some(&RESOURCE_CONTENTS),
+        _ => Some(&INPUT_REQUESTED),
+    }
 }
 
 pub static NOTIFICATIONS_SENT: Rule = Rule {
@@ -101,27 +148,34 @@ fn rule_for_sending(notification: Method) -> &'static Rule {
 }
 
 /// The listed fixture that the request is for, if it gives the arguments that the promises are made for.
-fn fixture(judge: &Judge, request: &PendingRequest) -> Option<&'static Fixture> {
-    judge.server.kept_promises.as_ref()?;
+fn fixture_of(judge: &Judge, request: &PendingRequest) -> Option<&'static Fixture> {
+    if !judge.memory.server.fixtures.has_fixtures() {
+        return None;
+    }
+
     FIXTURES.iter().find(|fixture| {
-        let takes_these = fixture.kind == ListKind::Templates
+        let takes_these_arguments = fixture.kind == ListKind::Templates
             || fixture.arguments.is_empty()
             || Digest::of_json(&fixture.arguments()) == request.arguments;
+
         fixture.method() == request.method
             && fixture.span.has(judge.revision())
             && judge.connection.catalog.item(fixture.kind, fixture.name).is_some()
             && fixture.subject() == request.name
-            && takes_these
+            && takes_these_arguments
     })
 }
 
-pub(crate) fn promises(judge: &Judge, request: &PendingRequest, promise: Promise) -> bool {
-    fixture(judge, request).is_some_and(|fixture| fixture.promises.contains(&promise))
+/// Whether the request is for a fixture that makes this promise.
+pub(super) fn makes_promise(judge: &Judge, request: &PendingRequest, promise: Promise) -> bool {
+    fixture_of(judge, request).is_some_and(|fixture| fixture.promises.contains(&promise))
 }
 
-fn keep(judge: &mut Judge, name: &'static str, rule: &'static Rule) {
-    let (revision, Some(kept)) = (judge.revision(), &mut judge.server.kept_promises) else { return };
-    kept.insert(name);
+fn on_kept(judge: &mut Judge, fixture: &'static str, rule: &'static Rule) {
+    let revision = judge.revision();
+    let Some(kept) = &mut judge.memory.server.fixtures.kept else { return };
+    kept.insert(fixture);
+
     let is_covered = |fixture: &&Fixture| {
         fixture.span.has(revision) && fixture.promises.iter().any(|promise| rule_for(fixture, *promise) == Some(rule))
     };
@@ -130,164 +184,107 @@ fn keep(judge: &mut Judge, name: &'static str, rule: &'static Rule) {
     }
 }
 
-fn broken(name: &str, complaint: impl std::fmt::Display) -> Breach {
-    breach(format!("The fixture {name:?} {complaint}.")).about(name).facet(name)
+fn broken(fixture: &str, complaint: impl Display) -> Breach {
+    breach(format!("The fixture {fixture:?} {complaint}.")).about(fixture).facet(fixture)
 }
 
 pub(crate) fn on_request(judge: &mut Judge, request: &PendingRequest) {
-    let Some(fixture) = fixture(judge, request).filter(|_| request.oddity.is_none()) else { return };
-    let is_free = judge.connection.inputs.owed.is_none_or(|owed| owed.answered.is_none());
-    if let [Promise::Sends(method, count)] = *fixture.promises
-        && is_free
-        && (method != Method::Progress || request.token.is_some())
-    {
-        let owed = Owed { fixture: fixture.name, method, count, call: (request.order, request.mark), answered: None };
-        judge.connection.inputs.owed = Some(owed).filter(|owed| is_wanted(judge, owed));
+    let Some(fixture) = fixture_of(judge, request) else { return };
+    let [Promise::Sends(method, count)] = *fixture.promises else { return };
+
+    let is_waiting_for_another = judge.memory.connection.fixtures.due().is_some();
+    let lacks_token = method == Method::Progress && request.token.is_none();
+    if request.oddity.is_some() || is_waiting_for_another || lacks_token {
+        return;
     }
+
+    let (call_order, call) = (request.order, request.mark);
+    let owed = Owed { fixture: fixture.name, method, count, call_order, call, answered: None };
+    judge.memory.connection.fixtures.owed = if is_wanted(judge, &owed) { Some(owed) } else { None };
 }
 
 /// Whether the client has been asking for these notifications since before the call.
 fn is_wanted(judge: &Judge, owed: &Owed) -> bool {
-    let since = match ListKind::ALL.into_iter().find(|kind| kind.notification() == owed.method) {
-        Some(kind) => judge.connection.listening_since(&Subject::List(kind)).map(|(_, order)| order),
-        None if owed.method == Method::Progress => Some(0),
-        None => {
-            judge.connection.log_floor.filter(|(floor, ..)| Some(*floor) <= LogLevel::of("info")).map(|(_, at, _)| at)
-        }
-    };
-    since.is_some_and(|order| order < owed.call.0)
+    if owed.method == Method::Progress {
+        return true;
+    }
+
+    let connection = judge.connection;
+    match ListKind::ALL.into_iter().find(|kind| kind.notification() == owed.method) {
+        Some(kind) => connection.listening_to(&Subject::List(kind)).is_some_and(|since| since.order < owed.call_order),
+        None => connection
+            .log_floor
+            .is_some_and(|floor| Some(floor.level) <= LogLevel::of("info") && floor.order < owed.call_order),
+    }
 }
 
 pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
-    let Some(owed) = judge.connection.inputs.owed.as_mut().filter(|owed| owed.method == notification.method) else {
-        return;
-    };
-    owed.count -= 1;
-    if let Some(owed) = judge.connection.inputs.owed.take_if(|owed| owed.count == 0) {
-        keep(judge, owed.fixture, rule_for_sending(owed.method));
+    let memory = &mut judge.memory.connection.fixtures;
+    if let Some(owed) = &mut memory.owed
+        && owed.method == notification.method
+    {
+        owed.count -= 1;
     }
+
+    if let Some(paid) = memory.owed.take_if(|owed| owed.count == 0) {
+        on_kept(judge, paid.fixture, rule_for_sending(paid.method));
+    }
+}
+
+/// In a session, the server has sent a request for input.
+pub(super) fn on_asked(judge: &mut Judge, method: Method) {
+    judge.memory.connection.fixtures.asked.insert(method, judge.process.sent());
 }
 
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    let (request, owed) = (response.request, &mut judge.connection.inputs.owed);
-    if let Some(owed) = owed.as_mut().filter(|owed| owed.call.0 == request.order) {
+    let request = response.request;
+    check_owed_notifications(judge, request);
+
+    let (Some(fixture), None) = (fixture_of(judge, request), request.oddity) else { return };
+    let Some(&first) = fixture.promises.first() else { return };
+    let Some(rule) = rule_for(fixture, first) else { return };
+
+    let standing = match first {
+        Promise::Sends(..) => Standing::Open,
+        Promise::Asks(_) => promises::of_asking(judge, response, fixture),
+        _ => promises::of_result(response, fixture),
+    };
+    match standing {
+        Standing::Open => {}
+        Standing::Kept => on_kept(judge, fixture.name, rule),
+        Standing::Broken(complaint) => judge.fail(rule, broken(fixture.name, complaint).at("/result")),
+    }
+}
+
+/// The response to a request that was sent late enough shows that no more notifications are on their way.
+fn check_owed_notifications(judge: &mut Judge, answered: &PendingRequest) {
+    let memory = &mut judge.memory.connection.fixtures;
+    let is_due = memory.due().is_some_and(|due| due <= answered.at);
+    let Some(owed) = &mut memory.owed else { return };
+
+    if owed.call_order == answered.order {
         owed.answered = Some(judge.now);
-    } else if let Some(owed) =
-        owed.take_if(|owed| owed.answered.is_some_and(|at| at + NOTIFICATION_DELAY <= request.at))
+    } else if is_due
+        && let Some(owed) = memory.owed.take()
         && is_wanted(judge, &owed)
     {
         let complaint = format!("sent {} `{}` too few", owed.count, owed.method.name());
-        judge.fail(rule_for_sending(owed.method), broken(owed.fixture, complaint).citing([owed.call.1]));
-    }
-    let Some(fixture) = fixture(judge, request).filter(|_| request.oddity.is_none()) else { return };
-    let Some(rule) = fixture.promises.first().and_then(|promise| rule_for(fixture, *promise)) else { return };
-    let outcome = match fixture.promises[0] {
-        Promise::Sends(..) => None,
-        Promise::Asks(_) => judge_asking(judge, response, fixture),
-        _ => Some(fixture.promises.iter().try_for_each(|promise| judge_result(response, fixture, *promise))),
-    };
-    match outcome {
-        Some(Ok(())) => keep(judge, fixture.name, rule),
-        Some(Err(complaint)) => judge.fail(rule, broken(fixture.name, complaint).at("/result")),
-        None => {}
+        judge.fail(rule_for_sending(owed.method), broken(owed.fixture, complaint).citing([owed.call]));
     }
 }
 
-fn judge_result(response: &Response, fixture: &Fixture, promise: Promise) -> Result<(), String> {
-    let unexpected = || format!("was answered with {}", response.describe());
-    if promise == Promise::Fails {
-        return response
-            .result()
-            .and(response.complaint())
-            .filter(|words| !words.is_empty())
-            .map(drop)
-            .ok_or_else(unexpected);
-    }
-    let result = response.success().ok_or_else(unexpected)?;
-    let blocks = wire::items(&result["messages"]).iter().map(|message| &message["content"]);
-    let parts: Vec<_> = blocks.chain(wire::items(&result["content"])).chain(wire::items(&result["contents"])).collect();
-    let lacking = match promise {
-        Promise::Holds(kind) => {
-            let is_typed = |part: &Value| kind == "text" && part["type"] == kind || has_media_type(part);
-            let holds = |part: &&Value| part["type"] == kind || part["uri"].is_string() && part[kind].is_string();
-            (!parts.into_iter().filter(holds).any(is_typed)).then(|| format!("`{kind}` with its type"))
-        }
-        _ => {
-            let is_repeated = |value: &&str| parts.iter().any(|part| wire::text(&part["text"]).contains(value));
-            let mut values = fixture.arguments.iter().map(|(_, value)| *value);
-            values.find(|value| !is_repeated(value)).map(|value| format!("{value:?}, which it was given"))
-        }
-    };
-    lacking.map_or(Ok(()), |lacking| Err(format!("returned no {lacking}")))
+/// Whether the server of a session has sent this kind of question since the request was sent.
+pub(super) fn has_asked_since(judge: &Judge, method: Method, request: &PendingRequest) -> bool {
+    judge.memory.connection.fixtures.asked.get(&method).is_some_and(|order| *order >= request.order)
 }
 
-fn has_media_type(part: &Value) -> bool {
-    part.get("resource").unwrap_or(part)["mimeType"].is_string()
-}
+/// `place` points at the params of the question.
+pub(super) fn on_form(judge: &mut Judge, call: &PendingRequest, schema: &Value, place: &str) {
+    let Some(fixture) = fixture_of(judge, call) else { return };
 
-/// `None` while there is nothing to say yet.
-fn judge_asking(judge: &Judge, response: &Response, fixture: &Fixture) -> Option<Result<(), String>> {
-    let request = response.request;
-    let methods = || {
-        fixture
-            .promises
-            .iter()
-            .filter_map(|promise| if let Promise::Asks(method) = promise { Some(*method) } else { None })
-    };
-    let is_declared = |method: Method| match method {
-        Method::Elicit => request.client.can_elicit(false),
-        _ => method.capability().is_some_and(|needed| request.client.has(needed)),
-    };
-    if !methods().all(is_declared) {
-        return None;
-    }
-    let result = response.result().unwrap_or(&Value::Null);
-    let has_asked = |method: Method| match judge.modern() {
-        true => {
-            request.is_retry || wire::members(&result["inputRequests"]).any(|(_, one)| one["method"] == method.name())
-        }
-        false => judge.connection.inputs.latest.get(&method).is_some_and(|order| *order >= request.order),
-    };
-    if let Some(method) = methods().find(|method| !has_asked(*method)) {
-        return Some(Err(format!("did not ask for `{}`, and gave {}", method.name(), response.describe())));
-    }
-    if response.is_interim() && fixture.promises.contains(&Promise::HasState) && !result["requestState"].is_string() {
-        return Some(Err("asked with no `requestState`".into()));
-    }
-    request.given.filter(|(given, _)| *given == Given::Proper)?;
-    let rounds = judge.server.askers.get(&(request.method, request.name.clone())).and_then(|asker| asker.later_rounds);
-    let asks_again = fixture.promises.contains(&Promise::AsksAgain);
-    match response.success() {
-        Some(_) if asks_again && rounds == Some(0) => Some(Err("finished without a second round".into())),
-        Some(_) => Some(Ok(())),
-        None if response.is_interim() && asks_again && rounds.is_none_or(|rounds| rounds == 1) => None,
-        None if response.is_interim() => Some(Err("asked again for what it had been given".into())),
-        None => Some(Err(format!("had its answers, and gave {}", response.describe()))),
-    }
-}
-
-pub(crate) fn on_form(judge: &mut Judge, call: &PendingRequest, schema: &Value, place: &str) {
-    type Trait = (&'static str, fn(&Value) -> bool);
-    const DEFAULTS: &[Trait] = &[
-        ("text with a default", |field| field["default"].is_string() && field.get("enum").is_none()),
-        ("integer with a default", |field| field["type"] == "integer" && field["default"].is_number()),
-        ("number with a default", |field| field["type"] == "number" && field["default"].is_number()),
-        ("choice with a default", |field| wire::items(&field["enum"]).contains(&field["default"])),
-        ("boolean with a default", |field| field["default"].is_boolean()),
-    ];
-    const CHOICES: &[Trait] = &[
-        ("plain choice", |field| field["enum"].is_array() && field.get("enumNames").is_none()),
-        ("titled choice", |field| field["oneOf"].is_array()),
-        ("choice with `enumNames`", |field| field["enumNames"].is_array()),
-        ("plain multiple choice", |field| field["items"]["enum"].is_array()),
-        ("titled multiple choice", |field| field["items"]["anyOf"].is_array()),
-    ];
-    for (promise, traits) in [(Promise::OffersDefaults, DEFAULTS), (Promise::OffersChoices, CHOICES)] {
-        let is_lacking = |(_, holds): &&Trait| !wire::members(&schema["properties"]).any(|(_, field)| holds(field));
-        if promises(judge, call, promise)
-            && let Some((what, _)) = traits.iter().find(is_lacking)
-        {
-            let found = broken(&call.name, format!("sent a form with no {what}"));
+    for promise in fixture.promises {
+        if let Some(field) = promises::missing_field(*promise, schema) {
+            let found = broken(&call.name, format!("sent a form with no {field}"));
             judge.fail(&INPUT_REQUESTED, found.at(format!("{place}/requestedSchema/properties")));
         }
     }

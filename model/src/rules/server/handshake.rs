@@ -3,9 +3,13 @@
 use crate::{
     ListKind, Oddity,
     finding::breach,
-    judge::{Judge, Response, mentions, without_name},
     naming,
-    rules::effects::connections::NO_CONTEXT,
+    protocol::Response,
+    rules::{
+        Judge,
+        complaints::{mentions, without_name},
+        effects::connections::NO_CONTEXT,
+    },
     wire,
 };
 
@@ -14,7 +18,7 @@ pub(crate) fn is_demanded(judge: &mut Judge, response: &Response) -> bool {
     let request = response.request;
     let names_nothing = matches!(request.oddity, Some(Oddity::UnknownTool | Oddity::UnknownPrompt));
     let is_advertised = judge.server.versions.iter().any(|version| version == judge.revision().date());
-    if !judge.modern() || !is_advertised || !blames_handshake(judge, response) {
+    if !judge.is_modern() || !is_advertised || !blames_handshake(judge, response) {
         return false;
     }
     // What is odd in another way may be refused in any words, but is not judged by a refusal that has been reported.

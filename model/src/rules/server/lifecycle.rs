@@ -1,16 +1,14 @@
 //! The `initialize` handshake, version negotiation, ping, and staying within what was agreed.
 
+use super::{jsonrpc, logging};
 use crate::{
-    Capabilities, Level, Method, Phase, Revision,
+    Method, Revision,
     finding::breach,
-    judge::{Judge, Notification, Response},
+    protocol::{Negotiation, Notification, Phase, Response},
     rule::prelude::*,
-    state::PendingRequest,
+    rules::Judge,
     wire::{self, brief},
 };
-use serde_json::Value;
-
-const MAX_NEGOTIATIONS: usize = 64;
 
 pub static RULES: &[&Rule] = &[
     &INITIALIZE_ANSWERED,
@@ -36,13 +34,6 @@ pub static INITIALIZE_ANSWERED: Rule = Rule {
     fix: "Return `protocolVersion`, `capabilities` and `serverInfo`.",
 };
 
-pub(crate) fn on_request(judge: &mut Judge, request: &PendingRequest, params: &Value) {
-    if request.method == Method::Initialize && request.oddity.is_none() {
-        judge.connection.phase = Phase::Initializing;
-        judge.connection.client = Capabilities::read(&params["capabilities"]);
-    }
-}
-
 pub static VERSION_RESPECTED: Rule = Rule {
     id: "lifecycle/version-respected",
     side: Side::Server,
@@ -55,6 +46,20 @@ pub static VERSION_RESPECTED: Rule = Rule {
     fix: "Look at the negotiated version and fall back, for example from a resource link to text.",
 };
 
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    if response.answers(Method::Initialize) {
+        on_initialize(judge, response);
+    }
+    if response.answers(Method::Ping) {
+        on_ping(judge, response);
+    }
+
+    // These results may hold kinds of content that only later revisions have.
+    if matches!(response.request.method, Method::CallTool | Method::GetPrompt) && response.result().is_some() {
+        judge.pass(&VERSION_RESPECTED);
+    }
+}
+
 pub static PING_EMPTY: Rule = Rule {
     id: "ping/answered-empty",
     side: Side::Server,
@@ -66,30 +71,22 @@ pub static PING_EMPTY: Rule = Rule {
     fix: "Answer `ping` with `{}`.",
 };
 
-pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    if response.answers(Method::Initialize) {
-        on_initialized(judge, response);
-    } else if response.request.method == Method::Initialize && response.result().is_some() && !judge.modern() {
-        // The session may now be under other terms than the ones known.
-        judge.connection.client = Capabilities::ALL;
+fn on_ping(judge: &mut Judge, response: &Response) {
+    let request = response.request;
+    if request.is_batched || request.cancelled.is_some() || response.status.is_some_and(|status| status >= 300) {
+        return;
     }
-    if response.answers(Method::Ping)
-        && !response.request.is_batched
-        && response.request.cancelled.is_none()
-        && response.status.is_none_or(|status| status < 300)
-        // What is no object at all is the fault of its shape.
-        && response.result().is_none_or(Value::is_object)
-    {
-        let is_empty = |result: &Value| wire::members(result).all(|(key, _)| key == "_meta" || key == "resultType");
-        judge.check(&PING_EMPTY, response.result().is_some_and(is_empty), || match response.result() {
-            Some(result) => {
-                breach(format!("The server answered `ping` with {}, not an empty result.", brief(result))).at("/result")
-            }
-            None => response.instead_of("an empty result"),
+
+    let Some(result) = response.result() else {
+        return judge.fail(&PING_EMPTY, response.instead_of("an empty result"));
+    };
+
+    // What is no object at all is the fault of its shape.
+    if result.is_object() {
+        let is_empty = wire::members(result).all(|(key, _)| key == "_meta" || key == "resultType");
+        judge.check(&PING_EMPTY, is_empty, || {
+            breach(format!("The server answered `ping` with {}, not an empty result.", brief(result))).at("/result")
         });
-    }
-    if matches!(response.request.method, Method::CallTool | Method::GetPrompt) && response.result().is_some() {
-        judge.pass(&VERSION_RESPECTED);
     }
 }
 
@@ -116,38 +113,38 @@ pub static COUNTER_OFFER: Rule = Rule {
     fix: "Compare the requested version with your list, and return your latest when it is not there.",
 };
 
-fn on_initialized(judge: &mut Judge, response: &Response) {
+fn on_initialize(judge: &mut Judge, response: &Response) {
     let asked = &response.request.name;
     let is_real = Revision::of(asked).is_some();
-    let Some(result) = response.result() else {
-        judge.connection.phase = Phase::New;
-        if !is_real && response.error().is_some() && !response.is_turned_away() {
-            // The page that demands a counter-offer also shows an error in its place.
-            judge.fail(&COUNTER_OFFER, response.instead_of("a version that it supports").at_most(Level::Should));
-        }
-        return;
-    };
-    judge.connection.phase = judge.connection.phase.max(Phase::Negotiated);
-    judge.connection.offers = Some(Capabilities::read(&result["capabilities"]));
-    judge.server.speaks_legacy = Some(true);
-    let Some(offered) = result["protocolVersion"].as_str() else { return };
-    let revision = Revision::of(offered).filter(|revision| !revision.is_modern());
-    judge.connection.revision = revision.unwrap_or(judge.connection.revision);
-    let place = "/result/protocolVersion";
-    if offered == asked && is_real {
+
+    if !is_real && response.error().is_some() && !response.is_turned_away() {
+        // The page that demands a counter-offer also shows an error in its place.
+        judge.fail(&COUNTER_OFFER, response.instead_of("a version that it supports").at_most(Level::Should));
+    }
+    let Some(offered) = response.result().and_then(|result| result["protocolVersion"].as_str()) else { return };
+
+    if offered == asked && !is_real {
+        let found = breach(format!("The server agreed to {offered:?}, a version that does not exist."));
+        return judge.fail(&COUNTER_OFFER, found.at("/result/protocolVersion"));
+    }
+
+    if offered == asked {
         judge.pass(&VERSION_ECHOED);
-    } else if offered == asked {
-        return judge.fail(
-            &COUNTER_OFFER,
-            breach(format!("The server agreed to {offered:?}, a version that does not exist.")).at(place),
-        );
-    } else if revision.is_some() {
+    } else if Revision::of(offered).is_some_and(|revision| !revision.is_modern()) {
         judge.pass(&COUNTER_OFFER);
     }
-    if judge.server.negotiations.len() < MAX_NEGOTIATIONS {
-        judge.server.negotiations.insert(asked.clone(), (offered.into(), [response.request.mark, judge.mark]));
-    }
     compare_negotiations(judge);
+}
+
+/// Any version that the server has ever answered with is one that it supports.
+fn compare_negotiations(judge: &mut Judge) {
+    let negotiations = &judge.server.negotiations;
+
+    for (asked, counter_offer) in negotiations.iter().filter(|(asked, negotiation)| *asked != negotiation.offered) {
+        for proof in negotiations.values().filter(|proof| Revision::of(&proof.offered).is_some()) {
+            on_counter_offer(judge, asked, counter_offer, proof);
+        }
+    }
 }
 
 pub static COUNTER_OFFER_LATEST: Rule = Rule {
@@ -161,28 +158,25 @@ pub static COUNTER_OFFER_LATEST: Rule = Rule {
     fix: "Fall back to your newest version, not your oldest.",
 };
 
-/// Any version that the server has ever answered with is one that it supports.
-fn compare_negotiations(judge: &mut Judge) {
-    let negotiations = judge.server.negotiations.clone();
-    for (asked, (offered, marks)) in negotiations.iter().filter(|(asked, (offered, _))| *asked != offered) {
-        for (supported, proof) in negotiations.values().filter(|(supported, _)| Revision::of(supported).is_some()) {
-            let cite = |text: String| breach(text).citing(marks.iter().chain(proof).copied());
-            if supported == asked {
-                judge.fail(
-                    &VERSION_ECHOED,
-                    cite(format!("The server supports {asked}, but answered it with {offered}.")),
-                );
-            } else if Revision::of(asked).is_none() && marks[1].0 != proof[1].0 {
-                judge.check(&COUNTER_OFFER_LATEST, offered >= supported, || {
-                    cite(format!("The server supports {supported}, but offered {offered} for an unknown version."))
-                });
-            }
-        }
+/// `proof` shows a version that the server supports.
+fn on_counter_offer(judge: &mut Judge, asked: &str, counter_offer: &Negotiation, proof: &Negotiation) {
+    let (offered, supported) = (&counter_offer.offered, &proof.offered);
+    let marks = [counter_offer.request, counter_offer.response, proof.request, proof.response];
+
+    if supported == asked {
+        let found = breach(format!("The server supports {asked}, but answered it with {offered}."));
+        judge.fail(&VERSION_ECHOED, found.citing(marks));
+    } else if Revision::of(asked).is_none() && !counter_offer.response.is(proof.response) {
+        judge.check(&COUNTER_OFFER_LATEST, offered >= supported, || {
+            breach(format!("The server supports {supported}, but offered {offered} for an unknown version."))
+                .citing(marks)
+        });
     }
 }
 
-pub(crate) fn on_other_revision(judge: &mut Judge, what: String, place: &str) {
-    let rule = if judge.modern() { &super::jsonrpc::MESSAGE_VALID } else { &VERSION_RESPECTED };
+/// The server has sent something that the revision in use does not have. `what` is the start of a sentence.
+pub(super) fn on_other_revision(judge: &mut Judge, what: String, place: &str) {
+    let rule = if judge.is_modern() { &jsonrpc::MESSAGE_VALID } else { &VERSION_RESPECTED };
     judge.fail(rule, breach(format!("{what}, which {} does not have.", judge.revision())).at(place));
 }
 
@@ -211,22 +205,22 @@ pub static NEGOTIATED_ONLY: Rule = Rule {
 
 pub(crate) fn on_server_request(judge: &mut Judge, method: Method) {
     // A method that no server of this revision may send has been reported as such.
-    if method == Method::Ping || judge.modern() || !method.span().has(judge.revision()) || method.is_from_client_only()
-    {
+    let may_be_sent = !judge.is_modern() && method.span().has(judge.revision()) && !method.is_from_client_only();
+    if method == Method::Ping || !may_be_sent {
         return;
     }
-    let is_ready = judge.connection.phase == Phase::Ready;
-    judge.check(&WAITS_FOR_INITIALIZED, is_ready, || {
-        breach(format!("The server sent `{}` before `notifications/initialized`.", method.name())).at("/method")
+
+    let (name, phase) = (method.name(), judge.connection.phase());
+    judge.check(&WAITS_FOR_INITIALIZED, phase == Phase::Ready, || {
+        breach(format!("The server sent `{name}` before `notifications/initialized`.")).at("/method")
     });
-    if let Some(capability) = method.capability().filter(|_| judge.connection.phase > Phase::New) {
-        judge.check(&NEGOTIATED_ONLY, judge.connection.client.has(capability), || {
-            breach(format!(
-                "The server sent `{}` to a client that did not declare `{}`.",
-                method.name(),
-                capability.path()
-            ))
-            .at("/method")
+
+    if let Some(capability) = method.capability()
+        && phase != Phase::New
+    {
+        judge.check(&NEGOTIATED_ONLY, judge.connection.handshake.usable_by_server().has(capability), || {
+            let path = capability.path();
+            breach(format!("The server sent `{name}` to a client that did not declare `{path}`.")).at("/method")
         });
     }
 }
@@ -245,21 +239,18 @@ pub static LIST_CHANGED_DECLARED: Rule = Rule {
 
 pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
     judge.pass(&VERSION_RESPECTED);
+
     let rule = match notification.method {
         Method::ToolsChanged | Method::ResourcesChanged | Method::PromptsChanged => &LIST_CHANGED_DECLARED,
         Method::ResourceUpdated => &NEGOTIATED_ONLY,
-        Method::Log => &super::logging::CAPABILITY_DECLARED,
+        Method::Log => &logging::CAPABILITY_DECLARED,
         _ => return,
     };
-    if let Some((capability, is_offered)) = notification.method.capability().and_then(|c| Some((c, judge.offers(c)?))) {
-        judge.check(rule, is_offered, || {
-            breach(format!(
-                "The server sent `{}` without advertising `{}`.",
-                notification.method.name(),
-                capability.path()
-            ))
-            .at("/method")
-            .about("")
-        });
-    }
+    let Some(capability) = notification.method.capability() else { return };
+    let Some(is_offered) = judge.offers(capability) else { return };
+
+    judge.check(rule, is_offered, || {
+        let (name, path) = (notification.method.name(), capability.path());
+        breach(format!("The server sent `{name}` without advertising `{path}`.")).at("/method").about("")
+    });
 }

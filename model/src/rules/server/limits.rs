@@ -1,16 +1,53 @@
 //! What goes beyond [`crate::limits`]. That may be legal, but it cannot be judged, and hosts have limits too.
 
+use super::{jsonrpc, round_trips};
 use crate::{
     Frame, Method, Unreadable,
     finding::{Breach, breach},
-    judge::Judge,
     limits::{self, ALLOWANCE, BURST},
     repeats::{self, Repeat},
     rule::prelude::*,
+    rules::Judge,
     wire,
 };
+use serde_json::Value;
 
 pub static RULES: &[&Rule] = &[&NOT_EXCEEDED, &PROGRESS_RATE, &LOG_RATE];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    notifications: Rate,
+    requests: Rate,
+}
+
+impl Memory {
+    /// Whether the server has sent more requests than any client can be expected to answer.
+    pub fn is_flooded(&self) -> bool {
+        self.requests.has_burst
+    }
+}
+
+/// The server's notifications, or its requests, against what it is allowed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+struct Rate {
+    /// The seconds and the client's messages that have been credited.
+    earned: u32,
+    excess: u32,
+    has_burst: bool,
+}
+
+impl Rate {
+    /// Counts a message, when so much has been earned in all. Says whether it is the first to go over the limit.
+    fn add(&mut self, earned: u32) -> bool {
+        let credit = earned.wrapping_sub(self.earned).saturating_mul(ALLOWANCE);
+        self.earned = earned;
+        self.excess = (self.excess + 1).saturating_sub(credit);
+
+        let is_first_over = self.excess > BURST && !self.has_burst;
+        self.has_burst |= is_first_over;
+        is_first_over
+    }
+}
 
 pub static NOT_EXCEEDED: Rule = Rule {
     id: "limits/not-exceeded",
@@ -25,51 +62,45 @@ pub static NOT_EXCEEDED: Rule = Rule {
           your children when you exit.",
 };
 
-pub(crate) fn exceed(judge: &mut Judge, limit: &str, found: Breach) {
+/// Reports that the server has gone beyond the limit of this name.
+pub(super) fn exceed(judge: &mut Judge, limit: &str, found: Breach) {
     judge.fail(&NOT_EXCEEDED, found.facet(limit));
 }
 
 pub(crate) fn on_frame(judge: &mut Judge, frame: &Frame) {
-    let text = match &frame.json {
-        Err(Unreadable::TooLarge) => format!("A message is longer than {} MiB.", Frame::LIMIT >> 20),
-        Err(Unreadable::Exotic(..)) => {
-            "A message has too many values, nests too deep, or holds a number or an escape that parsers refuse.".into()
+    match &frame.json {
+        Err(Unreadable::TooLarge) => {
+            on_unparsed(judge, &format!("A message is longer than {} MiB.", Frame::LIMIT >> 20))
         }
-        _ => {
-            on_keys(judge, frame);
-            return on_rate(judge, frame);
+        Err(Unreadable::Exotic(..)) => on_unparsed(
+            judge,
+            "A message has too many values, nests too deep, or holds a number or an escape that parsers refuse.",
+        ),
+        Err(_) => {}
+        Ok(message) => {
+            check_keys(judge, frame);
+            check_rate(judge, message);
         }
-    };
-    judge.doubt(&super::jsonrpc::MESSAGE_VALID, text.clone());
-    exceed(judge, "message", breach(text));
+    }
 }
 
-fn on_keys(judge: &mut Judge, frame: &Frame) {
-    // Those of `inputRequests` have a rule of their own.
-    if judge.process.sent < limits::SEARCHED_MESSAGES
-        && frame.bytes.len() <= limits::BULKY
-        && frame.json.is_ok()
-        && let Some(Repeat { object, key }) = repeats::find(frame, |object| object != super::round_trips::REQUESTS)
-    {
+fn on_unparsed(judge: &mut Judge, why: &str) {
+    judge.doubt(&jsonrpc::MESSAGE_VALID, why);
+    exceed(judge, "message", breach(why));
+}
+
+fn check_keys(judge: &mut Judge, frame: &Frame) {
+    if judge.process.sent() >= limits::SEARCHED_MESSAGES || frame.bytes.len() > limits::BULKY {
+        return;
+    }
+
+    // The keys of `inputRequests` have a rule of their own.
+    if let Some(Repeat { object, key }) = repeats::find(frame, |object| object != round_trips::REQUESTS) {
         let text = format!(
             "An object has the key {:?} twice. The last value is judged, but some parsers take the first or refuse it.",
             wire::clip(&key, 60)
         );
         exceed(judge, "keys", breach(text).at(object + &wire::pointer_step(&key)));
-    }
-}
-
-pub(crate) fn on_logged(judge: &mut Judge, bytes: u64) {
-    if bytes > limits::STDERR + u64::from(judge.process.sent) * limits::STDERR_ALLOWANCE {
-        exceed(judge, "stderr", breach(format!("The server wrote {} MiB to stderr.", bytes >> 20)).about(""));
-    }
-}
-
-/// What a crash leaves behind is part of that finding.
-pub(crate) fn on_orphan(judge: &mut Judge) {
-    if let Some(closing) = judge.connection.closing {
-        let text = "The server exited, and left a process running that it had started.";
-        exceed(judge, "process", breach(text).citing([closing]).about(""));
     }
 }
 
@@ -95,111 +126,42 @@ pub static LOG_RATE: Rule = Rule {
     fix: "Drop or merge messages beyond a rate.",
 };
 
-fn on_rate(judge: &mut Judge, frame: &Frame) {
-    let Some(method) = frame.value().get("method").map(|name| Method::of(wire::text(name))) else { return };
-    let rule = match method {
-        Method::Progress => &PROGRESS_RATE,
-        Method::Log => &LOG_RATE,
-        _ => &NOT_EXCEEDED,
+fn check_rate(judge: &mut Judge, message: &Value) {
+    let Some(name) = message.get("method") else { return };
+    let method = Method::of(wire::text(name));
+    let own_rule = match method {
+        Method::Progress => Some(&PROGRESS_RATE),
+        Method::Log => Some(&LOG_RATE),
+        _ => None,
     };
-    let flood = if frame.value().get("id").is_some() {
-        &mut judge.connection.request_flood
-    } else {
-        &mut judge.connection.notification_flood
-    };
-    let earned = judge.process.sent + judge.now.as_secs() as u32;
-    let credit = earned.wrapping_sub(std::mem::replace(&mut flood.earned, earned)).saturating_mul(ALLOWANCE);
-    flood.excess = (flood.excess + 1).saturating_sub(credit);
-    let is_over = flood.excess > BURST;
-    if is_over && !std::mem::replace(&mut flood.has_burst, true) {
+
+    let memory = &mut judge.memory.connection.limits;
+    let rate = if message.get("id").is_some() { &mut memory.requests } else { &mut memory.notifications };
+
+    if rate.add(judge.process.sent() + judge.now.as_secs() as u32) {
         let text = format!("The server sent `{}` in a burst of more than {BURST} messages.", method.name());
-        judge.fail(rule, breach(text).facet("rate").about(""));
-    } else if rule != &NOT_EXCEEDED {
+        judge.fail(own_rule.unwrap_or(&NOT_EXCEEDED), breach(text).facet("rate").about(""));
+    } else if let Some(rule) = own_rule {
         judge.pass(rule);
     }
 }
 
-pub(crate) fn on_closing(judge: &mut Judge) {
-    if judge.process.first_answer.is_some() {
-        judge.pass(&NOT_EXCEEDED);
+pub(crate) fn on_logged(judge: &mut Judge, bytes: u64) {
+    if bytes > limits::STDERR + u64::from(judge.process.sent()) * limits::STDERR_ALLOWANCE {
+        exceed(judge, "stderr", breach(format!("The server wrote {} MiB to stderr.", bytes >> 20)).about(""));
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use crate::{limits::*, *};
-    use serde_json::{Value, json};
-    use std::time::Duration;
-
-    const ID: ConnectionId = ConnectionId(0);
-
-    fn tell(model: &mut Model, seconds: u64, kind: EventKind) {
-        model.step(&Event { mark: Mark(0), at: Duration::from_secs(seconds), connection: ID, kind });
+/// Only an orderly exit counts. What a crash leaves behind is part of that finding.
+pub(crate) fn on_orphan(judge: &mut Judge) {
+    if let Some(closing) = judge.connection.closing {
+        let text = "The server exited, and left a process running that it had started.";
+        exceed(judge, "process", breach(text).citing([closing]).about(""));
     }
+}
 
-    /// A session in which the server has sent so many notifications and requests in a burst.
-    fn after(notifications: u32, requests: u32) -> Model {
-        let (transport, process, revision) = (Transport::Stdio, ProcessId(0), Revision::V2025_11_25);
-        let link = Link { transport, process, caller: Caller::First, revision, access: Access::Local, scratch: None };
-        let mut model = Model::default();
-        tell(&mut model, 0, EventKind::Opened(link));
-        let mut state = model.swap_state(State::default());
-        let connection = state.connections.get_mut(&ID).unwrap();
-        (connection.notification_flood.excess, connection.request_flood.excess) = (notifications, requests);
-        model.swap_state(state);
-        model
-    }
-
-    fn received(message: Value) -> EventKind {
-        EventKind::Received(Frame::of(message), None)
-    }
-
-    fn notification(method: Method) -> EventKind {
-        received(wire::notification(method.name(), json!({})))
-    }
-
-    fn bursts(model: &Model) -> Vec<&'static str> {
-        let findings = model.ledger().findings().iter();
-        findings.filter(|finding| finding.facet == "rate").map(|finding| finding.rule.id).collect()
-    }
-
-    #[test]
-    fn a_burst_is_laid_once_to_the_kind_of_message_that_goes_over_the_limit() {
-        for (method, rule) in [
-            (Method::Progress, "progress/rate-limited"),
-            (Method::Log, "logging/rate-limited"),
-            (Method::ToolsChanged, "limits/not-exceeded"),
-        ] {
-            let mut model = after(BURST - 1, 0);
-            tell(&mut model, 0, notification(method));
-            assert!(bursts(&model).is_empty());
-            [method, Method::Log].into_iter().for_each(|method| tell(&mut model, 0, notification(method)));
-            assert_eq!(bursts(&model), [rule]);
-        }
-    }
-
-    #[test]
-    fn notifications_and_requests_are_counted_apart() {
-        let request = || received(wire::request(1.into(), "ping", Value::Null));
-        for (notifications, requests, rule, is_flooded) in
-            [(BURST, 0, "logging/rate-limited", false), (0, BURST, "limits/not-exceeded", true)]
-        {
-            let mut model = after(notifications, requests);
-            [request(), notification(Method::Log)].into_iter().for_each(|kind| tell(&mut model, 0, kind));
-            assert_eq!(bursts(&model), [rule]);
-            assert_eq!(model.state().connection(ID).unwrap().is_flooded(), is_flooded);
-        }
-    }
-
-    #[test]
-    fn each_second_and_each_message_of_the_client_earns_an_allowance_once() {
-        for (seconds, messages) in [(2, 0), (1, 1), (0, 2)] {
-            let mut model = after(BURST + 2 * ALLOWANCE - 1, 0);
-            (0..messages).for_each(|_| tell(&mut model, 0, EventKind::Sent(Frame::of(json!([])), None)));
-            tell(&mut model, seconds, notification(Method::Log));
-            assert!(bursts(&model).is_empty());
-            tell(&mut model, seconds, notification(Method::Log));
-            assert_eq!(bursts(&model), ["logging/rate-limited"]);
-        }
+pub(crate) fn on_closing(judge: &mut Judge) {
+    if judge.process.has_answered() {
+        judge.pass(&NOT_EXCEEDED);
     }
 }

@@ -1,31 +1,120 @@
-//! The four lists and their pages. A listing that reaches its last page becomes the catalog.
+//! The four lists and their pages.
 
-use super::{caching, prompts, resources, tools};
+use super::{caching, limits, prompts, resources, tool_definitions, tools};
 use crate::{
-    Digest, ListKind, Oddity, Rule, Subject,
+    ListKind, Mark, Oddity,
     finding::breach,
-    judge::{Judge, Response},
-    limits,
+    protocol::{
+        Entry, Items, Listing, Moment, Page, PageEnd, PendingRequest, Provocation, Response, StrayPage, Subject,
+        keys_of_page,
+    },
     rule::prelude::*,
-    rules::{design, effects::sightings},
-    state::{Accusation, Item, Listing, Paging, PendingRequest},
+    rules::{Judge, design, effects::sightings},
     wire,
 };
-use serde_json::Value;
-use std::sync::Arc;
+use std::{collections::BTreeMap, time::Duration};
 
-const MAX_DEPARTED: usize = 256;
-const MAX_ACCUSATIONS: usize = 64;
+const MAX_SUSPICIONS: usize = 64;
 
 pub static RULES: &[&Rule] = &[&CURSOR_ADVANCES, &CURSORS_STABLE, &INVALID_CURSOR_CODE, &INVALID_CURSOR_SURVIVED];
 
-/// The rules that each list has one of: advertised, answered, and with unique keys.
-fn rules_of(kind: ListKind) -> Option<[&'static Rule; 3]> {
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    previous: BTreeMap<ListKind, Previous>,
+    suspicions: Vec<Suspicion>,
+}
+
+/// The latest whole listing of a list, to compare the next one with.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Previous {
+    listing: Listing,
+    length: usize,
+    revisit: Option<Revisit>,
+}
+
+/// The cursor of a second page has been used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Revisit {
+    is_same_page: bool,
+    marks: [Mark; 2],
+}
+
+/// A response that contradicts a list. It is a failure only if the next listing shows that the list had not changed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Suspicion {
+    contradiction: Contradiction,
+    provocation: Provocation,
+    answered: Moment,
+    /// How many writes there had been by then, and how many notifications about the list.
+    writes: u32,
+    announcements: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Contradiction {
+    pub rule: &'static Rule,
+    pub kind: ListKind,
+    /// Whether the list holds the item that the request named.
+    pub is_listed: bool,
+    pub message: String,
+}
+
+impl Memory {
+    /// The lists that have to be fetched again, which is of use at once.
+    pub fn due(&self) -> impl Iterator<Item = (Subject, Duration)> {
+        self.suspicions.iter().map(|suspicion| (Subject::List(suspicion.contradiction.kind), Duration::ZERO))
+    }
+}
+
+/// Templates come under the capability of resources, and have no rules of their own here.
+fn declared_rule(kind: ListKind) -> &'static Rule {
     match kind {
-        ListKind::Tools => Some([&tools::DECLARED, &tools::LIST_ANSWERED, &tools::NAME_UNIQUE]),
-        ListKind::Resources => Some([&resources::DECLARED, &resources::LIST_ANSWERED, &resources::URI_UNIQUE]),
-        ListKind::Prompts => Some([&prompts::DECLARED, &prompts::LIST_ANSWERED, &prompts::NAME_UNIQUE]),
+        ListKind::Tools => &tools::DECLARED,
+        ListKind::Resources | ListKind::Templates => &resources::DECLARED,
+        ListKind::Prompts => &prompts::DECLARED,
+    }
+}
+
+fn answered_rule(kind: ListKind) -> Option<&'static Rule> {
+    match kind {
+        ListKind::Tools => Some(&tools::LIST_ANSWERED),
+        ListKind::Resources => Some(&resources::LIST_ANSWERED),
+        ListKind::Prompts => Some(&prompts::LIST_ANSWERED),
         ListKind::Templates => None,
+    }
+}
+
+fn uniqueness_rule(kind: ListKind) -> Option<&'static Rule> {
+    match kind {
+        ListKind::Tools => Some(&tools::NAME_UNIQUE),
+        ListKind::Resources => Some(&resources::URI_UNIQUE),
+        ListKind::Prompts => Some(&prompts::NAME_UNIQUE),
+        ListKind::Templates => None,
+    }
+}
+
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    let request = response.request;
+    let Some(kind) = request.method.list() else { return };
+
+    let has_items = response.complete().is_some_and(|result| !wire::items(&result[kind.member()]).is_empty());
+    if has_items && let Some(is_offered) = judge.offers(kind.capability()) {
+        judge.check(declared_rule(kind), is_offered, || {
+            breach(format!("The server lists {} without advertising `{}`.", kind.name(), kind.capability().path()))
+                .at(format!("/result/{}", kind.member()))
+        });
+    }
+
+    if response.is(Oddity::InvalidCursor) {
+        on_invalid_cursor(judge, response, kind);
+    }
+
+    let is_first_page = request.oddity.is_none() && !request.is_batched && request.cursor.is_none();
+    if is_first_page
+        && judge.connection.advertises(kind.capability())
+        && let Some(rule) = answered_rule(kind)
+    {
+        judge.expect_result(rule, response);
     }
 }
 
@@ -51,61 +140,16 @@ pub static INVALID_CURSOR_SURVIVED: Rule = Rule {
     fix: "Catch the failure to decode a cursor, and answer -32602.",
 };
 
-pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    let (request, Some(kind)) = (response.request, response.request.method.list()) else { return };
-    let items = response.complete().map_or(&[][..], |result| wire::items(&result[kind.member()]));
-    // Templates come under the capability of resources.
-    let declared = rules_of(kind).map_or(&resources::DECLARED, |[declared, ..]| declared);
-    if let (false, Some(is_offered)) = (items.is_empty(), judge.offers(kind.capability())) {
-        judge.check(declared, is_offered, || {
-            breach(format!("The server lists {} without advertising `{}`.", kind.name(), kind.capability().path()))
-                .at(format!("/result/{}", kind.member()))
-        });
-    }
-    if response.is(Oddity::InvalidCursor)
-        && (kind != ListKind::Templates || response.code() != Some(wire::METHOD_NOT_FOUND))
-    {
-        let is_graceful =
-            response.code() != Some(wire::INTERNAL_ERROR) && response.status.is_none_or(|status| status < 500);
-        if judge.check(&INVALID_CURSOR_SURVIVED, is_graceful, || response.instead_of("error -32602")) {
-            judge.expect_code(&INVALID_CURSOR_CODE, response, wire::INVALID_PARAMS);
-        }
-    }
-    if request.oddity.is_some() || request.is_batched {
+fn on_invalid_cursor(judge: &mut Judge, response: &Response, kind: ListKind) {
+    // A server with resources need not have templates.
+    if kind == ListKind::Templates && response.code() == Some(wire::METHOD_NOT_FOUND) {
         return;
     }
-    if let Some([_, answered, _]) =
-        rules_of(kind).filter(|_| request.cursor.is_none() && judge.connection.advertises(kind.capability()))
-    {
-        judge.expect_result(answered, response);
-    }
-    let slot = &mut judge.connection.catalog.paging[kind as usize];
-    let paging = match request.cursor {
-        None => Some(Box::new(Paging {
-            listing: Listing {
-                writes: request.stamp.writes(),
-                notifications: request.stamp.notifications,
-                marks: [request.mark, judge.mark],
-                ..Listing::default()
-            },
-            items: Default::default(),
-            cursors: Default::default(),
-            key_bytes: 0,
-            next: None,
-            is_public: None,
-            began: request.at,
-            sent_by_then: judge.process.sent,
-            stamp: request.stamp.clone(),
-            context: request.context,
-        })),
-        next => slot.take_if(|paging| {
-            paging.next == next && paging.sent_by_then < request.order && paging.context == request.context
-        }),
-    };
-    match (paging, response.complete().filter(|result| result[kind.member()].is_array())) {
-        (Some(paging), Some(result)) => on_page(judge, response, kind, paging, result),
-        (None, Some(_)) => on_revisit(judge, response, kind, items),
-        (_, None) => {}
+
+    let is_graceful =
+        response.code() != Some(wire::INTERNAL_ERROR) && response.status.is_none_or(|status| status < 500);
+    if judge.check(&INVALID_CURSOR_SURVIVED, is_graceful, || response.instead_of("error -32602")) {
+        judge.expect_code(&INVALID_CURSOR_CODE, response, wire::INVALID_PARAMS);
     }
 }
 
@@ -121,131 +165,83 @@ pub static CURSOR_ADVANCES: Rule = Rule {
     fix: "Read `cursor`, start after it, and leave `nextCursor` off the last page.",
 };
 
-fn on_page(judge: &mut Judge, response: &Response, kind: ListKind, mut paging: Box<Paging>, result: &Value) {
-    let items = wire::items(&result[kind.member()]);
-    let mut page = std::collections::BTreeMap::new();
-    for (index, item) in items.iter().enumerate() {
-        let Some(key) = item[kind.key()].as_str() else { continue };
-        let place = || format!("/result/{}/{index}", kind.member());
-        let entry = match kind {
-            ListKind::Tools => tools::on_listed(judge, key, item, &place),
-            ListKind::Prompts => prompts::on_listed(item),
-            _ => Item::default(),
-        };
-        // A resource's size or date may change with its content, for which no list notification is owed.
-        let definition = if kind == ListKind::Resources { Digest::of(key) } else { Digest::of(item) };
-        design::on_item(judge, kind, key, item, definition);
-        let is_new = page.insert(key.into(), Item { definition, ..entry }).is_none();
-        if let Some([.., unique]) = rules_of(kind).filter(|_| index > 0) {
-            judge.check(unique, is_new, || {
-                breach(format!("{key:?} is listed twice.")).at(format!("{}/{}", place(), kind.key())).about(key)
-            });
+pub(crate) fn on_page(judge: &mut Judge, page: &Page) {
+    for entry in &page.entries {
+        on_entry(judge, page.kind, entry);
+    }
+    caching::on_page(judge, page);
+
+    let method = page.kind.method().name();
+    match &page.end {
+        PageEnd::Cursor => {}
+        PageEnd::Loop => {
+            let text = format!("`{method}` came back to a cursor that it had given before, so it never ends.");
+            judge.fail(&CURSOR_ADVANCES, breach(text).at("/result/nextCursor"));
         }
-        paging.key_bytes += key.len();
-        let listing = &mut paging.listing;
-        listing.keys = listing.keys.plus(without_scratch(judge, key));
-        listing.order = Digest::of((listing.order, key));
-        listing.content = listing.content.plus(definition);
-    }
-    let repeated = page.keys().find(|key| paging.items.contains_key(*key)).cloned();
-    let adds_nothing = page.keys().all(|key| paging.items.contains_key(key));
-    paging.listing.repeated = paging.listing.repeated.take().or(repeated);
-    paging.items.extend(page);
-    if let Some(cursor) = response.request.cursor.filter(|_| paging.cursors.len() == 1) {
-        paging.listing.second_page.get_or_insert((cursor, page_digest(kind, items)));
-    }
-    caching::on_page(judge, &mut paging, result);
-    (paging.next, paging.sent_by_then) = (result["nextCursor"].as_str().map(Digest::of), judge.process.sent);
-    let Some(next) = paging.next else { return on_listed(judge, response, kind, *paging) };
-    judge.connection.catalog.paging[kind as usize] = None;
-    if !paging.cursors.insert(next) && adds_nothing {
-        judge.fail(
-            &CURSOR_ADVANCES,
-            breach(format!(
-                "`{}` came back to a cursor that it had given before, so it never ends.",
-                kind.method().name()
-            ))
-            .at("/result/nextCursor"),
-        );
-    } else if is_endless(judge, kind, &paging) {
-        let (method, pages, items) = (kind.method().name(), paging.cursors.len(), paging.items.len());
-        let text = format!("`{method}` had not ended after {pages} pages with {items} items.");
-        judge.doubt(&CURSOR_ADVANCES, text.clone());
-        super::limits::exceed(judge, method, breach(text).at("/result/nextCursor"));
-        judge.server.endless_lists[kind as usize] = true;
-    } else {
-        judge.connection.catalog.paging[kind as usize] = Some(paging);
+        PageEnd::Endless { pages, items } => {
+            let text = format!("`{method}` had not ended after {pages} pages with {items} items.");
+            judge.doubt(&CURSOR_ADVANCES, text.clone());
+            limits::exceed(judge, method, breach(text).at("/result/nextCursor"));
+        }
+        PageEnd::Last(items) => on_last_page(judge, page, items),
     }
 }
 
-/// A list that has once been beyond the limits is not followed again.
-fn is_endless(judge: &Judge, kind: ListKind, paging: &Paging) -> bool {
-    judge.server.endless_lists[kind as usize]
-        || paging.cursors.len() >= limits::PAGES
-        || paging.items.len() > limits::ITEMS
-        || paging.key_bytes > limits::KEY_BYTES
-        || judge.now > paging.began + limits::LISTING_TIME && paging.cursors.len() > 10
-}
+fn on_entry(judge: &mut Judge, kind: ListKind, entry: &Entry) {
+    let key = entry.key;
+    let place = || format!("/result/{}/{}", kind.member(), entry.index);
 
-fn without_scratch(judge: &Judge, key: &str) -> Digest {
-    match judge.connection.link.scratch.as_deref().filter(|scratch| key.contains(scratch)) {
-        Some(scratch) => Digest::of(key.replace(scratch, "")),
-        None => Digest::of(key),
+    if kind == ListKind::Tools {
+        tool_definitions::on_listed(judge, entry, &place);
     }
-}
+    design::on_item(judge, kind, key, entry.json, entry.definition);
 
-fn page_digest(kind: ListKind, items: &[Value]) -> Digest {
-    items.iter().fold(Digest::default(), |sum, item| sum.plus(Digest::of(&item[kind.key()])))
-}
-
-fn on_revisit(judge: &mut Judge, response: &Response, kind: ListKind, items: &[Value]) {
-    if let Some(last) = &mut judge.connection.catalog.last[kind as usize]
-        && let Some((_, page)) = last.second_page.filter(|(cursor, _)| Some(*cursor) == response.request.cursor)
+    if entry.index > 0
+        && let Some(rule) = uniqueness_rule(kind)
     {
-        last.revisit = Some((page == page_digest(kind, items), [response.request.mark, judge.mark]));
+        judge.check(rule, !entry.is_repeat, || {
+            breach(format!("{key:?} is listed twice.")).at(format!("{}/{}", place(), kind.key())).about(key)
+        });
     }
 }
 
-fn on_listed(judge: &mut Judge, response: &Response, kind: ListKind, paging: Paging) {
-    sightings::on_listed(judge, response, kind, &paging);
-    design::on_listed(judge, kind, &paging);
-    if !judge.connection.is_usual(response.request) {
+pub(crate) fn on_stray_page(judge: &mut Judge, page: &StrayPage) {
+    let Some(previous) = judge.memory.connection.listing.previous.get_mut(&page.kind) else { return };
+    let Some(second_page) = previous.listing.second_page else { return };
+
+    if second_page.cursor == page.cursor {
+        let is_same_page = second_page.keys == keys_of_page(page.kind, page.items);
+        previous.revisit = Some(Revisit { is_same_page, marks: [page.request, judge.mark] });
+    }
+}
+
+fn on_last_page(judge: &mut Judge, page: &Page, items: &Items) {
+    let (kind, listing) = (page.kind, &page.listing);
+    sightings::on_listed(judge, page);
+    design::on_listed(judge, kind, listing.content, items);
+
+    if !judge.connection.is_usual(page.context) {
         return;
     }
-    let Paging { listing, items, stamp, .. } = paging;
-    let is_quiet_since = |judge: &Judge, writes, notifications| {
-        judge.process.activity.writes() == writes
-            && judge.process.activity.writing == 0
-            && judge.connection.notifications(&Subject::List(kind)) == notifications
-    };
-    if let Some(last) = judge.connection.catalog.last[kind as usize].take()
-        && last.keys == listing.keys
-        && is_quiet_since(judge, last.writes, last.notifications)
+
+    let latest = Previous { listing: listing.clone(), length: items.len(), revisit: None };
+    if let Some(previous) = judge.memory.connection.listing.previous.insert(kind, latest)
+        && previous.listing.keys == listing.keys
+        && is_quiet_since(judge, kind, previous.listing.stamp.writes(), previous.listing.stamp.announcements)
     {
-        compare(judge, kind, &last, &listing);
+        compare(judge, kind, &previous, listing);
     }
-    let catalog = &mut judge.connection.catalog;
-    if kind == ListKind::Tools {
-        let gone = catalog.items[kind as usize].keys().take(MAX_DEPARTED.saturating_sub(catalog.departed.len()));
-        catalog.departed.extend(gone.filter(|name| !items.contains_key(*name)).cloned());
-        catalog.departed.retain(|name| !items.contains_key(name));
-    }
-    let due: Vec<_> = catalog
-        .accusations
-        .extract_if(.., |accusation| accusation.kind == kind && accusation.sent_by_then < stamp.order)
-        .collect();
-    for accusation in due {
-        if items.contains_key(&accusation.provocation.subject) == accusation.was_listed
-            && is_quiet_since(judge, accusation.writes, accusation.notifications)
-        {
-            judge.provocation = accusation.provocation;
-            judge.fail(accusation.rule, breach(accusation.message).citing([accusation.answer, response.request.mark]));
-        }
-    }
-    let catalog = &mut judge.connection.catalog;
-    catalog.items[kind as usize] = Arc::new(items);
-    catalog.listed[kind as usize] = Some(listing.notifications);
-    catalog.last[kind as usize] = Some(listing);
+
+    decide_suspicions(judge, page, items);
+}
+
+/// Whether nothing can have changed the list since there had been so many writes and notifications.
+fn is_quiet_since(judge: &Judge, kind: ListKind, writes: u32, announcements: u32) -> bool {
+    let activity = &judge.process.activity;
+
+    activity.writes() == writes
+        && !activity.is_writing()
+        && judge.connection.catalog.announcements(&Subject::List(kind)) == announcements
 }
 
 pub static CURSORS_STABLE: Rule = Rule {
@@ -260,58 +256,68 @@ pub static CURSORS_STABLE: Rule = Rule {
 };
 
 /// Judges two listings of a list that did not change. One alone may have been torn by a change between its pages.
-fn compare(judge: &mut Judge, kind: ListKind, last: &Listing, listing: &Listing) {
-    let method = kind.method().name();
-    if listing.second_page.is_some() {
-        let repeated = listing.repeated.as_ref().filter(|_| listing.repeated == last.repeated);
-        judge.check(&CURSOR_ADVANCES, repeated.is_none(), || {
-            breach(format!("{:?} stands on two pages of `{method}`.", repeated.map_or("", |key| key)))
-                .citing(last.marks)
-        });
+fn compare(judge: &mut Judge, kind: ListKind, previous: &Previous, listing: &Listing) {
+    let (method, earlier) = (kind.method().name(), &previous.listing);
+
+    match &listing.repeated {
+        _ if listing.second_page.is_none() => {}
+        Some(key) if listing.repeated == earlier.repeated => {
+            let found = breach(format!("{key:?} stands on two pages of `{method}`."));
+            judge.fail(&CURSOR_ADVANCES, found.citing(earlier.marks));
+        }
+        _ => judge.pass(&CURSOR_ADVANCES),
     }
-    if let Some((is_same, marks)) = last.revisit.filter(|_| last.order == listing.order) {
-        judge.check(&CURSORS_STABLE, is_same, || {
+
+    let is_same_order = earlier.order == listing.order;
+    if is_same_order && let Some(revisit) = previous.revisit {
+        judge.check(&CURSORS_STABLE, revisit.is_same_page, || {
             breach(format!("A cursor of `{method}` led to another page when it was used again."))
-                .citing(marks)
-                .citing(last.marks)
+                .citing(revisit.marks)
+                .citing(earlier.marks)
         });
     }
-    if kind == ListKind::Tools && judge.connection.catalog.items[kind as usize].len() > 1 {
-        judge.check(&tools::ORDER_STABLE, last.order == listing.order, || {
-            breach("The same tools were listed in another order.").at("/result/tools").citing(last.marks)
+
+    if kind == ListKind::Tools && previous.length > 1 {
+        judge.check(&tools::ORDER_STABLE, is_same_order, || {
+            breach("The same tools were listed in another order.").at("/result/tools").citing(earlier.marks)
         });
     }
 }
 
 /// Holds a failure back until the next listing shows that the list has not changed in the meantime.
-pub(crate) fn accuse(
-    judge: &mut Judge,
-    request: &PendingRequest,
-    rule: &'static Rule,
-    kind: ListKind,
-    was_listed: bool,
-    message: String,
-) {
-    let (writes, notifications) =
-        (judge.process.activity.writes(), judge.connection.notifications(&Subject::List(kind)));
+pub(super) fn suspect(judge: &mut Judge, request: &PendingRequest, contradiction: Contradiction) {
+    let subject = Subject::List(contradiction.kind);
+
     // A write beside the request, or a list that changes by itself, could have changed it and changed it back.
-    let is_steady = !request.stamp.is_beside_write
-        && request.stamp.writes() == writes
-        && judge.connection.views.get(&Subject::List(kind)).is_none_or(|view| !view.is_volatile);
-    let is_known = judge.connection.knows(kind) && is_steady;
-    let accusations = &mut judge.connection.catalog.accusations;
-    if is_known && accusations.len() < MAX_ACCUSATIONS {
-        let provocation = judge.provocation.clone();
-        accusations.push(Accusation {
-            rule,
-            kind,
-            provocation,
-            was_listed,
-            message,
-            answer: judge.mark,
-            sent_by_then: judge.process.sent,
-            writes,
-            notifications,
-        });
+    let is_steady = !judge.process.activity.is_written_since(&request.stamp)
+        && !judge.memory.connection.sightings.is_volatile(&subject);
+    let has_room = judge.memory.connection.listing.suspicions.len() < MAX_SUSPICIONS;
+    if !is_steady || !has_room || !judge.connection.knows(contradiction.kind) {
+        return;
+    }
+
+    let suspicion = Suspicion {
+        contradiction,
+        provocation: judge.provocation.clone(),
+        answered: judge.moment(),
+        writes: judge.process.activity.writes(),
+        announcements: judge.connection.catalog.announcements(&subject),
+    };
+    judge.memory.connection.listing.suspicions.push(suspicion);
+}
+
+/// A listing decides the suspicions that arose before it was asked for.
+fn decide_suspicions(judge: &mut Judge, page: &Page, items: &Items) {
+    let is_decided = |suspicion: &mut Suspicion| {
+        suspicion.contradiction.kind == page.kind && suspicion.answered.order < page.listing.stamp.order
+    };
+    let decided: Vec<_> = judge.memory.connection.listing.suspicions.extract_if(.., is_decided).collect();
+
+    for Suspicion { contradiction, provocation, answered, writes, announcements } in decided {
+        let is_as_before = items.contains_key(&provocation.subject) == contradiction.is_listed;
+        if is_as_before && is_quiet_since(judge, page.kind, writes, announcements) {
+            judge.provocation = provocation;
+            judge.fail(contradiction.rule, breach(contradiction.message).citing([answered.mark, page.request]));
+        }
     }
 }

@@ -1,11 +1,12 @@
-//! Log messages: by session in the legacy era, by request in the modern one.
+//! Log messages. A session sets their level with `logging/setLevel`, and a stateless request in its `_meta`.
 
+use super::subscriptions;
 use crate::{
-    Capability, LogLevel, Method, Oddity,
-    finding::breach,
-    judge::{Judge, Notification, Response},
+    LogLevel, Method, Oddity, StreamId,
+    finding::{Breach, breach},
+    protocol::{FinishedRequest, Notification, PendingRequest, Response},
     rule::prelude::*,
-    state::PendingRequest,
+    rules::Judge,
     waits::IN_FLIGHT,
     wire,
 };
@@ -32,10 +33,10 @@ pub static CAPABILITY_DECLARED: Rule = Rule {
     fix: "Add `logging: {}` to the capabilities, or log to stderr.",
 };
 
-pub(crate) fn on_request(judge: &mut Judge, request: &PendingRequest) {
-    if request.method == Method::SetLevel {
-        judge.connection.log_floor = None;
-    }
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ServerMemory {
+    /// The least severe level at which the server has logged.
+    lowest: Option<LogLevel>,
 }
 
 pub static SET_LEVEL_ANSWERED: Rule = Rule {
@@ -50,17 +51,6 @@ pub static SET_LEVEL_ANSWERED: Rule = Rule {
     fix: "Handle the request, or drop the capability.",
 };
 
-pub static SET_LEVEL_RESPECTED: Rule = Rule {
-    id: "logging/set-level-respected",
-    side: Side::Server,
-    levels: &[(Level::Should, Span::LEGACY)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("server/utilities/logging#message-flow"),
-    need: Need::Tool("logs"),
-    summary: "Once a level is set, less severe messages stop.",
-    fix: "Keep the level for the session, and filter by it.",
-};
-
 pub static INVALID_LEVEL_CODE: Rule = Rule {
     id: "logging/invalid-level-code",
     side: Side::Server,
@@ -70,6 +60,27 @@ pub static INVALID_LEVEL_CODE: Rule = Rule {
     need: Need::Offer(Capability::Logging),
     summary: "A log level that does not exist draws error -32602.",
     fix: "Validate the level, and map a failure to -32602.",
+};
+
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    if response.is(Oddity::InvalidLogLevel) && judge.connection.advertises(Capability::Logging) {
+        judge.expect_code(&INVALID_LEVEL_CODE, response, wire::INVALID_PARAMS);
+    } else if response.answers(Method::SetLevel) {
+        judge.expect_result(&SET_LEVEL_ANSWERED, response);
+    } else if response.answers(Method::CallTool) {
+        on_call_ended(judge, response.request);
+    }
+}
+
+pub static SET_LEVEL_RESPECTED: Rule = Rule {
+    id: "logging/set-level-respected",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::LEGACY)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/logging#message-flow"),
+    need: Need::Tool("logs"),
+    summary: "Once a level is set, less severe messages stop.",
+    fix: "Keep the level for the session, and filter by it.",
 };
 
 pub static ONLY_WHEN_REQUESTED: Rule = Rule {
@@ -94,24 +105,52 @@ pub static REQUEST_LEVEL_RESPECTED: Rule = Rule {
     fix: "Filter by the level of the request.",
 };
 
-pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    let request = response.request;
-    if response.is(Oddity::InvalidLogLevel) && judge.connection.advertises(Capability::Logging) {
-        judge.expect_code(&INVALID_LEVEL_CODE, response, wire::INVALID_PARAMS);
-    } else if response.answers(Method::SetLevel) {
-        judge.expect_result(&SET_LEVEL_ANSWERED, response);
-        // Requests in flight together have no order, so only a lone one sets a level that is certain.
-        let level = LogLevel::of(&request.name)
-            .filter(|_| response.result().is_some() && request.stamp.is_alone && judge.process.activity.busy == 0);
-        judge.connection.log_floor = level.map(|level| (level, judge.process.sent, request.mark));
-    } else if let Some(lowest) = judge.server.lowest_log.filter(|_| response.answers(Method::CallTool)) {
-        // A level shows nothing unless the server has something to say below it.
-        match (request.log_level, judge.connection.log_floor) {
-            (None, None) => judge.pass(&ONLY_WHEN_REQUESTED),
-            (Some(floor), _) if floor > lowest => judge.pass(&REQUEST_LEVEL_RESPECTED),
-            (None, Some((floor, ..))) if floor > lowest => judge.pass(&SET_LEVEL_RESPECTED),
-            _ => {}
-        }
+/// That a call kept to its level shows nothing, unless the server has something to say below it.
+fn on_call_ended(judge: &mut Judge, call: &PendingRequest) {
+    let Some(lowest) = judge.memory.server.logging.lowest else { return };
+
+    match (call.log_level, judge.connection.log_floor) {
+        (None, None) => judge.pass(&ONLY_WHEN_REQUESTED),
+        (Some(level), _) if level > lowest => judge.pass(&REQUEST_LEVEL_RESPECTED),
+        (None, Some(floor)) if floor.level > lowest => judge.pass(&SET_LEVEL_RESPECTED),
+        _ => {}
+    }
+}
+
+pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
+    if notification.method != Method::Log {
+        return;
+    }
+    let Some(level) = LogLevel::of(wire::text(&notification.params["level"])) else { return };
+
+    let lowest = &mut judge.memory.server.logging.lowest;
+    *lowest = Some(lowest.map_or(level, |lowest| lowest.min(level)));
+
+    if judge.is_modern() {
+        on_stateless_message(judge, notification, level);
+    } else {
+        on_session_message(judge, notification, level);
+    }
+}
+
+fn below(floor: LogLevel, level: LogLevel) -> Breach {
+    breach(format!("The level is `{}`, but the server logged at `{}`.", floor.name(), level.name())).at("/params/level")
+}
+
+/// Whether the message can belong to a request on this stream. On stdio it can belong to any.
+fn may_be_on(message: &Notification, stream: Option<StreamId>) -> bool {
+    message.stream.is_none() || message.stream == stream
+}
+
+fn on_session_message(judge: &mut Judge, message: &Notification, level: LogLevel) {
+    let Some(floor) = judge.connection.log_floor else { return };
+
+    // Only a message during a later call was surely sent after the level was set.
+    let is_later_call = |request: &PendingRequest| {
+        request.order > floor.order && request.method == Method::CallTool && may_be_on(message, request.stream)
+    };
+    if level < floor.level && judge.connection.requests.in_flight().any(is_later_call) {
+        judge.fail(&SET_LEVEL_RESPECTED, below(floor.level, level).citing([floor.request]));
     }
 }
 
@@ -137,62 +176,42 @@ pub static BEFORE_RESPONSE: Rule = Rule {
     fix: "Flush them before answering.",
 };
 
-pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
-    let Some(level) =
-        LogLevel::of(wire::text(&notification.params["level"])).filter(|_| notification.method == Method::Log)
-    else {
-        return;
-    };
-    judge.server.lowest_log = Some(judge.server.lowest_log.map_or(level, |lowest| lowest.min(level)));
-    let too_low = |floor: LogLevel| {
-        breach(format!("The level is `{}`, but the server logged at `{}`.", floor.name(), level.name()))
-            .at("/params/level")
-    };
-    if !judge.modern() {
-        // Only a message during a later request was surely sent after the level was set.
-        if let Some((floor, order, mark)) = judge.connection.log_floor
-            && level < floor
-            && judge.connection.pending_requests().any(|(_, request)| {
-                request.order > order
-                    && request.method == Method::CallTool
-                    && (notification.stream.is_none() || request.stream == notification.stream)
-            })
-        {
-            judge.fail(&SET_LEVEL_RESPECTED, too_low(floor).citing([mark]));
-        }
-        return;
-    }
-    let is_on_subscription = notification.params["_meta"].get(wire::SUBSCRIPTION_ID).is_some()
-        || notification.carrier.as_ref().is_some_and(|id| judge.connection.subscriptions.contains_key(id));
+/// A log message names no request, so it is wrong only if no request could have asked for it.
+fn on_stateless_message(judge: &mut Judge, message: &Notification, level: LogLevel) {
+    let is_on_subscription = subscriptions::is_on_subscription(judge, message)
+        || message.params["_meta"].get(wire::SUBSCRIPTION_ID).is_some();
     if !judge.check(&ON_OWN_STREAM, !is_on_subscription, || breach("A log message was sent on a subscription.")) {
         return;
     }
-    // On stdio a log message names no request, so it is wrong only if no request could have asked for it.
-    let is_its = |stream| notification.stream.is_none() || stream == notification.stream;
-    let requests =
-        || judge.connection.pending_requests().map(|(_, request)| request).filter(|request| is_its(request.stream));
-    let ended = || judge.connection.finished.values().filter(|ended| is_its(ended.stream));
-    let unanswered =
-        ended().filter(|ended| ended.answer.is_none() || ended.was_cancelled).filter_map(|ended| ended.log_level);
-    let is_untraceable = notification.stream.is_none() && judge.connection.has_lost_track();
-    if is_untraceable || requests().any(|request| request.oddity.is_some_and(Oddity::is_malformed)) {
+
+    let requests = &judge.connection.requests;
+    let in_flight = || requests.in_flight().filter(|request| may_be_on(message, request.stream));
+    let finished = || requests.all_finished().filter(|request| may_be_on(message, request.stream));
+
+    let is_untraceable = message.stream.is_none() && requests.has_lost_track();
+    if is_untraceable || in_flight().any(PendingRequest::is_malformed) {
         return;
     }
-    let floor = requests().filter_map(|request| request.log_level).chain(unanswered).min();
-    let answered = ended()
-        .filter(|ended| ended.log_level.is_some_and(|floor| floor <= level) && judge.now < ended.at + IN_FLIGHT)
-        .max_by_key(|ended| ended.at);
-    match (floor, answered.map(|ended| (ended.provocation.clone(), ended.answer))) {
-        (Some(floor), _) if level >= floor => judge.pass(&BEFORE_RESPONSE),
-        (_, Some((provocation, answer))) => {
-            judge.provocation = provocation;
-            judge
-                .fail(&BEFORE_RESPONSE, breach("A log message came after the response to its request.").citing(answer));
-        }
-        (Some(floor), None) => judge.fail(&REQUEST_LEVEL_RESPECTED, too_low(floor)),
-        (None, None) => judge.fail(
-            &ONLY_WHEN_REQUESTED,
-            breach("The server sent a log message that no request had asked for.").at("/method"),
-        ),
+
+    // The work of a request that was cancelled or given up on may still be going on.
+    let may_still_run = finished().filter(|request| request.answer.is_none() || request.was_cancelled);
+    let levels = in_flight().map(|request| request.log_level).chain(may_still_run.map(|request| request.log_level));
+    let floor = levels.flatten().min();
+    if floor.is_some_and(|floor| floor <= level) {
+        return judge.pass(&BEFORE_RESPONSE);
+    }
+
+    let just_asked_for_it = |request: &&FinishedRequest| {
+        request.log_level.is_some_and(|floor| floor <= level) && judge.now < request.at + IN_FLIGHT
+    };
+    if let Some(request) = finished().filter(just_asked_for_it).max_by_key(|request| request.at) {
+        judge.provocation = request.provocation.clone();
+        let found = breach("A log message came after the response to its request.");
+        judge.fail(&BEFORE_RESPONSE, found.citing(request.answer));
+    } else if let Some(floor) = floor {
+        judge.fail(&REQUEST_LEVEL_RESPECTED, below(floor, level));
+    } else {
+        let found = breach("The server sent a log message that no request had asked for.");
+        judge.fail(&ONLY_WHEN_REQUESTED, found.at("/method"));
     }
 }

@@ -1,6 +1,6 @@
 //! The keys of `_meta`: whose they are, and what the reserved ones hold.
 
-use crate::{Revision, finding::breach, judge::Judge, rule::prelude::*, shapes::Path, wire};
+use crate::{Revision, finding::breach, rule::prelude::*, rules::Judge, shapes::Path, wire};
 use serde_json::Value;
 
 /// Extensions keep adding keys under these labels, with more labels or without, so none can be called a private one.

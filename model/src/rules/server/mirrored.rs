@@ -4,9 +4,9 @@ use super::exposure::HEADER_NOT_SENSITIVE;
 use crate::{
     credentials,
     finding::{Breach, breach},
-    judge::Judge,
     mirror,
     rule::prelude::*,
+    rules::Judge,
     schema::{Subschema, Types, subschemas},
     wire,
 };

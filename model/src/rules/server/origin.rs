@@ -1,15 +1,15 @@
 //! The Origin check that keeps web pages out.
 
-use super::sessions;
-use crate::{Access, Oddity, Rule, Transport, finding::breach, judge::Judge, mirror, rule::prelude::*, state::Stream};
-use http::{HeaderMap, header};
+use super::{refusals::Refusal, sessions, streams::wrong_answer};
+use crate::{Access, Digest, Mark, Oddity, mirror, protocol::Stream, rule::prelude::*, rules::Judge};
+use http::HeaderMap;
 
 pub static RULES: &[&Rule] = &[&ORIGIN_VALIDATED, &ORIGIN_403, &SSE_ORIGIN_VALIDATED];
 
-/// Whether the request's `Host` is the site that its `Origin` names.
-pub(crate) fn is_rebound(headers: &HeaderMap) -> bool {
-    let site = mirror::header(headers, header::ORIGIN).split_once("://");
-    site.is_some_and(|(_, site)| site.eq_ignore_ascii_case(mirror::header(headers, header::HOST)))
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ProcessMemory {
+    /// The latest Origin that got 403, with the request and the response.
+    forbidden: Option<(Digest, [Mark; 2])>,
 }
 
 pub static ORIGIN_VALIDATED: Rule = Rule {
@@ -43,8 +43,15 @@ fn validation_rule(judge: &Judge) -> &'static Rule {
     if judge.transport() == Transport::Sse { &SSE_ORIGIN_VALIDATED } else { &ORIGIN_VALIDATED }
 }
 
-pub(crate) fn on_refusal(judge: &mut Judge) {
+/// A request was refused for its Origin.
+pub(super) fn on_refusal(judge: &mut Judge, refusal: &Refusal) {
     judge.pass(validation_rule(judge));
+
+    if refusal.status == 403
+        && let (Some(origin), Some(request)) = (refusal.origin, refusal.request.mark)
+    {
+        judge.memory.process.origin.forbidden = Some((origin, [request, refusal.head]));
+    }
 }
 
 pub static ORIGIN_403: Rule = Rule {
@@ -65,27 +72,26 @@ pub(crate) fn on_head(judge: &mut Judge, stream: &Stream, status: u16, headers: 
     if stream.oddity != Some(Oddity::ForeignOrigin) || !stream.is_served() {
         return;
     }
+
     let rule = validation_rule(judge);
-    let is_open = judge.connection.link.access == Access::Local;
     let expected = if judge.applies(&ORIGIN_403) { "403" } else { "a refusal" };
     let opening = sessions::opening(judge, stream);
-    let wrong = |what: &str| {
-        breach(format!("The server answered {what} with HTTP {status}, not {expected}.")).at("status").citing(opening)
-    };
+    let wrong = |what: &str| wrong_answer(what, status, expected).citing(opening);
+
+    // Nothing but the check of Origin protects a server on this machine that takes no credentials.
+    let is_unprotected = judge.connection.link.access == Access::Local;
 
     if stream.quirks.is_rebound {
         // A public server may be that very site, and a proxy may show a page for any name that it does not know.
-        if is_open && !mirror::has_media_type(headers, "text/html") {
+        if is_unprotected && !mirror::has_media_type(headers, "text/html") {
             judge.fail(rule, wrong("a request whose Origin and Host are both foreign, as in DNS rebinding,"));
         }
-        return;
-    }
-
-    let refusal = judge.process.refusals.origin.filter(|(origin, _)| Some(*origin) == stream.quirks.origin);
-    if is_open {
+    } else if is_unprotected {
         judge.fail(rule, wrong(Oddity::ForeignOrigin.describe()));
-    } else if let Some((_, marks)) = refusal {
-        judge.fail(rule, wrong("a request from an Origin that it had refused before").citing(marks));
+    } else if let Some((origin, refusal)) = judge.memory.process.origin.forbidden
+        && stream.quirks.origin == Some(origin)
+    {
+        judge.fail(rule, wrong("a request from an Origin that it had refused before").citing(refusal));
     } else {
         judge.doubt(rule, "It accepts a foreign Origin, which a public or protected server may have decided to do.");
     }

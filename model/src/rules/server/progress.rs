@@ -1,13 +1,18 @@
 //! Progress notifications.
 
+use super::{cancellation, tasks};
 use crate::{
-    Mark, Method, Revision, Transport,
+    Method,
     finding::breach,
-    judge::{Judge, Notification, Response},
+    protocol::{Notification, Progress, Response},
     rule::prelude::*,
-    wire::{self, RequestId},
+    rules::Judge,
+    wire::{RequestId, brief},
 };
 use serde_json::Value;
+use std::collections::BTreeMap;
+
+const TOKEN_PLACE: &str = "/params/progressToken";
 
 pub static RULES: &[&Rule] = &[&INCREASES, &LIVE_TOKEN, &STOPS, &TOKEN_TYPE, &TOKEN_UNIQUE];
 
@@ -21,6 +26,12 @@ pub static TOKEN_TYPE: Rule = Rule {
     summary: "A progress token is a string or an integer.",
     fix: "Send progress only when the request has a token, and give that token as it came.",
 };
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    /// The progress tokens of the server's own requests, each with the latest request that had it.
+    server_tokens: BTreeMap<RequestId, RequestId>,
+}
 
 pub static STOPS: Rule = Rule {
     id: "progress/stops-on-completion",
@@ -50,16 +61,19 @@ pub static TOKEN_UNIQUE: Rule = Rule {
     fix: "Use the request's id as its token.",
 };
 
-pub(crate) fn on_server_request(judge: &mut Judge, id: &Value, params: &Value) {
-    let Some((id, token)) = RequestId::of(id).zip(RequestId::of(&params["_meta"]["progressToken"])) else { return };
-    let connection = &mut *judge.connection;
-    let is_first = connection.served_tokens.is_empty();
-    connection.served_tokens.retain(|_, request| connection.served.get(request).is_some_and(|(is_open, _)| *is_open));
-    let rival = connection.served_tokens.insert(token.clone(), id.clone()).filter(|rival| *rival != id);
-    let rival = rival.and_then(|rival| connection.served.get(&rival)).map(|(_, mark)| *mark);
+pub(crate) fn on_server_request(judge: &mut Judge, id: &RequestId, params: &Value) {
+    let Some(token) = RequestId::of(&params["_meta"]["progressToken"]) else { return };
+    let requests = &judge.connection.server_requests;
+    let tokens = &mut judge.memory.connection.progress.server_tokens;
+
+    let is_first = tokens.is_empty();
+    tokens.retain(|_, request| requests.is_open(request));
+    let rival = tokens.insert(token.clone(), id.clone()).filter(|rival| rival != id);
+
     if !is_first {
         judge.check(&TOKEN_UNIQUE, rival.is_none(), || {
-            breach(format!("Two open requests of the server's have the progress token {token}.")).citing(rival)
+            breach(format!("Two open requests of the server's have the progress token {token}."))
+                .citing(rival.and_then(|rival| requests.mark_of(&rival)))
         });
     }
 }
@@ -76,51 +90,39 @@ pub static LIVE_TOKEN: Rule = Rule {
 };
 
 pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
-    let Some(token) =
-        RequestId::of(&notification.params["progressToken"]).filter(|_| notification.method == Method::Progress)
-    else {
+    if notification.method != Method::Progress {
+        return;
+    }
+    let Some(token) = RequestId::of(&notification.params["progressToken"]) else { return };
+
+    if let Some(request) = &notification.progress {
+        judge.provocation = request.provocation.clone();
+        judge.pass(&LIVE_TOKEN);
+        cancellation::on_progress(judge, request);
+        check_increase(judge, request.earlier, notification);
+    } else if !tasks::progress::on_progress(judge, notification, &token) {
+        on_stray_progress(judge, notification, &token);
+    }
+}
+
+/// The token is not that of a request in flight, nor of a task.
+fn on_stray_progress(judge: &mut Judge, notification: &Notification, token: &RequestId) {
+    let requests = &judge.connection.requests;
+    let with_token = requests.all_finished().filter(|request| request.token.as_ref() == Some(token));
+
+    let Some(request) = with_token.max_by_key(|request| request.at) else {
+        if !requests.has_lost_track() {
+            let text = format!("Progress names the token {}, which no request supplied.", brief(&token.to_value()));
+            judge.fail(&LIVE_TOKEN, breach(text).at(TOKEN_PLACE));
+        }
         return;
     };
-    let place = "/params/progressToken";
-    if let Some((id, request)) =
-        judge.connection.pending.iter().find(|(_, request)| request.token.as_ref() == Some(&token))
-    {
-        judge.provocation = request.provocation();
-        // Two HTTP streams have no order between them.
-        let is_ordered = notification.stream == request.stream || judge.connection.link.transport == Transport::Sse;
-        let (id, mut latest) = (id.clone(), request.progress.filter(|_| is_ordered));
-        judge.pass(&LIVE_TOKEN);
-        super::cancellation::on_progress(judge, &id);
-        on_value(judge, &mut latest, notification);
-        judge.connection.pending.entry(id).and_modify(|request| request.progress = latest);
-        return;
-    }
-    if super::tasks::status::on_progress(judge, notification, &token) {
-        return;
-    }
-    match judge
-        .connection
-        .finished
-        .values()
-        .filter(|ended| ended.token.as_ref() == Some(&token))
-        .max_by_key(|ended| ended.at)
-    {
-        // A task goes on reporting after its request is answered.
-        Some(ended) if ended.is_task && judge.revision() == Revision::V2025_11_25 => {}
-        Some(ended)
-            if ended.answer.is_none()
-                || ended.stream != notification.stream && judge.transport() == Transport::Http => {}
-        Some(ended) => {
-            let answer = ended.answer;
-            judge.provocation = ended.provocation.clone();
-            judge.fail(&STOPS, breach("Progress was reported after the response.").at(place).citing(answer));
-        }
-        None if judge.connection.has_lost_track() => {}
-        None => judge.fail(
-            &LIVE_TOKEN,
-            breach(format!("Progress names the token {}, which no request supplied.", wire::brief(&token.to_value())))
-                .at(place),
-        ),
+
+    // A task goes on reporting after its request is answered, and two HTTP streams have no order between them.
+    let is_on_other_stream = judge.transport() == Transport::Http && request.stream != notification.stream;
+    if request.answer.is_some() && !request.is_task && !is_on_other_stream {
+        judge.provocation = request.provocation.clone();
+        judge.fail(&STOPS, breach("Progress was reported after the response.").at(TOKEN_PLACE).citing(request.answer));
     }
 }
 
@@ -135,13 +137,11 @@ pub static INCREASES: Rule = Rule {
     fix: "Send a running total, and skip a notification when it has not moved.",
 };
 
-/// Holds a progress value to the latest one, whose place it takes.
-pub(crate) fn on_value(judge: &mut Judge, latest: &mut Option<(u64, Mark)>, notification: &Notification) {
-    let Some(value) = notification.params["progress"].as_f64() else { return };
-    if let Some((bits, mark)) = latest.replace((value.to_bits(), judge.mark)) {
-        let earlier = f64::from_bits(bits);
-        judge.check(&INCREASES, value > earlier, || {
-            breach(format!("Progress went from {earlier} to {value}.")).at("/params/progress").citing([mark])
-        });
-    }
+pub(super) fn check_increase(judge: &mut Judge, earlier: Option<Progress>, notification: &Notification) {
+    let (Some(earlier), Some(value)) = (earlier, notification.params["progress"].as_f64()) else { return };
+
+    judge.check(&INCREASES, value > earlier.value(), || {
+        let text = format!("Progress went from {} to {value}.", earlier.value());
+        breach(text).at("/params/progress").citing([earlier.mark])
+    });
 }

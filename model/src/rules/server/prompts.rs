@@ -1,13 +1,6 @@
-//! Prompts.
+//! Prompts. The rules about their list are checked in [`super::listing`], and those about content in [`super::fields`].
 
-use crate::{
-    Method, Oddity,
-    judge::{Judge, Response},
-    rule::prelude::*,
-    state::Item,
-    wire,
-};
-use serde_json::Value;
+use crate::{Method, Oddity, protocol::Response, rule::prelude::*, rules::Judge, wire};
 
 pub static RULES: &[&Rule] = &[
     &DECLARED,
@@ -87,11 +80,6 @@ pub static EMBEDDED_COMPLETE: Rule = Rule {
     fix: "Add `mimeType`.",
 };
 
-pub(crate) fn on_listed(prompt: &Value) -> Item {
-    let required = wire::items(&prompt["arguments"]).iter().filter(|argument| argument["required"] == true);
-    Item { required: required.map(|argument| wire::text(&argument["name"]).into()).collect(), ..Item::default() }
-}
-
 pub static UNKNOWN_NAME_CODE: Rule = Rule {
     id: "prompts/unknown-name-code",
     side: Side::Server,
@@ -127,14 +115,19 @@ pub static MISSING_ARGUMENT_CODE: Rule = Rule {
 
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
     // A server may ask for what is missing instead of refusing.
-    if response.request.method != Method::GetPrompt || response.result().is_some() && response.complete().is_none() {
+    let is_unfinished = response.result().is_some() && response.complete().is_none();
+    if response.request.method != Method::GetPrompt || is_unfinished {
         return;
     }
+
     if response.is(Oddity::UnknownPrompt) {
         judge.expect_code(&UNKNOWN_NAME_CODE, response, wire::INVALID_PARAMS);
-    } else if response.is(Oddity::MissingArgument)
-        && judge.check(&ARGUMENTS_VALIDATED, response.result().is_none(), || response.instead_of("an error"))
-    {
-        judge.expect_code(&MISSING_ARGUMENT_CODE, response, wire::INVALID_PARAMS);
+    }
+
+    if response.is(Oddity::MissingArgument) {
+        let is_refused = response.result().is_none();
+        if judge.check(&ARGUMENTS_VALIDATED, is_refused, || response.instead_of("an error")) {
+            judge.expect_code(&MISSING_ARGUMENT_CODE, response, wire::INVALID_PARAMS);
+        }
     }
 }

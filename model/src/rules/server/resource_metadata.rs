@@ -1,10 +1,7 @@
 //! The URLs in protected resource metadata, as RFC 9728 has them.
 
-use super::{
-    authorization::{METADATA_NAMES_SERVER, METADATA_SERVED},
-    headers::is_loopback,
-};
-use crate::{HttpTarget, Level, finding::breach, judge::Judge, state::Stream, wire};
+use super::authorization::{METADATA_NAMES_SERVER, METADATA_SERVED};
+use crate::{HttpTarget, Level, finding::breach, mirror::is_loopback, protocol::Stream, rules::Judge, wire};
 use http::Uri;
 use serde_json::Value;
 

@@ -1,15 +1,26 @@
 //! Resources and their templates.
 
-use super::listing;
+use super::{
+    fields,
+    listing::{self, Contradiction},
+};
 use crate::{
     ABSENT, ListKind, Method, Oddity,
     finding::breach,
-    judge::{Judge, Response, says_absent},
+    protocol::{Response, Subject},
     rule::prelude::*,
+    rules::{Judge, complaints::says_absent},
     shapes::Path,
     template, wire,
 };
 use serde_json::Value;
+
+/// The beginnings of media types whose data is not text.
+const BINARY_TYPES: [&str; 6] =
+    ["image/", "audio/", "video/", "application/pdf", "application/zip", "application/octet-stream"];
+
+/// Shorter text may be valid base64 by chance.
+const MIN_ENCODED_LENGTH: usize = 64;
 
 pub static RULES: &[&Rule] = &[
     &DECLARED,
@@ -91,17 +102,6 @@ pub static BINARY_ENCODED: Rule = Rule {
     fix: "Encode the bytes in standard base64.",
 };
 
-pub static LISTED_IS_READABLE: Rule = Rule {
-    id: "resources/listed-is-readable",
-    side: Side::Server,
-    levels: &[(Level::Should, Span::ALL)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("server/resources#reading-resources"),
-    need: Need::Offer(Capability::Resources),
-    summary: "A resource that is listed can be read.",
-    fix: "Serve every URI that you list, or stop listing it.",
-};
-
 pub static NOT_FOUND_32602: Rule = Rule {
     id: "resources/not-found-32602",
     side: Side::Server,
@@ -114,55 +114,51 @@ pub static NOT_FOUND_32602: Rule = Rule {
 };
 
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    let uri = response.request.name.as_str();
-    if response.answers(Method::ReadResource) && judge.connection.catalog.item(ListKind::Resources, uri).is_some() {
-        if response.error().is_some()
-            && response.request.given.is_none()
-            && !judge.connection.has_seen(&crate::Subject::Resource(uri.into()))
-        {
-            let message = format!("{uri:?} is listed, but reading it drew {}.", response.describe());
-            listing::accuse(judge, response.request, &LISTED_IS_READABLE, ListKind::Resources, true, message);
-        } else if response.result().is_some() {
-            judge.pass(&LISTED_IS_READABLE);
-        }
+    if response.request.method != Method::ReadResource {
+        return;
     }
+
+    let uri = response.request.name.as_str();
+    if response.request.oddity.is_none() && judge.connection.catalog.item(ListKind::Resources, uri).is_some() {
+        on_listed_read(judge, response, uri);
+    }
+
     if is_retired_not_found(judge, response) {
         judge.fail(&NOT_FOUND_32602, response.instead_of("error -32602"));
-    } else if response.request.method == Method::ReadResource && response.is(Oddity::UnknownResource) {
-        on_missing(judge, response, uri);
+    } else if response.is(Oddity::UnknownResource) {
+        on_missing_read(judge, response, uri);
+    }
+}
+
+pub static LISTED_IS_READABLE: Rule = Rule {
+    id: "resources/listed-is-readable",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/resources#reading-resources"),
+    need: Need::Offer(Capability::Resources),
+    summary: "A resource that is listed can be read.",
+    fix: "Serve every URI that you list, or stop listing it.",
+};
+
+fn on_listed_read(judge: &mut Judge, response: &Response, uri: &str) {
+    if response.result().is_some() {
+        return judge.pass(&LISTED_IS_READABLE);
+    }
+
+    // The error may be due to the client's answer to a question. A resource is reported only at its first read.
+    let has_been_read = judge.memory.connection.sightings.has_seen(&Subject::Resource(uri.into()));
+    if response.error().is_some() && response.request.given.is_none() && !has_been_read {
+        let message = format!("{uri:?} is listed, but reading it drew {}.", response.describe());
+        let found = Contradiction { rule: &LISTED_IS_READABLE, kind: ListKind::Resources, is_listed: true, message };
+        listing::suspect(judge, response.request, found);
     }
 }
 
 /// With the code of the legacy era, a stateless server says itself that the resource does not exist.
-pub(crate) fn is_retired_not_found(judge: &Judge, response: &Response) -> bool {
-    let is_read = response.request.method == Method::ReadResource
-        && response.request.oddity.is_none_or(|odd| !odd.is_malformed());
-    judge.modern() && is_read && response.code() == Some(wire::RESOURCE_NOT_FOUND)
-}
-
-pub static TEXT_IS_TEXT: Rule = Rule {
-    id: "resources/text-is-text",
-    side: Side::Server,
-    levels: &[(Level::Should, Span::ALL)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("schema#textresourcecontents"),
-    need: Need::Sight("has a binary resource"),
-    summary: "Binary data travels as `blob`, not as `text`, in which its bytes are lost.",
-    fix: "Read the file as bytes, and return them in base64 as `blob`.",
-};
-
-pub(crate) fn on_contents(judge: &mut Judge, contents: &Value, path: &Path) {
-    let media_type = wire::text(&contents["mimeType"]);
-    let binary = ["image/", "audio/", "video/", "application/pdf", "application/zip", "application/octet-stream"];
-    if !binary.iter().any(|kind| media_type.starts_with(kind)) || media_type.contains("xml") {
-        return;
-    }
-    // A type may be wrong, or a guess, so the text itself has to show it.
-    let text = wire::text(&contents["text"]);
-    let is_encoded = !media_type.starts_with("application/") && text.len() >= 64 && super::fields::is_base64(text);
-    judge.check(&TEXT_IS_TEXT, !is_encoded && !text.contains(['\0', char::REPLACEMENT_CHARACTER]), || {
-        breach(format!("A resource of the type {media_type:?} has its bytes in `text`.")).at(path.child("text"))
-    });
+pub(super) fn is_retired_not_found(judge: &Judge, response: &Response) -> bool {
+    let is_read = response.request.method == Method::ReadResource && !response.request.is_malformed();
+    judge.is_modern() && is_read && response.code() == Some(wire::RESOURCE_NOT_FOUND)
 }
 
 pub static NOT_FOUND_32002: Rule = Rule {
@@ -187,25 +183,60 @@ pub static NOT_FOUND_NEVER_EMPTY: Rule = Rule {
     fix: "Raise an error instead.",
 };
 
-fn on_missing(judge: &mut Judge, response: &Response, uri: &str) {
+fn on_missing_read(judge: &mut Judge, response: &Response, uri: &str) {
+    let catalog = &judge.connection.catalog;
+
     // A template may stand for any value, so there the server has to say itself that this one does not exist.
-    if judge.connection.catalog.keys(ListKind::Templates).any(|listed| template::may_expand_to(listed, uri))
-        && !response.complaint().is_some_and(|words| says_absent(words) && words.contains(ABSENT))
-    {
+    let fits_template = catalog.keys(ListKind::Templates).any(|listed| template::may_expand_to(listed, uri));
+    let is_called_absent = response.complaint().is_some_and(|words| says_absent(words) && words.contains(ABSENT));
+    if fits_template && !is_called_absent {
         return;
     }
-    let is_empty = response.complete().is_some_and(|result| result["contents"].as_array().is_some_and(Vec::is_empty));
+
     // Beneath a listed resource, a server may serve more than it lists.
-    let is_beneath_listed = judge.connection.catalog.keys(ListKind::Resources).any(|listed| uri.starts_with(listed));
-    if is_beneath_listed && response.complete().is_some() && !is_empty {
+    let result = response.complete();
+    let is_empty = result.is_some_and(|result| result["contents"].as_array().is_some_and(Vec::is_empty));
+    let is_beneath_listed = catalog.keys(ListKind::Resources).any(|listed| uri.starts_with(listed));
+    if is_beneath_listed && result.is_some() && !is_empty {
         return;
     }
-    let is_sound = judge.check(&NOT_FOUND_NEVER_EMPTY, !is_empty, || {
+
+    judge.check(&NOT_FOUND_NEVER_EMPTY, !is_empty, || {
         breach("The server answered a read of a resource that does not exist with empty `contents`.")
             .at("/result/contents")
     });
-    if (is_sound || !judge.modern()) && (response.complete().is_some() || response.error().is_some()) {
+
+    let is_reported = is_empty && judge.is_modern();
+    if !is_reported && (result.is_some() || response.error().is_some()) {
         judge.expect_code(&NOT_FOUND_32002, response, wire::RESOURCE_NOT_FOUND);
         judge.expect_code(&NOT_FOUND_32602, response, wire::INVALID_PARAMS);
     }
+}
+
+pub static TEXT_IS_TEXT: Rule = Rule {
+    id: "resources/text-is-text",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("schema#textresourcecontents"),
+    need: Need::Sight("has a binary resource"),
+    summary: "Binary data travels as `blob`, not as `text`, in which its bytes are lost.",
+    fix: "Read the file as bytes, and return them in base64 as `blob`.",
+};
+
+pub(super) fn on_contents(judge: &mut Judge, contents: &Value, path: &Path) {
+    let media_type = wire::text(&contents["mimeType"]);
+    if !BINARY_TYPES.iter().any(|kind| media_type.starts_with(kind)) || media_type.contains("xml") {
+        return;
+    }
+
+    // A type may be wrong, or a guess, so the text itself has to show it.
+    let text = wire::text(&contents["text"]);
+    let is_encoded =
+        !media_type.starts_with("application/") && text.len() >= MIN_ENCODED_LENGTH && fields::is_base64(text);
+    let is_raw = text.contains(['\0', char::REPLACEMENT_CHARACTER]);
+
+    judge.check(&TEXT_IS_TEXT, !is_encoded && !is_raw, || {
+        breach(format!("A resource of the type {media_type:?} has its bytes in `text`.")).at(path.child("text"))
+    });
 }

@@ -1,13 +1,22 @@
 //! What every result and error has in common, and the rules that 2026-07-28 adds to them.
 
-use super::{fields, jsonrpc, round_trips, tasks};
+use super::{fields, jsonrpc, resources, round_trips, tasks};
 use crate::{
     Method, Oddity,
     finding::breach,
-    judge::{Judge, Response},
+    protocol::{PendingRequest, Response},
     rule::prelude::*,
+    rules::Judge,
     shapes, wire,
 };
+use serde_json::Value;
+use std::ops::RangeInclusive;
+
+/// Codes that implementations used for themselves before 2026-07-28.
+const LEGACY_CODES: RangeInclusive<i64> = -32019..=-32000;
+
+/// Codes that the specification keeps for itself, and has not defined yet.
+const UNDEFINED_CODES: RangeInclusive<i64> = -32099..=-32023;
 
 pub static RULES: &[&Rule] = &[
     &TYPE_PRESENT,
@@ -32,6 +41,23 @@ pub static TYPE_PRESENT: Rule = Rule {
     fix: "Add `\"resultType\": \"complete\"`.",
 };
 
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    if let Some(code) = response.code()
+        && judge.is_modern()
+        && !response.is_turned_away()
+    {
+        on_code(judge, response, code);
+    }
+
+    if let Some(result) = response.result()
+        && response.request.has_known_result()
+        && !response.request.is_task
+    {
+        check_type(judge, response, result);
+        on_stateless_result(judge, response.request, result);
+    }
+}
+
 pub static TYPE_KNOWN: Rule = Rule {
     id: "result/type-known",
     side: Side::Server,
@@ -43,6 +69,31 @@ pub static TYPE_KNOWN: Rule = Rule {
               another.",
     fix: "Use `complete` for a finished result, also for a tool that failed.",
 };
+
+/// Holds a result to the shape that its `resultType` gives it.
+fn check_type(judge: &mut Judge, response: &Response, result: &Value) {
+    let request = response.request;
+    if tasks::announced(judge, response).is_some() {
+        return;
+    }
+
+    let result_type = if judge.is_modern() { result["resultType"].as_str() } else { None };
+    match result_type {
+        None | Some("complete") => {
+            fields::check(judge, shapes::result(request.method), result, "/result", request.method);
+            judge.pass(&TYPE_KNOWN);
+            if !request.method.takes_input() {
+                judge.pass(&round_trips::METHODS);
+            }
+        }
+        Some("input_required") => round_trips::on_input_required(judge, request, result),
+        // An extension may add types.
+        Some(_) if request.client.has(Capability::Extensions) => {}
+        Some(other) => {
+            judge.fail(&TYPE_KNOWN, breach(format!("{other:?} is not a `resultType`.")).at("/result/resultType"));
+        }
+    }
+}
 
 pub static SERVER_INFO: Rule = Rule {
     id: "meta/server-info-present",
@@ -66,36 +117,17 @@ pub static NO_SERVER_REQUESTS: Rule = Rule {
     fix: "Return an `input_required` result instead.",
 };
 
-pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    if let Some(code) = response.code().filter(|_| judge.modern() && !response.is_turned_away()) {
-        on_code(judge, response, code);
+fn on_stateless_result(judge: &mut Judge, request: &PendingRequest, result: &Value) {
+    if !judge.is_modern() || request.is_listen() {
+        return;
     }
-    let request = response.request;
-    // What a server makes of a malformed request has no shape to hold it to.
-    let is_judged = request.oddity.is_none_or(|oddity| !oddity.is_malformed() && oddity != Oddity::Unadvertised);
-    let Some(result) = response.result().filter(|_| is_judged && !request.is_task) else { return };
-    match result["resultType"].as_str().filter(|_| judge.modern()) {
-        _ if tasks::creation::announced(judge, response).is_some() => {}
-        Some("input_required") => round_trips::on_input_required(judge, request, result),
-        None | Some("complete") => {
-            fields::judge(judge, shapes::result(request.method), result, "/result", request.method);
-            judge.pass(&TYPE_KNOWN);
-            if !request.method.takes_input() {
-                judge.pass(&round_trips::METHODS);
-            }
-        }
-        Some(_) if request.client.has(crate::Capability::Extensions) => {}
-        Some(other) => {
-            judge.fail(&TYPE_KNOWN, breach(format!("{other:?} is not a `resultType`.")).at("/result/resultType"))
-        }
-    }
-    if judge.modern() && !request.is_listen() {
-        judge.check(&SERVER_INFO, result["_meta"].get(wire::SERVER_INFO).is_some(), || {
-            breach(format!("The result of `{}` does not name the server.", request.method.name())).at("/result/_meta")
-        });
-        if request.method == Method::CallTool && request.oddity.is_none() {
-            judge.pass(&NO_SERVER_REQUESTS);
-        }
+
+    judge.check(&SERVER_INFO, result["_meta"].get(wire::SERVER_INFO).is_some(), || {
+        breach(format!("The result of `{}` does not name the server.", request.method.name())).at("/result/_meta")
+    });
+
+    if request.method == Method::CallTool && request.oddity.is_none() {
+        judge.pass(&NO_SERVER_REQUESTS);
     }
 }
 
@@ -157,15 +189,36 @@ pub static CUSTOM_CODES: Rule = Rule {
 
 fn on_code(judge: &mut Judge, response: &Response, code: i64) {
     // Such a request may have been taken for one of the legacy era, and answered in its terms.
-    if response.request.oddity.is_some_and(|oddity| oddity.is_malformed() && oddity != Oddity::UnknownMethod) {
+    if response.request.is_malformed() && !response.is(Oddity::UnknownMethod) {
         return;
     }
-    let is_retired = matches!(code, wire::RESOURCE_NOT_FOUND | wire::URL_ELICITATION_REQUIRED);
-    if super::resources::is_retired_not_found(judge, response) {
-        return judge
-            .doubt(&RETIRED_CODES, "A missing resource drew -32002, which `resources/not-found-32602` reports.");
+    if resources::is_retired_not_found(judge, response) {
+        let why = "A missing resource drew -32002, which `resources/not-found-32602` reports.";
+        return judge.doubt(&RETIRED_CODES, why);
     }
-    let has_its_meaning = match code {
+
+    let found = |complaint: &str| {
+        let (request, answer) = (response.request.describe(), response.describe());
+        breach(format!("The server answered {request} with {answer}, a code that {complaint}.")).at("/error/code")
+    };
+
+    // A retired code is one fault, whichever range it lies in.
+    let is_retired = matches!(code, wire::RESOURCE_NOT_FOUND | wire::URL_ELICITATION_REQUIRED);
+    if !judge.check(&RETIRED_CODES, !is_retired, || found("is retired")) {
+        return;
+    }
+
+    judge.check(&LEGACY_RANGE, !LEGACY_CODES.contains(&code), || found("is in the legacy range"));
+    judge.check(&NO_UNDEFINED_CODES, !UNDEFINED_CODES.contains(&code), || found("is reserved for the specification"));
+    judge.check(&CUSTOM_CODES, !jsonrpc::is_reserved(code), || found("is reserved by JSON-RPC"));
+    judge.check(&CODES_KEEP_MEANING, has_its_meaning(response, code), || {
+        found("means something else, or lacks its data")
+    });
+}
+
+/// Whether a code that the specification defines fits this response to a well-formed request.
+fn has_its_meaning(response: &Response, code: i64) -> bool {
+    match code {
         wire::MISSING_CAPABILITY => {
             response.error().is_some_and(|error| wire::members(&error["data"]["requiredCapabilities"]).next().is_some())
         }
@@ -173,26 +226,6 @@ fn on_code(judge: &mut Judge, response: &Response, code: i64) {
         // On HTTP, the rules for headers say whether there was a mismatch.
         wire::HEADER_MISMATCH => response.status.is_some(),
         _ => true,
-    };
-    for (rule, holds, complaint) in [
-        (&RETIRED_CODES, !is_retired, "is retired"),
-        (&LEGACY_RANGE, is_retired || !(-32019..=-32000).contains(&code), "is in the legacy range"),
-        (&NO_UNDEFINED_CODES, is_retired || !(-32099..=-32023).contains(&code), "is reserved for the specification"),
-        (&CUSTOM_CODES, !jsonrpc::is_reserved(code), "is reserved by JSON-RPC"),
-        (&CODES_KEEP_MEANING, has_its_meaning, "means something else, or lacks its data"),
-    ] {
-        // A retired code is one fault, whichever range it lies in.
-        if is_retired && holds {
-            continue;
-        }
-        judge.check(rule, holds, || {
-            breach(format!(
-                "The server answered {} with {}, a code that {complaint}.",
-                response.request.describe(),
-                response.describe()
-            ))
-            .at("/error/code")
-        });
     }
 }
 

@@ -1,16 +1,7 @@
 //! The ids of events, and what a stream replays when a client resumes it by one.
 
-use crate::{
-    Digest, StreamId,
-    finding::breach,
-    judge::Judge,
-    rule::prelude::*,
-    state::{Purpose, Stream},
-    wire::RequestId,
-};
+use crate::{StreamId, Via, finding::breach, protocol::EventId, rule::prelude::*, rules::Judge, wire::RequestId};
 use serde_json::Value;
-
-const MAX_EVENT_IDS: usize = 2048;
 
 pub static RULES: &[&Rule] = &[&EVENT_IDS_UNIQUE, &REPLAY_SAME_STREAM];
 
@@ -36,41 +27,33 @@ pub static REPLAY_SAME_STREAM: Rule = Rule {
     fix: "Filter the event store by the stream that `Last-Event-ID` names.",
 };
 
-/// Says whether the event is a new one, and not a replay.
-pub(crate) fn on_event_id(judge: &mut Judge, stream: &Stream, id: StreamId, event_id: &str) -> bool {
-    let (event_ids, digest) = (&mut judge.connection.streams.event_ids, Digest::of(event_id.as_bytes()));
-    if event_ids.len() >= MAX_EVENT_IDS {
-        event_ids.retain(|_, (origin, _)| origin.0 + MAX_EVENT_IDS as u64 / 8 > id.0);
-        event_ids.pop_first();
-    }
-    let earlier = event_ids.get(&digest).copied();
-    let origin = if let Purpose::Resume(origin) = stream.purpose { origin } else { id };
-    event_ids.entry(digest).or_insert((origin, judge.mark));
+pub(super) fn on_event_id(judge: &mut Judge, via: &Via, EventId { stream, earlier }: EventId) {
+    let id = via.id.as_deref().unwrap_or_default();
     let cited = earlier.map(|(_, mark)| mark);
-    if origin != id {
-        let is_own = earlier.is_none_or(|(first, _)| first == origin);
-        judge.check(&REPLAY_SAME_STREAM, is_own, || {
-            breach(format!("A resumed stream replayed the event {event_id:?} of another stream.")).citing(cited)
+
+    let is_resumed = stream != via.stream;
+    if is_resumed {
+        judge.check(&REPLAY_SAME_STREAM, earlier.is_none_or(|(first, _)| first == stream), || {
+            breach(format!("A resumed stream replayed the event {id:?} of another stream.")).citing(cited)
         });
-        return earlier.is_none();
+    } else {
+        judge.check(&EVENT_IDS_UNIQUE, earlier.is_none(), || {
+            breach(format!("The event id {id:?} was used twice.")).citing(cited).about("")
+        });
     }
-    judge.check(&EVENT_IDS_UNIQUE, earlier.is_none(), || {
-        breach(format!("The event id {event_id:?} was used twice.")).citing(cited).about("")
-    });
-    true
 }
 
 /// A response belongs to the stream of its request, even if it is replayed under a new event id, or none.
-pub(crate) fn on_client_response(judge: &mut Judge, resumed: StreamId, response: &Value) {
-    let Some(id) = RequestId::of(&response["id"]) else { return };
-    let Some(finished) = judge.connection.finished.get(&id).filter(|_| judge.connection.pending_request(&id).is_none())
-    else {
-        return;
-    };
-    let (own, answer) = (finished.stream, finished.answer);
+pub(super) fn on_response(judge: &mut Judge, resumed: StreamId, response: &Value) {
+    let requests = &judge.connection.requests;
+    let Some(id) = RequestId::of(&response["id"]).filter(|id| !requests.is_pending(id)) else { return };
+    let Some(request) = requests.finished(&id) else { return };
 
-    if answer.is_some() && own != Some(resumed) {
+    if let Some(answer) = request.answer
+        && !answer.is(judge.mark)
+        && request.stream != Some(resumed)
+    {
         let text = format!("A resumed stream replayed the response to request {id}, which had a stream of its own.");
-        judge.fail(&REPLAY_SAME_STREAM, breach(text).at("/id").citing(answer));
+        judge.fail(&REPLAY_SAME_STREAM, breach(text).at("/id").citing([answer]));
     }
 }

@@ -1,12 +1,14 @@
 //! Roots: the folders that a client lets a server work in, and which can change.
 
 use crate::{
-    Capability,
+    Mark, Method, Oddity,
     finding::breach,
-    judge::{Judge, Response},
+    protocol::{Moment, Response},
     rule::prelude::*,
+    rules::Judge,
     waits::NOTIFICATION_DELAY,
 };
+use std::time::Duration;
 
 pub static RULES: &[&Rule] = &[&HANDLES_CHANGES, &RELISTS, &SURVIVES_MISSING];
 
@@ -32,6 +34,21 @@ pub static SURVIVES_MISSING: Rule = Rule {
     fix: "Check for an error and for an empty list before taking the first root.",
 };
 
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    /// The server asked for roots with no request to serve, so it keeps them.
+    kept: Option<Mark>,
+    /// The client has since said that they changed.
+    changed: Option<Moment>,
+}
+
+impl Memory {
+    /// From when the server's silence about changed roots can be judged.
+    pub fn due(&self) -> Option<Duration> {
+        Some(self.changed?.at + NOTIFICATION_DELAY)
+    }
+}
+
 pub static RELISTS: Rule = Rule {
     id: "roots/server-relists",
     side: Side::Server,
@@ -44,34 +61,40 @@ pub static RELISTS: Rule = Rule {
     fix: "Send `roots/list` in the handler of `notifications/roots/list_changed`.",
 };
 
-pub(crate) fn on_asked(judge: &mut Judge) {
-    if judge.connection.inputs.stale_roots.take().is_some() {
+/// The server has sent `roots/list`.
+pub(super) fn on_asked(judge: &mut Judge) {
+    if judge.memory.connection.roots.changed.take().is_some() {
         judge.pass(&RELISTS);
     }
+
     // With no call so far, no call can have been the reason.
-    if judge.connection.called.is_none()
-        && judge.connection.pending_requests().all(|(_, request)| !request.method.takes_input())
-    {
-        judge.connection.inputs.kept_roots.get_or_insert(judge.mark);
+    let requests = &judge.connection.requests;
+    if requests.latest_call().is_none() && !requests.has_call_in_flight() {
+        judge.memory.connection.roots.kept.get_or_insert(judge.mark);
     }
 }
 
-pub(crate) fn on_changed(judge: &mut Judge) {
-    // A client that says so has invited the question, whatever it declared.
-    judge.connection.client = judge.connection.client.with(Capability::Roots);
+pub(crate) fn on_notification_sent(judge: &mut Judge, method: Method, oddity: Option<Oddity>) {
+    if method != Method::RootsChanged || oddity.is_some() {
+        return;
+    }
+
     // A server that is still waiting for the list will get the new one.
-    let is_owed = judge.connection.client.has(Capability::RootsListChanged) && !judge.connection.is_asking();
-    if is_owed && judge.connection.inputs.kept_roots.is_some() {
-        judge.connection.inputs.stale_roots.get_or_insert((judge.now, judge.mark));
+    let is_declared = judge.connection.handshake.usable_by_server().has(Capability::RootsListChanged);
+    if is_declared && !judge.connection.is_asking() && judge.memory.connection.roots.kept.is_some() {
+        let moment = judge.moment();
+        judge.memory.connection.roots.changed.get_or_insert(moment);
     }
 }
 
+/// The response to a request that was sent late enough shows that the server has had its time.
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    let inputs = &mut judge.connection.inputs;
-    if let Some((_, mark)) = inputs.stale_roots.take_if(|(since, _)| *since + NOTIFICATION_DELAY <= response.request.at)
-    {
-        let found = breach("The server asked for roots once, and not again when they had changed.");
-        let asked = inputs.kept_roots.take();
-        judge.fail(&RELISTS, found.citing(asked.into_iter().chain([mark])).about(""));
+    let memory = &mut judge.memory.connection.roots;
+    if memory.due().is_none_or(|due| response.request.at < due) {
+        return;
     }
+
+    let Memory { kept, changed } = std::mem::take(memory);
+    let found = breach("The server asked for roots once, and not again when they had changed.");
+    judge.fail(&RELISTS, found.citing(kept).citing(changed.map(|changed| changed.mark)).about(""));
 }

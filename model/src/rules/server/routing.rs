@@ -1,16 +1,14 @@
 //! The GET stream, and which message may travel on which stream.
 
-use super::streams::wrong_status;
+use super::{streams::wrong_status, subscriptions};
 use crate::{
-    Digest, Frame, Method, StreamId,
+    Mark, Method, StreamId,
     finding::breach,
-    judge::{Judge, Notification},
+    protocol::{Connection, Notification, PendingRequest, Stream},
     rule::prelude::*,
-    state::Stream,
+    rules::Judge,
     wire::RequestId,
 };
-
-const MAX_RECENT: usize = 8;
 
 pub static RULES: &[&Rule] = &[&MESSAGES_RELATED, &GET_OR_405, &GET_NO_RESPONSES, &GET_UNRELATED, &NO_BROADCAST];
 
@@ -25,19 +23,23 @@ pub static GET_OR_405: Rule = Rule {
     fix: "Answer 405 if you have no stream to offer.",
 };
 
-pub(crate) fn on_get(judge: &mut Judge, id: StreamId, stream: &Stream, status: u16) {
-    // 409 is how a server that keeps one GET stream for a session refuses a second.
+pub(super) fn on_get(judge: &mut Judge, id: StreamId, stream: &Stream, status: u16) {
     let streams = &judge.connection.streams;
-    let is_second = streams.has_had_get || streams.open.iter().any(|(other, open)| *other != id && open.is_get());
-    if status == 409 && is_second {
-        return;
+
+    // 409 is how a server that keeps one GET stream for a session refuses a second.
+    if status == 409 {
+        let is_second = streams.has_had_get || streams.all().any(|(other, open)| other != id && open.is_get());
+        if is_second {
+            return;
+        }
+
+        let is_own_session = stream.session.is_some() && stream.session == streams.session;
+        if !is_own_session {
+            return judge.doubt(&GET_OR_405, "GET got HTTP 409, perhaps because another client holds the stream.");
+        }
     }
 
-    let is_own_session = stream.session.is_some() && stream.session == streams.session;
-    if status == 409 && !is_own_session {
-        return judge.doubt(&GET_OR_405, "GET got HTTP 409, perhaps because another client holds the stream.");
-    }
-    judge.check(&GET_OR_405, stream.is_event_stream || status == 405, || {
+    judge.check(&GET_OR_405, stream.is_event_stream() || status == 405, || {
         wrong_status("GET", status, "an event stream or 405")
     });
 }
@@ -53,7 +55,7 @@ pub static GET_NO_RESPONSES: Rule = Rule {
     fix: "Write each response to the POST that asked.",
 };
 
-pub(crate) fn on_get_message(judge: &mut Judge, is_response: bool) {
+pub(super) fn on_get_message(judge: &mut Judge, is_response: bool) {
     judge.check(&GET_NO_RESPONSES, !is_response, || breach("A response was sent on the GET stream."));
 }
 
@@ -68,20 +70,10 @@ pub static NO_BROADCAST: Rule = Rule {
     fix: "Pick one stream for each message.",
 };
 
-/// Says whether the message is new. Only one with an id or a progress value can be told from a true repeat.
-pub(crate) fn on_delivery(judge: &mut Judge, id: StreamId, frame: &Frame) -> bool {
-    let message = frame.value();
-    if message["method"] != Method::Progress.name() && message.get("id").is_none() {
-        return true;
-    }
-    let (recent, digest) = (&mut judge.connection.streams.recent, Digest::of(message));
-    let twin = recent.iter().find(|(seen, stream, _)| *seen == digest && *stream != id).copied();
-    let twin = twin.filter(|(_, stream, _)| judge.connection.streams.open.contains_key(stream)).map(|(.., mark)| mark);
-    let recent = &mut judge.connection.streams.recent;
-    recent.drain(..recent.len().saturating_sub(MAX_RECENT));
-    recent.push((digest, id, judge.mark));
-    judge.check(&NO_BROADCAST, twin.is_none(), || breach("The same message was sent on two streams.").citing(twin))
-        || judge.modern()
+pub(super) fn on_distinct_message(judge: &mut Judge, duplicate_of: Option<Mark>) {
+    judge.check(&NO_BROADCAST, duplicate_of.is_none(), || {
+        breach("The same message was sent on two streams.").citing(duplicate_of)
+    });
 }
 
 pub static MESSAGES_RELATED: Rule = Rule {
@@ -110,30 +102,33 @@ pub static GET_UNRELATED: Rule = Rule {
 };
 
 pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
-    let token =
-        RequestId::of(&notification.params["progressToken"]).filter(|_| notification.method == Method::Progress);
-    // A task outlives its call's stream, and its progress may overtake the response that names it.
-    let Some((owner, mark)) = judge
-        .connection
-        .pending_requests()
-        .find(|(_, request)| token.is_some() && request.token == token && (judge.modern() || !request.is_task))
-        .map(|(_, request)| (request.stream, request.mark))
-    else {
-        return;
-    };
-    let is_own = owner == notification.stream;
-    let is_on_listen = notification.carrier.as_ref().is_some_and(|id| judge.connection.subscriptions.contains_key(id));
+    let Some(request) = owner_of_progress(judge.connection, notification) else { return };
+
+    if request.stream == notification.stream {
+        judge.pass(&MESSAGES_RELATED);
+        return judge.pass(&GET_UNRELATED);
+    }
+
     // A request that is answered in plain JSON has no stream of its own to use.
-    let had_stream =
-        owner.and_then(|owner| judge.connection.streams.open.get(&owner)).is_some_and(|stream| stream.is_event_stream);
-    if is_own || notification.carrier.is_some() && !is_on_listen {
-        judge.check(&MESSAGES_RELATED, is_own, || {
-            breach("Progress for one request was sent on the stream of another.").citing([mark])
-        });
+    let own_stream = request.stream.and_then(|id| judge.connection.streams.get(id));
+    let has_event_stream = own_stream.is_some_and(Stream::is_event_stream);
+
+    if notification.carrier.is_none() && has_event_stream {
+        let found = breach("Progress for a request was sent on the GET stream.");
+        judge.fail(&GET_UNRELATED, found.citing([request.mark]));
+    } else if notification.carrier.is_some() && !subscriptions::is_on_subscription(judge, notification) {
+        let found = breach("Progress for one request was sent on the stream of another.");
+        judge.fail(&MESSAGES_RELATED, found.citing([request.mark]));
     }
-    if is_own || notification.carrier.is_none() && had_stream {
-        judge.check(&GET_UNRELATED, is_own, || {
-            breach("Progress for a request was sent on the GET stream.").citing([mark])
-        });
+}
+
+/// The request on whose stream a progress notification belongs.
+fn owner_of_progress<'a>(connection: &'a Connection, notification: &Notification) -> Option<&'a PendingRequest> {
+    if notification.method != Method::Progress {
+        return None;
     }
+    let token = RequestId::of(&notification.params["progressToken"])?;
+
+    // A task outlives its call's stream, and its progress may overtake the response that names it.
+    connection.requests.in_flight().find(|request| request.token.as_ref() == Some(&token) && !request.is_task)
 }

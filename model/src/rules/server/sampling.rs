@@ -3,8 +3,8 @@
 use crate::{
     Capabilities, Capability,
     finding::breach,
-    judge::Judge,
     rule::prelude::*,
+    rules::Judge,
     wire::{self, brief},
 };
 use serde_json::Value;

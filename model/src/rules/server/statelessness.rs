@@ -1,18 +1,54 @@
 //! A stateless request is served the same whoever says that they sent it, and wherever it arrives.
 
 use crate::{
-    Digest, Oddity,
-    finding::breach,
-    judge::{Judge, Response},
-    rule::prelude::*,
-    state::IssuedCursor,
-    wire,
+    Caller, ConnectionId, Digest, ListKind, Mark, Method, Oddity, finding::breach, protocol::Response,
+    rule::prelude::*, rules::Judge, wire,
 };
 
-/// Two for each of two names, so that a list which changes by itself can be told from one that goes by the name.
-const SAMPLES: usize = 4;
-
 pub static RULES: &[&Rule] = &[&IDENTITY, &NO_AFFINITY];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    disguises: Vec<Disguise>,
+}
+
+/// A list that was asked for under a made-up `clientInfo`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Disguise {
+    order: u32,
+    /// The digest of the method and the client's name.
+    asker: Digest,
+    shown: Digest,
+    marks: [Mark; 2],
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ServerMemory {
+    /// The latest that any list gave out.
+    cursor: Option<IssuedCursor>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct IssuedCursor {
+    method: Method,
+    cursor: Digest,
+    connection: ConnectionId,
+    caller: Caller,
+    marks: [Mark; 2],
+}
+
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    let Some(kind) = response.request.method.list() else { return };
+    if !judge.is_modern() {
+        return;
+    }
+
+    if response.is(Oddity::OtherClient) {
+        on_disguised(judge, response, kind);
+    } else {
+        on_page(judge, response);
+    }
+}
 
 pub static NO_AFFINITY: Rule = Rule {
     id: "stateless/no-connection-affinity",
@@ -26,33 +62,46 @@ pub static NO_AFFINITY: Rule = Rule {
     fix: "Put the position in the cursor, and sign it with a key that all processes share, if at all.",
 };
 
-pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    let (request, Some(kind)) = (response.request, response.request.method.list().filter(|_| judge.modern())) else {
-        return;
-    };
-    if response.is(Oddity::OtherClient) {
-        let items = response.complete().map_or(&[][..], |result| wire::items(&result[kind.member()]));
-        let shown = items.iter().map(Digest::of_json).fold(Digest::of(response.code()), Digest::plus);
-        judge.connection.disguises.push((
-            request.order,
-            Digest::of((request.method, &request.name)),
-            shown,
-            [request.mark, judge.mark],
-        ));
-        return compare_disguises(judge);
-    }
-    let (connection, caller) = (judge.id, judge.connection.link.caller);
-    let issued = judge.server.cursor.as_ref().filter(|issued| {
-        (issued.method, Some(issued.cursor), issued.caller) == (request.method, request.cursor, caller)
-            && issued.connection != connection
-    });
-    if let Some(marks) = issued.filter(|_| request.oddity.is_none()).map(|issued| issued.marks) {
+fn on_page(judge: &mut Judge, response: &Response) {
+    let (request, caller) = (response.request, judge.connection.link.caller);
+
+    if let Some(issued) = judge.memory.server.statelessness.cursor
+        && response.answers(issued.method)
+        && request.cursor == Some(issued.cursor)
+        && caller == issued.caller
+        && judge.id != issued.connection
+    {
         judge.check(&NO_AFFINITY, response.result().is_some(), || {
-            breach(format!("A cursor from another connection drew {}.", response.describe())).citing(marks)
+            breach(format!("A cursor from another connection drew {}.", response.describe())).citing(issued.marks)
         });
     } else if let Some(cursor) = response.complete().and_then(|result| result["nextCursor"].as_str()) {
-        let (method, cursor, marks) = (request.method, Digest::of(cursor), [request.mark, judge.mark]);
-        judge.server.cursor = Some(IssuedCursor { method, cursor, connection, caller, marks });
+        judge.memory.server.statelessness.cursor = Some(IssuedCursor {
+            method: request.method,
+            cursor: Digest::of(cursor),
+            connection: judge.id,
+            caller,
+            marks: [request.mark, judge.mark],
+        });
+    }
+}
+
+fn on_disguised(judge: &mut Judge, response: &Response, kind: ListKind) {
+    let request = response.request;
+    let items = response.complete().map_or(&[][..], |result| wire::items(&result[kind.member()]));
+
+    let disguises = &mut judge.memory.connection.statelessness.disguises;
+    disguises.push(Disguise {
+        order: request.order,
+        asker: Digest::of((request.method, &request.name)),
+        shown: items.iter().map(Digest::of_json).fold(Digest::of(response.code()), Digest::plus),
+        marks: [request.mark, judge.mark],
+    });
+    disguises.sort_by_key(|disguise| disguise.order);
+
+    // It takes two for each of two names to tell a list that goes by the name from one that changes by itself.
+    if let Ok(four) = <[Disguise; 4]>::try_from(disguises.clone()) {
+        disguises.clear();
+        compare(judge, &four);
     }
 }
 
@@ -67,18 +116,15 @@ pub static IDENTITY: Rule = Rule {
     fix: "Decide by the request's capabilities and credentials.",
 };
 
-fn compare_disguises(judge: &mut Judge) {
-    if judge.connection.disguises.len() < SAMPLES {
-        return;
-    }
-    let mut samples = std::mem::take(&mut judge.connection.disguises);
-    samples.sort_by_key(|(order, ..)| *order);
-    // Neither a change over time nor one at every other request gives the pattern A, B, B, A.
-    let [a, b, again_b, again_a] = [0, 1, 2, 3].map(|index| (samples[index].1, samples[index].2));
-    if a == again_a && b == again_b && a.0 != b.0 {
-        judge.check(&IDENTITY, a.1 == b.1, || {
+/// Neither a change over time nor one at every other request gives the pattern A, B, B, A.
+fn compare(judge: &mut Judge, disguises: &[Disguise; 4]) {
+    let [a, b, b_again, a_again] = disguises;
+    let agree = |one: &Disguise, other: &Disguise| one.asker == other.asker && one.shown == other.shown;
+
+    if agree(a, a_again) && agree(b, b_again) && a.asker != b.asker {
+        judge.check(&IDENTITY, a.shown == b.shown, || {
             breach("Two clients that differ only by their names are shown different lists.")
-                .citing(samples.iter().flat_map(|(.., marks)| *marks))
+                .citing(disguises.iter().flat_map(|disguise| disguise.marks))
         });
     }
 }

@@ -1,13 +1,8 @@
 //! The stdio transport.
 
 use crate::{
-    Frame, Method, Trigger, Unreadable,
-    finding::breach,
-    judge::{Judge, Provocation},
-    rule::prelude::*,
-    wire::{self, RequestId},
+    Frame, Method, Trigger, Unreadable, finding::breach, protocol::Provocation, rule::prelude::*, rules::Judge, wire,
 };
-use serde_json::Value;
 
 pub static RULES: &[&Rule] = &[&ONLY_MCP, &ONE_PER_LINE, &UTF8, &EXIT_ON_EOF];
 
@@ -34,34 +29,27 @@ pub static ONE_PER_LINE: Rule = Rule {
     fix: "Serialize without indentation, and end each message with one newline.",
 };
 
-/// Says whether the line is meant as a message.
-pub(crate) fn on_line(judge: &mut Judge, frame: &Frame) -> bool {
-    let is_message = |value: &Value| {
-        let is_awaited =
-            || RequestId::of(&value["id"]).is_some_and(|id| judge.connection.pending_request(&id).is_some());
-        value.get("jsonrpc").is_some() || is_awaited() || wire::text(&value["method"]).starts_with("notifications/")
-    };
-    let is_message = match &frame.json {
-        Ok(value) => wire::messages(value).iter().all(is_message),
-        Err(Unreadable::NotUtf8) => frame.bytes.starts_with(b"{"),
-        Err(unreadable) => matches!(unreadable, Unreadable::Exotic(..) | Unreadable::TooLarge),
-    };
+/// `is_message`: the line is meant as JSON-RPC.
+pub(crate) fn on_line(judge: &mut Judge, frame: &Frame, is_message: bool) {
+    if !is_message {
+        return on_other_text(judge, frame);
+    }
+
+    judge.pass(&ONLY_MCP);
+    judge.check(&ONE_PER_LINE, !frame.is_misframed, || breach("A message was not on one line of its own."));
+    on_encoding(judge, frame);
+}
+
+fn on_other_text(judge: &mut Judge, frame: &Frame) {
+    let line = wire::clip(String::from_utf8_lossy(&frame.bytes).trim_end(), 80);
+    let mut text = format!("The server wrote {line:?} to stdout, which is not an MCP message.");
+
     // Text may wait in a buffer until the server exits, so the message before it is not its cause.
-    let is_at_exit = !is_message && judge.connection.is_closing();
-    if is_at_exit {
+    if judge.connection.is_closing() {
         blame_closing(judge);
+        text += " It came out at exit, and may have waited in a buffer since start-up.";
     }
-    judge.check(&ONLY_MCP, is_message, || {
-        let line = wire::clip(String::from_utf8_lossy(&frame.bytes).trim_end(), 80);
-        let moment =
-            if is_at_exit { " It came out at exit, and may have waited in a buffer since start-up." } else { "" };
-        breach(format!("The server wrote {line:?} to stdout, which is not an MCP message.{moment}")).about("")
-    });
-    if is_message {
-        judge.check(&ONE_PER_LINE, !frame.is_misframed, || breach("A message was not on one line of its own."));
-        on_encoding(judge, frame);
-    }
-    is_message
+    judge.fail(&ONLY_MCP, breach(text).about(""));
 }
 
 pub static UTF8: Rule = Rule {
@@ -75,7 +63,7 @@ pub static UTF8: Rule = Rule {
     fix: "Set the output's encoding to UTF-8 instead of taking the system's, and send binary data as base64.",
 };
 
-pub(crate) fn on_encoding(judge: &mut Judge, frame: &Frame) {
+pub(super) fn on_encoding(judge: &mut Judge, frame: &Frame) {
     if frame.json == Err(Unreadable::NotUtf8) {
         judge.fail(&UTF8, breach("A message holds bytes that are not UTF-8."));
     } else if !frame.bytes.is_ascii() {
@@ -100,16 +88,17 @@ pub(crate) fn on_lingering(judge: &mut Judge) {
         return;
     }
     blame_closing(judge);
+
     // A server may finish the work that it has before it exits.
-    if judge.connection.pending_requests().any(|(_, request)| request.method == Method::CallTool)
-        || judge.connection.has_abandoned_call
-    {
-        return judge.doubt(&EXIT_ON_EOF, "It outlived its stdin, but a tool call may still have been running.");
+    let requests = &judge.connection.requests;
+    if requests.in_flight().any(|request| request.method == Method::CallTool) || requests.has_abandoned_call() {
+        judge.doubt(&EXIT_ON_EOF, "It outlived its stdin, but a tool call may still have been running.");
+    } else {
+        judge.fail(&EXIT_ON_EOF, breach("The server was still running some seconds after its stdin was closed."));
     }
-    judge.fail(&EXIT_ON_EOF, breach("The server was still running some seconds after its stdin was closed."));
 }
 
 fn blame_closing(judge: &mut Judge) {
-    judge.provocation =
-        Provocation { trigger: Trigger::EndOfInput, mark: judge.connection.closing, ..Default::default() };
+    let mark = judge.connection.closing;
+    judge.provocation = Provocation { trigger: Trigger::EndOfInput, mark, ..Provocation::default() };
 }

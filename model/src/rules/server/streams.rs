@@ -1,17 +1,17 @@
 //! HTTP responses: their statuses and media types, and how a request's stream begins and ends.
 
-use super::{authorization, headers, jsonrpc, origin, refusals, resumption, routing, sessions, sign_in, sse, stdio};
+use super::{authorization, jsonrpc, resumption, routing, sign_in, sse, stdio};
 use crate::{
-    Access, Digest, End, Frame, HttpRequest, HttpTarget, Oddity, StreamId, Transport, Unreadable, Via,
+    Access, End, StreamId, Unreadable,
     finding::{Breach, breach},
-    judge::Judge,
     mirror,
+    protocol::{Content, Delivery, EndedStream, PendingRequest, Purpose, Stream},
     rule::prelude::*,
-    state::{PendingRequest, Purpose, Quirks, Stream},
+    rules::Judge,
+    status::is_turned_away,
     waits::STREAM_LINGER,
-    wire,
 };
-use http::HeaderMap;
+use http::{HeaderMap, header};
 
 pub static RULES: &[&Rule] = &[
     &ENDPOINT_POST,
@@ -27,50 +27,46 @@ pub static RULES: &[&Rule] = &[
     &NO_BUFFERING,
 ];
 
-/// Whether the status turns a request away for reasons that have nothing to do with MCP.
-pub(crate) fn is_turned_away(status: u16) -> bool {
-    matches!(status, 300..=399 | 401..=403 | 407 | 413 | 421 | 431 | 451) || refusals::is_from_gateway(status)
-}
-
-pub(crate) fn wrong_status(what: &str, status: u16, expected: &str) -> Breach {
+/// `what` begins the sentence.
+pub(super) fn wrong_status(what: &str, status: u16, expected: &str) -> Breach {
     breach(format!("{what} got HTTP {status}, not {expected}.")).at("status")
 }
 
-pub(crate) fn on_request(
-    judge: &mut Judge,
-    request: &HttpRequest,
-    purpose: Option<Purpose>,
-    oddity: Option<Oddity>,
-    quirks: Quirks,
-) {
-    let streams = &mut judge.connection.streams;
-    let resumed =
-        request.headers.get(mirror::LAST_EVENT_ID).map(|id| streams.event_ids.get(&Digest::of(id.as_bytes())));
-    let purpose = purpose.unwrap_or(match (&request.verb, resumed) {
-        (&http::Method::GET, _) if request.target != HttpTarget::Endpoint => Purpose::Other,
-        (&http::Method::GET, None) => Purpose::Get,
-        (&http::Method::GET, Some(Some((origin, _)))) => Purpose::Resume(*origin),
-        (&http::Method::DELETE, _) => Purpose::Delete,
-        _ => Purpose::Other,
-    });
-    let stream = Stream {
-        provocation: judge.provocation.clone(),
-        purpose,
-        target: request.target.clone(),
-        oddity,
-        session: request.headers.get(mirror::SESSION).map(|id| Digest::of(id.as_bytes())),
-        host: request.headers.get(http::header::HOST).and_then(|host| host.to_str().ok()).map(Into::into),
-        requests: judge.correlation.begun.clone(),
-        quirks,
-        status: None,
-        head: None,
-        is_event_stream: false,
-        has_body: false,
-        has_event_id: false,
-        has_retry: false,
-        answered: None,
-    };
-    streams.open.insert(request.stream, stream);
+/// `what` is an odd request, in words.
+pub(super) fn wrong_answer(what: &str, status: u16, expected: &str) -> Breach {
+    breach(format!("The server answered {what} with HTTP {status}, not {expected}.")).at("status")
+}
+
+pub static REFUSED_STATUS: Rule = Rule {
+    id: "http/notification-refused-error-status",
+    side: Side::Server,
+    levels: &[(Level::Must, Span::since(V2025_03_26))],
+    transports: &[Transport::Http],
+    clause: Clause::ByEra {
+        modern: "basic/transports/streamable-http#sending-messages",
+        legacy: "basic/transports#sending-messages-to-the-server",
+    },
+    need: Need::Sight("refuses a notification"),
+    summary: "A notification that is refused gets an HTTP error status.",
+    fix: "Answer 400 instead of putting an error in a 200.",
+};
+
+pub(crate) fn on_head(judge: &mut Judge, id: StreamId, stream: &Stream, status: u16, headers: &HeaderMap) {
+    if stream.oddity.is_some() || is_turned_away(status) || stream.is_session_expiry() {
+        return;
+    }
+
+    match stream.purpose {
+        Purpose::Requests if judge.transport() == Transport::Sse => sse::on_post(judge, status),
+        Purpose::Requests => on_post(judge, stream, status, headers),
+        Purpose::Notification if status >= 400 => judge.pass(&REFUSED_STATUS),
+        Purpose::Get => routing::on_get(judge, id, stream, status),
+        _ => {}
+    }
+
+    if stream.is_event_stream() {
+        check_buffering(judge, headers);
+    }
 }
 
 pub static ENDPOINT_POST: Rule = Rule {
@@ -101,59 +97,21 @@ pub static CONTENT_TYPE: Rule = Rule {
     fix: "Set Content-Type, and put nothing but JSON-RPC in the body.",
 };
 
-pub static REFUSED_STATUS: Rule = Rule {
-    id: "http/notification-refused-error-status",
-    side: Side::Server,
-    levels: &[(Level::Must, Span::since(V2025_03_26))],
-    transports: &[Transport::Http],
-    clause: Clause::ByEra {
-        modern: "basic/transports/streamable-http#sending-messages",
-        legacy: "basic/transports#sending-messages-to-the-server",
-    },
-    need: Need::Sight("refuses a notification"),
-    summary: "A notification that is refused gets an HTTP error status.",
-    fix: "Answer 400 instead of putting an error in a 200.",
-};
-
-pub(crate) fn on_head(judge: &mut Judge, id: StreamId, status: u16, headers: &HeaderMap) {
-    let Some(stream) = judge.connection.streams.open.get_mut(&id) else { return };
-    (stream.status, stream.head) = (Some(status), Some((judge.mark, judge.now)));
-    stream.is_event_stream = status == 200 && mirror::has_media_type(headers, mirror::EVENT_STREAM);
-    let stream = stream.clone();
-    judge.provocation = stream.provocation.clone();
-    if refusals::is_from_gateway(status) {
-        return;
-    }
-    sign_in::on_head(judge, &stream, status, headers);
-    authorization::on_head(judge, &stream, status, headers);
-    origin::on_head(judge, &stream, status, headers);
-    sessions::on_head(judge, &stream, status, headers);
-    headers::on_head(judge, &stream, status);
-    if stream.oddity.is_some() || is_turned_away(status) || sessions::is_expiry(&stream) {
-        return;
-    }
+fn on_post(judge: &mut Judge, stream: &Stream, status: u16, headers: &HeaderMap) {
     // The POST of a cancelled request has to end somehow, and should hold no response.
     let is_plain =
         |request: &PendingRequest| request.oddity.is_none() && !request.is_batched && request.cancelled.is_none();
-    let is_ordinary = stream.requests.iter().all(|id| judge.connection.pending_request(id).is_some_and(is_plain));
-    match stream.purpose {
-        Purpose::Requests if judge.transport() == Transport::Sse => sse::on_post(judge, status),
-        Purpose::Requests if is_ordinary && status >= 300 => {
-            judge.check(&ENDPOINT_POST, status != 405, || wrong_status("A POST", status, "a response"));
-        }
-        Purpose::Requests if is_ordinary => {
-            judge.pass(&ENDPOINT_POST);
-            judge.check(&CONTENT_TYPE, stream.is_event_stream || mirror::has_media_type(headers, mirror::JSON), || {
-                let found = mirror::header(headers, http::header::CONTENT_TYPE);
-                breach(format!("A request got HTTP {status} with the Content-Type {found:?}.")).at("content-type")
-            });
-        }
-        Purpose::Notification if status >= 400 => judge.pass(&REFUSED_STATUS),
-        Purpose::Get => routing::on_get(judge, id, &stream, status),
-        _ => {}
+    if !stream.requests.iter().all(|id| judge.connection.pending_request(id).is_some_and(is_plain)) {
+        return;
     }
-    if stream.is_event_stream {
-        on_buffering(judge, headers);
+
+    judge.check(&ENDPOINT_POST, status != 405, || wrong_status("A POST", status, "a response"));
+
+    if !stream.is_refused() {
+        judge.check(&CONTENT_TYPE, stream.is_event_stream() || mirror::has_media_type(headers, mirror::JSON), || {
+            let found = mirror::header(headers, header::CONTENT_TYPE);
+            breach(format!("A request got HTTP {status} with the Content-Type {found:?}.")).at("content-type")
+        });
     }
 }
 
@@ -168,14 +126,44 @@ pub static NO_BUFFERING: Rule = Rule {
     fix: "Add the header.",
 };
 
-fn on_buffering(judge: &mut Judge, headers: &HeaderMap) {
-    let is_unbuffered = mirror::header(headers, "x-accel-buffering").eq_ignore_ascii_case("no");
+fn check_buffering(judge: &mut Judge, headers: &HeaderMap) {
     let is_nginx = ["nginx", "openresty"].iter().any(|name| mirror::header(headers, "server").starts_with(name));
-    if !is_unbuffered && (is_nginx || judge.connection.link.access == Access::Remote) {
+    let may_be_behind_nginx = is_nginx || judge.connection.link.access == Access::Remote;
+
+    if mirror::header(headers, "x-accel-buffering").eq_ignore_ascii_case("no") {
+        judge.pass(&NO_BUFFERING);
+    } else if may_be_behind_nginx {
         judge.doubt(&NO_BUFFERING, "No `X-Accel-Buffering` arrived, but nginx takes it out when it acts on it.");
     } else {
-        judge
-            .check(&NO_BUFFERING, is_unbuffered, || breach("An event stream lacks `X-Accel-Buffering: no`.").about(""));
+        judge.fail(&NO_BUFFERING, breach("An event stream lacks `X-Accel-Buffering: no`.").about(""));
+    }
+}
+
+pub(crate) fn on_delivery(judge: &mut Judge, delivery: &Delivery) {
+    let Delivery { via, frame, .. } = *delivery;
+    let Some(stream) = judge.connection.streams.get(via.stream) else { return };
+
+    match delivery.content {
+        Content::Metadata if stream.status == Some(200) => {
+            sign_in::on_metadata(judge, stream, frame.value());
+            authorization::on_metadata(judge, stream, frame.value());
+        }
+        Content::Metadata | Content::Refusal { .. } => {}
+        Content::SseEvent { is_message } => sse::on_event(judge, via, frame, is_message),
+        Content::Skipped => on_event(judge, stream, delivery),
+        Content::Unasked | Content::NotificationRefused => {
+            on_event(judge, stream, delivery);
+            on_unasked_body(judge, stream, delivery);
+        }
+        Content::Messages => {
+            on_event(judge, stream, delivery);
+            on_messages(judge, stream, delivery);
+        }
+        Content::Distinct { duplicate_of } => {
+            on_event(judge, stream, delivery);
+            on_messages(judge, stream, delivery);
+            routing::on_distinct_message(judge, duplicate_of);
+        }
     }
 }
 
@@ -191,74 +179,50 @@ pub static PRIMING_EVENT: Rule = Rule {
     fix: "Give the transport an event store, or answer in plain JSON.",
 };
 
-/// Says whether the frame is to be read as messages.
-pub(crate) fn on_frame(judge: &mut Judge, via: &Via, frame: &Frame) -> bool {
-    let Some(stream) = judge.connection.streams.open.get_mut(&via.stream) else { return false };
-    let is_blank = frame.json == Err(Unreadable::Blank);
-    let is_first = !stream.has_body && !stream.has_event_id;
-    let is_response =
-        wire::messages(frame.value()).iter().any(|message| message.get("result").or(message.get("error")).is_some());
-    stream.has_body |= !is_blank;
-    stream.has_event_id |= via.id.as_ref().is_some_and(|id| !id.is_empty());
-    stream.has_retry |= via.retry.is_some();
-    stream.answered = stream.answered.or(is_response.then_some(judge.now));
-    let stream = stream.clone();
-    if judge.transport() != Transport::Sse || stream.purpose != Purpose::Get {
-        judge.provocation = stream.provocation.clone();
-    }
-    if !stream.is_for_endpoint() {
-        if stream.status == Some(200) {
-            sign_in::on_metadata(judge, &stream, frame.value());
-            authorization::on_metadata(judge, &stream, frame.value());
-        }
-        return false;
-    }
-    if stream.is_refused() {
-        return !stream.requests.is_empty() && frame.value()["jsonrpc"] == "2.0" && frame.value()["error"].is_object();
-    }
-    if judge.transport() == Transport::Sse {
-        return stream.purpose == Purpose::Get && stream.oddity.is_none() && sse::on_event(judge, via, frame);
-    }
+/// Judges an event of Streamable HTTP by its fields, whatever its data.
+fn on_event(judge: &mut Judge, stream: &Stream, delivery: &Delivery) {
     // The stream that answers `initialize` opens before it is known whether the session's revision has priming.
-    let wants_priming =
-        stream.is_event_stream && stream.purpose == Purpose::Requests && judge.connection.offers.is_some();
-    if wants_priming && is_first && (via.id.is_some() || !is_blank) {
+    let handshake = &judge.connection.handshake;
+    let is_negotiated = handshake.offers().is_some() && !handshake.latest_message().is_some_and(|at| at.is(judge.mark));
+    let wants_priming = stream.is_event_stream() && stream.purpose == Purpose::Requests && is_negotiated;
+
+    let is_blank = delivery.frame.json == Err(Unreadable::Blank);
+    if wants_priming && delivery.is_first && (delivery.via.id.is_some() || !is_blank) {
         judge.check(&PRIMING_EVENT, is_blank, || {
             breach("An event stream did not open with an event that has an id and no data.").about("")
         });
     }
-    let is_new =
-        via.id.as_deref().is_none_or(|id| id.is_empty() || resumption::on_event_id(judge, &stream, via.stream, id));
-    if is_blank || !is_new || sse::event_type(via) != "message" {
-        return false;
+
+    if let Some(event_id) = delivery.event_id {
+        resumption::on_event_id(judge, delivery.via, event_id);
     }
-    if stream.purpose == Purpose::Notification && is_response {
-        judge.doubt(
-            &jsonrpc::NOTIFICATION_NOT_ANSWERED,
-            "A notification's POST got a response, which a rule of HTTP judges.",
-        );
+}
+
+fn on_unasked_body(judge: &mut Judge, stream: &Stream, delivery: &Delivery) {
+    if stream.purpose == Purpose::Notification && delivery.has_response {
+        let why = "A notification's POST got a response, which a rule of HTTP judges.";
+        judge.doubt(&jsonrpc::NOTIFICATION_NOT_ANSWERED, why);
     }
+
+    if delivery.content == Content::NotificationRefused {
+        let found = breach("A notification was refused with a JSON-RPC error under a success status.");
+        judge.fail(&REFUSED_STATUS, found.citing(stream.head_mark()));
+    }
+}
+
+fn on_messages(judge: &mut Judge, stream: &Stream, delivery: &Delivery) {
+    let frame = delivery.frame;
+
     match stream.purpose {
-        Purpose::Notification if frame.value().get("error").is_some() && stream.oddity.is_none() => {
-            judge.fail(
-                &REFUSED_STATUS,
-                breach("A notification was refused with a JSON-RPC error under a success status.")
-                    .citing(stream.head.map(|(mark, _)| mark)),
-            );
-            judge.connection.streams.open.entry(via.stream).and_modify(|stream| stream.purpose = Purpose::Other);
-            return false;
-        }
-        Purpose::Notification | Purpose::Response | Purpose::Delete | Purpose::Other => return false,
-        Purpose::Get if judge.modern() => return false,
-        Purpose::Get => routing::on_get_message(judge, is_response),
-        Purpose::Resume(origin) if is_response => resumption::on_client_response(judge, origin, frame.value()),
+        Purpose::Get => routing::on_get_message(judge, delivery.has_response),
+        Purpose::Resume(resumed) if delivery.has_response => resumption::on_response(judge, resumed, frame.value()),
         _ => {}
     }
+
     if frame.json == Err(Unreadable::NotJson) && stream.purpose != Purpose::Junk && stream.oddity.is_none() {
         judge.fail(&CONTENT_TYPE, breach("The body of a response is not JSON."));
     }
     stdio::on_encoding(judge, frame);
-    is_response || routing::on_delivery(judge, via.stream, frame)
 }
 
 pub static NOTIFICATION_202: Rule = Rule {
@@ -285,6 +249,55 @@ pub static RESPONSE_202: Rule = Rule {
     summary: "A client's response that is accepted gets status 202 and no body.",
     fix: "Answer 202, not 200 or 204, and write nothing.",
 };
+
+pub(crate) fn on_end(judge: &mut Judge, ended: &EndedStream) {
+    let stream = &ended.stream;
+    if stream.is_refused() || judge.transport() != Transport::Http {
+        return;
+    }
+
+    match stream.purpose {
+        Purpose::Notification if !stream.has_refused_notification => {
+            check_accepted(judge, stream, &NOTIFICATION_202, "notification");
+        }
+        Purpose::Response => check_accepted(judge, stream, &RESPONSE_202, "response"),
+        Purpose::Requests if *ended.how == End::Dropped => on_left_open(judge, stream),
+        Purpose::Requests => on_closed_by_server(judge, ended),
+        _ => {}
+    }
+}
+
+/// The POST of anything but a request gets 202 and no body.
+fn check_accepted(judge: &mut Judge, stream: &Stream, rule: &'static Rule, what: &str) {
+    let (Some(status), None) = (stream.status, stream.oddity) else { return };
+
+    judge.check(rule, status == 202 && !stream.has_body, || {
+        let body = if stream.has_body { "a body" } else { "no body" };
+        breach(format!("A {what} got HTTP {status} and {body}, not 202 and no body.")).citing(stream.head_mark())
+    });
+}
+
+pub static ENDS_AFTER_RESPONSE: Rule = Rule {
+    id: "http/stream-ends-after-response",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::since(V2025_03_26))],
+    transports: &[Transport::Http],
+    clause: Clause::ByEra {
+        modern: "basic/transports/streamable-http#receiving-messages",
+        legacy: "basic/transports#sending-messages-to-the-server",
+    },
+    need: Need::Sight("answers with event streams"),
+    summary: "A stream ends once its response is out. Each one left open holds a connection.",
+    fix: "End the HTTP response after the JSON-RPC response.",
+};
+
+/// The client has hung up on the stream of a request.
+fn on_left_open(judge: &mut Judge, stream: &Stream) {
+    if stream.requests.len() == 1 && stream.answered.is_some_and(|at| at + STREAM_LINGER <= judge.now) {
+        let found = breach("A stream stayed open after its response.");
+        judge.fail(&ENDS_AFTER_RESPONSE, found.citing(stream.head_mark()).about(""));
+    }
+}
 
 pub static INCLUDES_RESPONSE: Rule = Rule {
     id: "http/stream-includes-response",
@@ -322,78 +335,26 @@ pub static RETRY_BEFORE_DISCONNECT: Rule = Rule {
     fix: "Send a `retry` field first.",
 };
 
-pub static ENDS_AFTER_RESPONSE: Rule = Rule {
-    id: "http/stream-ends-after-response",
-    side: Side::Server,
-    levels: &[(Level::Should, Span::since(V2025_03_26))],
-    transports: &[Transport::Http],
-    clause: Clause::ByEra {
-        modern: "basic/transports/streamable-http#receiving-messages",
-        legacy: "basic/transports#sending-messages-to-the-server",
-    },
-    need: Need::Sight("answers with event streams"),
-    summary: "A stream ends once its response is out. Each one left open holds a connection.",
-    fix: "End the HTTP response after the JSON-RPC response.",
-};
+fn on_closed_by_server(judge: &mut Judge, ended: &EndedStream) {
+    let (stream, head) = (&ended.stream, ended.stream.head_mark());
+    let is_across_network = matches!(judge.connection.link.access, Access::Remote | Access::Observed);
 
-/// Says whether the client should resume the stream to get what it still awaits.
-pub(crate) fn on_end(judge: &mut Judge, stream: &Stream, how: &End, is_awaited: bool) -> bool {
-    let head = stream.head.map(|(mark, _)| mark);
-    if stream.is_refused() || judge.transport() != Transport::Http {
-        return false;
-    }
-    if let (Purpose::Notification | Purpose::Response, Some(status), None) =
-        (stream.purpose, stream.status, stream.oddity)
-    {
-        let (rule, what) = if stream.purpose == Purpose::Response {
-            (&RESPONSE_202, "response")
-        } else {
-            (&NOTIFICATION_202, "notification")
-        };
-        judge.check(rule, status == 202 && !stream.has_body, || {
-            let body = if stream.has_body { "a body" } else { "no body" };
-            breach(format!("A {what} got HTTP {status} and {body}, not 202 and no body.")).citing(head)
-        });
-    }
-    if stream.purpose != Purpose::Requests || *how == End::Dropped {
-        on_left_open(judge, stream);
-        return false;
-    }
-    let may_resume = is_awaited && stream.has_event_id && !judge.modern();
-    if may_resume {
+    if ended.may_resume {
         judge.fail(&NOT_CLOSED_EARLY, breach("The server closed a stream before its response.").citing(head));
         judge.check(&RETRY_BEFORE_DISCONNECT, stream.has_retry, || {
             breach("The server closed a stream before its response, with no `retry`.").citing(head)
         });
-    } else if is_awaited
-        && matches!(how, End::Broken(_))
-        && matches!(judge.connection.link.access, Access::Remote | Access::Observed)
-    {
+    } else if ended.is_awaited && matches!(ended.how, End::Broken(_)) && is_across_network {
         judge.doubt(&INCLUDES_RESPONSE, "A response broke off, which may have been the network's doing.");
-    } else if is_awaited && stream.oddity.is_none() {
-        let how = if let End::Broken(why) = how { format!("broke off ({why})") } else { "ended".into() };
-        judge.fail(
-            &INCLUDES_RESPONSE,
-            breach(format!("The HTTP response to a request {how} without its JSON-RPC response.")).citing(head),
-        );
+    } else if ended.is_awaited && stream.oddity.is_none() {
+        let how = if let End::Broken(why) = ended.how { format!("broke off ({why})") } else { "ended".into() };
+        let found = breach(format!("The HTTP response to a request {how} without its JSON-RPC response."));
+        judge.fail(&INCLUDES_RESPONSE, found.citing(head));
     } else if stream.answered.is_some() {
         judge.pass(&INCLUDES_RESPONSE);
-        if stream.is_event_stream {
+        if stream.is_event_stream() {
             judge.pass(&NOT_CLOSED_EARLY);
             judge.pass(&ENDS_AFTER_RESPONSE);
         }
-    }
-    may_resume
-}
-
-fn on_left_open(judge: &mut Judge, stream: &Stream) {
-    if stream.purpose == Purpose::Requests
-        && stream.requests.len() == 1
-        && stream.answered.is_some_and(|at| at + STREAM_LINGER <= judge.now)
-    {
-        judge.fail(
-            &ENDS_AFTER_RESPONSE,
-            breach("A stream stayed open after its response.").citing(stream.head.map(|(mark, _)| mark)).about(""),
-        );
     }
 }

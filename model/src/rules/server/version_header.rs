@@ -2,14 +2,37 @@
 
 use super::headers::{self, VERSION_MISMATCH, VERSION_MISSING};
 use crate::{
-    Oddity,
+    Mark, Oddity,
     finding::breach,
-    judge::{Judge, Response},
-    state::VersionHeader,
+    protocol::{PendingRequest, Response, VersionHeader},
+    rules::Judge,
     wire,
 };
 
-pub(crate) fn on_missing(judge: &mut Judge, response: &Response) {
+/// Requests whose header and body named different versions, each with the error -32022 that it drew.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ProcessMemory {
+    /// The body named the version in use, and the header did not.
+    wrong_header: Option<[Mark; 2]>,
+    /// The header named the version in use, and the body did not.
+    wrong_body: Option<[Mark; 2]>,
+}
+
+/// A request has drawn this error code under an error status.
+pub(super) fn note_error(judge: &mut Judge, request: &PendingRequest, code: i64) {
+    if request.oddity != Some(Oddity::WrongVersionHeader) || code != wire::UNSUPPORTED_VERSION {
+        return;
+    }
+
+    let marks = Some([request.mark, judge.mark]);
+    let memory = &mut judge.memory.process.version_header;
+    match request.quirks.version {
+        VersionHeader::InUse => memory.wrong_body = marks,
+        VersionHeader::Legacy | VersionHeader::Other => memory.wrong_header = marks,
+    }
+}
+
+pub(super) fn on_missing(judge: &mut Judge, response: &Response) {
     if judge.server.speaks_legacy == Some(false) || response.code() == Some(wire::HEADER_MISMATCH) {
         return headers::expect_mismatch(judge, &VERSION_MISSING, response);
     }
@@ -25,24 +48,25 @@ pub(crate) fn on_missing(judge: &mut Judge, response: &Response) {
     }
 }
 
-pub(crate) fn on_mismatch(judge: &mut Judge, response: &Response, header: VersionHeader) {
+pub(super) fn on_mismatch(judge: &mut Judge, response: &Response) {
     if response.status == Some(400) && response.code() == Some(wire::UNSUPPORTED_VERSION) {
         return on_unsupported(judge);
     }
 
     // A server of both eras may go by the header, and then refuses the request in the terms of that era.
-    let may_be_legacy = header == VersionHeader::Legacy && judge.server.speaks_legacy != Some(false);
+    let names_legacy = response.request.quirks.version == VersionHeader::Legacy;
+    let may_be_legacy = names_legacy && judge.server.speaks_legacy != Some(false);
     if may_be_legacy && response.result().is_none() && response.code() != Some(wire::HEADER_MISMATCH) {
         return;
     }
+
     headers::expect_mismatch(judge, &VERSION_MISMATCH, response);
 }
 
 /// A server may see whether it supports the version before it compares, and read it from the header or from the body.
 /// Whichever it reads, it is left with a mismatch to report when the other one is wrong.
 fn on_unsupported(judge: &mut Judge) {
-    let refusals = &judge.process.refusals;
-    if let (Some(header), Some(body)) = (refusals.unsupported_header, refusals.unsupported_body) {
+    if let ProcessMemory { wrong_header: Some(header), wrong_body: Some(body) } = judge.memory.process.version_header {
         let text = "The server never answers a version header that differs from the body with error -32020. \
                     It gave -32022 both when the header was wrong and when the body was.";
         judge.fail(&VERSION_MISMATCH, breach(text).at("/error/code").citing(header).citing(body));

@@ -1,12 +1,6 @@
 //! `server/discover`, and the version and capabilities that each stateless request carries.
 
-use crate::{
-    Capabilities, Method, Oddity, Revision,
-    finding::breach,
-    judge::{Judge, Response},
-    rule::prelude::*,
-    wire,
-};
+use crate::{Method, Oddity, Revision, finding::breach, protocol::Response, rule::prelude::*, rules::Judge, wire};
 
 pub static RULES: &[&Rule] = &[
     &DISCOVER,
@@ -16,29 +10,6 @@ pub static RULES: &[&Rule] = &[
     &INITIALIZE_NAMES_VERSIONS,
     &UNADVERTISED_METHOD,
 ];
-
-pub static MISSING_META: Rule = Rule {
-    id: "meta/missing-field-rejected",
-    side: Side::Server,
-    levels: &[(Level::Must, Span::MODERN)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("basic/index#meta"),
-    need: Need::Suite,
-    summary: "A request whose `_meta` lacks the protocol version or the client capabilities draws error -32602.",
-    fix: "Check both on each request, and never fill them in from an earlier one.",
-};
-
-pub static INITIALIZE_NAMES_VERSIONS: Rule = Rule {
-    id: "version/initialize-error-names-versions",
-    side: Side::Server,
-    levels: &[(Level::Should, Span::MODERN)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("basic/versioning#backward-compatibility-with-initialization-based-versions"),
-    need: Need::Sight("refuses `initialize`"),
-    summary: "A server that refuses `initialize` names its versions in the error, which is all that an older client \
-              can show its user.",
-    fix: "Put the supported versions in the error's message or data.",
-};
 
 pub static UNADVERTISED_METHOD: Rule = Rule {
     id: "capability/unadvertised-method-not-found",
@@ -52,32 +23,18 @@ pub static UNADVERTISED_METHOD: Rule = Rule {
 };
 
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    if !judge.modern() {
+    if !judge.is_modern() {
         return;
     }
-    match response.request.oddity {
-        None if response.request.method == Method::Discover => on_discovery(judge, response),
-        Some(Oddity::UnsupportedVersion) => on_unsupported_version(judge, response),
-        // With no version in the body, a server of both eras may rightly take it for a legacy request.
-        Some(Oddity::MissingMeta)
-            if response.request.lacks_version
-                && judge.server.speaks_legacy != Some(false)
-                && response.code() != Some(wire::INVALID_PARAMS) => {}
-        Some(Oddity::MissingMeta)
-            if response.request.lacks_version && response.code() == Some(wire::HEADER_MISMATCH) => {}
-        Some(Oddity::MissingMeta) => judge.expect_code(&MISSING_META, response, wire::INVALID_PARAMS),
-        Some(Oddity::Unadvertised) if response.request.method != Method::Complete => {
-            judge.expect_code(&UNADVERTISED_METHOD, response, wire::METHOD_NOT_FOUND);
-        }
-        Some(Oddity::OtherEra)
-            if response.request.method == Method::Initialize && judge.server.speaks_legacy == Some(false) =>
-        {
-            if let Some(error) = response.error() {
-                judge.check(&INITIALIZE_NAMES_VERSIONS, error.to_string().contains(judge.revision().date()), || {
-                    breach("The error for `initialize` names no version that the server supports.").at("/error")
-                });
-            }
-        }
+
+    match (response.request.oddity, response.request.method) {
+        (None, Method::Discover) => on_discovery(judge, response),
+        (Some(Oddity::UnsupportedVersion), _) => on_unsupported_version(judge, response),
+        (Some(Oddity::MissingMeta), _) => on_missing_meta(judge, response),
+        (Some(Oddity::OtherEra), Method::Initialize) => on_initialize(judge, response),
+        // Completion has a rule of its own for this.
+        (Some(Oddity::Unadvertised), Method::Complete) => {}
+        (Some(Oddity::Unadvertised), _) => judge.expect_code(&UNADVERTISED_METHOD, response, wire::METHOD_NOT_FOUND),
         _ => {}
     }
 }
@@ -106,23 +63,21 @@ pub static VERSIONS_TRUTHFUL: Rule = Rule {
 
 fn on_discovery(judge: &mut Judge, response: &Response) {
     judge.expect_result(&DISCOVER, response);
-    let Some(result) = response.complete() else { return };
-    if judge.connection.is_usual(response.request) {
-        judge.connection.offers = Some(Capabilities::read(&result["capabilities"]));
+    if !response.complete().is_some_and(|result| result["supportedVersions"].is_array()) {
+        return;
     }
-    let Some(versions) = result["supportedVersions"].as_array() else { return };
-    judge.server.versions = versions.iter().take(64).map(|version| wire::text(version).into()).collect();
-    let lists_legacy =
-        judge.server.versions.iter().filter_map(|version| Revision::of(version)).any(|known| !known.is_modern());
-    let complaint = if !judge.server.versions.iter().any(|version| version == judge.revision().date()) {
-        Some(format!("leaves out {}, in which it was just answered", judge.revision()))
+
+    let (revision, server) = (judge.revision(), judge.server);
+    let listed = || server.versions.iter().filter_map(|version| Revision::of(version));
+    let found = |complaint: &str| breach(format!("`supportedVersions` {complaint}.")).at("/result/supportedVersions");
+
+    if listed().all(|listed| listed != revision) {
+        judge.fail(&VERSIONS_TRUTHFUL, found(&format!("leaves out {revision}, in which it was just answered")));
+    } else if listed().any(|listed| !listed.is_modern()) && server.speaks_legacy == Some(false) {
+        judge.fail(&VERSIONS_TRUTHFUL, found("lists a legacy version, but `initialize` is refused"));
     } else {
-        (lists_legacy && judge.server.speaks_legacy == Some(false))
-            .then(|| "lists a legacy version, but `initialize` is refused".into())
-    };
-    judge.check(&VERSIONS_TRUTHFUL, complaint.is_none(), || {
-        breach(format!("`supportedVersions` {}.", complaint.unwrap_or_default())).at("/result/supportedVersions")
-    });
+        judge.pass(&VERSIONS_TRUTHFUL);
+    }
 }
 
 pub static UNSUPPORTED_ERROR: Rule = Rule {
@@ -139,12 +94,60 @@ pub static UNSUPPORTED_ERROR: Rule = Rule {
 };
 
 fn on_unsupported_version(judge: &mut Judge, response: &Response) {
-    let Some(error) = response.error().filter(|_| response.code() == Some(wire::UNSUPPORTED_VERSION)) else {
+    let (Some(error), Some(wire::UNSUPPORTED_VERSION)) = (response.error(), response.code()) else {
         return judge.fail(&UNSUPPORTED_ERROR, response.instead_of("error -32022"));
     };
-    let is_complete = !wire::items(&error["data"]["supported"]).is_empty()
-        && error["data"]["requested"] == response.request.name.as_str();
+
+    let data = &error["data"];
+    let is_complete =
+        !wire::items(&data["supported"]).is_empty() && data["requested"] == response.request.name.as_str();
     judge.check(&UNSUPPORTED_ERROR, is_complete, || {
         breach("Error -32022 does not give the `supported` and `requested` versions.").at("/error/data")
     });
+}
+
+pub static MISSING_META: Rule = Rule {
+    id: "meta/missing-field-rejected",
+    side: Side::Server,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/index#meta"),
+    need: Need::Suite,
+    summary: "A request whose `_meta` lacks the protocol version or the client capabilities draws error -32602.",
+    fix: "Check both on each request, and never fill them in from an earlier one.",
+};
+
+fn on_missing_meta(judge: &mut Judge, response: &Response) {
+    // With no version in the body, the version header has nothing to agree with. And a server of both eras may
+    // rightly take the request for a legacy one.
+    if response.request.lacks_version && response.code() != Some(wire::INVALID_PARAMS) {
+        let may_be_legacy = judge.server.speaks_legacy != Some(false);
+        if may_be_legacy || response.code() == Some(wire::HEADER_MISMATCH) {
+            return;
+        }
+    }
+
+    judge.expect_code(&MISSING_META, response, wire::INVALID_PARAMS);
+}
+
+pub static INITIALIZE_NAMES_VERSIONS: Rule = Rule {
+    id: "version/initialize-error-names-versions",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/versioning#backward-compatibility-with-initialization-based-versions"),
+    need: Need::Sight("refuses `initialize`"),
+    summary: "A server that refuses `initialize` names its versions in the error, which is all that an older client \
+              can show its user.",
+    fix: "Put the supported versions in the error's message or data.",
+};
+
+fn on_initialize(judge: &mut Judge, response: &Response) {
+    if let Some(error) = response.error()
+        && judge.server.speaks_legacy == Some(false)
+    {
+        judge.check(&INITIALIZE_NAMES_VERSIONS, error.to_string().contains(judge.revision().date()), || {
+            breach("The error for `initialize` names no version that the server supports.").at("/error")
+        });
+    }
 }

@@ -5,6 +5,7 @@ mod expect;
 mod file;
 mod live;
 mod play;
+mod rows;
 mod script;
 mod step;
 
@@ -17,6 +18,8 @@ use std::{
 fn main() -> ExitCode {
     let root = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases"));
     let mut trials = Vec::new();
+    let mut scripts = Vec::new();
+
     for path in files(root) {
         let name = path.strip_prefix(root).unwrap().display();
         let cases = file::cases(&std::fs::read_to_string(&path).unwrap()).unwrap_or_else(|why| {
@@ -24,11 +27,15 @@ fn main() -> ExitCode {
             Vec::new()
         });
         for case in cases {
+            scripts.push(case.script.clone());
             trials.push(Trial::test(format!("{name}:{} {}", case.line, case.title), move || {
-                Ok(play::play(&case.script)?)
+                play::play(&case.script)?;
+                Ok(())
             }));
         }
     }
+
+    trials.push(Trial::test("every row of every table is taken", move || Ok(rows::all_are_taken(&scripts)?)));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 

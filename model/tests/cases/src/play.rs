@@ -2,11 +2,15 @@
 
 use crate::{
     live::Live,
+    rows,
     step::{Step, parse, word},
 };
 use mcproof_model::*;
 use serde_json::{Value, json};
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 pub type Outcome = Result<(), String>;
 
@@ -46,13 +50,17 @@ pub struct Player {
     /// The places of the findings that `fail` has named.
     pub claimed: Vec<usize>,
     pub has_expected: bool,
+    rows_taken: BTreeSet<String>,
 }
 
-pub fn play(script: &str) -> Outcome {
+/// Plays a case, and returns the rows of the transition tables that it took.
+pub fn play(script: &str) -> Result<BTreeSet<String>, String> {
     let declared = json!({"roots": {"listChanged": true}, "sampling": {}, "elicitation": {}});
     let mut player = Player { declared, offers: parse(OFFERS), ..Player::default() };
     player.steps(script)?;
-    player.expect_nothing_else()
+    player.expect_nothing_else()?;
+
+    Ok(player.rows_taken)
 }
 
 impl Player {
@@ -94,7 +102,9 @@ impl Player {
             self.heads.insert(*stream, (*status, (**headers).clone()));
         }
         self.now += Duration::from_micros(100);
-        self.model.step(&Event { mark: Mark(self.labels.len() as u64), at: self.now, connection, kind });
+        let event = Event { mark: Mark(self.labels.len() as u64), at: self.now, connection, kind };
+        let transitions = self.model.step(&event);
+        self.rows_taken.extend(transitions.iter().filter_map(|transition| rows::taken_by(&transition.kind)));
         self.labels.push(self.label.clone());
     }
 

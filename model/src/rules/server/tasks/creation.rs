@@ -1,27 +1,22 @@
 //! Who may ask for a task, and how one begins.
 
-use super::{is_offered, moment, status};
+use super::{Notes, announced, is_offered, status};
 use crate::{
-    Access, Capabilities, Capability, ListKind, Method, Oddity, TaskStatus,
+    Access, Capabilities, ListKind, Method, Oddity, TaskStatus,
     finding::breach,
-    judge::{Judge, Notification, Response, mentions, without_name},
+    protocol::{Notification, PendingRequest, Response, Task},
     rule::prelude::*,
     rules::{
-        effects::sightings,
-        server::{fields, sessions, subscriptions},
+        Judge,
+        complaints::{mentions, without_name},
+        server::{fields, sessions},
     },
     schema::Fit,
     shapes,
-    state::{PendingRequest, Task},
-    task,
     waits::SLOW_REQUEST,
     wire::{self, RequestId},
 };
 use serde_json::Value;
-use std::time::Duration;
-
-/// Tasks that are remembered. Beyond this the oldest is forgotten.
-const MAX_TASKS: usize = 256;
 
 pub static RULES: &[&Rule] = &[
     &DECLARED,
@@ -50,10 +45,31 @@ pub static CREATE_PROMPT: Rule = Rule {
     fix: "Start the work in the background, and answer without awaiting it.",
 };
 
-/// The task that the reply announces in place of an outcome.
-pub(crate) fn announced<'a>(judge: &Judge, response: &Response<'a>) -> Option<&'a Value> {
-    let was_asked_for = judge.modern() || response.request.is_task || response.is(Oddity::StrayTask);
-    task::created(response.result().filter(|_| was_asked_for)?, judge.revision())
+/// Where a result has the task that it announces.
+fn root(judge: &Judge) -> &'static str {
+    if judge.is_modern() { "/result" } else { "/result/task" }
+}
+
+pub(super) fn on_response(judge: &mut Judge, response: &Response) {
+    let request = response.request;
+    let has_task = announced(judge, response).is_some();
+
+    if let Some(result) = response.result() {
+        if has_task && !request.is_malformed() {
+            on_announcement(judge, request, result);
+        }
+        if response.answers(Method::Discover) {
+            on_discovery(judge, Capabilities::read(&result["capabilities"]));
+        }
+    }
+
+    if is_offered(judge) {
+        match request.oddity {
+            Some(oddity) => on_odd_use(judge, response, oddity, has_task),
+            None if has_task => {}
+            None => on_plain_outcome(judge, response),
+        }
+    }
 }
 
 pub static FORBIDDEN_CODE: Rule = Rule {
@@ -90,6 +106,45 @@ pub static IGNORES_TASK: Rule = Rule {
     fix: "Read `task` only in the requests that you advertise it for.",
 };
 
+pub static OLD_DESIGN_GONE: Rule = Rule {
+    id: "tasks/old-design-removed",
+    side: Side::Server,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("/seps/2663-tasks-extension#backward-compatibility"),
+    need: Need::Offer(Capability::Tasks),
+    summary: "A server with the tasks extension has neither the `tasks` capability nor `tasks/result` in stateless \
+              requests.",
+    fix: "Keep both for sessions of 2025-11-25 alone, and answer -32601 otherwise.",
+};
+
+fn on_odd_use(judge: &mut Judge, response: &Response, oddity: Oddity, has_task: bool) {
+    let request = response.request;
+    let is_sound_call = request.fit < Fit::Repairable && judge.connection.knows(ListKind::Tools);
+
+    match oddity {
+        Oddity::ForbiddenTask if is_sound_call => judge.expect_code(&FORBIDDEN_CODE, response, wire::METHOD_NOT_FOUND),
+        // The page that demands -32601 also allows -32600.
+        Oddity::MissingTask if is_sound_call && response.code() != Some(wire::INVALID_REQUEST) => {
+            judge.expect_code(&REQUIRED_CODE, response, wire::METHOD_NOT_FOUND);
+        }
+        // A call that becomes a task although the server does not advertise that is another rule's fault.
+        Oddity::StrayTask if request.method == Method::CallTool && has_task => {}
+        Oddity::StrayTask => {
+            // A request may fail for reasons of its own, so an error counts only if it speaks of tasks.
+            let words = response.error().map_or("", |error| wire::text(&error["message"]));
+            let blames_task = mentions(&without_name(words, &request.name), ["task"]);
+            if response.result().is_some() || blames_task {
+                judge.check(&IGNORES_TASK, !has_task && !blames_task, || response.instead_of("its usual result"));
+            }
+        }
+        Oddity::OtherEra if request.method == Method::TaskResult => {
+            judge.expect_code(&OLD_DESIGN_GONE, response, wire::METHOD_NOT_FOUND);
+        }
+        _ => {}
+    }
+}
+
 pub static ONLY_WHEN_DECLARED: Rule = Rule {
     id: "tasks/only-for-declaring-calls",
     side: Side::Server,
@@ -114,18 +169,6 @@ pub static MISSING_CAPABILITY_CODE: Rule = Rule {
     fix: "Check the request's capabilities before looking the task up.",
 };
 
-pub static OLD_DESIGN_GONE: Rule = Rule {
-    id: "tasks/old-design-removed",
-    side: Side::Server,
-    levels: &[(Level::Must, Span::MODERN)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("/seps/2663-tasks-extension#backward-compatibility"),
-    need: Need::Offer(Capability::Tasks),
-    summary: "A server with the tasks extension has neither the `tasks` capability nor `tasks/result` in stateless \
-              requests.",
-    fix: "Keep both for sessions of 2025-11-25 alone, and answer -32601 otherwise.",
-};
-
 pub static CREATE_RESULT: Rule = Rule {
     id: "tasks/create-result-returned",
     side: Side::Server,
@@ -137,54 +180,18 @@ pub static CREATE_RESULT: Rule = Rule {
     fix: "Return `{task: …}`, and keep the result for `tasks/result`.",
 };
 
-pub(super) fn on_response(judge: &mut Judge, response: &Response) {
-    let (request, created) = (response.request, announced(judge, response));
-    if let Some(state) = created.filter(|_| request.oddity.is_none_or(|oddity| !oddity.is_malformed())) {
-        on_created(judge, response, state);
-    }
-    if let Some(result) = response.result().filter(|_| response.answers(Method::Discover)) {
-        on_advertised(judge, Capabilities::read(&result["capabilities"]));
-    }
-    if !is_offered(judge) {
-        return;
-    }
-    let is_sound_call = request.fit < Fit::Repairable && judge.connection.knows(ListKind::Tools);
-    match request.oddity {
-        Some(Oddity::ForbiddenTask) if is_sound_call => {
-            judge.expect_code(&FORBIDDEN_CODE, response, wire::METHOD_NOT_FOUND)
+/// An ordinary request has been answered with no task.
+fn on_plain_outcome(judge: &mut Judge, response: &Response) {
+    let request = response.request;
+
+    if request.is_task && response.result().is_some() && response.complaint().is_none() {
+        judge.fail(&CREATE_RESULT, response.instead_of("a task"));
+    } else if request.is_listen() && blames_declaration(response) {
+        if is_undeclared_subscription(judge, response.id, request) {
+            judge.expect_code(&MISSING_CAPABILITY_CODE, response, wire::MISSING_CAPABILITY);
         }
-        // The page that demands -32601 also allows -32600.
-        Some(Oddity::MissingTask) if is_sound_call && response.code() != Some(wire::INVALID_REQUEST) => {
-            judge.expect_code(&REQUIRED_CODE, response, wire::METHOD_NOT_FOUND)
-        }
-        Some(Oddity::StrayTask) if request.method != Method::CallTool || created.is_none() => {
-            // A request may fail for reasons of its own, so an error counts only if it speaks of tasks.
-            let words = response.error().and(response.complaint()).unwrap_or_default();
-            let blames_task = mentions(&without_name(words, &request.name), ["task"]);
-            if response.result().is_some() || blames_task {
-                judge.check(&IGNORES_TASK, created.is_none() && !blames_task, || {
-                    response.instead_of("its usual result")
-                });
-            }
-        }
-        Some(Oddity::OtherEra) if request.method == Method::TaskResult => {
-            judge.expect_code(&OLD_DESIGN_GONE, response, wire::METHOD_NOT_FOUND)
-        }
-        None if request.is_task
-            && created.is_none()
-            && response.result().is_some()
-            && response.complaint().is_none() =>
-        {
-            judge.fail(&CREATE_RESULT, response.instead_of("a task"))
-        }
-        None if request.is_listen() && blames_declaration(response) => {
-            if is_undeclared_subscription(judge, response.id, request) {
-                judge.expect_code(&MISSING_CAPABILITY_CODE, response, wire::MISSING_CAPABILITY);
-            }
-            subscriptions::end(judge, response.id);
-        }
-        None if created.is_none() && could_be_undeclared_task(judge, request) => judge.pass(&ONLY_WHEN_DECLARED),
-        _ => {}
+    } else if could_be_undeclared_task(judge, request) {
+        judge.pass(&ONLY_WHEN_DECLARED);
     }
 }
 
@@ -196,12 +203,13 @@ fn blames_declaration(response: &Response) -> bool {
 
 /// Whether it calls a tool that has run as a task, without declaring the extension.
 fn could_be_undeclared_task(judge: &Judge, request: &PendingRequest) -> bool {
-    let is_undeclared_call =
-        judge.modern() && request.method == Method::CallTool && !request.client.has(Capability::TasksExtension);
-    is_undeclared_call && judge.process.tasks.values().any(|task| task.call.name == request.name)
+    judge.is_modern()
+        && request.method == Method::CallTool
+        && !request.client.has(Capability::TasksExtension)
+        && judge.process.tasks.values().any(|task| task.call.name == request.name)
 }
 
-fn on_advertised(judge: &mut Judge, offers: Capabilities) {
+fn on_discovery(judge: &mut Judge, offers: Capabilities) {
     if offers.has(Capability::TasksExtension) {
         judge.check(&OLD_DESIGN_GONE, !offers.has(Capability::Tasks), || {
             breach("The server advertises both the tasks extension and `tasks`.").at("/result/capabilities/tasks")
@@ -211,16 +219,17 @@ fn on_advertised(judge: &mut Judge, offers: Capabilities) {
 
 /// Whether the request subscribes to tasks without declaring the extension.
 fn is_undeclared_subscription(judge: &Judge, id: &RequestId, request: &PendingRequest) -> bool {
-    let names_tasks = judge.connection.subscriptions.get(id).is_some_and(|open| !open.requested.tasks.is_empty());
+    let subscription = judge.connection.subscriptions.get(id);
+    let names_tasks = subscription.is_some_and(|subscription| !subscription.requested.tasks.is_empty());
+
     names_tasks && !request.client.has(Capability::TasksExtension)
 }
 
 pub(super) fn on_acknowledged(judge: &mut Judge, notification: &Notification) {
-    if let Some(id) = RequestId::of(&notification.params["_meta"][wire::SUBSCRIPTION_ID])
-        && let Some(request) = judge.connection.pending_request(&id)
-        && is_offered(judge)
-        && is_undeclared_subscription(judge, &id, request)
-    {
+    let Some(id) = RequestId::of(&notification.params["_meta"][wire::SUBSCRIPTION_ID]) else { return };
+    let Some(request) = judge.connection.pending_request(&id) else { return };
+
+    if is_offered(judge) && is_undeclared_subscription(judge, &id, request) {
         judge.provocation = request.provocation();
         let text = "The server acknowledged a subscription to tasks that does not declare the extension.";
         judge.fail(&MISSING_CAPABILITY_CODE, breach(text));
@@ -241,6 +250,73 @@ pub static DECLARED: Rule = Rule {
     fix: "Advertise `tasks.requests.tools.call` in 2025-11-25, and the extension `io.modelcontextprotocol/tasks` in \
           2026-07-28.",
 };
+
+/// The result announces a task.
+fn on_announcement(judge: &mut Judge, request: &PendingRequest, result: &Value) {
+    let undue = |remark: &str| {
+        breach(format!("The server answered {}{remark} with a task.", request.describe())).at("/result/resultType")
+    };
+
+    if request.method != Method::CallTool {
+        return judge.fail(&ONLY_WHEN_DECLARED, undue(""));
+    }
+    if !request.client.has(Capability::TasksExtension) {
+        judge.fail(&ONLY_WHEN_DECLARED, undue(", which does not declare the extension,"));
+    }
+
+    // A stateless server may advertise by what the request declares.
+    match judge.offers(Capability::TaskCalls.during(judge.revision())) {
+        Some(true) => judge.pass(&DECLARED),
+        Some(false) if judge.connection.is_usual(request.context) => {
+            judge.fail(&DECLARED, breach("The server created a task without advertising tasks.").at(root(judge)));
+        }
+        _ => {}
+    }
+
+    judge.pass(&CREATE_RESULT);
+    fields::check(judge, shapes::created_task(judge.revision()), result, "/result", request.method);
+}
+
+pub static ID_UNIQUE: Rule = Rule {
+    id: "tasks/id-unique",
+    side: Side::Server,
+    levels: &[(Level::Must, Span::only(V2025_11_25)), (Level::Should, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::ByEra {
+        modern: "/seps/2663-tasks-extension#tasks",
+        legacy: "basic/utilities/tasks#task-id-requirements",
+    },
+    need: Need::Task(""),
+    summary: "Each task has an id of its own.",
+    fix: "Draw a UUID for each task, instead of using the request's id or the tool's name.",
+};
+
+/// The state has taken in a new task. `earlier` is one that had the same id.
+pub(crate) fn on_created(judge: &mut Judge, id: &str, state: &Value, earlier: Option<&Task>) {
+    let tasks = &judge.process.tasks;
+    let Some(task) = tasks.get(id) else { return };
+    let root = root(judge);
+
+    check_first_state(judge, state, root);
+    match earlier {
+        // The id of a task that may have been deleted is free again.
+        Some(earlier) if earlier.is_retained(judge.now) => {
+            judge.fail(&ID_UNIQUE, earlier.breach("Two tasks have the same id.").at(format!("{root}/taskId")));
+        }
+        Some(_) => {}
+        None => check_new_id(judge, id, root),
+    }
+
+    let was_held_back = judge.now - task.call.at >= SLOW_REQUEST && judge.process.has_overtaken(task.call.order);
+    let mut notes = Notes { was_held_back, progress: task.call.progress, ..Notes::default() };
+    status::on_state(judge, task, &mut notes, state, None, root);
+
+    let all_notes = &mut judge.memory.process.tasks.notes;
+    all_notes.insert(id.into(), Box::new(notes));
+    if all_notes.len() > tasks.len() {
+        all_notes.retain(|id, _| tasks.contains_key(id));
+    }
+}
 
 pub static STARTS_WORKING: Rule = Rule {
     id: "tasks/starts-working",
@@ -264,77 +340,25 @@ pub static BOUNDED: Rule = Rule {
     fix: "Apply a default `ttl` when the client names none, and a maximum when it does.",
 };
 
-fn on_created(judge: &mut Judge, response: &Response, state: &Value) {
-    let (pending, root) = (response.request, if judge.modern() { "/result" } else { "/result/task" });
-    if pending.method != Method::CallTool || !pending.client.has(Capability::TasksExtension) {
-        let which = if pending.method == Method::CallTool { ", which does not declare the extension," } else { "" };
-        let text = format!("The server answered {}{which} with a task.", pending.describe());
-        judge.fail(&ONLY_WHEN_DECLARED, breach(text).at("/result/resultType"));
-    }
-    let Some(result) = response.result().filter(|_| pending.method == Method::CallTool) else { return };
-    // A stateless server may advertise by what the request declares.
-    let is_declared = judge.offers(Capability::TaskCalls.during(judge.revision()));
-    if let Some(is_declared) = is_declared.filter(|is_declared| *is_declared || judge.connection.is_usual(pending)) {
-        judge.check(&DECLARED, is_declared, || breach("The server created a task without advertising tasks.").at(root));
-    }
-    judge.pass(&CREATE_RESULT);
-    fields::judge(judge, shapes::created_task(judge.revision()), result, "/result", pending.method);
-    let Some(id) = state["taskId"].as_str() else { return };
+fn check_first_state(judge: &mut Judge, state: &Value, root: &str) {
+    // It may have been working, and have moved on before the response was written. Within a whole second much can
+    // happen, so only equal times with fractions show that it has not.
+    let is_as_created = state["createdAt"] == state["lastUpdatedAt"] && wire::text(&state["createdAt"]).contains('.');
+
     match TaskStatus::of(state) {
         Some(TaskStatus::Working) => judge.pass(&STARTS_WORKING),
-        // Within a whole second, much can happen.
-        Some(_) if state["createdAt"] == state["lastUpdatedAt"] && wire::text(&state["createdAt"]).contains('.') => {
-            judge.fail(
-                &STARTS_WORKING,
-                breach(format!("A task began as {}.", state["status"])).at(format!("{root}/status")),
-            )
+        Some(_) if is_as_created => {
+            let found = breach(format!("A task began as {}.", state["status"]));
+            judge.fail(&STARTS_WORKING, found.at(format!("{root}/status")));
         }
-        // It may have been working, and have moved on before the response was written.
         _ => {}
     }
-    if let Some(ttl) = state.get("ttl") {
-        judge.check(&BOUNDED, !ttl.is_null(), || {
-            breach("A task has no limit on its lifetime.").at(format!("{root}/ttl"))
-        });
-    }
-    let mut task = Task {
-        connection: judge.id,
-        caller: judge.connection.link.caller,
-        call: pending.clone(),
-        created: moment(judge),
-        expires: Duration::MAX,
-        poll_interval: None,
-        was_held_back: judge.now - pending.at >= SLOW_REQUEST && judge.process.has_overtaken(pending.order),
-        is_ambiguous: !is_new_id(judge, id, root),
-        cancel: None,
-        foreign_cancel: None,
-        was_polled: false,
-        end: None,
-        released: None,
-        outcome: None,
-        unlisted: None,
-        request: None,
-        idle_since: None,
-        inputs: Default::default(),
-    };
-    sightings::on_background_work(judge, true);
-    status::observe(judge, &mut task, state, None, root);
-    remember(judge, id, task);
-}
 
-pub static ID_UNIQUE: Rule = Rule {
-    id: "tasks/id-unique",
-    side: Side::Server,
-    levels: &[(Level::Must, Span::only(V2025_11_25)), (Level::Should, Span::MODERN)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::ByEra {
-        modern: "/seps/2663-tasks-extension#tasks",
-        legacy: "basic/utilities/tasks#task-id-requirements",
-    },
-    need: Need::Task(""),
-    summary: "Each task has an id of its own.",
-    fix: "Draw a UUID for each task, instead of using the request's id or the tool's name.",
-};
+    if let Some(ttl) = state.get("ttl") {
+        let found = || breach("A task has no limit on its lifetime.").at(format!("{root}/ttl"));
+        judge.check(&BOUNDED, !ttl.is_null(), found);
+    }
+}
 
 pub static ID_UNGUESSABLE: Rule = Rule {
     id: "tasks/id-unguessable",
@@ -351,39 +375,28 @@ pub static ID_UNGUESSABLE: Rule = Rule {
     fix: "Draw them from a secure random source.",
 };
 
-/// Says whether no task that is remembered has the id.
-fn is_new_id(judge: &mut Judge, id: &str, root: &str) -> bool {
-    let place = format!("{root}/taskId");
-    if let Some(earlier) = judge.process.tasks.get(id) {
-        // The id of a task that may have been deleted is free again.
-        if earlier.is_retained(judge.now) {
-            judge.fail(&ID_UNIQUE, earlier.breach("Two tasks have the same id.").at(place));
-        }
-        return false;
-    }
-    let has_others = !judge.process.tasks.is_empty();
+fn check_new_id(judge: &mut Judge, id: &str, root: &str) {
+    let tasks = &judge.process.tasks;
+    let has_others = tasks.len() > 1;
     if has_others {
         judge.pass(&ID_UNIQUE);
     }
-    let (stem, is_short) = (sessions::stem(id.as_bytes()), id.len() < sessions::MIN_ID_LENGTH);
-    let similar = judge.process.tasks.iter().find(|(other, _)| sessions::stem(other.as_bytes()) == stem && !is_short);
-    let similar = similar.map(|(_, other)| [other.call.mark, other.created.mark]);
-    let is_bound = !judge.modern() && matches!(judge.connection.link.access, Access::Bearer | Access::Custom);
-    if !is_bound && (has_others || is_short) {
-        judge.check(&ID_UNGUESSABLE, similar.is_none() && !is_short, || {
-            breach("A task's id is short, or nearly the same as another's.")
-                .at(place)
-                .citing(similar.into_iter().flatten())
-        });
-    }
-    true
-}
 
-fn remember(judge: &mut Judge, id: &str, task: Task) {
-    let tasks = &mut judge.process.tasks;
-    let oldest = || tasks.iter().min_by_key(|(_, task)| (task.end.is_none(), task.created.order));
-    let evicted = (tasks.len() >= MAX_TASKS).then(oldest).flatten().map(|(id, _)| id.clone());
-    let forgotten = [evicted.and_then(|id| tasks.remove(&id)), tasks.insert(id.into(), Box::new(task))];
-    // What is forgotten unfinished may go on for ever, so it stays among the work in the background.
-    judge.connection.has_abandoned_call |= forgotten.iter().flatten().any(|task| task.end.is_none());
+    // In a session with credentials, a task is bound to its caller, and its id need not be a secret.
+    if !judge.is_modern() && matches!(judge.connection.link.access, Access::Bearer | Access::Custom) {
+        return;
+    }
+
+    let found = || breach("A task's id is short, or nearly the same as another's.").at(format!("{root}/taskId"));
+    let stem = sessions::stem(id.as_bytes());
+
+    if id.len() < sessions::MIN_ID_LENGTH {
+        judge.fail(&ID_UNGUESSABLE, found());
+    } else if let Some((_, similar)) =
+        tasks.iter().find(|(other, _)| *other != id && sessions::stem(other.as_bytes()) == stem)
+    {
+        judge.fail(&ID_UNGUESSABLE, found().citing([similar.call.mark, similar.created.mark]));
+    } else if has_others {
+        judge.pass(&ID_UNGUESSABLE);
+    }
 }

@@ -1,20 +1,23 @@
 //! Tasks that need input: by requests of the server's own in 2025-11-25, and by `tasks/update` in 2026-07-28.
 
-use super::{is_result_awaited, moment, with_task};
+use super::{is_result_awaited, with_task};
 use crate::{
-    Digest, Method, TaskStatus,
-    judge::{Judge, Response},
+    Digest, Mark, Method, TaskStatus,
+    protocol::{Moment, PendingRequest, Task},
     rule::prelude::*,
-    rules::server::asking,
-    state::{Input, PendingRequest, Task},
+    rules::{
+        Judge,
+        server::asking::{self, Question},
+    },
     task,
     waits::IN_FLIGHT,
     wire::{self, RequestId},
 };
 use serde_json::Value;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 const MAX_INPUTS: usize = 64;
+
 /// How often a server that names no polling interval is taken to look at its own tasks.
 const USUAL_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -32,6 +35,26 @@ pub static STRAY_IGNORED: Rule = Rule {
     fix: "Skip such keys, and acknowledge the request.",
 };
 
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Notes {
+    /// 2025-11-25: the latest request that the server sent for the task.
+    request: Option<(RequestId, Moment)>,
+    /// Since when the task has shown `input_required` with that request answered.
+    idle_since: Option<Duration>,
+    /// 2026-07-28: its input requests, by the digests of their keys.
+    inputs: BTreeMap<Digest, Input>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Input {
+    request: Digest,
+    mark: Mark,
+    /// The order of the `tasks/update` that answered it.
+    answered: Option<u32>,
+    /// The first poll after that which no longer showed it.
+    gone: Option<Moment>,
+}
+
 pub static RELATED_META: Rule = Rule {
     id: "tasks/related-meta-present",
     side: Side::Server,
@@ -44,35 +67,48 @@ pub static RELATED_META: Rule = Rule {
     fix: "Send it through the task's own context, which adds `io.modelcontextprotocol/related-task`.",
 };
 
-pub(super) fn on_server_request(judge: &mut Judge, id: RequestId, method: Method, params: &Value) {
+pub(super) fn on_server_request(judge: &mut Judge, id: &RequestId, method: Method, params: &Value) {
     if !method.is_question() {
         return;
     }
-    if let Some(related) = task::related(params) {
-        return with_task(judge, related, |judge, task| {
-            judge.pass(&RELATED_META);
-            // After a URL is accepted, the task goes on waiting for what the user does there.
-            (task.request, task.idle_since) = ((params["mode"] != "url").then(|| (id, moment(judge))), None);
-        });
-    }
-    // With a task's result awaited and no call that could be asking, the question is that task's.
-    let mut awaited = judge.connection.pending_requests().filter(|(_, request)| request.method == Method::TaskResult);
-    let has_other_cause = judge.connection.has_abandoned_call
-        || judge.connection.pending_requests().any(|(_, request)| request.method.takes_input());
-    if let Some((_, request)) = awaited.next().filter(|_| !has_other_cause && method != Method::ListRoots) {
-        let (name, mark) = (request.name.clone(), request.mark);
-        drop(awaited);
-        with_task(judge, &name, |judge, task| {
-            let text = format!("The server sent `{}` for a task, with no `related-task`.", method.name());
-            judge.fail(&RELATED_META, task.breach(text).at("/params").citing([mark]));
-        });
-    }
+    let Some(related) = task::related(params) else { return on_unrelated_question(judge, method) };
+
+    with_task(judge, related, |judge, _, notes| {
+        judge.pass(&RELATED_META);
+
+        // After a URL is accepted, the task goes on waiting for what the user does there.
+        notes.input.request = if params["mode"] == "url" { None } else { Some((id.clone(), judge.moment())) };
+        notes.input.idle_since = None;
+    });
 }
 
-pub(super) fn on_update(task: &mut Task, request: &PendingRequest, params: &Value) {
-    for (key, _) in wire::members(&params["inputResponses"]) {
-        task.inputs.entry(Digest::of(key)).and_modify(|input| _ = input.answered.get_or_insert(request.order));
+/// With a task's result awaited and no call that could be asking, a question is that task's.
+fn on_unrelated_question(judge: &mut Judge, method: Method) {
+    let requests = &judge.connection.requests;
+    if method == Method::ListRoots || requests.has_abandoned_call() || requests.has_call_in_flight() {
+        return;
     }
+    let Some(awaiting) = requests.in_flight().find(|request| request.method == Method::TaskResult) else { return };
+
+    with_task(judge, &awaiting.name, |judge, task, _| {
+        let text = format!("The server sent `{}` for a task, with no `related-task`.", method.name());
+        judge.fail(&RELATED_META, task.breach(text).at("/params").citing([awaiting.mark]));
+    });
+}
+
+/// Notes which input requests a `tasks/update` answers.
+pub(crate) fn on_request(judge: &mut Judge, request: &PendingRequest, params: &Value) {
+    if request.method != Method::UpdateTask {
+        return;
+    }
+
+    with_task(judge, &request.name, |_, _, notes| {
+        for (key, _) in wire::members(&params["inputResponses"]) {
+            if let Some(input) = notes.input.inputs.get_mut(&Digest::of(key)) {
+                input.answered.get_or_insert(request.order);
+            }
+        }
+    });
 }
 
 pub static REQUIRED_WHEN_WAITING: Rule = Rule {
@@ -98,29 +134,31 @@ pub static REQUIRED_LEFT: Rule = Rule {
     fix: "Set the status back to `working` when the answer comes.",
 };
 
-pub(super) fn on_poll(judge: &mut Judge, task: &mut Task, response: &Response, state: &Value) {
-    let (request, status) = (response.request, TaskStatus::of(state));
-    if judge.modern() {
-        return on_requests(judge, task, state, Some(request.order), "/result");
-    }
+/// 2025-11-25: the status has to show whether the task is waiting for an answer.
+pub(super) fn on_poll(judge: &mut Judge, task: &Task, notes: &mut Notes, poll: &PendingRequest, state: &Value) {
+    let Some((id, asked)) = notes.request.as_ref().filter(|(_, asked)| poll.order > asked.order) else { return };
+    let found = |text: &str| task.breach(text).at("/result/status").citing([asked.mark]);
+
+    let status = TaskStatus::of(state);
     let is_waiting = status == Some(TaskStatus::InputRequired);
-    let Some((id, sent)) = task.request.clone().filter(|(_, sent)| request.order > sent.order) else { return };
-    if judge.connection.served.get(&id).is_some_and(|(is_open, _)| *is_open) {
+
+    if judge.connection.server_requests.is_open(id) {
         if status.is_some_and(|status| !status.is_terminal()) {
-            judge.check(&REQUIRED_WHEN_WAITING, is_waiting, || {
-                task.breach("A task waits for an answer, and shows `working`.").at("/result/status").citing([sent.mark])
-            });
+            let text = "A task waits for an answer, and shows `working`.";
+            judge.check(&REQUIRED_WHEN_WAITING, is_waiting, || found(text));
         }
     } else if !is_waiting {
         if task.cancel.is_none() {
             judge.pass(&REQUIRED_LEFT);
         }
-    } else if is_result_awaited(judge, &request.name) {
+    } else if is_result_awaited(judge, &poll.name) {
         // Its next question may be queued, until the server next looks.
         let patience = IN_FLIGHT + task.poll_interval.unwrap_or(USUAL_INTERVAL).saturating_mul(2);
-        if request.at.saturating_sub(*task.idle_since.get_or_insert(judge.now)) > patience {
+        let idle_since = *notes.idle_since.get_or_insert(judge.now);
+
+        if poll.at.saturating_sub(idle_since) > patience {
             let text = "A task still shows `input_required`, long after its request was answered.";
-            judge.fail(&REQUIRED_LEFT, task.breach(text).at("/result/status").citing([sent.mark]));
+            judge.fail(&REQUIRED_LEFT, found(text));
         }
     }
 }
@@ -147,42 +185,72 @@ pub static KEYS_UNIQUE: Rule = Rule {
     fix: "Number the keys with a counter of the task's own.",
 };
 
-/// 2026-07-28: what a task's state asks for. `asked` is the order of the poll; a notification has no sure place.
-pub(super) fn on_requests(judge: &mut Judge, task: &mut Task, state: &Value, asked: Option<u32>, root: &str) {
-    let requests = state.get("inputRequests");
-    let is_waiting = TaskStatus::of(state) == Some(TaskStatus::InputRequired);
+/// 2026-07-28: what a task's state asks for. `asked` is the order of the poll. A notification has no sure place.
+pub(super) fn on_state(
+    judge: &mut Judge,
+    task: &Task,
+    notes: &mut Notes,
+    state: &Value,
+    asked: Option<u32>,
+    root: &str,
+) {
+    let requests = &state["inputRequests"];
+    let shown = || wire::members(requests).take(MAX_INPUTS);
+
     // None may be left while an answer has yet to take effect, which shows nothing either way.
-    if is_waiting && requests.is_none_or(|requests| wire::members(requests).next().is_some()) {
-        judge.check(&REQUESTS_SHOWN, requests.is_some(), || {
-            task.breach("A task is `input_required`, and has no `inputRequests`.").at(format!("{root}/status"))
-        });
+    if TaskStatus::of(state) == Some(TaskStatus::InputRequired) {
+        if state.get("inputRequests").is_none() {
+            let found = task.breach("A task is `input_required`, and has no `inputRequests`.");
+            judge.fail(&REQUESTS_SHOWN, found.at(format!("{root}/status")));
+        } else if shown().next().is_some() {
+            judge.pass(&REQUESTS_SHOWN);
+        }
     }
-    let shown = || requests.into_iter().flat_map(wire::members).take(MAX_INPUTS);
+
     for (key, request) in shown() {
-        let (method, params) = (Method::of(wire::text(&request["method"])), &request["params"]);
-        let (digest, request) = (Digest::of(key), Digest::of_json(request));
         let place = format!("{root}/inputRequests{}", wire::pointer_step(key));
-        let Some(known) = task.inputs.get(&digest) else {
-            asking::on_question(judge, method, params, &format!("{place}/params"), task.call.client, None);
-            if task.inputs.len() < MAX_INPUTS {
-                task.inputs.insert(digest, Input { request, mark: judge.mark, answered: None, gone: None });
-            }
-            continue;
-        };
-        let gone = known.gone.filter(|gone| asked > Some(gone.order));
-        if known.request != request || gone.is_some() {
-            let found = task.breach(format!("A task used the key {:?} for a second request.", wire::clip(key, 60)));
-            judge
-                .fail(&KEYS_UNIQUE, found.at(place).citing(gone.map(|gone| gone.mark).into_iter().chain([known.mark])));
+        match notes.inputs.get(&Digest::of(key)) {
+            Some(known) => check_same_request(judge, task, known, (key, request), asked, place),
+            None => on_new_request(judge, task, notes, (key, request), place),
         }
     }
-    for (digest, input) in &mut task.inputs {
-        if input.answered.is_some_and(|order| asked > Some(order)) && shown().all(|(key, _)| Digest::of(key) != *digest)
-        {
-            input.gone.get_or_insert(moment(judge));
+
+    for (digest, input) in &mut notes.inputs {
+        let was_answered = input.answered.is_some_and(|update| asked > Some(update));
+        if was_answered && shown().all(|(key, _)| Digest::of(key) != *digest) {
+            input.gone.get_or_insert(judge.moment());
         }
     }
-    if task.inputs.len() > 1 {
+
+    if notes.inputs.len() > 1 {
         judge.pass(&KEYS_UNIQUE);
+    }
+}
+
+fn on_new_request(judge: &mut Judge, task: &Task, notes: &mut Notes, (key, request): (&String, &Value), place: String) {
+    let (method, params) = (Method::of(wire::text(&request["method"])), &request["params"]);
+    let place = &(place + "/params");
+    asking::on_question(judge, Question { method, params, place, client: task.call.client, call: None });
+
+    if notes.inputs.len() < MAX_INPUTS {
+        let input = Input { request: Digest::of_json(request), mark: judge.mark, answered: None, gone: None };
+        notes.inputs.insert(Digest::of(key), input);
+    }
+}
+
+/// A key that has been seen before stands for the same request, and does not come back once it has gone.
+fn check_same_request(
+    judge: &mut Judge,
+    task: &Task,
+    known: &Input,
+    (key, request): (&String, &Value),
+    asked: Option<u32>,
+    place: String,
+) {
+    let gone = known.gone.filter(|gone| asked > Some(gone.order)).map(|gone| gone.mark);
+
+    if known.request != Digest::of_json(request) || gone.is_some() {
+        let found = task.breach(format!("A task used the key {:?} for a second request.", wire::clip(key, 60)));
+        judge.fail(&KEYS_UNIQUE, found.at(place).citing(gone).citing([known.mark]));
     }
 }

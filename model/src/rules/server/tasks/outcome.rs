@@ -1,18 +1,40 @@
 //! What a task comes to: `tasks/result` in 2025-11-25, and the result or error beside its status in 2026-07-28.
 
-use super::moment;
 use crate::{
-    Digest, Method, TaskStatus,
-    judge::{Judge, Outcome, Response},
+    Digest, Mark, Method, Outcome, TaskStatus,
+    protocol::{Moment, Response, Task},
     rule::prelude::*,
-    rules::server::{fields, tools},
-    shapes,
-    state::{Ending, Task},
-    task, wire,
+    rules::{
+        Judge,
+        server::{fields, tools},
+    },
+    shapes, task,
+    wire::brief,
 };
 use serde_json::Value;
 
 pub static RULES: &[&Rule] = &[&BLOCKS, &IS_OUTCOME, &RESULT_RELATED, &TOOL_ERROR_FAILS, &TOOL_ERROR_COMPLETES];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Notes {
+    /// `tasks/result` was answered, although the task was not known to have ended when it was sent.
+    released: Option<Moment>,
+    first: Option<TaskOutcome>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct TaskOutcome {
+    kind: Kind,
+    digest: Digest,
+    mark: Mark,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Kind {
+    Success,
+    ToolError,
+    Error,
+}
 
 pub static RESULT_RELATED: Rule = Rule {
     id: "tasks/result-has-related-meta",
@@ -25,26 +47,30 @@ pub static RESULT_RELATED: Rule = Rule {
     fix: "Add `io.modelcontextprotocol/related-task` with the `taskId`.",
 };
 
-pub(super) fn on_result(judge: &mut Judge, task: &mut Task, response: &Response) {
-    let is_early = task.ended_before(response.request.order).is_none();
+/// The response to `tasks/result`.
+pub(super) fn on_result(judge: &mut Judge, task: &Task, notes: &mut Notes, response: &Response) {
+    let is_early = !task.has_ended_before(response.request.order);
     if is_early {
-        task.released = Some(moment(judge));
+        notes.released = Some(judge.moment());
     }
+
     match response.outcome {
         Outcome::Result(result) => {
             judge.check(&RESULT_RELATED, task::related(result) == Some(&response.request.name), || {
                 task.breach("The result of `tasks/result` does not name its task.").at("/result/_meta")
             });
+
             // A call that was cancelled has no outcome to be faithful to.
             if task.cancel.is_none() {
-                on_tool_result(judge, task, result, "/result");
+                on_tool_result(judge, task, notes, result, "/result");
             }
         }
         // An early error may only say that the task is not ready, which is the fault of not blocking.
-        Outcome::Error(error) if !is_early && task.is_retained(judge.now) => on_error(judge, task, error),
+        Outcome::Error(error) if !is_early && task.is_retained(judge.now) => on_error(judge, task, notes, error),
         _ => {}
     }
-    compare(judge, task);
+
+    compare_with_status(judge, task, notes);
 }
 
 pub static BLOCKS: Rule = Rule {
@@ -58,15 +84,28 @@ pub static BLOCKS: Rule = Rule {
     fix: "Hold the request until then, instead of answering that the task is not ready.",
 };
 
-pub(super) fn on_status(judge: &mut Judge, task: &mut Task, status: TaskStatus, asked: Option<u32>, place: &str) {
-    if let Some(released) = task.released.take_if(|released| asked > Some(released.order)) {
-        let held = judge.check(&BLOCKS, status.is_terminal(), || {
+/// The task has shown this status. `asked` is the order of the request that drew it.
+pub(super) fn on_status(
+    judge: &mut Judge,
+    task: &Task,
+    notes: &mut Notes,
+    status: TaskStatus,
+    asked: Option<u32>,
+    place: &str,
+) {
+    if let Some(released) = notes.released.take_if(|released| asked > Some(released.order)) {
+        judge.check(&BLOCKS, status.is_terminal(), || {
             let text = format!("`tasks/result` was answered, and the task was still `{}` afterwards.", status.name());
             task.breach(text).at(place).citing([released.mark])
         });
-        task.outcome.take_if(|_| !held);
+
+        // What came too early was not the outcome.
+        if !status.is_terminal() {
+            notes.first = None;
+        }
     }
-    compare(judge, task);
+
+    compare_with_status(judge, task, notes);
 }
 
 pub static TOOL_ERROR_COMPLETES: Rule = Rule {
@@ -81,22 +120,23 @@ pub static TOOL_ERROR_COMPLETES: Rule = Rule {
     fix: "Put any result in `result` under `completed`, and only a protocol error in `error` under `failed`.",
 };
 
-/// 2026-07-28: what stands beside the status.
-pub(super) fn on_details(judge: &mut Judge, task: &mut Task, state: &Value, root: &str) {
+/// 2026-07-28: the result or the error that stands beside the status.
+pub(super) fn on_state(judge: &mut Judge, task: &Task, notes: &mut Notes, state: &Value, root: &str) {
     let (result, error) = (&state["result"], &state["error"]);
-    match TaskStatus::of(state).filter(|_| judge.modern()) {
+
+    match TaskStatus::of(state) {
         Some(TaskStatus::Completed) => {
             if result["isError"] == true {
                 judge.pass(&TOOL_ERROR_COMPLETES);
             }
-            on_tool_result(judge, task, result, &format!("{root}/result"));
+            on_tool_result(judge, task, notes, result, &format!("{root}/result"));
         }
         Some(TaskStatus::Failed) if judge.now < task.expires => {
-            let has_error = judge.check(&TOOL_ERROR_COMPLETES, error.is_object(), || {
+            judge.check(&TOOL_ERROR_COMPLETES, error.is_object(), || {
                 task.breach("A task is `failed`, and has no JSON-RPC `error`.").at(format!("{root}/status"))
             });
-            if has_error {
-                on_error(judge, task, error);
+            if error.is_object() {
+                on_error(judge, task, notes, error);
             }
         }
         _ => {}
@@ -117,30 +157,34 @@ pub static IS_OUTCOME: Rule = Rule {
     fix: "Store the outcome as it would have been sent, and keep it until the task expires.",
 };
 
-fn on_tool_result(judge: &mut Judge, task: &mut Task, result: &Value, root: &str) {
-    if result.get("content").or(result.get("structuredContent")).is_none() {
-        let text = format!("A task's result is {}, which is not the result of a tool.", wire::brief(result));
+fn on_tool_result(judge: &mut Judge, task: &Task, notes: &mut Notes, result: &Value, root: &str) {
+    if result.get("content").is_none() && result.get("structuredContent").is_none() {
+        let text = format!("A task's result is {}, which is not the result of a tool.", brief(result));
         return judge.fail(&IS_OUTCOME, task.breach(text).at(root));
     }
-    let request = std::mem::replace(&mut judge.provocation.subject, task.call.name.clone());
-    fields::judge(judge, &shapes::TOOL_RESULT, result, root, Method::CallTool);
-    let ending = if result["isError"] == true { Ending::ToolError } else { Ending::Success };
-    if ending == Ending::Success {
+    let kind = if result["isError"] == true { Kind::ToolError } else { Kind::Success };
+
+    // The findings of the rules for any tool's result are about the task's tool.
+    let subject = std::mem::replace(&mut judge.provocation.subject, task.call.name.clone());
+    fields::check(judge, &shapes::TOOL_RESULT, result, root, Method::CallTool);
+    if kind == Kind::Success {
         tools::on_output(judge, &task.call, result, root);
     }
-    judge.provocation.subject = request;
+    judge.provocation.subject = subject;
+
     let parts = ["content", "structuredContent"].map(|key| Digest::of_json(&result[key]));
-    keep(judge, task, ending, Digest::of(parts));
+    check_same_outcome(judge, task, notes, kind, Digest::of(parts));
 }
 
-fn on_error(judge: &mut Judge, task: &mut Task, error: &Value) {
-    keep(judge, task, Ending::Error, Digest::of((&error["code"], &error["message"])));
+fn on_error(judge: &mut Judge, task: &Task, notes: &mut Notes, error: &Value) {
+    check_same_outcome(judge, task, notes, Kind::Error, Digest::of((&error["code"], &error["message"])));
 }
 
-fn keep(judge: &mut Judge, task: &mut Task, ending: Ending, digest: Digest) {
-    let (first, earlier, mark) = *task.outcome.get_or_insert((ending, digest, judge.mark));
-    judge.check(&IS_OUTCOME, (first, earlier) == (ending, digest), || {
-        task.breach("A task gave one outcome, and then another.").citing([mark])
+fn check_same_outcome(judge: &mut Judge, task: &Task, notes: &mut Notes, kind: Kind, digest: Digest) {
+    let first = *notes.first.get_or_insert(TaskOutcome { kind, digest, mark: judge.mark });
+
+    judge.check(&IS_OUTCOME, first.kind == kind && first.digest == digest, || {
+        task.breach("A task gave one outcome, and then another.").citing([first.mark])
     });
 }
 
@@ -156,17 +200,19 @@ pub static TOOL_ERROR_FAILS: Rule = Rule {
 };
 
 /// 2025-11-25: the status and the outcome come in separate messages, in either order.
-fn compare(judge: &mut Judge, task: &Task) {
-    let Some(((status, seen), (ending, _, given))) = task.end.zip(task.outcome).filter(|_| !judge.modern()) else {
+fn compare_with_status(judge: &mut Judge, task: &Task, notes: &Notes) {
+    let (Some((status, ended)), Some(outcome)) = (task.end(), notes.first) else { return };
+    if judge.is_modern() {
         return;
-    };
+    }
+
     let found = |what: &str| {
-        task.breach(format!("A task is `completed`, and its outcome is {what}.")).citing([seen.mark, given])
+        task.breach(format!("A task is `completed`, and its outcome is {what}.")).citing([ended.mark, outcome.mark])
     };
-    match (status, ending) {
-        (TaskStatus::Completed, Ending::ToolError) => judge.fail(&TOOL_ERROR_FAILS, found("a result with `isError`")),
-        (TaskStatus::Completed, Ending::Error) => judge.fail(&IS_OUTCOME, found("an error")),
-        (TaskStatus::Failed, Ending::ToolError) => judge.pass(&TOOL_ERROR_FAILS),
+    match (status, outcome.kind) {
+        (TaskStatus::Completed, Kind::ToolError) => judge.fail(&TOOL_ERROR_FAILS, found("a result with `isError`")),
+        (TaskStatus::Completed, Kind::Error) => judge.fail(&IS_OUTCOME, found("an error")),
+        (TaskStatus::Failed, Kind::ToolError) => judge.pass(&TOOL_ERROR_FAILS),
         _ => {}
     }
 }

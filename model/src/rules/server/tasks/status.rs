@@ -1,19 +1,15 @@
-//! The life of a task as polls, notifications and progress show it, and its cancellation.
+//! The life of a task as polls and notifications show it, and its cancellation.
 
-use super::{access, creation::CREATE_PROMPT, input, is_result_awaited, moment, outcome, with_task};
+use super::{Notes, access, creation, input, outcome, progress, with_task};
 use crate::{
-    Level, Method, Revision, TaskStatus, Transport,
+    TaskStatus,
     finding::breach,
-    judge::{Judge, Notification, Response, mentions},
+    protocol::{PendingRequest, Response, Task},
     rule::prelude::*,
-    rules::{
-        effects::sightings,
-        server::{fields, progress},
-    },
-    state::Task,
+    rules::{Judge, complaints::mentions, server::fields},
     task,
     waits::IN_FLIGHT,
-    wire::{self, RequestId},
+    wire::{self, brief},
 };
 use serde_json::Value;
 
@@ -28,9 +24,47 @@ pub static RULES: &[&Rule] = &[
     &CANCELLED_BEFORE_RESPONSE,
     &STAYS_CANCELLED,
     &ACK_EMPTY,
-    &KEEPS_TOKEN,
-    &PROGRESS_STOPS,
+    &progress::KEEPS_TOKEN,
+    &progress::PROGRESS_STOPS,
 ];
+
+pub static TIMESTAMPS: Rule = Rule {
+    id: "tasks/timestamps",
+    side: Side::Server,
+    levels: &[(Level::Must, Span::since(V2025_11_25))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::ByEra {
+        modern: "/seps/2663-tasks-extension#tasks",
+        legacy: "basic/utilities/tasks#ttl-and-resource-management",
+    },
+    need: Need::Task(""),
+    summary: "A task has `createdAt` and `lastUpdatedAt`, as ISO 8601 timestamps.",
+    fix: "Format them like `2025-11-25T10:30:00Z`.",
+};
+
+/// Judges a task's state, wherever it is shown. `asked` is the order of the request that drew it. A notification has
+/// no sure place among the requests.
+pub(super) fn on_state(
+    judge: &mut Judge,
+    task: &Task,
+    notes: &mut Notes,
+    state: &Value,
+    asked: Option<u32>,
+    root: &str,
+) {
+    for key in ["createdAt", "lastUpdatedAt"] {
+        if let Some(time) = state[key].as_str() {
+            judge.check(&TIMESTAMPS, fields::is_timestamp(time), || {
+                task.breach(format!("A task's `{key}` is {}.", brief(&state[key]))).at(format!("{root}/{key}"))
+            });
+        }
+    }
+
+    let Some(status) = TaskStatus::of(state) else { return };
+    let place = format!("{root}/status");
+    check_stays_ended(judge, task, status, asked, &place);
+    outcome::on_status(judge, task, &mut notes.outcome, status, asked, &place);
+}
 
 pub static TRANSITIONS: Rule = Rule {
     id: "tasks/valid-transitions",
@@ -45,20 +79,6 @@ pub static TRANSITIONS: Rule = Rule {
     summary: "A task that is `completed`, `failed` or `cancelled` stays so. Clients stop polling at the first of \
               these.",
     fix: "Change the status in one place, which refuses to leave a terminal one.",
-};
-
-pub static TIMESTAMPS: Rule = Rule {
-    id: "tasks/timestamps",
-    side: Side::Server,
-    levels: &[(Level::Must, Span::since(V2025_11_25))],
-    transports: ANY_TRANSPORT,
-    clause: Clause::ByEra {
-        modern: "/seps/2663-tasks-extension#tasks",
-        legacy: "basic/utilities/tasks#ttl-and-resource-management",
-    },
-    need: Need::Task(""),
-    summary: "A task has `createdAt` and `lastUpdatedAt`, as ISO 8601 timestamps.",
-    fix: "Format them like `2025-11-25T10:30:00Z`.",
 };
 
 pub static CANCELLED_BEFORE_RESPONSE: Rule = Rule {
@@ -83,42 +103,32 @@ pub static STAYS_CANCELLED: Rule = Rule {
     fix: "Drop the outcome of a task that has already ended.",
 };
 
-/// Takes in a task's state. `asked` is the order of the request that drew it; a notification has no sure place.
-pub(super) fn observe(judge: &mut Judge, task: &mut Task, state: &Value, asked: Option<u32>, root: &str) {
-    for key in ["createdAt", "lastUpdatedAt"] {
-        if let Some(time) = state[key].as_str() {
-            judge.check(&TIMESTAMPS, fields::is_timestamp(time), || {
-                task.breach(format!("A task's `{key}` is {}.", wire::brief(&state[key]))).at(format!("{root}/{key}"))
-            });
-        }
+fn check_stays_ended(judge: &mut Judge, task: &Task, status: TaskStatus, asked: Option<u32>, place: &str) {
+    let Some((ended_as, ended)) = task.end() else { return };
+
+    // The extension lets a server fail any task whose time has run out.
+    if judge.is_modern() && status == TaskStatus::Failed && judge.now >= task.expires {
+        return;
     }
-    let [ttl, poll_interval] = task::times(state, judge.revision());
-    task.expires = task.expires.min(ttl.map_or(task.expires, |ttl| task.call.at.saturating_add(ttl)));
-    task.poll_interval = poll_interval.or(task.poll_interval);
-    let Some(status) = TaskStatus::of(state) else { return };
-    let place = format!("{root}/status");
-    match task.end {
-        None if status.is_terminal() => {
-            task.end = Some((status, moment(judge)));
-            sightings::on_background_work(judge, false);
-        }
-        None => {}
-        // The extension lets a server fail any task whose time has run out.
-        Some(_) if judge.modern() && status == TaskStatus::Failed && judge.now >= task.expires => {}
-        Some((ended, seen)) if asked > Some(seen.order) || status.is_terminal() && status != ended => {
-            let rule = match ended == TaskStatus::Cancelled && !judge.modern() {
-                true if status.is_terminal() => &STAYS_CANCELLED,
-                true => &CANCELLED_BEFORE_RESPONSE,
-                false => &TRANSITIONS,
-            };
-            judge.check(rule, status == ended, || {
-                let text = format!("A task went from `{}` to `{}`.", ended.name(), status.name());
-                task.breach(text).at(&place).citing([seen.mark])
-            });
-        }
-        Some(_) => {}
+
+    // An earlier status may have been on its way. A second terminal one is wrong in any order.
+    let is_later = asked > Some(ended.order);
+    let is_second_end = status.is_terminal() && status != ended_as;
+    if !is_later && !is_second_end {
+        return;
     }
-    outcome::on_status(judge, task, status, asked, &place);
+
+    let rule = if ended_as != TaskStatus::Cancelled || judge.is_modern() {
+        &TRANSITIONS
+    } else if status.is_terminal() {
+        &STAYS_CANCELLED
+    } else {
+        &CANCELLED_BEFORE_RESPONSE
+    };
+    judge.check(rule, status == ended_as, || {
+        let text = format!("A task went from `{}` to `{}`.", ended_as.name(), status.name());
+        task.breach(text).at(place).citing([ended.mark])
+    });
 }
 
 pub static NO_REDUNDANT_META: Rule = Rule {
@@ -132,9 +142,9 @@ pub static NO_REDUNDANT_META: Rule = Rule {
     fix: "Add it only to the result of `tasks/result`.",
 };
 
-pub(super) fn on_redundant_meta(judge: &mut Judge, response: &Response, result: &Value) {
+pub(super) fn check_redundant_meta(judge: &mut Judge, request: &PendingRequest, result: &Value) {
     judge.check(&NO_REDUNDANT_META, task::related(result).is_none(), || {
-        breach(format!("The result of `{}` has `related-task`.", response.request.method.name())).at("/result/_meta")
+        breach(format!("The result of `{}` has `related-task`.", request.method.name())).at("/result/_meta")
     });
 }
 
@@ -163,39 +173,62 @@ pub static GET_NOT_STREAMED: Rule = Rule {
     fix: "Answer that method as `application/json`.",
 };
 
-pub(super) fn on_poll(judge: &mut Judge, task: &mut Task, response: &Response) {
-    let request = response.request;
-    let Some(state) = response.result().filter(|state| access::is_the_one(judge, task, response, state)) else {
+/// The response to `tasks/get`.
+pub(super) fn on_poll(judge: &mut Judge, task: &Task, notes: &mut Notes, response: &Response) {
+    let poll = response.request;
+    let Some(state) = response.result() else { return };
+    if !access::check_identity(judge, task, poll, state) {
         return;
-    };
-    let status = TaskStatus::of(state);
-    if let Some(stream) = request.stream.and_then(|stream| judge.connection.streams.open.get(&stream)) {
-        judge.check(&GET_NOT_STREAMED, !stream.is_event_stream, || {
+    }
+
+    if let Some(stream) = poll.stream.and_then(|stream| judge.connection.streams.get(stream)) {
+        judge.check(&GET_NOT_STREAMED, !stream.is_event_stream(), || {
             task.breach("`tasks/get` was answered with an event stream.").about("")
         });
     }
-    on_redundant_meta(judge, response, state);
-    access::on_status(judge, task, response, status);
+    check_redundant_meta(judge, poll, state);
+
+    let status = TaskStatus::of(state);
+    if status == Some(TaskStatus::Cancelled) {
+        access::on_shown_cancelled(judge, task, notes, poll);
+    }
     if status == Some(TaskStatus::Failed) {
         judge.check(&FAILURE_EXPLAINED, !wire::text(&state["statusMessage"]).is_empty(), || {
             task.breach("A task has failed, and has no `statusMessage`.").at("/result/status")
         });
     }
-    match status.filter(|_| !task.was_polled && task.cancel.is_none()) {
-        Some(status) if !status.is_terminal() => judge.pass(&CREATE_PROMPT),
-        Some(_) if task.was_held_back && request.at < task.created.at + IN_FLIGHT => {
-            let took = (task.created.at - task.call.at).as_millis();
-            judge.fail(
-                &CREATE_PROMPT,
-                task.breach(format!("A task was announced after {took} ms, with its work done.")),
-            );
-        }
-        _ => {}
+    if let Some(status) = status
+        && !notes.was_polled
+        && task.cancel.is_none()
+    {
+        on_first_poll(judge, task, notes, poll, status);
     }
-    access::on_found(judge, task, request);
-    observe(judge, task, state, Some(request.order), "/result");
-    input::on_poll(judge, task, response, state);
-    outcome::on_details(judge, task, state, "/result");
+
+    access::on_found(judge, task, notes, poll);
+    on_state(judge, task, notes, state, Some(poll.order), "/result");
+
+    if judge.is_modern() {
+        on_details(judge, task, notes, state, Some(poll.order), "/result");
+    } else {
+        input::on_poll(judge, task, &mut notes.input, poll, state);
+    }
+}
+
+/// The first poll shows whether the task was announced before its work was done.
+fn on_first_poll(judge: &mut Judge, task: &Task, notes: &Notes, poll: &PendingRequest, status: TaskStatus) {
+    if !status.is_terminal() {
+        judge.pass(&creation::CREATE_PROMPT);
+    } else if notes.was_held_back && poll.at < task.created.at + IN_FLIGHT {
+        let took = (task.created.at - task.call.at).as_millis();
+        let found = task.breach(format!("A task was announced after {took} ms, with its work done."));
+        judge.fail(&creation::CREATE_PROMPT, found);
+    }
+}
+
+/// 2026-07-28: the state also holds what the task asks for, and what it has come to.
+fn on_details(judge: &mut Judge, task: &Task, notes: &mut Notes, state: &Value, asked: Option<u32>, root: &str) {
+    input::on_state(judge, task, &mut notes.input, state, asked, root);
+    outcome::on_state(judge, task, &mut notes.outcome, state, root);
 }
 
 pub static CANCEL_TERMINAL_CODE: Rule = Rule {
@@ -209,6 +242,33 @@ pub static CANCEL_TERMINAL_CODE: Rule = Rule {
     fix: "Look at the status first.",
 };
 
+/// 2025-11-25: the response to `tasks/cancel`.
+pub(super) fn on_cancellation(judge: &mut Judge, task: &Task, notes: &mut Notes, response: &Response) {
+    let request = response.request;
+
+    if task.has_ended_before(request.order) {
+        let is_refused = response.code() == Some(wire::INVALID_PARAMS);
+        notes.is_discredited = !is_refused;
+
+        judge.check(&CANCEL_TERMINAL_CODE, is_refused, || {
+            let text = format!("Cancelling a task that had ended drew {}, not error -32602.", response.describe());
+            task.breach(text).citing(task.end().map(|(_, ended)| ended.mark))
+        });
+        return;
+    }
+
+    let Some(state) = response.result() else { return };
+    check_redundant_meta(judge, request, state);
+
+    if let Some(status) = TaskStatus::of(state) {
+        judge.check(&CANCELLED_BEFORE_RESPONSE, status == TaskStatus::Cancelled, || {
+            let text = format!("`tasks/cancel` was answered with the status `{}`.", status.name());
+            task.breach(text).at("/result/status")
+        });
+    }
+    on_state(judge, task, notes, state, Some(request.order), "/result");
+}
+
 pub static ACK_EMPTY: Rule = Rule {
     id: "tasks/acknowledgement-is-empty",
     side: Side::Server,
@@ -221,48 +281,34 @@ pub static ACK_EMPTY: Rule = Rule {
     fix: "Return only `resultType`, whatever the status. Clients poll for that.",
 };
 
-/// The reply to `tasks/cancel` or `tasks/update`.
-pub(super) fn on_command(judge: &mut Judge, task: &mut Task, response: &Response) {
-    if !judge.modern() && task.ended_before(response.request.order).is_some() {
-        if judge.check(&CANCEL_TERMINAL_CODE, response.code() == Some(wire::INVALID_PARAMS), || {
-            let ended = task.end.map(|(_, seen)| seen.mark);
-            let text = format!("Cancelling a task that had ended drew {}, not error -32602.", response.describe());
-            task.breach(text).citing(ended)
-        }) {
-            return;
-        }
-        task.is_ambiguous = true;
-    }
-    if judge.modern() && response.error().is_some() {
-        return on_refused_command(judge, task, response);
-    }
-    let Some(result) = response.result().filter(|_| !task.is_ambiguous) else { return };
-    if judge.modern() {
-        judge.check(&ACK_EMPTY, result.get("taskId").or(result.get("status")).is_none(), || {
-            task.breach(format!("`{}` was answered with the task.", response.request.method.name())).at("/result")
-        });
-        return;
-    }
-    on_redundant_meta(judge, response, result);
-    if let Some(status) = TaskStatus::of(result) {
-        judge.check(&CANCELLED_BEFORE_RESPONSE, status == TaskStatus::Cancelled, || {
-            task.breach(format!("`tasks/cancel` was answered with the status `{}`.", status.name()))
-                .at("/result/status")
+/// 2026-07-28: the response to `tasks/cancel` or `tasks/update`.
+pub(super) fn on_acknowledgement(judge: &mut Judge, task: &Task, response: &Response) {
+    let request = response.request;
+
+    if let Some(result) = response.result() {
+        judge.check(&ACK_EMPTY, result.get("taskId").is_none() && result.get("status").is_none(), || {
+            task.breach(format!("`{}` was answered with the task.", request.method.name())).at("/result")
         });
     }
-    observe(judge, task, result, Some(response.request.order), "/result");
+
+    // An update may be refused for its content, and a task may be deleted once it has been cancelled.
+    let is_first_cancellation = task.cancel == Some(request.order);
+    if response.error().is_some() && is_first_cancellation && judge.now < task.expires && task.connection == judge.id {
+        on_refused_cancellation(judge, task, response);
+    }
 }
 
-/// An update may be refused for its content, and a task may be deleted once it has been cancelled.
-fn on_refused_command(judge: &mut Judge, task: &Task, response: &Response) {
-    if task.cancel == Some(response.request.order) && judge.now < task.expires && task.connection == judge.id {
-        let text = format!("Cancelling a task drew {}, not an acknowledgement.", response.describe());
-        let found = task.breach(text).at("/error").citing(task.end.map(|(_, seen)| seen.mark));
-        // This is also the code for a task that was deleted early, which is the lesser fault.
-        let may_be_gone = response.code() == Some(wire::INVALID_PARAMS)
-            && !mentions(response.complaint().unwrap_or_default(), ["terminal", "already", "completed", "finished"]);
-        judge.fail(&ACK_EMPTY, if may_be_gone { found.at_most(Level::Should) } else { found });
+fn on_refused_cancellation(judge: &mut Judge, task: &Task, response: &Response) {
+    let text = format!("Cancelling a task drew {}, not an acknowledgement.", response.describe());
+    let mut found = task.breach(text).at("/error").citing(task.end().map(|(_, ended)| ended.mark));
+
+    // This is also the code for a task that was deleted early, which is the lesser fault.
+    let words = response.complaint().unwrap_or_default();
+    let says_it_has_ended = mentions(words, ["terminal", "already", "completed", "finished"]);
+    if response.code() == Some(wire::INVALID_PARAMS) && !says_it_has_ended {
+        found = found.at_most(Level::Should);
     }
+    judge.fail(&ACK_EMPTY, found);
 }
 
 pub static NOTIFICATION_NO_META: Rule = Rule {
@@ -276,83 +322,16 @@ pub static NOTIFICATION_NO_META: Rule = Rule {
     fix: "Send it outside the task's own context.",
 };
 
-pub(super) fn on_notification(judge: &mut Judge, params: &Value) {
-    with_task(judge, wire::text(&params["taskId"]), |judge, task| {
+pub(super) fn on_notification(judge: &mut Judge, state: &Value) {
+    with_task(judge, wire::text(&state["taskId"]), |judge, task, notes| {
         judge.provocation = task.call.provocation();
-        judge.check(&NOTIFICATION_NO_META, task::related(params).is_none(), || {
+        judge.check(&NOTIFICATION_NO_META, task::related(state).is_none(), || {
             task.breach("A status notification has `related-task`.").at("/params/_meta")
         });
-        observe(judge, task, params, None, "/params");
-        if judge.modern() {
-            input::on_requests(judge, task, params, None, "/params");
+
+        on_state(judge, task, notes, state, None, "/params");
+        if judge.is_modern() {
+            on_details(judge, task, notes, state, None, "/params");
         }
-        outcome::on_details(judge, task, params, "/params");
     });
-}
-
-pub static KEEPS_TOKEN: Rule = Rule {
-    id: "progress/task-keeps-token",
-    side: Side::Server,
-    levels: &[(Level::Must, Span::only(V2025_11_25))],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("basic/utilities/progress#behavior-requirements"),
-    need: Need::Task(" and reports progress"),
-    summary: "A task reports progress under the token of the call that created it.",
-    fix: "Store the token with the task, instead of using the task's id.",
-};
-
-pub static PROGRESS_STOPS: Rule = Rule {
-    id: "progress/task-stops-when-terminal",
-    side: Side::Server,
-    levels: &[(Level::Must, Span::only(V2025_11_25))],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("basic/utilities/progress#behavior-requirements"),
-    need: Need::Task(" and reports progress"),
-    summary: "A task that has ended reports no more progress.",
-    fix: "Look at the status before each report, and stop the work of a cancelled task.",
-};
-
-/// Judges progress that no request in flight accounts for, and says whether it is a task's.
-pub(crate) fn on_progress(judge: &mut Judge, notification: &Notification, token: &RequestId) -> bool {
-    let related = task::related(notification.params);
-    let own = judge
-        .process
-        .tasks
-        .iter()
-        .filter(|(_, task)| task.connection == judge.id && judge.revision() == Revision::V2025_11_25);
-    let fitting =
-        own.filter(|(id, task)| related.map_or(task.call.token.as_ref() == Some(token), |named| named == *id));
-    let Some(id) = fitting.max_by_key(|(_, task)| task.created.order).map(|(id, _)| id.clone()) else { return false };
-    // The token may since have been used again, by a plain request.
-    let created = judge.process.tasks[&id].created.order;
-    let is_reused = |ended: &crate::state::Finished| ended.token.as_ref() == Some(token) && ended.order > created;
-    if related.is_none() && judge.connection.finished.values().any(is_reused) {
-        return false;
-    }
-    with_task(judge, &id, |judge, task| {
-        judge.provocation = task.call.provocation();
-        judge.check(&KEEPS_TOKEN, task.call.token.as_ref() == Some(token), || {
-            task.breach(format!("A task reported progress under the token {token}, which is not its call's."))
-                .at("/params/progressToken")
-        });
-        // The token says which task is meant, so nothing is lost without the key.
-        judge.check(&input::RELATED_META, related.is_some(), || {
-            task.breach("A task's progress has no `related-task`.")
-                .facet(Method::Progress.name())
-                .at_most(Level::Should)
-        });
-        let is_one_channel = judge.transport() != Transport::Http;
-        if is_one_channel {
-            progress::on_value(judge, &mut task.call.progress, notification);
-        }
-        // Messages may be queued until `tasks/result` asks for them, and work takes a moment to stop.
-        let late = task.end.filter(|(status, seen)| {
-            let is_ordered = is_one_channel && *status != TaskStatus::Cancelled;
-            !is_result_awaited(judge, &id) && (is_ordered || judge.now > seen.at + IN_FLIGHT)
-        });
-        judge.check(&PROGRESS_STOPS, late.is_none(), || {
-            task.breach("A task reported progress after it had ended.").citing(late.map(|(_, seen)| seen.mark))
-        });
-    });
-    true
 }
