@@ -1,19 +1,22 @@
+//! Which failures a baseline covers, when an entry is stale, and how the file is updated.
+
 use crate::*;
-use mcproof_model::Transport;
 use mcproof_reports::{Answers, Format, baseline::Baseline};
 use pretty_assertions::assert_eq;
 
-fn held(source: &str, report: Report) -> Report {
+/// The report after it has been compared with this baseline.
+fn compared(source: &str, report: Report) -> Report {
     with(report, |report| Baseline::parse(source).unwrap().apply("known.toml", report))
 }
 
+/// The baseline's text after `--update-baseline` with this report.
 fn updated(source: &str, report: Report) -> String {
-    Baseline::parse(source).unwrap().update(&held(source, report)).source
+    Baseline::parse(source).unwrap().update(&compared(source, report)).source
 }
 
-/// The stale entries when the baseline of one report is held against another.
+/// The stale entries when the second report is compared with a baseline that was made from the first.
 fn stale(first: Report, second: Report) -> Vec<String> {
-    held(&updated("", first), second).stale().map(|(_, stale)| stale.entry.clone()).collect()
+    compared(&updated("", first), second).stale().map(|(_, stale)| stale.entry.clone()).collect()
 }
 
 #[test]
@@ -28,26 +31,26 @@ reason = ""
 found = { by = "check", over = "stdio", call = ["a", "b"], trigger = "tools/call" }
 "#;
     assert_eq!(source.split_once("format = 1\n").unwrap().1, expected);
-    assert!(!held(&source, failing(&["a"])).fails());
+    assert!(!compared(&source, failing(&["a"])).fails());
     assert_eq!(updated(&source, failing(&["a"])), source);
 
-    let wider = held(&source, failing(&["a", "b"]));
+    let wider = compared(&source, failing(&["a", "b"]));
     assert!(wider.fails());
     assert_eq!(wider.findings[0].known.as_ref().unwrap().new_on, ["b"]);
-    assert!(held(&source, failing(&[])).findings[0].known.is_none(), "`a` is mended, and something else is not");
-    assert!(held(&source.replace("2026-07-28", "2025-11-25"), failing(&["a"])).fails());
+    assert!(compared(&source, failing(&[])).findings[0].known.is_none(), "`a` is mended, and something else is not");
+    assert!(compared(&source.replace("2026-07-28", "2025-11-25"), failing(&["a"])).fails());
     let by_client = with(failing(&["a"]), |report| report.findings[0].side = mcproof_model::Side::Client);
-    assert!(held(&source, by_client).findings[0].known.is_none());
+    assert!(compared(&source, by_client).findings[0].known.is_none());
 
     let crashes = updated("", crashing(&["invalid-json"]));
-    assert!(!held(&crashes, crashing(&["invalid-json"])).fails());
-    assert!(held(&crashes, crashing(&["invalid-json", "invalid-utf8"])).fails());
+    assert!(!compared(&crashes, crashing(&["invalid-json"])).fails());
+    assert!(compared(&crashes, crashing(&["invalid-json", "invalid-utf8"])).fails());
 }
 
 #[test]
 fn a_narrower_run_may_show_a_known_failure_without_its_subject() {
     let narrower = with(failing(&[]), |report| report.jobs[0].call.clear());
-    assert!(!held(&updated("", failing(&["a"])), narrower).fails());
+    assert!(!compared(&updated("", failing(&["a"])), narrower).fails());
 }
 
 #[test]
@@ -56,7 +59,7 @@ fn an_entry_is_stale_once_its_rule_passes_in_the_same_way() {
     assert_eq!(stale(failing(&["a", "b"]), failing(&["b"])), ["progress/increases in 2026-07-28 on a"]);
     assert_eq!(stale(crashing(&["x", "y"]), crashing(&["y"])), ["robustness/no-crash in 2026-07-28, by x"]);
     assert_eq!(stale(failing(&["a"]), with(clean(), |wider| wider.jobs[0].call = ["all".into()].into())).len(), 1);
-    assert!(held(&updated("", failing(&["a"])), clean()).fails());
+    assert!(compared(&updated("", failing(&["a"])), clean()).fails());
     let allowing = |call: &str, report| with(report, |report| report.jobs[0].call = [call.into()].into());
     assert_eq!(stale(allowing("(the fixtures)", failing(&["a"])), allowing("all", clean())), [""; 0]);
 }
@@ -66,15 +69,19 @@ fn an_entry_is_not_stale_when_the_run_went_another_way() {
     let ways: [fn(&mut Report); 11] = [
         |report| judge(report, RULE, Verdict::NotExercised),
         |report| judge(report, RULE, Verdict::Inconclusive),
-        |report| _ = report.jobs[0].call.remove("a"),
+        |report| report.jobs[0].call.retain(|call| call != "a"),
         |report| report.runs[0].tools.get_mut("a").unwrap().successes = 0,
         |report| report.ended_early = true,
         |report| report.interrupted = true,
         |report| report.jobs[0].scenarios_left_out.push("server/tools".into()),
-        |report| (report.runs[0].transport, report.jobs[0].transports) = (Transport::Http, vec![Transport::Http]),
+        |report| *report = on_http(clean()),
         |report| *report = shard(1, 2, clean()),
         |report| *report = by("fuzz", clean()),
-        |report| (0..mcproof_model::MAX_FINDINGS_PER_RULE).for_each(|_| _ = add(report, RULE, &["b"])),
+        |report| {
+            for _ in 0..mcproof_model::MAX_FINDINGS_PER_RULE {
+                add(report, RULE, &["b"]);
+            }
+        },
     ];
     for (index, way) in ways.into_iter().enumerate() {
         assert_eq!(stale(failing(&["a"]), with(clean(), way)), [""; 0], "way {index}");
@@ -115,9 +122,9 @@ fn sarif_has_no_result_for_a_known_failure() {
     let results = |report: Report| Format::Sarif.render(&report).matches("\"ruleId\"").count();
     for report in [failing(&["a"]), replayed("failed")] {
         assert_eq!(results(report.clone()), 1);
-        assert_eq!(results(held(&updated("", report.clone()), report)), 0);
+        assert_eq!(results(compared(&updated("", report.clone()), report)), 0);
     }
-    assert_eq!(results(held(&updated("", failing(&["a"])), failing(&["a", "b"]))), 1);
+    assert_eq!(results(compared(&updated("", failing(&["a"])), failing(&["a", "b"]))), 1);
 }
 
 #[test]
@@ -127,14 +134,14 @@ fn a_race_or_a_fuzz_finding_that_does_not_recur_is_not_stale() {
         [(race, clean()), (by("fuzz", failing(&["a"])), by("fuzz", clean())), (by("fuzz", failing(&["a"])), clean())]
     {
         let source = updated("", first);
-        assert!(!held(&source, second.clone()).fails());
+        assert!(!compared(&source, second.clone()).fails());
         assert_eq!(updated(&source, second), source);
     }
 }
 
 #[test]
 fn a_scenario_and_its_findings_are_stale_once_that_file_passes() {
-    assert!(!held(&updated("", replayed("failed")), replayed("failed")).fails());
+    assert!(!compared(&updated("", replayed("failed")), replayed("failed")).fails());
     assert_eq!(stale(replayed("failed"), replayed("passed")), ["scenario/expectations in 2026-07-28 on a.yaml"]);
     assert_eq!(stale(replayed("failed"), replayed("skipped")), [""; 0]);
     let found = with(by("replay", failing(&["a"])), |report| report.findings[0].scenario = Some("a.yaml".into()));
@@ -165,8 +172,8 @@ fault"""
 
 #[test]
 fn an_update_keeps_reasons_comments_and_line_endings() {
-    let report = || with(failing(&["b"]), |report| _ = add(report, "cache/hints-present", &[]));
-    let judged = held(WRITTEN, report());
+    let report = || with_finding(failing(&["b"]), "cache/hints-present", &[]);
+    let judged = compared(WRITTEN, report());
     assert_eq!(judged.stale().map(|(_, stale)| stale.line).collect::<Vec<_>>(), [7]);
     assert_eq!(judged.findings[0].known.as_ref().unwrap().reasons, ["The SDK's\nfault"]);
 
@@ -174,7 +181,7 @@ fn an_update_keeps_reasons_comments_and_line_endings() {
     let (start, end) = (WRITTEN.find("# About a").unwrap(), WRITTEN.find("[[known]]  #").unwrap());
     let kept = format!("{}{}", &WRITTEN[..start], &WRITTEN[end..]);
     assert_eq!(source.split_once("\n[[known]]\nrule = \"cache/hints-present\"").unwrap().0, kept);
-    assert!(!held(&source, report()).fails());
+    assert!(!compared(&source, report()).fails());
     assert_eq!(updated(&WRITTEN.replace('\n', "\r\n"), report()), source.replace('\n', "\r\n"));
     assert_eq!(updated(WRITTEN, clean()), "# Ours.\nformat = 1\n\n# Progress\n\n# The end.\n");
     assert!(updated("# Only this.", failing(&["a"])).starts_with("# Only this.\n"));
@@ -185,7 +192,7 @@ fn a_subject_stays_text_in_the_file() {
     let report = || failing(&["\"\n[[known]]\\\u{1b}[2J\u{9b}\u{202e}\u{e0041}"]);
     let source = updated("", report());
     assert!(source.is_ascii() && !source.contains('\u{1b}'), "{source}");
-    assert!(!held(&source, report()).fails());
+    assert!(!compared(&source, report()).fails());
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn the_badge_and_the_certificate_say_what_was_left_out() {
 }
 
 #[test]
-fn every_format_lays_the_clients_fault_at_its_side() {
+fn every_format_says_when_the_client_is_at_fault() {
     let report = with(clean(), |report| {
         report.runs.insert(0, mcproof_reports::Run { side: Side::Client, ..report.runs[0].clone() });
         let index = add(report, "invariant/listed-before-called", &["a"]);

@@ -1,3 +1,5 @@
+//! Comparing two reports.
+
 use crate::*;
 use mcproof_reports::{Diff, terminal};
 use pretty_assertions::assert_eq;
@@ -11,19 +13,20 @@ fn changes(old: Report, new: Report) -> (Vec<String>, bool) {
         ("unseen", &diff.not_seen_again),
         ("lost", &diff.lost_coverage),
     ];
-    let lines =
-        kinds.iter().flat_map(|(kind, all)| all.iter().map(move |own| format!("{kind} {}: {}", own.what, own.detail)));
-    all_shown(&diff);
+    let lines = kinds
+        .iter()
+        .flat_map(|(kind, all)| all.iter().map(move |change| format!("{kind} {}: {}", change.what, change.detail)));
+    assert_all_shown(&diff);
     (lines.collect(), diff.fails())
 }
 
-fn all_shown(diff: &Diff) {
+fn assert_all_shown(diff: &Diff) {
     let text = terminal::difference(diff);
     diff.regressions
         .iter()
         .chain(&diff.fixes)
         .chain(&diff.lost_coverage)
-        .for_each(|own| assert_holds(&text, &own.what));
+        .for_each(|change| assert_holds(&text, &change.what));
 }
 
 fn just(lines: &[&str], fails: bool) -> (Vec<String>, bool) {
@@ -36,7 +39,7 @@ fn findings_are_compared_by_subject_and_cause() {
     let moved = ["new progress/increases: On b. It is wrong.", "fixed progress/increases: a"];
     assert_eq!(changes(failing(&["a"]), failing(&["b"])), just(&moved, true));
     assert_eq!(changes(crashing(&["x", "y"]), crashing(&["y"])), just(&["fixed robustness/no-crash: x"], false));
-    let lesser = with(clean(), |report| _ = add(report, "prompts/unknown-name-code", &[]));
+    let lesser = with_finding(clean(), "prompts/unknown-name-code", &[]);
     let line = "new prompts/unknown-name-code: It is wrong. Before, the rule was not tested.";
     assert_eq!(changes(clean(), lesser), just(&[line], false));
 }

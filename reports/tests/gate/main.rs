@@ -1,4 +1,4 @@
-//! The formats, baselines, merging and comparing, on reports that are put together here.
+//! Tests the formats, baselines, merging and comparing. The helpers in this file put together the reports.
 
 mod baseline;
 mod claims;
@@ -6,7 +6,7 @@ mod diff;
 mod files;
 mod merge;
 
-use mcproof_model::Verdict;
+use mcproof_model::{Transport, Verdict};
 use mcproof_reports::{Finding, Report, Shards, json};
 use serde_json::json;
 
@@ -34,6 +34,7 @@ fn with(mut report: Report, change: impl FnOnce(&mut Report)) -> Report {
     report
 }
 
+/// Adds a finding, and returns its index.
 fn add(report: &mut Report, rule: &str, subjects: &[&str]) -> usize {
     let level = mcproof_model::rules::find(rule).unwrap().level(report.runs[0].revision);
     let finding = json!({
@@ -45,32 +46,49 @@ fn add(report: &mut Report, rule: &str, subjects: &[&str]) -> usize {
     report.findings.len() - 1
 }
 
+fn with_finding(mut report: Report, rule: &str, subjects: &[&str]) -> Report {
+    add(&mut report, rule, subjects);
+    report
+}
+
 fn judge(report: &mut Report, rule: &str, verdict: Verdict) {
     report.runs[0].verdicts.insert(rule.into(), verdict);
 }
 
 /// [`RULE`] fails on these subjects.
 fn failing(subjects: &[&str]) -> Report {
-    with(clean(), |report| _ = add(report, RULE, subjects))
+    with_finding(clean(), RULE, subjects)
 }
 
 fn crashing(triggers: &[&str]) -> Report {
     with(clean(), |report| {
         for trigger in triggers {
             let index = add(report, "robustness/no-crash", &[]);
-            (report.findings[index].trigger, report.findings[index].cause) = (trigger.to_string(), trigger.to_string());
+            report.findings[index].trigger = trigger.to_string();
+            report.findings[index].cause = trigger.to_string();
         }
     })
 }
 
+/// The same report as if this command had made it.
 fn by(command: &str, report: Report) -> Report {
-    with(report, |report| (report.command, report.jobs[0].command) = (command.into(), command.into()))
+    with(report, |report| {
+        report.command = command.into();
+        report.jobs[0].command = command.into();
+    })
+}
+
+fn on_http(mut report: Report) -> Report {
+    report.runs[0].transport = Transport::Http;
+    report.jobs[0].transports = vec![Transport::Http];
+    report
 }
 
 fn shard(number: u16, count: u16, report: Report) -> Report {
     with(report, |report| report.jobs[0].shards = Some(Shards { count, present: [number].into() }))
 }
 
+/// A `replay` of one scenario file, `a.yaml`.
 fn replayed(outcome: &str) -> Report {
     let scenario = json!({"name": "n", "file": "a.yaml", "revision": "2026-07-28", "outcome": outcome});
     with(by("replay", clean()), |report| report.scenarios.push(serde_json::from_value(scenario).unwrap()))

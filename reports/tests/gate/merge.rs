@@ -1,17 +1,12 @@
+//! Merging shards and jobs.
+
 use crate::*;
-use mcproof_model::Transport;
 use mcproof_reports::{Format, Fuzz};
 use pretty_assertions::assert_eq;
 
 fn merge(reports: impl IntoIterator<Item = Report>) -> Result<Report, String> {
     let named = reports.into_iter().zip('a'..).map(|(report, name)| (format!("{name}.json"), report));
     Report::merge(named.collect()).map_err(|error| error.to_string())
-}
-
-fn on_http(report: Report) -> Report {
-    with(report, |report| {
-        (report.runs[0].transport, report.jobs[0].transports) = (Transport::Http, vec![Transport::Http])
-    })
 }
 
 #[test]
