@@ -2,7 +2,7 @@
 
 use mcproof_model::Credentials;
 
-const LISTS: &[&str] = &["tools", "resources", "templates", "prompts", "tasks"];
+const LIST_WORDS: &[&str] = &["tools", "resources", "templates", "prompts", "tasks"];
 
 /// The kind of a value. Most kinds may also be given as a `${variable}`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +74,7 @@ words! {
         Restart "restart" (Kind::Nothing, &[]),
         Initialize "initialize" (Kind::MaybeMap, &[]),
         Ping "ping" (Kind::Nothing, &[]),
-        List "list" (Kind::Words(LISTS), &[Key::Cursor, Key::Cached]),
+        List "list" (Kind::Words(LIST_WORDS), &[Key::Cursor, Key::Cached]),
         Call "call" (Kind::Text, &[Key::Arguments, Key::Input, Key::Form]),
         Read "read" (Kind::Text, &[Key::Cached, Key::Input, Key::Form]),
         Prompt "prompt" (Kind::Text, &[Key::Arguments, Key::Input, Key::Form]),

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 
 /// What one run may spend on making its reproducers short, and the tries for one of them.
 const SHRINKING_PER_RUN: Duration = Duration::from_secs(25);
-const TRIES_PER_FINDING: u32 = 14;
+const TRIES_PER_UNCERTAIN_FINDING: u32 = 14;
 
 /// The path of a built-in scenario that had nothing to do in one revision, and why.
 pub type Idle = (&'static str, String);
@@ -187,7 +187,7 @@ impl SuiteRun {
         for finding in self.findings.unshrunk(&self.interpreter) {
             if finding.is_uncertain && may_repeat(finding.level) {
                 let half_of_the_rest = run_deadline.saturating_duration_since(Instant::now()) / 2;
-                let budget = Budget { tries: TRIES_PER_FINDING, deadline: Instant::now() + half_of_the_rest };
+                let budget = Budget { tries: TRIES_PER_UNCERTAIN_FINDING, deadline: Instant::now() + half_of_the_rest };
                 self.findings.shrink(&mut self.interpreter, &finding, budget).await;
             }
         }

@@ -21,7 +21,7 @@ const CLOCK_TICK: Duration = Duration::from_millis(1050);
 /// Each round begins this much later in its process's life than the one before.
 const ROUND_STAGGER: Duration = Duration::from_millis(70);
 /// A trial that a busy machine holds up proves nothing, so one that points at a cause is worth several more rounds.
-const MAX_ROUNDS: u32 = 3 * TRIALS as u32;
+const MAX_EXPERIMENT_ROUNDS: u32 = 3 * TRIALS as u32;
 
 /// The model wants a control to last `CONTROL_RATIO` times as long as a trial. A trial may take this many times as long
 /// as one observation did, and as the trial before it did.
@@ -53,7 +53,7 @@ enum Trials {
 
 impl<'a> Experiment<'a> {
     async fn run(&mut self) -> Result<(), Halt> {
-        let rounds = if self.interpreter.client.config().is_launched() { MAX_ROUNDS } else { 1 };
+        let rounds = if self.interpreter.client.config().is_launched() { MAX_EXPERIMENT_ROUNDS } else { 1 };
         for round in 0..rounds {
             if self.inquiry().is_none() {
                 break;

@@ -4,8 +4,8 @@ use mcproof_model::ProcessId;
 use mcproof_scenarios::{Step, Verb};
 use std::{collections::VecDeque, rc::Rc};
 
-const MAX_RECENT: usize = 2000;
-const MAX_LASTING: usize = 100;
+const MAX_RECENT_STEPS: usize = 2000;
+const MAX_LASTING_STEPS: usize = 100;
 
 /// A step that has been run, with what was picked for it filled in.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ impl History {
 
     /// Whether the next step pushes out the oldest.
     pub fn is_full(&self) -> bool {
-        self.recent.len() >= MAX_RECENT
+        self.recent.len() >= MAX_RECENT_STEPS
     }
 
     pub fn push(&mut self, step: Step, connection: Rc<str>, process: ProcessId, group: Option<u32>) {
@@ -70,7 +70,7 @@ impl History {
             return;
         }
 
-        if self.lasting.len() >= MAX_LASTING {
+        if self.lasting.len() >= MAX_LASTING_STEPS {
             let oldest_subscription = self.lasting.iter().position(|earlier| !is_opening(&earlier.step));
             self.lasting.remove(oldest_subscription.unwrap_or_default());
         }
@@ -112,13 +112,13 @@ mod tests {
         let opening = [Step::connect("main"), Step::subscribe(Value::Null), Step::connect("main")];
         let flood = [Step::subscribe(Value::Null), Step::ping(), Step::unsubscribe("a")].into_iter().cycle();
         let mut history = History::default();
-        for step in opening.into_iter().chain(flood.take(3 * MAX_RECENT)) {
+        for step in opening.into_iter().chain(flood.take(3 * MAX_RECENT_STEPS)) {
             history.push(step, "main".into(), ProcessId(0), None);
         }
 
         let kept: Vec<_> = history.until(usize::MAX).map(|record| (record.position, record.step.verb())).collect();
         assert_eq!(kept[0], (2, Verb::Connect));
-        assert_eq!(kept.len(), MAX_LASTING + MAX_RECENT);
+        assert_eq!(kept.len(), MAX_LASTING_STEPS + MAX_RECENT_STEPS);
         assert!(kept.is_sorted_by_key(|(position, _)| *position));
     }
 }

@@ -1,6 +1,6 @@
 //! One run: steps are carried out against a server, and what the model finds becomes a report with reproducers.
 //!
-//! Steps only provoke. The model, inside the client, does all the judging. Each module uses only those above it:
+//! Steps only provoke. The model, inside the client, does all the judging. Each module builds on those above it:
 //!
 //! | Module | Job |
 //! |---|---|

@@ -40,7 +40,7 @@ use variables::{Resolver, Variables};
 /// How often one scenario may wait out the deadline of a notification that does not come.
 const LONG_WAITS_PER_SCENARIO: u32 = 3;
 /// The most requests that a group keeps in flight, and the number at which it goes on sending.
-const MAX_IN_FLIGHT: usize = 256;
+const MAX_IN_FLIGHT_IN_GROUP: usize = 256;
 const RESUME_IN_FLIGHT: usize = 128;
 
 /// Why a scenario did not reach its end.
@@ -245,7 +245,7 @@ impl Interpreter {
             outcome?;
         }
 
-        if self.nesting.is_in_group() && self.client.in_flight() >= MAX_IN_FLIGHT {
+        if self.nesting.is_in_group() && self.client.in_flight() >= MAX_IN_FLIGHT_IN_GROUP {
             Box::pin(self.client.wait_until_at_most(id, RESUME_IN_FLIGHT)).await;
             self.review();
         }

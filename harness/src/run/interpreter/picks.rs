@@ -12,7 +12,7 @@ use std::{rc::Rc, time::Duration};
 
 /// The most calls of one tool with invalid arguments, and of one slow tool at the edges of its schema.
 const MAX_INVALID_CALLS: usize = 4;
-const MAX_SLOW_CALLS: usize = 3;
+const MAX_SLOW_BOUNDARY_CALLS: usize = 3;
 /// The most prompts, and the most templates, that are completed, and the most arguments of each.
 const MAX_COMPLETED_OFFERS: usize = 20;
 const MAX_COMPLETED_ARGUMENTS: usize = 2;
@@ -130,7 +130,7 @@ fn slow_tools(inventory: &Inventory) -> Vec<&Rc<Offer>> {
 fn boundary_calls(inventory: &Inventory, tool: &Offer) -> Vec<Row> {
     let mut boundaries = tool.arguments().boundaries(&inventory.pool);
     if inventory.is_slow(&tool.name) {
-        boundaries.truncate(MAX_SLOW_CALLS);
+        boundaries.truncate(MAX_SLOW_BOUNDARY_CALLS);
     }
     boundaries.into_iter().map(|arguments| row(tool, arguments)).collect()
 }

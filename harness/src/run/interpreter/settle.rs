@@ -7,8 +7,8 @@ use mcproof_scenarios::Step;
 use std::time::Duration;
 
 /// The most questions that one `settle` follows up, in all and about one subject. A server can raise new ones for ever.
-const MAX_QUESTIONS: usize = 12;
-const MAX_QUESTIONS_PER_SUBJECT: usize = 3;
+const MAX_FOLLOW_UPS: usize = 12;
+const MAX_FOLLOW_UPS_PER_SUBJECT: usize = 3;
 /// A wait beyond this is taken only as often as the interpreter is allowed.
 const LONG_WAIT: Duration = Duration::from_secs(1);
 
@@ -18,7 +18,7 @@ pub async fn settle(interpreter: &mut Interpreter, id: ConnectionId) {
     client.wait_for_all(id).await;
 
     let mut followed_up: Vec<Option<Subject>> = Vec::new();
-    while followed_up.len() < MAX_QUESTIONS && !client.is_lost(id) {
+    while followed_up.len() < MAX_FOLLOW_UPS && !client.is_lost(id) {
         let Some((subject, due)) = next_question(client, id, &followed_up) else { return };
         let wait = due.saturating_sub(client.now());
         let is_long = wait > LONG_WAIT;
@@ -51,7 +51,7 @@ fn next_question(
 ) -> Option<(Option<Subject>, Duration)> {
     let count = |subject: &Option<Subject>| followed_up.iter().filter(|earlier| *earlier == subject).count();
     let questions = client.model().open_questions(id);
-    questions.filter(|(subject, _)| count(subject) < MAX_QUESTIONS_PER_SUBJECT).min_by_key(|(_, due)| *due)
+    questions.filter(|(subject, _)| count(subject) < MAX_FOLLOW_UPS_PER_SUBJECT).min_by_key(|(_, due)| *due)
 }
 
 /// Cancels the tool calls that are still in flight once no request has ended for as long as `patience`.

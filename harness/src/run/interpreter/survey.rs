@@ -7,8 +7,8 @@ use mcproof_model::{ConnectionId, wire};
 use mcproof_scenarios::{Field, Step};
 
 /// The most resources that a survey with no limit reads.
-const MAX_RESOURCES: usize = 60;
-const MAX_TOOLS: usize = 6;
+const MAX_SURVEYED_RESOURCES: usize = 60;
+const MAX_SURVEYED_TOOLS: usize = 6;
 
 pub async fn survey(
     interpreter: &mut Interpreter,
@@ -28,7 +28,7 @@ pub async fn survey(
     blocks::together(interpreter, &lists).await?;
     interpreter.inventory.refresh(&interpreter.client, id);
 
-    let mut reads = reads_and_calls(&interpreter.inventory, limit.unwrap_or(MAX_RESOURCES));
+    let mut reads = reads_and_calls(&interpreter.inventory, limit.unwrap_or(MAX_SURVEYED_RESOURCES));
     if limit.is_some() && interpreter.inventory.pace.knows_large_results() {
         reads.retain(|step| {
             let name = interpreter.resolver(id).value(&step.operation.subject().into());
@@ -49,5 +49,5 @@ fn reads_and_calls(inventory: &Inventory, max_resources: usize) -> Vec<Step> {
     let calls =
         tools.filter_map(|tool| Some(Step::call(tool.subject()).with_arguments(inventory.proven(&tool.name)?.clone())));
 
-    reads.chain(calls.take(MAX_TOOLS)).collect()
+    reads.chain(calls.take(MAX_SURVEYED_TOOLS)).collect()
 }

@@ -6,7 +6,7 @@ use mcproof_model::{ABSENT, ConnectionId};
 use mcproof_scenarios::{Text, variables};
 use serde_json::Value;
 
-const ABSENT_VARIABLE: &str = "absent";
+const NAME_OF_ABSENT: &str = "absent";
 
 pub struct Variables {
     saved: HashMap<String, Value>,
@@ -16,7 +16,7 @@ pub struct Variables {
 impl Variables {
     pub fn new() -> Self {
         let absent = format!("{ABSENT}-{:06x}", fastrand::u32(..1 << 24));
-        Self { saved: HashMap::from_iter([(ABSENT_VARIABLE.to_owned(), absent.into())]), progress_tokens: 0 }
+        Self { saved: HashMap::from_iter([(NAME_OF_ABSENT.to_owned(), absent.into())]), progress_tokens: 0 }
     }
 
     pub fn save(&mut self, name: &str, value: Value) {
@@ -25,7 +25,7 @@ impl Variables {
 
     /// A random name, which the model knows not to exist.
     pub fn absent(&self) -> &Value {
-        &self.saved[ABSENT_VARIABLE]
+        &self.saved[NAME_OF_ABSENT]
     }
 
     /// The value of `progress: true`, which is another each time.

@@ -29,7 +29,7 @@ use std::{
 };
 
 /// How often a list is fetched in a row, if it keeps changing while it is fetched.
-const MAX_FETCHES: usize = 3;
+const MAX_FETCHES_IN_A_ROW: usize = 3;
 /// How many of the values that one completion suggests are kept as arguments.
 const MAX_SUGGESTIONS: usize = 8;
 
@@ -74,7 +74,7 @@ impl Inventory {
     /// Fetches the list if it is unknown or stale, and takes over the connection's lists.
     pub async fn ensure_listed(&mut self, client: &mut Client, id: ConnectionId, kind: ListKind, is_offered: bool) {
         let list = Subject::List(kind);
-        for _ in 0..MAX_FETCHES {
+        for _ in 0..MAX_FETCHES_IN_A_ROW {
             let is_stale = client.state_of(id).is_some_and(|state| state.phase() == Phase::Ready && !state.knows(kind));
             if !is_offered || !is_stale || self.unlistable.contains(&(id, kind)) {
                 break;
