@@ -109,8 +109,8 @@ fn check_schema(
             judge.fail(rule, found.at(place() + &defect.pointer).about(tool));
         }
     } else if let Some(excess) = schema.excess() {
-        judge.doubt(rule, says(&excess));
-        limits::exceed(judge, "schema", breach(says(&excess)).at(place()).about(tool));
+        judge.doubt(rule, says(excess));
+        limits::exceed(judge, "schema", breach(says(excess)).at(place()).about(tool));
     } else if schema.has_known_dialect() {
         judge.pass(rule);
     } else {
