@@ -1,4 +1,4 @@
-//! Where the access token goes.
+//! Where the client puts its access token.
 
 use super::conduct::Conduct;
 use crate::{Credentials, HttpRequest, Mark, StreamId, finding::breach, mirror, rule::prelude::*, rules::Judge};
@@ -7,10 +7,15 @@ pub static RULES: &[&Rule] = &[&ON_EVERY_REQUEST, &NOT_IN_QUERY];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
-    /// The latest request that had a token.
-    offered: Option<(StreamId, Mark)>,
-    /// One that the server accepted.
+    latest: Option<RequestWithToken>,
+    /// A request whose token the server accepted.
     accepted: Option<Mark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct RequestWithToken {
+    stream: StreamId,
+    mark: Mark,
 }
 
 pub static ON_EVERY_REQUEST: Rule = Rule {
@@ -39,27 +44,32 @@ pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, http: &HttpRe
     if http.credentials == Credentials::InQuery {
         return judge.fail(&NOT_IN_QUERY, breach("The client put `access_token` in the query string."));
     }
+
     let scheme = mirror::header(&http.headers, http::header::AUTHORIZATION).split(' ').next();
     let has_token = scheme.is_some_and(|scheme| scheme.eq_ignore_ascii_case("bearer"));
+
     if let Some(accepted) = conduct.authorization.accepted {
         judge.check(&ON_EVERY_REQUEST, has_token, || {
-            breach(format!("A {} lacks the token that earlier requests had.", http.verb))
-                .at("authorization")
-                .citing([accepted])
+            let text = format!("A {} lacks the token that earlier requests had.", http.verb);
+            breach(text).at("authorization").citing([accepted])
         });
     }
     if has_token {
         judge.pass(&NOT_IN_QUERY);
-        conduct.authorization.offered = Some((http.stream, judge.mark));
+        conduct.authorization.latest = Some(RequestWithToken { stream: http.stream, mark: judge.mark });
     }
 }
 
 pub(super) fn on_head(conduct: &mut Conduct, stream: StreamId, status: u16) {
     let memory = &mut conduct.authorization;
-    match memory.offered.filter(|(offered, _)| *offered == stream) {
+
+    if status == 401 {
         // A client may drop a token that has been refused.
-        _ if status == 401 => memory.accepted = None,
-        Some((_, mark)) if status < 300 => memory.accepted = Some(mark),
-        _ => {}
+        memory.accepted = None;
+    } else if status < 300
+        && let Some(request) = memory.latest
+        && request.stream == stream
+    {
+        memory.accepted = Some(request.mark);
     }
 }

@@ -2,10 +2,7 @@
 //!
 //! A cache hit sends nothing, so only two things show: a result that is fetched, and a list that is relied on.
 
-use super::{
-    conduct::{Conduct, Request},
-    tools::Change,
-};
+use super::{conduct::Conduct, list_change::ListChange, request::Request};
 use crate::{
     CacheKey, Digest, Mark, Method,
     finding::breach,
@@ -17,9 +14,12 @@ use crate::{
 use std::{collections::BTreeMap, time::Duration};
 
 const MAX_ENTRIES: usize = 4096;
-/// The client's clock starts later than the recorder's, and its message arrives later than its decision.
-const SLACK: Duration = Duration::from_millis(200);
-/// Fetches of one list, with nothing else asked between them, that make a rhythm.
+
+/// How far the client's idea of an expiry may be from the recorder's. Its clock starts later, and its message arrives
+/// later than its decision.
+const EXPIRY_TOLERANCE: Duration = Duration::from_millis(200);
+
+/// This many fetches of one list, with nothing else requested between them, show that the client polls.
 const POLLS: usize = 5;
 
 pub static RULES: &[&Rule] =
@@ -28,13 +28,20 @@ pub static RULES: &[&Rule] =
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
     entries: BTreeMap<CacheKey, Entry>,
-    /// Counts the reasons to think that data has changed.
-    doubts: u64,
-    /// Counts the requests that show the client to be at work.
-    uses: u64,
-    prompts: Change,
+    counts: Counts,
+    prompts: ListChange,
 }
 
+/// Running totals. Comparing them at two fetches tells what happened in between.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+struct Counts {
+    /// Reasons for the client to think that data has changed.
+    doubts: u64,
+    /// Requests that show the client to be at work.
+    uses: u64,
+}
+
+/// A result that the client may have in its cache.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Entry {
     received: Duration,
@@ -43,10 +50,9 @@ struct Entry {
     /// The digest of the client capabilities under which it was fetched.
     context: Digest,
     /// The counts at its latest request.
-    doubts: u64,
-    uses: u64,
-    /// It has been asked for again since it was received, so the client has done its part.
-    is_asked: bool,
+    counts: Counts,
+    /// It has been requested again since it was received, so the client has done its part.
+    is_requested: bool,
     /// It took the place of one that had expired.
     is_renewed: bool,
     /// The waits before the latest fetches of an idle client.
@@ -55,9 +61,40 @@ struct Entry {
 
 impl Entry {
     /// A result with no lifetime may be relied on for as long as the client sees fit.
-    fn has_expired(&self, judge: &Judge) -> bool {
-        !self.ttl.is_zero() && self.received + self.ttl + SLACK < judge.now
+    fn has_expired(&self, now: Duration) -> bool {
+        !self.ttl.is_zero() && self.received + self.ttl + EXPIRY_TOLERANCE < now
     }
+}
+
+impl Memory {
+    /// A page of the list of tools, unless the client has requested it again.
+    fn held_page(&self, cursor: Option<Digest>) -> Option<&Entry> {
+        self.entries.get(&page_key(Method::ListTools, cursor)).filter(|entry| !entry.is_requested)
+    }
+}
+
+fn page_key(method: Method, cursor: Option<Digest>) -> CacheKey {
+    CacheKey { method, uri: Default::default(), cursor }
+}
+
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
+    // Discovery doubles as a check for life, so it is neither work nor a needless fetch.
+    if request.method == Method::Discover {
+        return;
+    }
+
+    let memory = &mut conduct.caching;
+    if request.method.list().is_none() {
+        memory.counts.uses += 1;
+    }
+    if matches!(request.method, Method::CallTool | Method::Listen | Method::Other) {
+        memory.counts.doubts += 1;
+    }
+
+    if let Some(key) = CacheKey::of(request.method, request.params) {
+        on_fetch(judge, memory, key, request);
+    }
+    check_prompts(judge, conduct, request.method);
 }
 
 pub static INVALIDATES: Rule = Rule {
@@ -72,26 +109,45 @@ pub static INVALIDATES: Rule = Rule {
     fix: "Drop the list in the handler of the notification.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
+fn check_prompts(judge: &mut Judge, conduct: &mut Conduct, method: Method) {
     let memory = &mut conduct.caching;
-    memory.uses += u64::from(request.method.list().is_none() && request.method != Method::Discover);
-    memory.doubts += u64::from(matches!(request.method, Method::CallTool | Method::Listen | Method::Other));
-    if request.method == Method::ListPrompts {
+
+    if method == Method::ListPrompts {
         memory.prompts.relist();
         conduct.debts.settle(&INVALIDATES, Digest::default());
-    }
-    // Discovery doubles as a check for life.
-    if let Some(key) = CacheKey::of(request.method, request.params).filter(|_| request.method != Method::Discover) {
-        on_fetch(judge, memory, key, request);
-    }
-    if request.method == Method::GetPrompt && memory.entries.contains_key(&key_of(Method::ListPrompts, None)) {
+    } else if method == Method::GetPrompt && memory.entries.contains_key(&page_key(Method::ListPrompts, None)) {
         let stale = || breach("The client got a prompt without listing again after a change.");
-        memory.prompts.rely(judge, conduct, &INVALIDATES, stale);
+        memory.prompts.check_use(judge, &mut conduct.debts, &INVALIDATES, stale);
     }
 }
 
-fn key_of(method: Method, cursor: Option<Digest>) -> CacheKey {
-    CacheKey { method, uri: Default::default(), cursor }
+fn on_fetch(judge: &mut Judge, memory: &mut Memory, key: CacheKey, request: &Request) {
+    if memory.entries.len() >= MAX_ENTRIES {
+        memory.entries.clear();
+    }
+    let is_first_page = key.cursor.is_none();
+    let entry = memory.entries.entry(key).or_default();
+
+    let has_reason = entry.counts.doubts != memory.counts.doubts;
+    let is_idle = entry.counts == memory.counts;
+    let was_requested = entry.is_requested;
+    entry.counts = memory.counts;
+    entry.is_requested = true;
+    if was_requested || entry.ttl.is_zero() {
+        return;
+    }
+
+    let wait = judge.now.saturating_sub(entry.received);
+    entry.is_renewed = wait >= entry.ttl;
+
+    // Later pages are fetched with the first, for a list that holds together.
+    if !is_first_page {
+        return;
+    }
+    check_refetch(judge, entry, request, wait, has_reason);
+    if request.method.list().is_some() {
+        check_polling(judge, entry, request.method, wait, is_idle);
+    }
 }
 
 pub static FRESH_WITHIN_TTL: Rule = Rule {
@@ -106,29 +162,14 @@ pub static FRESH_WITHIN_TTL: Rule = Rule {
     fix: "Keep results by method and params until they expire.",
 };
 
-fn on_fetch(judge: &mut Judge, memory: &mut Memory, key: CacheKey, request: &Request) {
-    if memory.entries.len() >= MAX_ENTRIES {
-        memory.entries.clear();
-    }
-    let (is_list, is_first_page) = (key.method.list().is_some(), key.cursor.is_none());
-    let entry = memory.entries.entry(key).or_default();
-    let has_reason = std::mem::replace(&mut entry.doubts, memory.doubts) != memory.doubts;
-    let is_idle = std::mem::replace(&mut entry.uses, memory.uses) == memory.uses && !has_reason;
-    if std::mem::replace(&mut entry.is_asked, true) || entry.ttl.is_zero() {
-        return;
-    }
-    let wait = judge.now.saturating_sub(entry.received);
-    entry.is_renewed = wait >= entry.ttl;
-    // Later pages are fetched with the first, for a list that holds together.
-    if !is_first_page {
-        return;
-    }
+fn check_refetch(judge: &mut Judge, entry: &Entry, request: &Request, wait: Duration, has_reason: bool) {
     if entry.is_renewed {
-        judge.pass(&FRESH_WITHIN_TTL);
-    } else if wait + SLACK < entry.ttl
-        && !has_reason
-        && entry.context == Digest::of(&request.meta[wire::CLIENT_CAPABILITIES])
-    {
+        return judge.pass(&FRESH_WITHIN_TTL);
+    }
+
+    let is_early = wait + EXPIRY_TOLERANCE < entry.ttl;
+    let is_same_context = entry.context == Digest::of(&request.meta[wire::CLIENT_CAPABILITIES]);
+    if is_early && is_same_context && !has_reason {
         let text = format!(
             "The client sent `{}` again after {} ms, although the result was good for {} ms.",
             request.method.name(),
@@ -136,9 +177,6 @@ fn on_fetch(judge: &mut Judge, memory: &mut Memory, key: CacheKey, request: &Req
             entry.ttl.as_millis()
         );
         judge.fail(&FRESH_WITHIN_TTL, breach(text).citing([entry.mark]).facet(request.method.name()));
-    }
-    if is_list {
-        on_poll(judge, entry, wait, is_idle, request.method);
     }
 }
 
@@ -164,24 +202,34 @@ pub static POLLING_HAS_JITTER: Rule = Rule {
     fix: "Add a random part to each wait, and lengthen it while nothing changes.",
 };
 
-fn on_poll(judge: &mut Judge, entry: &mut Entry, wait: Duration, is_idle: bool, method: Method) {
-    if wait > entry.ttl * 2 + SLACK {
+fn check_polling(judge: &mut Judge, entry: &mut Entry, method: Method, wait: Duration, is_idle: bool) {
+    if wait > entry.ttl * 2 + EXPIRY_TOLERANCE {
         judge.pass(&NOT_POLL_INTERVAL);
     }
-    if !is_idle || wait < SLACK {
-        return entry.waits.clear();
-    }
-    entry.waits.drain(..entry.waits.len().saturating_sub(POLLS - 1));
-    entry.waits.push(wait);
-    let (Some(&least), Some(&most), POLLS) = (entry.waits.iter().min(), entry.waits.iter().max(), entry.waits.len())
-    else {
+    if !is_idle || wait < EXPIRY_TOLERANCE {
+        entry.waits.clear();
         return;
-    };
+    }
+
+    if entry.waits.len() == POLLS {
+        entry.waits.remove(0);
+    }
+    entry.waits.push(wait);
+    if entry.waits.len() < POLLS {
+        return;
+    }
+
+    let shortest = entry.waits.iter().copied().fold(wait, Duration::min);
+    let longest = entry.waits.iter().copied().fold(wait, Duration::max);
     let polled = |how: &str| {
         breach(format!("An idle client sent `{}` {POLLS} times, {how}.", method.name())).citing([entry.mark])
     };
-    judge.check(&POLLING_HAS_JITTER, most - least > least / 50, || polled(&format!("every {} ms", wait.as_millis())));
-    if least.abs_diff(entry.ttl).max(most.abs_diff(entry.ttl)) <= entry.ttl / 8 {
+
+    let has_jitter = longest - shortest > shortest / 50;
+    judge.check(&POLLING_HAS_JITTER, has_jitter, || polled(&format!("every {} ms", wait.as_millis())));
+
+    let follows_ttl = entry.waits.iter().all(|wait| wait.abs_diff(entry.ttl) <= entry.ttl / 8);
+    if follows_ttl {
         judge.fail(&NOT_POLL_INTERVAL, polled("each time that its `ttlMs` ran out"));
     }
 }
@@ -208,46 +256,59 @@ pub static PAGE_REFETCHED: Rule = Rule {
     fix: "Keep an expiry for each page, or let the list expire with its earliest page.",
 };
 
-/// The client calls a tool from this page of the list.
-pub(super) fn on_use(judge: &mut Judge, memory: &Memory, page: Option<Digest>) {
-    let entry = |cursor| memory.entries.get(&key_of(Method::ListTools, cursor)).filter(|entry| !entry.is_asked);
-    let Some(own) = entry(page).filter(|entry| !entry.ttl.is_zero()) else { return };
-    let is_whole_list = page.is_none() || entry(None).is_some_and(|first| first.has_expired(judge));
-    let rule = if is_whole_list { &REFETCH_WHEN_STALE } else { &PAGE_REFETCHED };
-    if own.has_expired(judge) {
-        let late = (judge.now - own.received - own.ttl).as_millis();
-        judge.fail(
-            rule,
-            breach(format!("The client called a tool from a list that had expired {late} ms before."))
-                .citing([own.mark]),
-        );
+/// The client calls a tool that it saw on the page with this cursor.
+pub(super) fn on_tool_call(judge: &mut Judge, memory: &Memory, cursor: Option<Digest>) {
+    let Some(page) = memory.held_page(cursor) else { return };
+    if page.ttl.is_zero() {
         return;
     }
-    if own.is_renewed {
+
+    let is_whole_list = cursor.is_none() || memory.held_page(None).is_some_and(|first| first.has_expired(judge.now));
+    let rule = if is_whole_list { &REFETCH_WHEN_STALE } else { &PAGE_REFETCHED };
+
+    if page.has_expired(judge.now) {
+        let late = (judge.now - page.received - page.ttl).as_millis();
+        let text = format!("The client called a tool from a list that had expired {late} ms before.");
+        return judge.fail(rule, breach(text).citing([page.mark]));
+    }
+    if page.is_renewed {
         judge.pass(rule);
     }
-    if memory.uses > own.uses + 1 {
+
+    // One fetch has served more than this one use.
+    if memory.counts.uses > page.counts.uses + 1 {
         judge.pass(&FRESH_WITHIN_TTL);
     }
 }
 
-pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, response: &Response) {
-    let (memory, request) = (&mut conduct.caching, response.request);
-    memory.prompts.on_reply();
-    memory.doubts += u64::from(response.error().is_some() || request.method == Method::CallTool);
-    let Some(result) = response.complete().filter(|_| request.method.is_cacheable() && !request.is_retry) else {
+pub(super) fn on_response(judge: &Judge, conduct: &mut Conduct, response: &Response) {
+    let memory = &mut conduct.caching;
+    let request = response.request;
+
+    memory.prompts.on_response();
+    if response.error().is_some() || request.method == Method::CallTool {
+        memory.counts.doubts += 1;
+    }
+
+    let Some(result) = response.complete() else { return };
+    if !request.method.is_cacheable() || request.is_retry {
         return;
-    };
-    if let Some(entry) =
-        memory.entries.get_mut(&CacheKey { uri: request.name.clone(), ..key_of(request.method, request.cursor) })
-    {
-        (entry.received, entry.ttl, entry.mark) = (judge.now, ttl(result), judge.mark);
-        (entry.context, entry.is_asked) = (request.context, false);
+    }
+
+    let key = CacheKey { method: request.method, uri: request.name.clone(), cursor: request.cursor };
+    if let Some(entry) = memory.entries.get_mut(&key) {
+        entry.received = judge.now;
+        entry.ttl = ttl(result);
+        entry.mark = judge.mark;
+        entry.context = request.context;
+        entry.is_requested = false;
     }
 }
 
 pub(super) fn on_notification(judge: &Judge, conduct: &mut Conduct, method: Method) {
-    conduct.caching.doubts += u64::from(!matches!(method, Method::Progress | Method::Log));
+    if !matches!(method, Method::Progress | Method::Log) {
+        conduct.caching.counts.doubts += 1;
+    }
     if method == Method::PromptsChanged {
         conduct.caching.prompts.announce(judge);
     }

@@ -1,14 +1,14 @@
-//! Cancelling a request.
+//! How a client cancels a request, and which requests it may cancel.
 
 use super::{
-    conduct::{CROSSING, Conduct},
-    streams,
+    conduct::{Conduct, TIME_IN_TRANSIT},
+    resumption,
 };
-use crate::{Method, Rule, finding::breach, rule::prelude::*, rules::Judge, wire::RequestId};
+use crate::{Call, Method, finding::breach, rule::prelude::*, rules::Judge, wire::RequestId};
 use serde_json::Value;
 
 /// How other JSON-RPC protocols cancel.
-const FOREIGN: [&str; 3] = ["$/cancelRequest", "notifications/canceled", "cancelled"];
+const FOREIGN_METHODS: [&str; 3] = ["$/cancelRequest", "notifications/canceled", "cancelled"];
 
 pub static RULES: &[&Rule] = &[&OWN_LIVE, &CLIENT_LIVE, &NEVER_INITIALIZE, &ID_PRESENT, &BY_NOTIFICATION];
 
@@ -35,11 +35,33 @@ pub static BY_NOTIFICATION: Rule = Rule {
     fix: "Send that notification.",
 };
 
-const FORMS: [&Rule; 2] = [&ID_PRESENT, &BY_NOTIFICATION];
+const RULES_THAT_NEED_ID: [&Rule; 2] = [&ID_PRESENT, &BY_NOTIFICATION];
 
-/// Whether a rule of this page reports the missing `requestId`.
-pub(super) fn lacks_id(judge: &Judge, method: Method, params: &Value) -> bool {
-    method == Method::Cancelled && params.get("requestId").is_none() && FORMS.iter().any(|rule| judge.applies(rule))
+pub(super) fn on_notification(judge: &mut Judge, conduct: &mut Conduct, notification: Call) {
+    let Call { name, method, params } = notification;
+    if FOREIGN_METHODS.contains(&name) {
+        judge.fail(&BY_NOTIFICATION, breach(format!("The client tried to cancel with `{name}`.")).at("/method"));
+    }
+    if method != Method::Cancelled {
+        return;
+    }
+
+    for rule in RULES_THAT_NEED_ID {
+        judge.check(rule, params.get("requestId").is_some(), || {
+            breach("A cancellation names no request.").at("/params/requestId")
+        });
+    }
+
+    if let Some(id) = RequestId::of(&params["requestId"]) {
+        resumption::on_cancel(judge, conduct, &id);
+        check_named_request(judge, &id);
+    }
+}
+
+/// Whether this is a cancellation whose missing `requestId` one of these rules reports.
+pub(super) fn reports_missing_id(judge: &Judge, method: Method, params: &Value) -> bool {
+    let lacks_id = method == Method::Cancelled && params.get("requestId").is_none();
+    lacks_id && RULES_THAT_NEED_ID.iter().any(|rule| judge.applies(rule))
 }
 
 pub static OWN_LIVE: Rule = Rule {
@@ -75,34 +97,23 @@ pub static NEVER_INITIALIZE: Rule = Rule {
     fix: "When it times out, close the connection instead.",
 };
 
-pub(super) fn on_notification(judge: &mut Judge, conduct: &mut Conduct, name: &str, params: &Value) {
-    if FOREIGN.contains(&name) {
-        judge.fail(&BY_NOTIFICATION, breach(format!("The client tried to cancel with `{name}`.")).at("/method"));
-    }
-    if Method::of(name) != Method::Cancelled {
-        return;
-    }
-    for rule in FORMS {
-        judge.check(rule, params.get("requestId").is_some(), || {
-            breach("A cancellation names no request.").at("/params/requestId")
-        });
-    }
-    let Some(id) = RequestId::of(&params["requestId"]) else { return };
-    streams::on_cancel(judge, conduct, &id);
+fn check_named_request(judge: &mut Judge, id: &RequestId) {
+    let requests = &judge.connection.requests;
     let rule = if judge.is_modern() { &CLIENT_LIVE } else { &OWN_LIVE };
-    let wrong = |what: &str| breach(format!("The client cancelled {what}.")).at("/params/requestId");
-    if let Some((method, asked)) = judge.connection.pending_request(&id).map(|request| (request.method, request.mark)) {
+    let cancelled = |what: &str| breach(format!("The client cancelled {what}.")).at("/params/requestId");
+
+    if let Some(request) = requests.pending(id) {
         judge.pass(rule);
-        judge.check(&NEVER_INITIALIZE, method != Method::Initialize, || wrong("`initialize`").citing([asked]));
-    } else if let Some(finished) = judge.connection.requests.finished(&id) {
-        if let Some(answer) = finished.answer.filter(|_| !finished.was_cancelled && finished.at + CROSSING < judge.now)
-        {
-            judge.fail(
-                rule,
-                wrong(&format!("the request {id}, well after its response")).citing([answer]).facet("late"),
-            );
+        judge.check(&NEVER_INITIALIZE, request.method != Method::Initialize, || {
+            cancelled("`initialize`").citing([request.mark])
+        });
+    } else if let Some(finished) = requests.finished(id) {
+        let is_late = !finished.was_cancelled && finished.at + TIME_IN_TRANSIT < judge.now;
+        if is_late && let Some(answer) = finished.answer {
+            let found = cancelled(&format!("the request {id}, well after its response"));
+            judge.fail(rule, found.citing([answer]).facet("late"));
         }
-    } else if !judge.connection.requests.may_have_forgotten(&id) {
-        judge.fail(rule, wrong(&format!("the request {id}, which it never sent")));
+    } else if !requests.may_have_forgotten(id) {
+        judge.fail(rule, cancelled(&format!("the request {id}, which it never sent")));
     }
 }

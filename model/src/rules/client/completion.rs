@@ -1,30 +1,70 @@
-//! Asking for completions as a person types.
+//! Requesting completions as a person types.
 
-use super::conduct::{Conduct, Request};
+use super::{conduct::Conduct, request::Request};
 use crate::{Digest, Mark, Method, finding::breach, rule::prelude::*, rules::Judge, wire};
 use std::time::Duration;
 
 /// No debouncing is shorter than this.
-const QUICK: Duration = Duration::from_millis(100);
-/// Requests, one for each key that was pressed, that make a burst.
-const BURST: u32 = 5;
+const SHORTEST_DEBOUNCE: Duration = Duration::from_millis(100);
+
+/// A request for each of this many keys in quick succession shows that the client does not debounce.
+const UNDEBOUNCED_KEYS: u32 = 5;
+
 /// After this long, a request is for another form.
-const SITTING: Duration = Duration::from_secs(60);
+const FORM_LIFETIME: Duration = Duration::from_secs(60);
 
 pub static RULES: &[&Rule] = &[&DEBOUNCES, &SENDS_CONTEXT];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Memory(Option<Typing>);
+pub(super) struct Memory {
+    latest: Option<Completion>,
+}
 
-/// The latest completion request.
+/// A completion request.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Typing {
+struct Completion {
+    /// The prompt or template.
     reference: Digest,
     argument: Digest,
+    /// How many characters had been typed.
     length: usize,
     at: Duration,
     mark: Mark,
-    burst: u32,
+    /// How many keys in quick succession have each drawn a request, counting this one.
+    quick_keys: u32,
+}
+
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
+    match request.method {
+        Method::Complete => on_complete(judge, &mut conduct.completion, request),
+        // The form has been submitted.
+        Method::GetPrompt | Method::ReadResource => conduct.completion.latest = None,
+        _ => {}
+    }
+}
+
+fn on_complete(judge: &mut Judge, memory: &mut Memory, request: &Request) {
+    let argument = &request.params["argument"];
+    let mut current = Completion {
+        reference: Digest::of(&request.params["ref"]),
+        argument: Digest::of(&argument["name"]),
+        length: wire::text(&argument["value"]).chars().count(),
+        at: judge.now,
+        mark: judge.mark,
+        quick_keys: 1,
+    };
+
+    if let Some(previous) = &memory.latest
+        && previous.reference == current.reference
+        && judge.now < previous.at + FORM_LIFETIME
+    {
+        if previous.argument == current.argument {
+            check_debouncing(judge, previous, &mut current);
+        } else if previous.length > 0 {
+            check_context(judge, previous, request);
+        }
+    }
+    memory.latest = Some(current);
 }
 
 pub static DEBOUNCES: Rule = Rule {
@@ -38,6 +78,26 @@ pub static DEBOUNCES: Rule = Rule {
     fix: "Wait for a pause of some 200 ms, and send only the latest value.",
 };
 
+fn check_debouncing(judge: &mut Judge, previous: &Completion, current: &mut Completion) {
+    if current.length > previous.length + 1 {
+        return judge.pass(&DEBOUNCES);
+    }
+
+    let is_next_key = current.length == previous.length + 1;
+    if !is_next_key || current.at >= previous.at + SHORTEST_DEBOUNCE {
+        return;
+    }
+
+    current.quick_keys += previous.quick_keys;
+    if current.quick_keys >= UNDEBOUNCED_KEYS {
+        let text = format!(
+            "The client asked for completions at each of {UNDEBOUNCED_KEYS} keys, less than {} ms apart.",
+            SHORTEST_DEBOUNCE.as_millis()
+        );
+        judge.fail(&DEBOUNCES, breach(text).at("/params/argument/value").citing([previous.mark]));
+    }
+}
+
 pub static SENDS_CONTEXT: Rule = Rule {
     id: "completion/client-sends-context",
     side: Side::Client,
@@ -50,44 +110,9 @@ pub static SENDS_CONTEXT: Rule = Rule {
     fix: "Send the other fields' values with each request.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
-    if matches!(request.method, Method::GetPrompt | Method::ReadResource) {
-        conduct.completion.0 = None;
-    }
-    if request.method != Method::Complete {
-        return;
-    }
-    let (reference, argument) = (Digest::of(&request.params["ref"]), &request.params["argument"]);
-    let length = wire::text(&argument["value"]).chars().count();
-    let mut this = Typing {
-        reference,
-        argument: Digest::of(&argument["name"]),
-        length,
-        at: judge.now,
-        mark: judge.mark,
-        burst: 1,
-    };
-    match conduct.completion.0.take().filter(|last| last.reference == reference && judge.now < last.at + SITTING) {
-        Some(last) if last.argument != this.argument && last.length > 0 => {
-            judge.check(&SENDS_CONTEXT, request.params["context"]["arguments"].is_object(), || {
-                breach("The client completed a second argument without passing the first.")
-                    .at("/params/context")
-                    .citing([last.mark])
-            });
-        }
-        Some(last) if last.argument != this.argument => {}
-        Some(last) if judge.now < last.at + QUICK && length == last.length + 1 => {
-            this.burst += last.burst;
-            if this.burst >= BURST {
-                let text = format!(
-                    "The client asked for completions at each of {BURST} keys, less than {} ms apart.",
-                    QUICK.as_millis()
-                );
-                judge.fail(&DEBOUNCES, breach(text).at("/params/argument/value").citing([last.mark]));
-            }
-        }
-        Some(last) if length > last.length + 1 => judge.pass(&DEBOUNCES),
-        _ => {}
-    }
-    conduct.completion.0 = Some(this);
+fn check_context(judge: &mut Judge, previous: &Completion, request: &Request) {
+    judge.check(&SENDS_CONTEXT, request.params["context"]["arguments"].is_object(), || {
+        let found = breach("The client completed a second argument without passing the first.");
+        found.at("/params/context").citing([previous.mark])
+    });
 }

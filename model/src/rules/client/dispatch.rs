@@ -2,9 +2,10 @@
 
 use super::{
     authorization, caching, cancellation, completion,
-    conduct::{Clients, Conduct, Request, Shared, awaited},
-    headers, lifecycle, messages, pagination, resources, responses, roots, round_trips, sessions, stdio, streams,
-    tasks, tools, versioning,
+    conduct::{Clients, Conduct, Shared},
+    headers, lifecycle, messages, pagination,
+    request::{Request, awaited},
+    resources, responses, resumption, roots, round_trips, sessions, stdio, streams, tasks, tools, versioning,
 };
 use crate::{
     Call, Digest, EventKind, Frame, HttpRequest, Message, Method, Trigger, Via,
@@ -30,14 +31,14 @@ pub(crate) fn on_event(judge: &mut Judge, clients: &mut Clients, event: &EventKi
             }
             authorization::on_head(conduct, *stream, *status);
             sessions::on_head(judge, conduct, shared, *stream, *status, headers);
-            streams::on_head(judge, conduct, *stream);
+            resumption::on_head(judge, conduct, *stream);
         }
         EventKind::StreamEnded(stream, how) => {
             sessions::on_end(judge, conduct, *stream, how);
-            streams::on_end(judge, conduct, *stream, how);
+            resumption::on_end(judge, conduct, *stream, how);
         }
         EventKind::Closing => {
-            conduct.closed_stdin = Some((judge.now, judge.mark));
+            stdio::on_closing(judge, conduct);
             versioning::on_closing(judge, shared);
             sessions::on_closing(judge, conduct);
             conduct.debts.collect(judge, true);
@@ -74,7 +75,8 @@ fn on_sent(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, frame:
         Some(http) => {
             authorization::on_request(judge, conduct, http);
             sessions::on_request(judge, conduct, shared, http, first_method == Some(Method::Initialize));
-            streams::on_request(judge, conduct, http, frame, is_message);
+            streams::on_request(judge, http, frame, is_message);
+            resumption::on_http_request(judge, conduct, http);
         }
         None => stdio::on_line(judge, frame, is_message),
     }
@@ -88,18 +90,18 @@ fn on_sent(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, frame:
 
         match message.by_its_method() {
             Message::Request { id: Some(id), call } => {
-                let request = Request::new(id, call.name, call.params);
+                let request = Request::new(id, call);
                 on_request(judge, conduct, shared, &request, wire::items(frame.value()));
                 if let Some(http) = http {
                     headers::on_request(judge, conduct, &request, json, &http.headers);
                 }
             }
             Message::Request { id: None, call } | Message::Notification(call) => {
-                cancellation::on_notification(judge, conduct, call.name, call.params);
+                cancellation::on_notification(judge, conduct, call);
                 roots::on_notification(judge, conduct, call.method);
             }
             Message::Response { id, .. } | Message::Malformed { id } => {
-                responses::on_response(judge, conduct, id, json)
+                responses::on_client_response(judge, conduct, id, json)
             }
         }
     }
@@ -137,7 +139,7 @@ fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, req
     }
 
     versioning::on_request(judge, conduct, shared, request);
-    streams::on_repeat(judge, conduct, request);
+    resumption::on_request(judge, conduct, request);
     tools::on_request(judge, conduct, shared, request);
     pagination::on_request(judge, conduct, shared, request);
     completion::on_request(judge, conduct, request);
@@ -147,14 +149,14 @@ fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, req
 /// Notes what the client has been told, by which its next messages are judged.
 fn on_received(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, frame: &Frame, via: Option<&Via>) {
     if let Some(via) = via {
-        streams::on_event(conduct, via);
+        resumption::on_event(conduct, via);
     }
 
     for json in wire::messages(frame.value()) {
         match Message::decode(json).by_its_method() {
             Message::Request { id: Some(id), call } => {
                 judge.provocation = provocation(call.method.into(), "");
-                responses::on_question(judge, conduct, id, call.name, call.params);
+                responses::on_server_request(judge, conduct, id, call);
             }
             Message::Request { id: None, call } | Message::Notification(call) => on_notification(judge, conduct, call),
             Message::Response { id, outcome } => {
@@ -172,22 +174,22 @@ fn on_received(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, fr
 }
 
 fn on_notification(judge: &mut Judge, conduct: &mut Conduct, notification: Call) {
-    responses::on_notification(conduct, notification.method, notification.params);
+    responses::on_notification(conduct, notification);
     tools::on_notification(judge, conduct, notification.method);
     caching::on_notification(judge, conduct, notification.method);
 }
 
 fn on_response(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, response: &Response) {
     if judge.is_modern() {
-        versioning::on_reply(judge, conduct, response);
-        round_trips::on_reply(judge, conduct, response);
-        headers::on_reply(judge, conduct, response);
-        caching::on_reply(judge, conduct, response);
+        versioning::on_response(judge, conduct, response);
+        round_trips::on_response(judge, conduct, response);
+        headers::on_response(judge, conduct, response);
+        caching::on_response(judge, conduct, response);
     } else {
-        tasks::on_reply(judge, conduct, response);
+        tasks::on_response(judge, conduct, response);
     }
 
-    streams::on_reply(judge, conduct, response);
-    tools::on_reply(judge, conduct, shared, response);
-    pagination::on_reply(judge, conduct, shared, response);
+    resumption::on_response(judge, conduct, response);
+    tools::on_response(judge, conduct, shared, response);
+    pagination::on_response(judge, conduct, shared, response);
 }

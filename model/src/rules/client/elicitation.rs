@@ -1,11 +1,12 @@
 //! Asking the user on a server's behalf.
 
-use super::responses::Answer;
+use super::answers::Answer;
 use crate::{Capability, Digest, rule::prelude::*, rules::Judge, wire};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub static RULES: &[&Rule] = &[&DECLARED, &SUPPORTS_A_MODE, &REFUSES_MODE, &MATCHES_SCHEMA];
 
+/// What the rules need of an `elicitation/create` request.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Question {
     is_url: bool,
@@ -55,6 +56,31 @@ pub static REFUSES_MODE: Rule = Rule {
     fix: "Compare `mode` with the declared ones before showing anything.",
 };
 
+pub(super) fn on_answer(judge: &mut Judge, question: &Question, answer: &Answer) {
+    if !answer.check_declared(judge, &DECLARED, Capability::Elicitation) {
+        return;
+    }
+    if !answer.declared.can_elicit(question.is_url) {
+        return answer.expect_code(judge, &REFUSES_MODE, "an elicitation in an undeclared mode", wire::INVALID_PARAMS);
+    }
+
+    match answer.outcome {
+        Ok(result) => {
+            judge.pass(&SUPPORTS_A_MODE);
+            if result["action"] == "accept"
+                && let Some(form) = question.form
+            {
+                check_content(judge, form, answer, result);
+            }
+        }
+        Err(wire::METHOD_NOT_FOUND) => {
+            let found = answer.breach("The client declares elicitation, but does not have the method.", "/code");
+            judge.fail(&SUPPORTS_A_MODE, found);
+        }
+        Err(_) => {}
+    }
+}
+
 pub static MATCHES_SCHEMA: Rule = Rule {
     id: "elicitation/client-content-matches-schema",
     side: Side::Client,
@@ -69,30 +95,16 @@ pub static MATCHES_SCHEMA: Rule = Rule {
     fix: "Validate the form before sending it, and send numbers and booleans as such.",
 };
 
-pub(super) fn on_answer(judge: &mut Judge, question: &Question, answer: &Answer) {
-    if !answer.is_declared(judge, &DECLARED, Capability::Elicitation) {
-        return;
-    }
-    if !answer.declared.can_elicit(question.is_url) {
-        return answer.expect_code(judge, &REFUSES_MODE, "an elicitation in an undeclared mode", wire::INVALID_PARAMS);
-    }
-    if answer.outcome.is_ok() || answer.outcome == Err(wire::METHOD_NOT_FOUND) {
-        judge.check(&SUPPORTS_A_MODE, answer.outcome.is_ok(), || {
-            answer.wrong("The client declares elicitation, but does not have the method.", "/code")
-        });
-    }
-    let Some((result, form)) = answer.outcome.ok().filter(|result| result["action"] == "accept").zip(question.form)
-    else {
-        return;
-    };
-    let Some(form) = judge.schemas.get(form) else {
+fn check_content(judge: &mut Judge, form: Digest, answer: &Answer, result: &Value) {
+    let Some(schema) = judge.schemas.get(form) else {
         return judge.doubt(&MATCHES_SCHEMA, "The server sent too many schemas for a `requestedSchema` to be kept.");
     };
-    match form.check(result.get("content").unwrap_or(&Value::Object(Default::default()))) {
+
+    match schema.check(result.get("content").unwrap_or(&json!({}))) {
         Some(Ok(())) => judge.pass(&MATCHES_SCHEMA),
         Some(Err(mismatch)) => {
             let text = format!("An accepted form breaks its schema: {}.", mismatch.message);
-            judge.fail(&MATCHES_SCHEMA, answer.wrong(text, &format!("/content{}", mismatch.pointer)));
+            judge.fail(&MATCHES_SCHEMA, answer.breach(text, &format!("/content{}", mismatch.pointer)));
         }
         None => judge.doubt(&MATCHES_SCHEMA, "A `requestedSchema` could not be compiled."),
     }

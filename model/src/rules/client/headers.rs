@@ -1,8 +1,16 @@
 //! The headers that mirror the body of a stateless request.
 
-use super::conduct::{Conduct, Request, signature};
+use super::{
+    conduct::Conduct,
+    request::{Request, Signature},
+};
 use crate::{
-    Digest, Mark, Method, Oddity, Rule, finding::breach, mirror, protocol::Response, rule::prelude::*, rules::Judge,
+    Mark, Method, Oddity,
+    finding::breach,
+    mirror::{self, Param},
+    protocol::Response,
+    rule::prelude::*,
+    rules::Judge,
     wire,
 };
 use http::{HeaderMap, HeaderName};
@@ -11,9 +19,17 @@ use serde_json::Value;
 pub static RULES: &[&Rule] =
     &[&VERSION_SENT, &METHOD_SENT, &NAME_SENT, &ENCODED, &PARAM_MIRRORED, &PARAM_OMITTED, &RELISTS];
 
-/// The call that drew error -32020, and that error.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Memory(Option<(Digest, Mark)>);
+pub(super) struct Memory {
+    refused: Option<RefusedCall>,
+}
+
+/// A call that drew error -32020.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct RefusedCall {
+    signature: Signature,
+    error: Mark,
+}
 
 pub static VERSION_SENT: Rule = Rule {
     id: "headers/version-sent",
@@ -25,6 +41,34 @@ pub static VERSION_SENT: Rule = Rule {
     summary: "Each request has an `MCP-Protocol-Version` that equals the version in its `_meta`.",
     fix: "Fill both from one value.",
 };
+
+pub(super) fn on_request(
+    judge: &mut Judge,
+    conduct: &mut Conduct,
+    request: &Request,
+    message: &Value,
+    headers: &HeaderMap,
+) {
+    if !judge.applies(&VERSION_SENT) {
+        return;
+    }
+    if let Some(version) = request.meta[wire::PROTOCOL_VERSION].as_str() {
+        check_header(judge, &VERSION_SENT, headers, &mirror::VERSION, version);
+    }
+
+    let marked: &[Param] = match conduct.tools.current(request.subject) {
+        Some(tool) if request.method == Method::CallTool => &tool.headers,
+        _ => &[],
+    };
+    check_mirrored(judge, request, message, headers, marked);
+    check_omitted(judge, request, headers, marked);
+    check_relisting(judge, &mut conduct.headers, request);
+}
+
+/// The value of an argument that is marked `x-mcp-header`. It is null if the call has none.
+fn argument<'a>(request: &Request<'a>, param: &Param) -> &'a Value {
+    request.params["arguments"].pointer(&param.pointer).unwrap_or(&Value::Null)
+}
 
 pub static METHOD_SENT: Rule = Rule {
     id: "headers/method-sent",
@@ -59,64 +103,16 @@ pub static PARAM_MIRRORED: Rule = Rule {
     fix: "Read the marks from the tool's `inputSchema`, and write booleans in lower case.",
 };
 
-pub static PARAM_OMITTED: Rule = Rule {
-    id: "headers/param-omitted-when-absent",
-    side: Side::Client,
-    levels: &[(Level::Must, Span::MODERN)],
-    transports: &[Transport::Http],
-    clause: Clause::At("basic/transports/streamable-http#server-behavior-for-custom-headers"),
-    need: Need::Trace("the client leaves out an `x-mcp-header` argument"),
-    summary: "An argument that is null or absent gets no `Mcp-Param` header.",
-    fix: "Skip it instead of sending an empty value or \"null\".",
-};
-
-pub static RELISTS: Rule = Rule {
-    id: "headers/relist-after-mismatch",
-    side: Side::Client,
-    levels: &[(Level::Should, Span::MODERN)],
-    transports: &[Transport::Http],
-    clause: Clause::At("basic/transports/streamable-http#client-behavior"),
-    need: Need::Trace("the server refuses a call's `Mcp-Param` headers"),
-    summary: "After error -32020 for a call, the client lists the tools before it tries again, since the marks may \
-              have changed.",
-    fix: "Drop the cached list on that error.",
-};
-
-pub(super) fn on_request(
-    judge: &mut Judge,
-    conduct: &mut Conduct,
-    request: &Request,
-    message: &Value,
-    headers: &HeaderMap,
-) {
-    if !judge.applies(&VERSION_SENT) {
-        return;
-    }
-    if let Some(version) = request.meta[wire::PROTOCOL_VERSION].as_str() {
-        mirrors(judge, &VERSION_SENT, headers, &mirror::VERSION, version);
-    }
-    let tool = conduct.tools.current(request.subject).filter(|_| request.method == Method::CallTool);
-    let marked = tool.map_or(&[][..], |tool| &tool.headers);
-    let argument = |param: &mirror::Param| request.params["arguments"].pointer(&param.pointer).unwrap_or(&Value::Null);
-    for (name, text) in mirror::expected(message, marked) {
-        match marked.iter().find(|param| param.header == name) {
+fn check_mirrored(judge: &mut Judge, request: &Request, message: &Value, headers: &HeaderMap, marked: &[Param]) {
+    for (name, expected) in mirror::expected(message, marked) {
+        let rule = match marked.iter().find(|param| param.header == name) {
             // Only whole numbers have one spelling.
-            Some(param) if argument(param).is_f64() => {}
-            Some(_) => mirrors(judge, &PARAM_MIRRORED, headers, &name, &text),
-            None => mirrors(judge, if name == mirror::NAME { &NAME_SENT } else { &METHOD_SENT }, headers, &name, &text),
-        }
-    }
-    for param in marked.iter().filter(|param| argument(param).is_null()) {
-        judge.check(&PARAM_OMITTED, !headers.contains_key(&param.header), || {
-            breach(format!("The client sent `{}` for an argument that has no value.", param.header))
-                .at(param.header.as_str())
-        });
-    }
-    let is_list = request.method == Method::ListTools;
-    if let Some((_, refusal)) = conduct.headers.0.take_if(|(refused, _)| is_list || *refused == request.signature()) {
-        judge.check(&RELISTS, is_list, || {
-            breach("The client repeated a call after error -32020 without listing the tools.").citing([refusal])
-        });
+            Some(param) if argument(request, param).is_f64() => continue,
+            Some(_) => &PARAM_MIRRORED,
+            None if name == mirror::NAME => &NAME_SENT,
+            None => &METHOD_SENT,
+        };
+        check_header(judge, rule, headers, &name, &expected);
     }
 }
 
@@ -132,23 +128,77 @@ pub static ENCODED: Rule = Rule {
     fix: "Encode its UTF-8 bytes, between exactly those markers.",
 };
 
-fn mirrors(judge: &mut Judge, rule: &'static Rule, headers: &HeaderMap, name: &HeaderName, text: &str) {
-    let wrong =
-        |what: &str| breach(format!("The header `{name}` {what} {:?}.", wire::clip(text, 60))).at(name.as_str());
+fn check_header(judge: &mut Judge, rule: &'static Rule, headers: &HeaderMap, name: &HeaderName, expected: &str) {
+    let wrong = |complaint: &str| {
+        breach(format!("The header `{name}` {complaint} {:?}.", wire::clip(expected, 60))).at(name.as_str())
+    };
     let Some(value) = headers.get(name) else { return judge.fail(rule, wrong("is missing, and has to be")) };
-    let agrees = mirror::decode(value).is_some_and(|sent| mirror::agrees(&sent, text));
-    if mirror::encode(text) == text {
-        judge.check(rule, agrees, || wrong("differs from the body's"));
-    } else {
+
+    let agrees = mirror::decode(value).is_some_and(|sent| mirror::agrees(&sent, expected));
+    let needs_encoding = mirror::encode(expected) != expected;
+    if needs_encoding {
         judge.check(&ENCODED, agrees, || wrong("is not the base64 form of"));
+    } else {
+        judge.check(rule, agrees, || wrong("differs from the body's"));
     }
 }
 
-pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, response: &Response) {
-    use Oddity::{MissingParamHeader, UnlistedTool, WrongParamHeader};
-    let may_be_params =
-        matches!(response.request.oddity, None | Some(UnlistedTool | MissingParamHeader | WrongParamHeader));
-    if response.request.method == Method::CallTool && may_be_params && response.code() == Some(wire::HEADER_MISMATCH) {
-        conduct.headers.0 = Some((signature(response.request), judge.mark));
+pub static PARAM_OMITTED: Rule = Rule {
+    id: "headers/param-omitted-when-absent",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: &[Transport::Http],
+    clause: Clause::At("basic/transports/streamable-http#server-behavior-for-custom-headers"),
+    need: Need::Trace("the client leaves out an `x-mcp-header` argument"),
+    summary: "An argument that is null or absent gets no `Mcp-Param` header.",
+    fix: "Skip it instead of sending an empty value or \"null\".",
+};
+
+fn check_omitted(judge: &mut Judge, request: &Request, headers: &HeaderMap, marked: &[Param]) {
+    for param in marked.iter().filter(|param| argument(request, param).is_null()) {
+        judge.check(&PARAM_OMITTED, !headers.contains_key(&param.header), || {
+            let text = format!("The client sent `{}` for an argument that has no value.", param.header);
+            breach(text).at(param.header.as_str())
+        });
+    }
+}
+
+pub static RELISTS: Rule = Rule {
+    id: "headers/relist-after-mismatch",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::MODERN)],
+    transports: &[Transport::Http],
+    clause: Clause::At("basic/transports/streamable-http#client-behavior"),
+    need: Need::Trace("the server refuses a call's `Mcp-Param` headers"),
+    summary: "After error -32020 for a call, the client lists the tools before it tries again, since the marks may \
+              have changed.",
+    fix: "Drop the cached list on that error.",
+};
+
+fn check_relisting(judge: &mut Judge, memory: &mut Memory, request: &Request) {
+    let Some(refused) = &memory.refused else { return };
+
+    if request.method == Method::ListTools {
+        judge.pass(&RELISTS);
+        memory.refused = None;
+    } else if request.signature() == refused.signature {
+        let found = breach("The client repeated a call after error -32020 without listing the tools.");
+        judge.fail(&RELISTS, found.citing([refused.error]));
+        memory.refused = None;
+    }
+}
+
+pub(super) fn on_response(judge: &Judge, conduct: &mut Conduct, response: &Response) {
+    let request = response.request;
+    if request.method != Method::CallTool || response.code() != Some(wire::HEADER_MISMATCH) {
+        return;
+    }
+
+    let may_be_about_params = matches!(
+        request.oddity,
+        None | Some(Oddity::UnlistedTool | Oddity::MissingParamHeader | Oddity::WrongParamHeader)
+    );
+    if may_be_about_params {
+        conduct.headers.refused = Some(RefusedCall { signature: Signature::of(request), error: judge.mark });
     }
 }

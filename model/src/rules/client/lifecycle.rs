@@ -1,6 +1,10 @@
 //! The handshake of a session, and keeping to what it settled.
 
-use super::conduct::{CROSSING, Conduct, Due, Request, Shared};
+use super::{
+    conduct::{Conduct, Session, Shared, TIME_IN_TRANSIT},
+    debts::Due,
+    request::Request,
+};
 use crate::{
     Digest, Method,
     finding::{Breach, breach},
@@ -114,7 +118,7 @@ fn check_order(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
         // Over HTTP the notification may be on its way.
         Phase::Negotiated => {
             let found = sent(judge, request, "without `notifications/initialized`");
-            conduct.debts.owe(judge, &INITIALIZED_SENT, Digest::default(), Due::AfterOrAtEnd(CROSSING), found);
+            conduct.debts.owe(judge, &INITIALIZED_SENT, Digest::default(), Due::AfterOrAtEnd(TIME_IN_TRANSIT), found);
         }
         Phase::Ready => judge.pass(&WAITS),
     }
@@ -168,7 +172,7 @@ fn check_agreement(judge: &mut Judge, request: &Request) {
 
 pub(super) fn on_change(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, change: Change<Phase>) {
     match change.input {
-        HandshakeInput::ServerAccepts => shared.session = Some((judge.mark, false)),
+        HandshakeInput::ServerAccepts => shared.session = Some(Session { accepted: judge.mark, is_used: false }),
         HandshakeInput::ClientSendsInitialized => {
             conduct.debts.settle(&INITIALIZED_SENT, Digest::default());
             judge.pass(&INITIALIZED_SENT);

@@ -3,19 +3,26 @@
 //! They judge only connections that were [observed](crate::Access::Observed), since mcproof's own odd steps are
 //! deliberate. Each sees an event before the server's rules do, and so the state from before it.
 
+mod answers;
 mod authorization;
 mod caching;
 mod cancellation;
 mod completion;
 mod conduct;
+mod debts;
 mod dispatch;
 mod elicitation;
 mod headers;
 mod lifecycle;
+mod list_change;
 mod messages;
+mod meta;
 mod pagination;
+mod recent;
+mod request;
 mod resources;
 mod responses;
+mod resumption;
 mod roots;
 mod round_trips;
 mod sampling;

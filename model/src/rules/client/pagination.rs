@@ -1,9 +1,14 @@
 //! Following the pages of a list.
 
-use super::conduct::{Conduct, Due, Recent, Request, Shared};
+use super::{
+    conduct::{Conduct, Shared},
+    debts::Due,
+    recent::Recent,
+    request::Request,
+};
 use crate::{
     Digest, Mark, Method,
-    finding::breach,
+    finding::{Breach, breach},
     protocol::Response,
     rule::prelude::*,
     rules::Judge,
@@ -14,15 +19,29 @@ pub static RULES: &[&Rule] = &[&FOLLOWS_PAGES, &CURSOR_OPAQUE, &NOT_ACROSS_SESSI
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
+    /// The cursors that this connection has been given.
     given: Recent,
-    /// The latest page that had a cursor, with the method of its list.
-    latest: Option<(Method, Mark)>,
-    /// The same for the list of tools.
+    /// The latest page that had a cursor.
+    latest: Option<Page>,
+    /// The latest page of tools that had a cursor.
     more_tools: Option<Mark>,
-    has_followed: bool,
+    has_sent_cursor: bool,
     /// Another session had been given a cursor before this one was.
-    has_forerunner: bool,
-    refused: Option<(Method, Digest, Mark)>,
+    follows_other_session: bool,
+    refused: Option<RefusedCursor>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Page {
+    method: Method,
+    mark: Mark,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct RefusedCursor {
+    method: Method,
+    cursor: Digest,
+    error: Mark,
 }
 
 pub static FOLLOWS_PAGES: Rule = Rule {
@@ -36,6 +55,52 @@ pub static FOLLOWS_PAGES: Rule = Rule {
               page hides the rest from the model.",
     fix: "Repeat the request with the cursor until a result has none.",
 };
+
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &Shared, request: &Request) {
+    let memory = &mut conduct.pagination;
+    if request.method == Method::CallTool
+        && !memory.has_sent_cursor
+        && let Some(page) = memory.more_tools.take()
+    {
+        let found = breach("The client called a tool, and never asked for the second page of the list.");
+        conduct.debts.owe(judge, &FOLLOWS_PAGES, Digest::default(), Due::AtEnd, found.citing([page]).about(""));
+    }
+    if request.method.list().is_none() {
+        return;
+    }
+
+    let cursor = request.params["cursor"].as_str().map(Digest::of);
+    check_restart(judge, memory, request, cursor);
+
+    if let Some(cursor) = cursor {
+        memory.has_sent_cursor = true;
+        conduct.debts.settle(&FOLLOWS_PAGES, Digest::default());
+        check_origin(judge, memory, shared, request, cursor);
+    }
+}
+
+fn wrong_cursor(request: &Request, why: &str) -> Breach {
+    breach(format!("The client sent the cursor {}, {why}.", brief(&request.params["cursor"]))).at("/params/cursor")
+}
+
+pub static BAD_CURSOR_RESTARTS: Rule = Rule {
+    id: "cache/bad-cursor-restarts",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/caching#interaction-with-pagination"),
+    need: Need::Trace("the server refuses a cursor"),
+    summary: "When a cursor is refused, the client drops its pages and starts the list over.",
+    fix: "Ask again with no cursor.",
+};
+
+fn check_restart(judge: &mut Judge, memory: &mut Memory, request: &Request, cursor: Option<Digest>) {
+    if let Some(refused) = memory.refused.take_if(|refused| refused.method == request.method) {
+        judge.check(&BAD_CURSOR_RESTARTS, cursor != Some(refused.cursor), || {
+            wrong_cursor(request, "although it was refused").citing([refused.error])
+        });
+    }
+}
 
 pub static CURSOR_OPAQUE: Rule = Rule {
     id: "pagination/cursor-opaque",
@@ -59,65 +124,52 @@ pub static NOT_ACROSS_SESSIONS: Rule = Rule {
     fix: "Drop cursors with their session.",
 };
 
-pub static BAD_CURSOR_RESTARTS: Rule = Rule {
-    id: "cache/bad-cursor-restarts",
-    side: Side::Client,
-    levels: &[(Level::Should, Span::MODERN)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("server/utilities/caching#interaction-with-pagination"),
-    need: Need::Trace("the server refuses a cursor"),
-    summary: "When a cursor is refused, the client drops its pages and starts the list over.",
-    fix: "Ask again with no cursor.",
-};
-
-pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &Shared, request: &Request) {
-    let memory = &mut conduct.pagination;
-    if let Some(page) = memory.more_tools.filter(|_| request.method == Method::CallTool && !memory.has_followed) {
-        let found = breach("The client called a tool, and never asked for the second page of the list.");
-        conduct.debts.owe(judge, &FOLLOWS_PAGES, Digest::default(), Due::AtEnd, found.citing([page]).about(""));
-        memory.more_tools = None;
-    }
-    if request.method.list().is_none() {
-        return;
-    }
-    let sent = &request.params["cursor"];
-    let cursor = sent.as_str().map(Digest::of);
-    let wrong = |why: &str| breach(format!("The client sent the cursor {}, {why}.", brief(sent))).at("/params/cursor");
-    if let Some((_, refused, mark)) = memory.refused.take_if(|(method, ..)| *method == request.method) {
-        judge.check(&BAD_CURSOR_RESTARTS, cursor != Some(refused), || wrong("although it was refused").citing([mark]));
-    }
-    let Some(cursor) = cursor else { return };
-    memory.has_followed = true;
-    conduct.debts.settle(&FOLLOWS_PAGES, Digest::default());
-    let page = memory.latest.filter(|(method, _)| *method == request.method).map(|(_, mark)| mark);
+fn check_origin(judge: &mut Judge, memory: &Memory, shared: &Shared, request: &Request, cursor: Digest) {
     if memory.given.has(cursor) {
         judge.pass(&FOLLOWS_PAGES);
         judge.pass(&CURSOR_OPAQUE);
-        if memory.has_forerunner {
+        if memory.follows_other_session {
             judge.pass(&NOT_ACROSS_SESSIONS);
         }
-    } else if !memory.given.is_whole() || judge.is_modern() && (page.is_none() || shared.cursors.has(cursor)) {
-        // A stateless client may keep a cursor for as long as it likes.
+        return;
+    }
+
+    let latest_page = memory.latest.filter(|page| page.method == request.method).map(|page| page.mark);
+    let is_from_elsewhere = shared.cursors.has(cursor);
+    // A stateless client may keep a cursor for as long as it likes.
+    let may_be_kept = judge.is_modern() && (latest_page.is_none() || is_from_elsewhere);
+
+    if may_be_kept || memory.given.may_have_forgotten() {
         judge.doubt(&CURSOR_OPAQUE, "The client sent a cursor that it may have been given earlier.");
-    } else if shared.cursors.has(cursor) {
-        judge.fail(&NOT_ACROSS_SESSIONS, wrong("which another session was given"));
+    } else if is_from_elsewhere {
+        judge.fail(&NOT_ACROSS_SESSIONS, wrong_cursor(request, "which another session was given"));
     } else {
-        judge.fail(&CURSOR_OPAQUE, wrong("which the server never gave").citing(page));
+        judge.fail(&CURSOR_OPAQUE, wrong_cursor(request, "which the server never gave").citing(latest_page));
     }
 }
 
-pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, shared: &mut Shared, response: &Response) {
-    let (memory, method) = (&mut conduct.pagination, response.request.method);
+pub(super) fn on_response(judge: &Judge, conduct: &mut Conduct, shared: &mut Shared, response: &Response) {
+    let memory = &mut conduct.pagination;
+    let method = response.request.method;
     if method.list().is_none() {
         return;
     }
-    if let Some(next) = response.result().and_then(|result| result["nextCursor"].as_str()).map(Digest::of) {
-        memory.has_forerunner |= memory.latest.is_none() && !shared.cursors.is_empty();
-        memory.given.insert(next);
-        shared.cursors.insert(next);
-        memory.latest = Some((method, judge.mark));
-        memory.more_tools = (method == Method::ListTools).then_some(judge.mark).or(memory.more_tools);
-    } else if let Some(cursor) = response.request.cursor.filter(|_| response.code() == Some(wire::INVALID_PARAMS)) {
-        memory.refused = Some((method, cursor, judge.mark));
+
+    if response.code() == Some(wire::INVALID_PARAMS)
+        && let Some(cursor) = response.request.cursor
+    {
+        memory.refused = Some(RefusedCursor { method, cursor, error: judge.mark });
+    }
+    let Some(next) = response.result().and_then(|result| result["nextCursor"].as_str()) else { return };
+
+    if memory.latest.is_none() && !shared.cursors.is_empty() {
+        memory.follows_other_session = true;
+    }
+    memory.given.insert(Digest::of(next));
+    shared.cursors.insert(Digest::of(next));
+
+    memory.latest = Some(Page { method, mark: judge.mark });
+    if method == Method::ListTools {
+        memory.more_tools = Some(judge.mark);
     }
 }

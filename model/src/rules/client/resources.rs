@@ -1,12 +1,15 @@
 //! Subscribing to resources in a session.
 
-use super::conduct::{Conduct, Recent, Request};
+use super::{conduct::Conduct, recent::Recent, request::Request};
 use crate::{Digest, Method, finding::breach, rule::prelude::*, rules::Judge, wire};
 
 pub static RULES: &[&Rule] = &[&FOLLOWS_SUBSCRIBE];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Memory(Recent);
+pub(super) struct Memory {
+    /// The URIs that the client has ever subscribed to.
+    subscribed: Recent,
+}
 
 pub static FOLLOWS_SUBSCRIBE: Rule = Rule {
     id: "resources/unsubscribe-follows-subscribe",
@@ -20,10 +23,11 @@ pub static FOLLOWS_SUBSCRIBE: Rule = Rule {
 };
 
 pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
-    let subscribed = &mut conduct.resources.0;
+    let subscribed = &mut conduct.resources.subscribed;
+
     if request.method == Method::SubscribeResource {
         subscribed.insert(Digest::of(request.subject));
-    } else if request.method == Method::UnsubscribeResource && subscribed.is_whole() {
+    } else if request.method == Method::UnsubscribeResource && !subscribed.may_have_forgotten() {
         judge.check(&FOLLOWS_SUBSCRIBE, subscribed.has(Digest::of(request.subject)), || {
             let uri = wire::clip(request.subject, 80);
             breach(format!("The client unsubscribed from {uri:?}, to which it never subscribed.")).at("/params/uri")

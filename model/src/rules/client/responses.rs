@@ -1,89 +1,40 @@
-//! The client's answers to what the server asks.
+//! The client's JSON-RPC responses to the server's requests.
 
 use super::{
-    conduct::{Conduct, Due},
-    elicitation, messages, roots, sampling,
+    answers::{self, Answer, PING_EMPTY, Question},
+    conduct::Conduct,
+    debts::Due,
 };
 use crate::{
-    Capabilities, Capability, Digest, Mark, Method, Rule,
-    finding::{Breach, breach},
+    Call, Digest, Mark, Method,
+    finding::breach,
     rule::prelude::*,
     rules::Judge,
-    shapes,
     wire::{self, RequestId, brief},
 };
 use serde_json::Value;
 use std::{collections::VecDeque, time::Duration};
 
-const MAX_QUESTIONS: usize = 256;
+const MAX_SERVER_REQUESTS: usize = 256;
+
 /// How long a client may take over a request that needs no person.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIME_TO_RESPOND: Duration = Duration::from_secs(30);
 
 pub static RULES: &[&Rule] =
     &[&NO_RESPONSES, &ANSWERED, &ID_MATCHES, &ONE_RESPONSE, &RESULT_XOR_ERROR, &ERROR_SHAPE, &PING_EMPTY];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
-    /// The server's requests, each with where it was answered.
-    questions: VecDeque<(RequestId, Question, Option<Mark>)>,
+    /// The server's latest requests, oldest first.
+    requests: VecDeque<ServerRequest>,
     has_forgotten: bool,
 }
 
-/// What the server asked, in a request or in an `input_required` result.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Question {
-    method: Method,
-    mark: Mark,
-    /// It is answered with a task, and not with what it asks for.
-    is_task: bool,
-    sampling: sampling::Question,
-    elicitation: elicitation::Question,
-}
-
-impl Question {
-    pub fn new(judge: &mut Judge, name: &str, params: &Value) -> Self {
-        Self {
-            method: Method::of(name),
-            mark: judge.mark,
-            is_task: params.get("task").is_some(),
-            sampling: sampling::Question::new(params),
-            elicitation: elicitation::Question::new(judge, params),
-        }
-    }
-}
-
-/// The client's answer to a question.
-pub(super) struct Answer<'a> {
-    /// A result, or the code of an error.
-    pub outcome: Result<&'a Value, i64>,
-    /// The pointer to the result or error in its message.
-    pub place: &'a str,
-    pub declared: Capabilities,
-    pub asked: Mark,
-}
-
-impl Answer<'_> {
-    pub fn wrong(&self, message: impl Into<String>, below: &str) -> Breach {
-        breach(message).at(self.place.to_owned() + below).citing([self.asked])
-    }
-
-    /// Fails the rule if the client served a feature that it has not declared, and says whether it has.
-    pub fn is_declared(&self, judge: &mut Judge, rule: &'static Rule, capability: Capability) -> bool {
-        let (is_declared, feature) = (self.declared.has(capability), capability.path());
-        if self.outcome.is_ok() {
-            judge.check(rule, is_declared, || {
-                self.wrong(format!("The client offers {feature} without declaring it."), "")
-            });
-        }
-        is_declared
-    }
-
-    pub fn expect_code(&self, judge: &mut Judge, rule: &'static Rule, what: &str, code: i64) {
-        judge.check(rule, self.outcome == Err(code), || {
-            let found = self.outcome.map_or_else(|code| format!("error {code}"), |_| "a result".into());
-            self.wrong(format!("The client answered {what} with {found}, not error {code}."), "")
-        });
-    }
+struct ServerRequest {
+    id: RequestId,
+    question: Question,
+    response: Option<Mark>,
 }
 
 pub static ANSWERED: Rule = Rule {
@@ -97,21 +48,28 @@ pub static ANSWERED: Rule = Rule {
     fix: "Answer what you do not support with error -32601.",
 };
 
-pub(super) fn on_question(judge: &mut Judge, conduct: &mut Conduct, id: RequestId, name: &str, params: &Value) {
-    let (question, memory) = (Question::new(judge, name, params), &mut conduct.responses);
-    if matches!(question.method, Method::Ping | Method::Other) {
-        let found = breach(format!("The client went on without answering `{}`.", wire::clip(name, 60)));
-        conduct.debts.owe(judge, &ANSWERED, Digest::of(&id), Due::After(PATIENCE), found);
+pub(super) fn on_server_request(judge: &mut Judge, conduct: &mut Conduct, id: RequestId, call: Call) {
+    let question = Question::new(judge, call.method, call.params);
+
+    let needs_no_person = matches!(call.method, Method::Ping | Method::Other);
+    if needs_no_person {
+        let found = breach(format!("The client went on without answering `{}`.", wire::clip(call.name, 60)));
+        conduct.debts.owe(judge, &ANSWERED, Digest::of(&id), Due::After(TIME_TO_RESPOND), found);
     }
-    if memory.questions.len() >= MAX_QUESTIONS {
-        memory.questions.pop_front();
+
+    let memory = &mut conduct.responses;
+    if memory.requests.len() >= MAX_SERVER_REQUESTS {
+        memory.requests.pop_front();
         memory.has_forgotten = true;
     }
-    memory.questions.push_back((id, question, None));
+    memory.requests.push_back(ServerRequest { id, question, response: None });
 }
 
-pub(super) fn on_notification(conduct: &mut Conduct, method: Method, params: &Value) {
-    if let Some(id) = RequestId::of(&params["requestId"]).filter(|_| method == Method::Cancelled) {
+/// A request that the server cancels is owed no response.
+pub(super) fn on_notification(conduct: &mut Conduct, notification: Call) {
+    if notification.method == Method::Cancelled
+        && let Some(id) = RequestId::of(&notification.params["requestId"])
+    {
         conduct.debts.settle(&ANSWERED, Digest::of(&id));
     }
 }
@@ -126,6 +84,28 @@ pub static NO_RESPONSES: Rule = Rule {
     summary: "The client sends no JSON-RPC response, since a stateless server sends no request.",
     fix: "Put the answers in `inputResponses`, on a retry of the request.",
 };
+
+pub(super) fn on_client_response(judge: &mut Judge, conduct: &mut Conduct, id: Option<RequestId>, message: &Value) {
+    if judge.is_modern() {
+        return judge.fail(&NO_RESPONSES, breach("The client sent a JSON-RPC response."));
+    }
+    let outcome = check_outcome(judge, message);
+
+    // An error without an id is how JSON-RPC answers what it could not read.
+    if id.is_none() && message.get("error").is_some() {
+        return;
+    }
+    let Some(question) = match_to_request(judge, conduct, id, message) else { return };
+    let Some(outcome) = outcome else { return };
+
+    let answer = Answer {
+        outcome,
+        place: if outcome.is_ok() { "/result" } else { "/error" },
+        declared: judge.connection.handshake.declared_by_client(),
+        question: question.mark,
+    };
+    answers::on_answer(judge, conduct, &question, &answer);
+}
 
 pub static RESULT_XOR_ERROR: Rule = Rule {
     id: "jsonrpc/result-xor-error",
@@ -149,26 +129,28 @@ pub static ERROR_SHAPE: Rule = Rule {
     fix: "Build errors in one place, from a code and a message.",
 };
 
-pub(super) fn on_response(judge: &mut Judge, conduct: &mut Conduct, id: Option<RequestId>, message: &Value) {
-    if judge.is_modern() {
-        return judge.fail(&NO_RESPONSES, breach("The client sent a JSON-RPC response."));
-    }
-    let (result, error) = (message.get("result"), message.get("error"));
-    let code = error.and_then(|error| wire::integer(&error["code"]));
-    let is_sound = judge.check(&RESULT_XOR_ERROR, result.is_some() != error.is_some(), || {
+/// Returns the result, or the code of the error, if the response is well formed.
+fn check_outcome<'a>(judge: &mut Judge, message: &'a Value) -> Option<Result<&'a Value, i64>> {
+    let result = message.get("result");
+    let error = message.get("error");
+    let has_exactly_one = judge.check(&RESULT_XOR_ERROR, result.is_some() != error.is_some(), || {
         breach("A response from the client does not have exactly one of `result` and `error`.").at("/error")
-    }) && error.is_none_or(|error| {
-        judge.check(&ERROR_SHAPE, code.is_some() && error["message"].is_string(), || {
-            breach(format!("The error {} lacks an integer `code` or a string `message`.", brief(error))).at("/error")
-        })
     });
-    // An error without an id is how JSON-RPC answers what it could not read.
-    let question = if id.is_none() && error.is_some() { None } else { correlate(judge, conduct, id, message) };
-    if let Some(question) = question.filter(|_| is_sound) {
-        let (declared, place) =
-            (judge.connection.handshake.declared_by_client(), if result.is_some() { "/result" } else { "/error" });
-        on_answer(judge, conduct, &question, result.ok_or(code.unwrap_or_default()), place, declared);
+    if !has_exactly_one {
+        return None;
     }
+    let Some(error) = error else { return result.map(Ok) };
+
+    if let Some(code) = wire::integer(&error["code"])
+        && error["message"].is_string()
+    {
+        judge.pass(&ERROR_SHAPE);
+        return Some(Err(code));
+    }
+
+    let text = format!("The error {} lacks an integer `code` or a string `message`.", brief(error));
+    judge.fail(&ERROR_SHAPE, breach(text).at("/error"));
+    None
 }
 
 pub static ID_MATCHES: Rule = Rule {
@@ -193,68 +175,47 @@ pub static ONE_RESPONSE: Rule = Rule {
     fix: "Let one place send the response.",
 };
 
-fn correlate(judge: &mut Judge, conduct: &mut Conduct, id: Option<RequestId>, message: &Value) -> Option<Question> {
-    let Memory { questions, has_forgotten } = &mut conduct.responses;
-    // A server that uses an id twice is owed two answers.
-    let named = questions.iter_mut().filter(|(asked, ..)| Some(asked) == id.as_ref());
-    let Some((id, question, answered)) = named.min_by_key(|(.., answered)| answered.is_some()) else {
-        if !*has_forgotten {
-            let text =
-                format!("The client sent a response with the id {}, which no request had.", brief(&message["id"]));
-            judge.fail(&ID_MATCHES, breach(text).at("/id").citing(questions.back().map(|(_, latest, _)| latest.mark)));
-        }
-        questions.iter().for_each(|(asked, ..)| _ = conduct.debts.settle(&ANSWERED, Digest::of(asked)));
-        return None;
-    };
-    judge.provocation.trigger = question.method.into();
-    conduct.debts.settle(&ANSWERED, Digest::of(&*id));
-    judge.pass(&ANSWERED);
-    judge.pass(&ID_MATCHES);
-    // A POST that was refused may be sent again.
-    let first = answered.replace(judge.mark).filter(|_| !conduct.streams.was_refused);
-    judge
-        .check(&ONE_RESPONSE, first.is_none(), || {
-            breach(format!("The client answered the request {id} twice.")).at("/id").citing(first)
-        })
-        .then(|| question.clone())
-}
-
-pub static PING_EMPTY: Rule = Rule {
-    id: "ping/answered-empty",
-    side: Side::Client,
-    levels: &[(Level::Must, Span::LEGACY)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("basic/utilities/ping#behavior-requirements"),
-    need: Need::Trace("the server sends `ping`"),
-    summary: "`ping` is answered with an empty result. Servers drop a client that fails it.",
-    fix: "Answer `ping` with `{}`.",
-};
-
-pub(super) fn on_answer(
+/// Matches a response to its request. Returns what that request asked, unless it was answered before.
+fn match_to_request(
     judge: &mut Judge,
     conduct: &mut Conduct,
-    question: &Question,
-    outcome: Result<&Value, i64>,
-    place: &str,
-    declared: Capabilities,
-) {
-    let (method, answer) = (question.method, &Answer { outcome, place, declared, asked: question.mark });
-    if question.is_task || method == Method::CreateMessage && sampling::hides_failure(judge, answer) {
-        return;
+    id: Option<RequestId>,
+    message: &Value,
+) -> Option<Question> {
+    // A server that uses an id twice is owed two responses, so a request that has none comes first.
+    let candidates = conduct.responses.requests.iter_mut().filter(|request| Some(&request.id) == id.as_ref());
+    let Some(request) = candidates.min_by_key(|request| request.response.is_some()) else {
+        on_unknown_id(judge, conduct, &message["id"]);
+        return None;
+    };
+
+    judge.provocation.trigger = request.question.method.into();
+    conduct.debts.settle(&ANSWERED, Digest::of(&request.id));
+    judge.pass(&ANSWERED);
+    judge.pass(&ID_MATCHES);
+
+    // A POST that was refused may be sent again.
+    if let Some(earlier) = request.response.replace(judge.mark)
+        && !conduct.resumption.has_response_failed
+    {
+        let text = format!("The client answered the request {} twice.", request.id);
+        judge.fail(&ONE_RESPONSE, breach(text).at("/id").citing([earlier]));
+        return None;
     }
-    if outcome.is_ok_and(|result| !messages::has_shape(judge, shapes::answer(method), result, place, method)) {
-        return;
+    judge.pass(&ONE_RESPONSE);
+    Some(request.question.clone())
+}
+
+fn on_unknown_id(judge: &mut Judge, conduct: &mut Conduct, id: &Value) {
+    let memory = &conduct.responses;
+    if !memory.has_forgotten {
+        let text = format!("The client sent a response with the id {}, which no request had.", brief(id));
+        let latest = memory.requests.back().map(|request| request.question.mark);
+        judge.fail(&ID_MATCHES, breach(text).at("/id").citing(latest));
     }
-    match method {
-        Method::Ping => {
-            let is_empty = outcome.is_ok_and(|result| wire::members(result).all(|(key, _)| key == "_meta"));
-            judge.check(&PING_EMPTY, is_empty, || {
-                answer.wrong("The client did not answer `ping` with an empty result.", "")
-            });
-        }
-        Method::ListRoots => roots::on_answer(judge, conduct, answer),
-        Method::CreateMessage => sampling::on_answer(judge, &question.sampling, answer),
-        Method::Elicit => elicitation::on_answer(judge, &question.elicitation, answer),
-        _ => {}
+
+    // The response may have been meant for any of them.
+    for request in &memory.requests {
+        conduct.debts.settle(&ANSWERED, Digest::of(&request.id));
     }
 }

@@ -1,11 +1,13 @@
 //! Retrying a request that was answered with `input_required`.
 
 use super::{
-    conduct::{Conduct, Request, signature},
-    responses::{self, Question},
+    answers::{self, Answer, Question},
+    conduct::Conduct,
+    request::{Request, Signature},
+    responses,
 };
 use crate::{
-    Capabilities, Digest, Mark,
+    Capabilities, Digest, Mark, Method,
     finding::breach,
     protocol::Response,
     rule::prelude::*,
@@ -20,30 +22,94 @@ const MAX_ROUNDS: usize = 256;
 pub static RULES: &[&Rule] = &[&SUPPLIES_INPUTS, &ECHOES_STATE, &INVENTS_NO_STATE, &NEW_ID, &ONLY_ON_RETRY];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Memory(VecDeque<Round>);
+pub(super) struct Memory {
+    rounds: VecDeque<Round>,
+}
 
-/// An `input_required` result. It stays after its retry, which may be repeated.
+/// An `input_required` result. It is kept after its retry, which may be repeated.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Round {
+    /// The id of the request that drew it.
     id: RequestId,
-    signature: Digest,
+    signature: Signature,
     state: Option<Digest>,
+    /// The `inputRequests`, with their keys.
     questions: Vec<(String, Question)>,
     mark: Mark,
 }
 
-pub(super) fn on_reply(judge: &mut Judge, conduct: &mut Conduct, response: &Response) {
-    let Some(result) = response.result().filter(|result| result["resultType"] == "input_required") else { return };
-    let mut question = |asked: &Value| Question::new(judge, wire::text(&asked["method"]), &asked["params"]);
-    let rounds = &mut conduct.round_trips.0;
-    rounds.drain(..rounds.len().saturating_sub(MAX_ROUNDS));
+impl Round {
+    fn keys(&self) -> impl Iterator<Item = &str> {
+        self.questions.iter().map(|(key, _)| key.as_str())
+    }
+
+    fn first_unanswered(&self, answers: &Value) -> Option<&str> {
+        self.keys().find(|key| answers.get(key).is_none())
+    }
+}
+
+/// The digest of the `requestState` in a result or in params.
+fn request_state(body: &Value) -> Option<Digest> {
+    body.get("requestState").filter(|state| !state.is_null()).map(Digest::of)
+}
+
+pub(super) fn on_response(judge: &mut Judge, conduct: &mut Conduct, response: &Response) {
+    let Some(result) = response.result() else { return };
+    if !response.is_interim() {
+        return;
+    }
+
+    let mut questions = Vec::new();
+    for (key, input_request) in wire::members(&result["inputRequests"]) {
+        let method = Method::of(wire::text(&input_request["method"]));
+        questions.push((key.clone(), Question::new(judge, method, &input_request["params"])));
+    }
+
+    let rounds = &mut conduct.round_trips.rounds;
+    if rounds.len() > MAX_ROUNDS {
+        rounds.pop_front();
+    }
     rounds.push_back(Round {
         id: response.id.clone(),
-        signature: signature(response.request),
-        state: result.get("requestState").filter(|state| !state.is_null()).map(Digest::of),
-        questions: wire::members(&result["inputRequests"]).map(|(key, asked)| (key.clone(), question(asked))).collect(),
+        signature: Signature::of(response.request),
+        state: request_state(result),
+        questions,
         mark: judge.mark,
     });
+}
+
+/// Where the input or state that a request carries came from.
+enum Origin<'a> {
+    /// The request is a retry for this round.
+    OwnRound(&'a Round),
+    OtherRequest(&'a Round),
+    Unknown,
+}
+
+fn find_origin<'a>(rounds: &'a VecDeque<Round>, request: &Request, state: Option<Digest>) -> Origin<'a> {
+    let answers = &request.params["inputResponses"];
+    let signature = request.signature();
+
+    // Identical requests may be in several rounds at once, so the one that fits best is meant.
+    let own = rounds
+        .iter()
+        .filter(|round| round.signature == signature)
+        .max_by_key(|round| (round.state == state, round.first_unanswered(answers).is_none()));
+    if let Some(own) = own
+        && (state.is_none() || own.state == state)
+    {
+        return Origin::OwnRound(own);
+    }
+
+    let other = rounds.iter().rfind(|round| match state {
+        Some(_) => round.state == state,
+        None => round.keys().any(|key| answers.get(key).is_some()),
+    });
+    match (other, own) {
+        (Some(other), _) => Origin::OtherRequest(other),
+        (None, Some(own)) => Origin::OwnRound(own),
+        (None, None) => Origin::Unknown,
+    }
 }
 
 pub static ONLY_ON_RETRY: Rule = Rule {
@@ -58,34 +124,34 @@ pub static ONLY_ON_RETRY: Rule = Rule {
 };
 
 pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
-    let (rounds, answers) = (&conduct.round_trips.0, &request.params["inputResponses"]);
-    let state = request.params.get("requestState").filter(|state| !state.is_null()).map(Digest::of);
-    // A task is given its input by a request of its own.
-    if state.is_none() && (answers.is_null() || request.method.names_task()) {
-        return rounds.front().into_iter().for_each(|_| judge.pass(&ONLY_ON_RETRY));
+    let rounds = &conduct.round_trips.rounds;
+    let state = request_state(request.params);
+
+    // A task is given its input by a request of its own, which is no retry.
+    let has_answers = !request.params["inputResponses"].is_null() && !request.method.names_task();
+    if state.is_none() && !has_answers {
+        if !rounds.is_empty() {
+            judge.pass(&ONLY_ON_RETRY);
+        }
+        return;
     }
-    let missing =
-        |round: &Round| round.questions.iter().map(|(key, _)| key).find(|key| answers.get(key).is_none()).cloned();
-    let signature = request.signature();
-    // Identical requests may be in several rounds at once, so the one that fits best is meant.
-    let own = rounds.iter().filter(|round| round.signature == signature);
-    let own = own.max_by_key(|round| (round.state == state, missing(round).is_none()));
-    let foreign = rounds.iter().rfind(|round| match state {
-        Some(_) => round.state == state,
-        None => own.is_none() && round.questions.iter().any(|(key, _)| answers.get(key).is_some()),
-    });
-    let round = match (own, foreign) {
-        (Some(own), foreign) if own.state == state || foreign.is_none() => own.clone(),
-        (_, None) if request.method.takes_input() => {
-            return judge.doubt(&ONLY_ON_RETRY, "A request carried input for a round that is not in the trace.");
-        }
-        (_, foreign) => {
-            let found = breach(format!("`{}` carries the input or state of another request.", request.method.name()));
-            let place = if state.is_some() { "/params/requestState" } else { "/params/inputResponses" };
-            return judge.fail(&ONLY_ON_RETRY, found.at(place).citing(foreign.map(|round| round.mark)));
-        }
+
+    let misplaced = || {
+        let place = if state.is_some() { "/params/requestState" } else { "/params/inputResponses" };
+        breach(format!("`{}` carries the input or state of another request.", request.method.name())).at(place)
     };
-    on_retry(judge, conduct, request, &round, state, missing(&round));
+    match find_origin(rounds, request, state) {
+        Origin::OwnRound(round) => {
+            let round = round.clone();
+            check_retry(judge, request, &round, state);
+            check_answers(judge, conduct, request, &round);
+        }
+        Origin::OtherRequest(round) => judge.fail(&ONLY_ON_RETRY, misplaced().citing([round.mark])),
+        Origin::Unknown if request.method.takes_input() => {
+            judge.doubt(&ONLY_ON_RETRY, "A request carried input for a round that is not in the trace.");
+        }
+        Origin::Unknown => judge.fail(&ONLY_ON_RETRY, misplaced()),
+    }
 }
 
 pub static SUPPLIES_INPUTS: Rule = Rule {
@@ -132,32 +198,32 @@ pub static NEW_ID: Rule = Rule {
     fix: "Take a new id for each round.",
 };
 
-fn on_retry(
-    judge: &mut Judge,
-    conduct: &mut Conduct,
-    request: &Request,
-    round: &Round,
-    state: Option<Digest>,
-    missing: Option<String>,
-) {
-    let wrong = |text: &str, place: &str| breach(format!("A retry {text}.")).at(place).citing([round.mark]);
+fn check_retry(judge: &mut Judge, request: &Request, round: &Round, state: Option<Digest>) {
+    let wrong = |complaint: &str, place: &str| breach(format!("A retry {complaint}.")).at(place).citing([round.mark]);
+
     judge.pass(&responses::NO_RESPONSES);
     judge.check(&NEW_ID, request.id != round.id, || wrong("has the id of the request before it", "/id"));
+
     let (rule, complaint) = match round.state {
         Some(_) => (&ECHOES_STATE, "does not return the `requestState` that the server gave"),
         None => (&INVENTS_NO_STATE, "has a `requestState`, although the server gave none"),
     };
     judge.check(rule, state == round.state, || wrong(complaint, "/params/requestState"));
-    if !round.questions.is_empty() {
-        judge.check(&SUPPLIES_INPUTS, missing.is_none(), || {
-            wrong(&format!("has no answer for {:?}", missing.unwrap_or_default()), "/params/inputResponses")
-        });
+
+    if let Some(key) = round.first_unanswered(&request.params["inputResponses"]) {
+        judge.fail(&SUPPLIES_INPUTS, wrong(&format!("has no answer for {key:?}"), "/params/inputResponses"));
+    } else if !round.questions.is_empty() {
+        judge.pass(&SUPPLIES_INPUTS);
     }
+}
+
+fn check_answers(judge: &mut Judge, conduct: &mut Conduct, request: &Request, round: &Round) {
     let declared = Capabilities::read(&request.meta[wire::CLIENT_CAPABILITIES]);
+
     for (key, question) in &round.questions {
-        if let Some(answer) = request.params["inputResponses"].get(key) {
-            let place = format!("/params/inputResponses{}", wire::pointer_step(key));
-            responses::on_answer(judge, conduct, question, Ok(answer), &place, declared);
-        }
+        let Some(result) = request.params["inputResponses"].get(key) else { continue };
+        let place = format!("/params/inputResponses{}", wire::pointer_step(key));
+        let answer = Answer { outcome: Ok(result), place: &place, declared, question: question.mark };
+        answers::on_answer(judge, conduct, question, &answer);
     }
 }

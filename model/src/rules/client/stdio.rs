@@ -1,13 +1,27 @@
 //! The client's end of the stdio transport.
 
-use super::conduct::{Conduct, Request, Shared};
-use crate::{Frame, Method, finding::breach, rule::prelude::*, rules::Judge, wire};
+use super::{
+    conduct::{Conduct, Shared},
+    request::Request,
+};
+use crate::{Frame, Mark, Method, finding::breach, rule::prelude::*, rules::Judge, wire};
 use std::time::Duration;
 
 /// No server can be expected to exit in less.
-const LEAST_WAIT: Duration = Duration::from_millis(50);
+const LEAST_WAIT_FOR_EXIT: Duration = Duration::from_millis(50);
 
 pub static RULES: &[&Rule] = &[&ONLY_MCP, &SHUTDOWN_ORDER, &PROBES];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Memory {
+    closed_stdin: Option<Closing>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Closing {
+    at: Duration,
+    mark: Mark,
+}
 
 pub static ONLY_MCP: Rule = Rule {
     id: "stdio/stdin-only-mcp",
@@ -22,6 +36,7 @@ pub static ONLY_MCP: Rule = Rule {
 
 pub(super) fn on_line(judge: &mut Judge, frame: &Frame, is_message: Option<bool>) {
     let Some(is_message) = is_message else { return };
+
     judge.check(&ONLY_MCP, is_message, || {
         let line = wire::clip(String::from_utf8_lossy(&frame.bytes).trim_end(), 80);
         breach(format!("The client wrote {line:?} to stdin, which is not an MCP message."))
@@ -41,14 +56,21 @@ pub static PROBES: Rule = Rule {
 };
 
 pub(super) fn on_request(judge: &mut Judge, conduct: &Conduct, shared: &Shared, request: &Request) {
-    let is_probe = request.method == Method::Discover;
-    // What an earlier process has answered may be kept.
-    if conduct.requests == 0 && (is_probe || !shared.has_probed) {
-        judge.check(&PROBES, is_probe, || {
-            breach(format!("The client began with `{}`, not `server/discover`.", wire::clip(request.name, 60)))
-                .at("/method")
-        });
+    if conduct.requests > 0 {
+        return;
     }
+
+    // A client that has probed an earlier process may keep the answer.
+    if request.method == Method::Discover {
+        judge.pass(&PROBES);
+    } else if !shared.has_probed {
+        let text = format!("The client began with `{}`, not `server/discover`.", wire::clip(request.name, 60));
+        judge.fail(&PROBES, breach(text).at("/method"));
+    }
+}
+
+pub(super) fn on_closing(judge: &Judge, conduct: &mut Conduct) {
+    conduct.stdio.closed_stdin = Some(Closing { at: judge.now, mark: judge.mark });
 }
 
 pub static SHUTDOWN_ORDER: Rule = Rule {
@@ -63,15 +85,17 @@ pub static SHUTDOWN_ORDER: Rule = Rule {
 };
 
 pub(super) fn on_exit(judge: &mut Judge, conduct: &Conduct) {
-    if conduct.closed_stdin.is_some() {
+    if conduct.stdio.closed_stdin.is_some() {
         judge.pass(&SHUTDOWN_ORDER);
     }
 }
 
 pub(super) fn on_signal(judge: &mut Judge, conduct: &Conduct) {
-    let has_waited = conduct.closed_stdin.is_some_and(|(at, _)| at + LEAST_WAIT <= judge.now);
+    let closing = conduct.stdio.closed_stdin;
+    let has_waited = closing.is_some_and(|closing| closing.at + LEAST_WAIT_FOR_EXIT <= judge.now);
+
     judge.check(&SHUTDOWN_ORDER, has_waited, || {
-        breach("The client sent SIGTERM without first closing stdin and waiting.")
-            .citing(conduct.closed_stdin.map(|(_, mark)| mark))
+        let found = breach("The client sent SIGTERM without first closing stdin and waiting.");
+        found.citing(closing.map(|closing| closing.mark))
     });
 }

@@ -1,6 +1,6 @@
 //! Calling tools as tasks, and polling them.
 
-use super::conduct::{Conduct, Request};
+use super::{conduct::Conduct, request::Request};
 use crate::{
     Capability, Digest, Mark, Method, TaskSupport, finding::breach, protocol::Response, rule::prelude::*, rules::Judge,
     wire,
@@ -9,20 +9,30 @@ use serde_json::Value;
 use std::{collections::BTreeMap, time::Duration};
 
 const MAX_TASKS: usize = 1024;
+
 /// One early poll may have a reason, such as a notification or a person. This many in a row are a habit.
-const HABIT: u32 = 3;
+const HABITUAL_EARLY_POLLS: u32 = 3;
 
 pub static RULES: &[&Rule] = &[&NEEDS_CAPABILITY, &OBEYS_SUPPORT, &POLL_INTERVAL];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Memory(BTreeMap<Digest, Poll>);
+pub(super) struct Memory {
+    by_task_id: BTreeMap<Digest, Polling>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-struct Poll {
-    asked: Duration,
-    /// The interval of the latest answer, and that answer.
-    interval: Option<(Duration, Mark)>,
-    early: u32,
+struct Polling {
+    latest_poll: Duration,
+    interval: Option<PollInterval>,
+    /// How many polls in a row came too soon.
+    early_polls: u32,
+}
+
+/// The `pollInterval` of the latest response about a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct PollInterval {
+    length: Duration,
+    response: Mark,
 }
 
 pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
@@ -57,25 +67,28 @@ pub static OBEYS_SUPPORT: Rule = Rule {
 };
 
 fn on_call(judge: &mut Judge, conduct: &Conduct, request: &Request) {
-    let Some(agreed) = judge.connection.handshake.agreement() else { return };
+    let handshake = &judge.connection.handshake;
+    let Some(agreement) = handshake.agreement() else { return };
+
+    let offers_tasks = agreement.offers.has(Capability::TaskCalls);
     let is_task = request.params.get("task").is_some();
-    let wrong = |how: &str| {
+    let called = |how: &str| {
         breach(format!("The client called {:?} {how}.", wire::clip(request.subject, 60))).at("/params/task")
     };
+
     if is_task {
-        judge.check(&NEEDS_CAPABILITY, agreed.offers.has(Capability::TaskCalls), || {
-            wrong("as a task, on a server that does not advertise that")
-                .citing(judge.connection.handshake.latest_message())
+        judge.check(&NEEDS_CAPABILITY, offers_tasks, || {
+            called("as a task, on a server that does not advertise that").citing(handshake.latest_message())
         });
     }
-    if let Some(tool) = conduct.tools.current(request.subject).filter(|_| agreed.offers.has(Capability::TaskCalls))
-        && tool.tasks != TaskSupport::Optional
+
+    if offers_tasks
+        && let Some(tool) = conduct.tools.current(request.subject)
+        && tool.task_support != TaskSupport::Optional
     {
-        judge.check(&OBEYS_SUPPORT, is_task == (tool.tasks == TaskSupport::Required), || {
-            let how =
-                if is_task { "as a task, which it does not support" } else { "without the task that it requires" };
-            wrong(how).citing([tool.mark])
-        });
+        let how = if is_task { "as a task, which it does not support" } else { "without the task that it requires" };
+        let needs_task = tool.task_support == TaskSupport::Required;
+        judge.check(&OBEYS_SUPPORT, is_task == needs_task, || called(how).citing([tool.mark]));
     }
 }
 
@@ -90,27 +103,37 @@ pub static POLL_INTERVAL: Rule = Rule {
     fix: "Wait for the interval of the latest answer.",
 };
 
-fn on_poll(judge: &mut Judge, memory: &mut Memory, task: &Value) {
-    if memory.0.len() >= MAX_TASKS {
-        memory.0.clear();
+fn on_poll(judge: &mut Judge, memory: &mut Memory, task_id: &Value) {
+    if memory.by_task_id.len() >= MAX_TASKS {
+        memory.by_task_id.clear();
     }
-    let poll = memory.0.entry(Digest::of(task)).or_default();
-    let wait = judge.now.saturating_sub(std::mem::replace(&mut poll.asked, judge.now));
-    let Some((interval, answer)) = poll.interval else { return };
-    poll.early = if wait < interval / 2 { poll.early + 1 } else { 0 };
-    if poll.early == 0 {
-        judge.pass(&POLL_INTERVAL);
-    } else if poll.early >= HABIT {
-        let text =
-            format!("The client polled a task every {} ms, not every {} ms.", wait.as_millis(), interval.as_millis());
-        judge.fail(&POLL_INTERVAL, breach(text).citing([answer]));
+    let polling = memory.by_task_id.entry(Digest::of(task_id)).or_default();
+    let wait = judge.now.saturating_sub(polling.latest_poll);
+    polling.latest_poll = judge.now;
+
+    let Some(interval) = polling.interval else { return };
+    if wait >= interval.length / 2 {
+        polling.early_polls = 0;
+        return judge.pass(&POLL_INTERVAL);
+    }
+
+    polling.early_polls += 1;
+    if polling.early_polls >= HABITUAL_EARLY_POLLS {
+        let text = format!(
+            "The client polled a task every {} ms, not every {} ms.",
+            wait.as_millis(),
+            interval.length.as_millis()
+        );
+        judge.fail(&POLL_INTERVAL, breach(text).citing([interval.response]));
     }
 }
 
-pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, response: &Response) {
-    if let Some(task) = response.result().filter(|_| response.request.method == Method::GetTask)
-        && let Some(poll) = conduct.tasks.0.get_mut(&Digest::of(&task["taskId"]))
+pub(super) fn on_response(judge: &Judge, conduct: &mut Conduct, response: &Response) {
+    if response.request.method == Method::GetTask
+        && let Some(task) = response.result()
+        && let Some(polling) = conduct.tasks.by_task_id.get_mut(&Digest::of(&task["taskId"]))
     {
-        poll.interval = task["pollInterval"].as_u64().map(|interval| (Duration::from_millis(interval), judge.mark));
+        let length = task["pollInterval"].as_u64().map(Duration::from_millis);
+        polling.interval = length.map(|length| PollInterval { length, response: judge.mark });
     }
 }

@@ -1,27 +1,40 @@
 //! Finding a version and an era that the server speaks.
 
-use super::conduct::{Conduct, Request, Shared};
+use super::{
+    conduct::{Conduct, Shared},
+    request::Request,
+};
 use crate::{
-    Method,
+    Mark, Method,
     finding::breach,
     protocol::Response,
     rule::prelude::*,
     rules::Judge,
     wire::{self, brief},
 };
+use serde_json::Value;
 
 pub static RULES: &[&Rule] = &[&RETRIES_SUPPORTED, &ERA_REMEMBERED];
 
-pub static RETRIES_SUPPORTED: Rule = Rule {
-    id: "version/client-retries-supported",
-    side: Side::Client,
-    levels: &[(Level::Should, Span::MODERN)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("basic/versioning#protocol-version-negotiation"),
-    need: Need::Trace("the server answers with error -32022"),
-    summary: "After error -32022 the client retries with a version that the error lists, or gives up.",
-    fix: "Pick from `data.supported`.",
-};
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Memory {
+    refusal: Option<Refusal>,
+}
+
+/// An error -32022.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Refusal {
+    /// The method of the request that drew it.
+    method: Method,
+    /// The versions that it lists.
+    supported: Vec<Value>,
+    mark: Mark,
+}
+
+pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, request: &Request) {
+    check_era(judge, conduct, shared, request);
+    check_retry(judge, &mut conduct.versioning, request);
+}
 
 pub static ERA_REMEMBERED: Rule = Rule {
     id: "version/era-remembered",
@@ -34,33 +47,53 @@ pub static ERA_REMEMBERED: Rule = Rule {
     fix: "Keep the era for as long as the process lives.",
 };
 
-pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, request: &Request) {
-    if let Some((session, is_used)) = &mut shared.session {
-        *is_used |= !judge.is_modern();
-        if request.method == Method::Discover && judge.connection.offers().is_none() && conduct.requests > 0 {
-            let found = breach("The client probed again, after it had fallen back to `initialize`.");
-            judge.fail(&ERA_REMEMBERED, found.at("/method").citing([*session]));
-        }
+fn check_era(judge: &mut Judge, conduct: &Conduct, shared: &mut Shared, request: &Request) {
+    let Some(session) = &mut shared.session else { return };
+    if !judge.is_modern() {
+        session.is_used = true;
     }
-    if let Some((_, supported, refusal)) = conduct.refused_version.take_if(|(method, ..)| *method == request.method) {
-        let version = &request.meta[wire::PROTOCOL_VERSION];
-        judge.check(&RETRIES_SUPPORTED, supported.contains(version), || {
-            breach(format!("The client retried with {}, which the server does not list.", brief(version)))
-                .at(format!("/params/_meta{}", wire::pointer_step(wire::PROTOCOL_VERSION)))
-                .citing([refusal])
-        });
-    }
-}
 
-pub(super) fn on_reply(judge: &Judge, conduct: &mut Conduct, response: &Response) {
-    if let Some(error) = response.error().filter(|_| response.code() == Some(wire::UNSUPPORTED_VERSION)) {
-        let supported = error["data"]["supported"].as_array();
-        conduct.refused_version = supported.map(|supported| (response.request.method, supported.clone(), judge.mark));
+    if request.method == Method::Discover && judge.connection.offers().is_none() && conduct.requests > 0 {
+        let found = breach("The client probed again, after it had fallen back to `initialize`.");
+        judge.fail(&ERA_REMEMBERED, found.at("/method").citing([session.accepted]));
     }
 }
 
 pub(super) fn on_closing(judge: &mut Judge, shared: &Shared) {
-    if shared.session.is_some_and(|(_, is_used)| is_used) {
+    if shared.session.as_ref().is_some_and(|session| session.is_used) {
         judge.pass(&ERA_REMEMBERED);
     }
+}
+
+pub static RETRIES_SUPPORTED: Rule = Rule {
+    id: "version/client-retries-supported",
+    side: Side::Client,
+    levels: &[(Level::Should, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/versioning#protocol-version-negotiation"),
+    need: Need::Trace("the server answers with error -32022"),
+    summary: "After error -32022 the client retries with a version that the error lists, or gives up.",
+    fix: "Pick from `data.supported`.",
+};
+
+fn check_retry(judge: &mut Judge, memory: &mut Memory, request: &Request) {
+    let Some(refusal) = memory.refusal.take_if(|refusal| refusal.method == request.method) else { return };
+
+    let version = &request.meta[wire::PROTOCOL_VERSION];
+    judge.check(&RETRIES_SUPPORTED, refusal.supported.contains(version), || {
+        let text = format!("The client retried with {}, which the server does not list.", brief(version));
+        let place = format!("/params/_meta{}", wire::pointer_step(wire::PROTOCOL_VERSION));
+        breach(text).at(place).citing([refusal.mark])
+    });
+}
+
+pub(super) fn on_response(judge: &Judge, conduct: &mut Conduct, response: &Response) {
+    let Some(error) = response.error() else { return };
+    if response.code() != Some(wire::UNSUPPORTED_VERSION) {
+        return;
+    }
+
+    let method = response.request.method;
+    let supported = error["data"]["supported"].as_array().cloned();
+    conduct.versioning.refusal = supported.map(|supported| Refusal { method, supported, mark: judge.mark });
 }
