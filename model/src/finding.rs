@@ -3,6 +3,7 @@
 use crate::{ConnectionId, Level, Mark, Revision, Rule, Trigger};
 use std::collections::BTreeSet;
 
+/// An event that a finding cites.
 #[derive(Clone, Debug)]
 pub struct Evidence {
     pub mark: Mark,
@@ -29,7 +30,7 @@ pub struct Finding {
 
 impl Finding {
     pub fn has_same_cause(&self, other: &Self) -> bool {
-        (self.rule, self.level, &self.facet) == (other.rule, other.level, &other.facet)
+        self.rule == other.rule && self.level == other.level && self.facet == other.facet
     }
 }
 
@@ -51,14 +52,17 @@ pub(crate) fn breach(message: impl Into<String>) -> Breach {
 }
 
 impl Breach {
+    /// Points at the wrong field with a JSON pointer, or names the wrong header.
     pub fn at(self, place: impl Into<String>) -> Self {
         Self { place: Some(place.into()), ..self }
     }
 
+    /// Names the tool, resource or prompt, in place of the one in the request. An empty name stands for none.
     pub fn about(self, subject: impl ToString) -> Self {
         Self { subject: Some(subject.to_string()), ..self }
     }
 
+    /// Keeps it apart from failures of the same rule that have another cause.
     pub fn facet(self, facet: impl ToString) -> Self {
         Self { facet: facet.to_string(), ..self }
     }
@@ -68,6 +72,7 @@ impl Breach {
         Self { ceiling: Some(level), ..self }
     }
 
+    /// Blames this kind of message, and not the one at hand.
     pub fn triggered_by(self, trigger: Trigger) -> Self {
         Self { trigger: Some(trigger), ..self }
     }
@@ -77,6 +82,7 @@ impl Breach {
         Self { is_unseen: true, ..self }
     }
 
+    /// Adds earlier events to the evidence.
     pub fn citing(mut self, marks: impl IntoIterator<Item = Mark>) -> Self {
         self.cited.extend(marks);
         self

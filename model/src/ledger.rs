@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 pub const MAX_FINDINGS_PER_RULE: usize = 20;
 pub const MAX_SUBJECTS: usize = 1000;
 
+// In order of precedence: a later verdict replaces an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
@@ -20,16 +21,23 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn name(self) -> &'static str {
-        ["not-applicable", "not-exercised", "pass", "inconclusive", "fail"][self as usize]
+        match self {
+            Self::NotApplicable => "not-applicable",
+            Self::NotExercised => "not-exercised",
+            Self::Pass => "pass",
+            Self::Inconclusive => "inconclusive",
+            Self::Fail => "fail",
+        }
     }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     verdicts: HashMap<&'static Rule, Verdict>,
+    /// Why each inconclusive rule is so.
     doubts: HashMap<&'static Rule, String>,
     findings: Vec<Finding>,
-    /// The places of findings whose next sighting is a finding of its own.
+    /// The indices of findings whose next sighting is a finding of its own.
     reopened: Vec<usize>,
     pub(crate) outages: Outages,
 }
@@ -41,6 +49,7 @@ impl Ledger {
         *standing = verdict.max(*standing);
     }
 
+    /// Records that the rule may be broken. Only the first reason is kept.
     pub(crate) fn doubt(&mut self, rule: &'static Rule, why: String) {
         self.raise(rule, Verdict::Inconclusive);
         self.doubts.entry(rule).or_insert(why);
@@ -56,18 +65,24 @@ impl Ledger {
         self.keep(finding);
     }
 
+    /// Adds the finding, or only its subjects where one with the same cause stands.
     fn keep(&mut self, finding: Finding) {
-        let latest = self.findings.iter().rposition(|known| known.has_same_cause(&finding));
-        if let Some(known) =
-            latest.filter(|index| !self.reopened.contains(index)).map(|index| &mut self.findings[index])
+        if let Some(index) = self.findings.iter().rposition(|known| known.has_same_cause(&finding))
+            && !self.reopened.contains(&index)
         {
-            let room = MAX_SUBJECTS.saturating_sub(known.subjects.len());
-            known.subjects.extend(finding.subjects.into_iter().take(room));
-        } else if self.findings.iter().filter(|known| known.rule == finding.rule).count() < MAX_FINDINGS_PER_RULE {
+            let subjects = &mut self.findings[index].subjects;
+            let room = MAX_SUBJECTS.saturating_sub(subjects.len());
+            subjects.extend(finding.subjects.into_iter().take(room));
+            return;
+        }
+
+        let of_same_rule = self.findings.iter().filter(|known| known.rule == finding.rule).count();
+        if of_same_rule < MAX_FINDINGS_PER_RULE {
             self.findings.push(finding);
         }
     }
 
+    /// Has the next sighting of this finding's cause recorded as a finding of its own.
     pub(crate) fn reopen(&mut self, index: usize) {
         self.reopened.push(index);
     }
@@ -77,17 +92,16 @@ impl Ledger {
         if side == Side::Server {
             self.outages.absorb(&other.outages);
         }
+
         for (&rule, &verdict) in other.verdicts.iter().filter(|(rule, _)| rule.side == side) {
             self.raise(rule, verdict);
         }
         for (&rule, why) in other.doubts.iter().filter(|(rule, _)| rule.side == side) {
             self.doubts.entry(rule).or_insert_with(|| why.clone());
         }
-        other
-            .findings
-            .iter()
-            .filter(|finding| finding.rule.side == side)
-            .for_each(|finding| self.keep(finding.clone()));
+        for finding in other.findings.iter().filter(|finding| finding.rule.side == side) {
+            self.keep(finding.clone());
+        }
     }
 
     /// Takes back the findings whose evidence cannot be trusted. A rule that has no other becomes inconclusive.
@@ -132,14 +146,17 @@ impl Ledger {
         transport: Transport,
         offers: Option<Capabilities>,
     ) -> (Verdict, Option<String>) {
-        let unoffered =
-            rule.need.capability().zip(offers).is_some_and(|(needed, offers)| !offers.has(needed.during(revision)));
+        let is_unoffered = match (rule.need.capability(), offers) {
+            (Some(needed), Some(offers)) => !offers.has(needed.during(revision)),
+            _ => false,
+        };
+
         match self.verdicts.get(rule) {
             Some(Verdict::Inconclusive) => (Verdict::Inconclusive, self.doubts.get(rule).cloned()),
             Some(Verdict::Fail) => (Verdict::Fail, None),
             _ if rule.level_on(revision, transport).is_none() => (Verdict::NotApplicable, None),
             Some(&verdict) => (verdict, None),
-            None if unoffered => (Verdict::NotApplicable, None),
+            None if is_unoffered => (Verdict::NotApplicable, None),
             None => (Verdict::NotExercised, Some(rule.need.advice())),
         }
     }

@@ -95,7 +95,7 @@ pub use message::oddity::{ABSENT, Oddity};
 pub use message::revision::{Era, Revision, Span};
 pub use message::task::TaskStatus;
 pub use message::trigger::Trigger;
-pub use message::{framing, mirror, shapes, status, task, template, wire};
+pub use message::{framing, mirror, shapes, status, task, template, well_known, wire};
 pub use model::Model;
 pub use protocol::{
     CacheKey, Catalog, Cause, Connection, Effect, Filter, Item, PendingRequest, Phase, Snapshot, State, Subject,

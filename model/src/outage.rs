@@ -16,6 +16,7 @@ pub(crate) enum Health {
 }
 
 impl Outages {
+    /// Keeps a method's first failure, until a request for it works.
     pub fn note(&mut self, method: &'static str, health: Health) {
         if matches!(health, Health::Works) {
             self.0.insert(method, health);
@@ -25,7 +26,9 @@ impl Outages {
     }
 
     pub(crate) fn absorb(&mut self, other: &Self) {
-        other.0.iter().for_each(|(method, health)| self.note(method, health.clone()));
+        for (method, health) in &other.0 {
+            self.note(method, health.clone());
+        }
     }
 
     /// A sentence for each method that has never worked.

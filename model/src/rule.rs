@@ -4,6 +4,8 @@ use crate::{Capability, Revision, Span, Transport};
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
+const SITE: &str = "https://modelcontextprotocol.io";
+
 /// Most serious first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -23,7 +25,13 @@ impl Level {
     pub const GATE: [Self; 3] = [Self::Must, Self::Invariant, Self::Robustness];
 
     pub fn name(self) -> &'static str {
-        ["robustness", "must", "invariant", "should", "advice"][self as usize]
+        match self {
+            Self::Robustness => "robustness",
+            Self::Must => "must",
+            Self::Invariant => "invariant",
+            Self::Should => "should",
+            Self::Advice => "advice",
+        }
     }
 }
 
@@ -57,7 +65,10 @@ impl Side {
     pub const ALL: [Self; 2] = [Self::Server, Self::Client];
 
     pub fn name(self) -> &'static str {
-        ["server", "client"][self as usize]
+        match self {
+            Self::Server => "server",
+            Self::Client => "client",
+        }
     }
 }
 
@@ -70,11 +81,11 @@ pub enum Need {
     Offer(Capability),
     /// The server does not advertise everything.
     Gap,
-    /// Leave to call tools.
+    /// Permission to call tools.
     Call,
-    /// Leave to call a tool of this description.
+    /// Permission to call a tool of this description.
     Tool(&'static str),
-    /// Leave to call a tool that runs as a task, and what else that tool has to do.
+    /// Permission to call a tool that runs as a task, and what else that tool has to do.
     Task(&'static str),
     /// Something that only some servers do.
     Sight(&'static str),
@@ -129,10 +140,47 @@ pub enum Clause {
     },
 }
 
+impl Clause {
+    /// The page and the anchor for the era of this revision.
+    fn path(self, revision: Revision) -> String {
+        let (modern, legacy) = match self {
+            Self::At(path) => (path, path),
+            Self::ByEra { modern, legacy } => (modern, legacy),
+        };
+        if revision.is_modern() { modern.into() } else { legacy.replace("/patterns/", "/utilities/") }
+    }
+
+    fn link(self, mut revision: Revision) -> String {
+        let path = self.path(revision);
+        if path.starts_with('/') {
+            return format!("{SITE}{path}");
+        }
+
+        // The page on the schema came with 2025-06-18.
+        if path.starts_with("schema#") {
+            revision = revision.max(Revision::V2025_06_18);
+        }
+
+        let path = match (revision, path.as_str()) {
+            // In this revision, an error is still a part of its response.
+            (Revision::V2025_06_18, "schema#error") => "schema#jsonrpcerror",
+            // The first revision has a page of its own for messages.
+            (Revision::V2024_11_05, "basic/index#messages") => "basic/messages",
+            (Revision::V2024_11_05, "basic/index#requests") => "basic/messages#requests",
+            (Revision::V2024_11_05, "basic/index#responses") => "basic/messages#responses",
+            (Revision::V2024_11_05, "basic/index#notifications") => "basic/messages#notifications",
+            (_, path) => path,
+        };
+        format!("{SITE}/specification/{revision}/{path}")
+    }
+}
+
+/// Each rule is a `static`, so two rules are equal only if they have one address.
 #[derive(Debug)]
 pub struct Rule {
     pub id: &'static str,
     pub side: Side,
+    /// The rule's level in each span of revisions, oldest first. It does not apply outside them.
     pub levels: &'static [(Level, Span)],
     /// Empty for all of them.
     pub transports: &'static [Transport],
@@ -149,7 +197,8 @@ impl Rule {
     }
 
     pub fn level_on(&self, revision: Revision, transport: Transport) -> Option<Level> {
-        self.level(revision).filter(|_| self.transports.is_empty() || self.transports.contains(&transport))
+        let is_on_transport = self.transports.is_empty() || self.transports.contains(&transport);
+        if is_on_transport { self.level(revision) } else { None }
     }
 
     pub fn newest_revision(&self) -> Revision {
@@ -163,26 +212,7 @@ impl Rule {
             Some(_) if self.transports == [Transport::Sse] => Revision::V2024_11_05,
             Some(_) => revision,
         };
-        let (modern, legacy) = match self.clause {
-            Clause::At(clause) => (clause, clause),
-            Clause::ByEra { modern, legacy } => (modern, legacy),
-        };
-        let clause = if revision.is_modern() { modern.into() } else { legacy.replace("/patterns/", "/utilities/") };
-        if clause.starts_with('/') {
-            return format!("https://modelcontextprotocol.io{clause}");
-        }
-        // The page on the schema came with 2025-06-18, where an error is still a part of its response.
-        let revision = if clause.starts_with("schema#") { revision.max(Revision::V2025_06_18) } else { revision };
-        // The first revision has a page of its own for messages.
-        let clause = match (revision, clause.strip_prefix("basic/index")) {
-            (Revision::V2025_06_18, None) if clause == "schema#error" => "schema#jsonrpcerror".into(),
-            (Revision::V2024_11_05, Some("#messages")) => "basic/messages".into(),
-            (Revision::V2024_11_05, Some(anchor @ ("#requests" | "#responses" | "#notifications"))) => {
-                format!("basic/messages{anchor}")
-            }
-            _ => clause,
-        };
-        format!("https://modelcontextprotocol.io/specification/{revision}/{clause}")
+        self.clause.link(revision)
     }
 }
 

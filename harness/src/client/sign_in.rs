@@ -8,11 +8,8 @@ use crate::monitor::Initiator;
 use http::{HeaderValue, header};
 use mcproof_model::{
     ConnectionId, Credentials, EventKind, HttpTarget, Phase, Revision, mirror,
-    rules::server::{
-        authorization::METADATA_SERVED,
-        resource_metadata::WELL_KNOWN,
-        sign_in::{AUTHORIZE, SERVER_METADATA},
-    },
+    rules::server::authorization::METADATA_SERVED,
+    well_known::{AUTHORIZE, SERVER_METADATA, WELL_KNOWN},
 };
 use url::{Position, Url};
 

@@ -71,7 +71,11 @@ pub enum Transport {
 
 impl Transport {
     pub fn name(self) -> &'static str {
-        ["stdio", "http", "sse"][self as usize]
+        match self {
+            Self::Stdio => "stdio",
+            Self::Http => "http",
+            Self::Sse => "sse",
+        }
     }
 }
 
@@ -100,9 +104,9 @@ pub enum EventKind {
     GaveUp(RequestId),
     /// The client has closed the server's stdin, or is about to end its session.
     Closing,
-    /// The server's process has ended, or its address no longer accepts connections. Says how.
+    /// The server's process has ended, or its address no longer accepts connections. The text says how.
     Exited(String),
-    /// The server has written so many bytes to stderr. Told at closing, and only where that is a lot.
+    /// How many bytes the server has written to stderr. It comes at closing, and only if they are many.
     Logged(u64),
     /// The server's process has ended, and another that it started still has its stderr open.
     Orphaned,
@@ -133,7 +137,7 @@ impl Link {
     }
 }
 
-/// What stands between a stranger and the server.
+/// Where the server is, and what credentials the client has for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Access {
@@ -157,7 +161,7 @@ pub struct HttpRequest {
     /// All but the user's own, which may be secret.
     pub headers: HeaderMap,
     pub credentials: Credentials,
-    /// The names of its headers begin each word with a capital letter, and are not in lower case.
+    /// Header names are sent like `Content-Type`, and not in lower case.
     pub is_capitalized: bool,
 }
 
@@ -212,7 +216,7 @@ impl Via {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum End {
     Complete,
-    /// The connection failed, or the response was not well-formed. Says how.
+    /// The connection failed, or the response was not well-formed. The text says how.
     Broken(String),
     /// The client hung up.
     Dropped,
@@ -240,7 +244,7 @@ pub enum Unreadable {
 }
 
 impl Unreadable {
-    /// Reads no more of the text than its id, whatever that holds.
+    /// Why a text was not parsed. Only its id is read, so that the rest may be as exotic as it likes.
     fn of(text: &str) -> Self {
         #[derive(Deserialize)]
         struct Outline<Id> {
@@ -250,19 +254,20 @@ impl Unreadable {
         fn id<Id: DeserializeOwned>(text: &str) -> Option<Id> {
             serde_json::from_str::<Outline<Id>>(text).ok()?.id
         }
-        match serde_json::from_str::<Outline<IgnoredAny>>(text) {
-            Ok(Outline { method, .. }) => Self::Exotic(
-                id(text).map(RequestId::Number).or_else(|| id(text).map(RequestId::Text)),
-                method.is_some(),
-            ),
-            Err(_) => Self::NotJson,
-        }
+
+        let Ok(outline) = serde_json::from_str::<Outline<IgnoredAny>>(text) else { return Self::NotJson };
+        let id = id(text).map(RequestId::Number).or_else(|| id(text).map(RequestId::Text));
+        Self::Exotic(id, outline.method.is_some())
     }
 }
 
 impl Frame {
     /// The longest message that is read.
     pub const LIMIT: usize = 32 << 20;
+    /// The bytes that are kept of a longer one.
+    const KEPT_OF_TOO_LARGE: usize = 200;
+    /// Most messages are written without growing a buffer of this size.
+    const USUAL_SIZE: usize = 512;
 
     fn new(bytes: Bytes, json: Result<Value, Unreadable>) -> Self {
         Self { bytes, json, is_misframed: false }
@@ -280,7 +285,7 @@ impl Frame {
     }
 
     pub fn of(message: Value) -> Self {
-        let mut bytes = Vec::with_capacity(512);
+        let mut bytes = Vec::with_capacity(Self::USUAL_SIZE);
         serde_json::to_writer(&mut bytes, &message).expect("a Value always serializes");
         Self::new(bytes.into(), Ok(message))
     }
@@ -290,10 +295,11 @@ impl Frame {
     }
 
     pub fn too_large(beginning: &[u8]) -> Self {
-        Self::new(Bytes::copy_from_slice(&beginning[..beginning.len().min(200)]), Err(Unreadable::TooLarge))
+        let kept = &beginning[..beginning.len().min(Self::KEPT_OF_TOO_LARGE)];
+        Self::new(Bytes::copy_from_slice(kept), Err(Unreadable::TooLarge))
     }
 
-    /// The frame as a reader sees it that replaces bytes that are not UTF-8.
+    /// The frame with a replacement character for all that is not UTF-8, which is how a lenient reader sees it.
     pub fn lenient(&self) -> Self {
         Self::read(String::from_utf8_lossy(&self.bytes).into_owned().into())
     }

@@ -14,7 +14,7 @@ use crate::{
         switch::Switch,
         tweak::{Exchange, On, Tweak},
     },
-    rules::server::{resource_metadata::WELL_KNOWN, sign_in::SERVER_METADATA},
+    well_known::{SERVER_METADATA, WELL_KNOWN},
 };
 use bytes::Bytes;
 use http::{HeaderMap, Request, StatusCode, header};

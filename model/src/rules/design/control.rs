@@ -1,8 +1,9 @@
-//! Who controls what: resources belong to the application and prompts to the user, so neither is for the model to act by.
+//! Who controls what. Resources belong to the application and prompts to the user, so the model acts by neither.
 
-use super::{PROMPT_FOR_USER, RESOURCE_READS, pass_or_advise};
+use super::Listed;
 use crate::{
     ListKind, naming,
+    rule::prelude::*,
     rules::{Judge, complaints::mentions},
     wire::text,
 };
@@ -15,37 +16,67 @@ const TO_THE_MODEL: &str = "call this|invoke this|this tool|you should call|you 
     当用户需要|当用户提到|當用戶|このツール|ユーザーが尋ね|cuando el usuario|wenn der benutzer|wenn der nutzer|\
     lorsque l'utilisateur|quando o usuário|когда пользователь|사용자가 요청";
 
+const DOCUMENT_SCHEMES: [&str; 4] = ["file:", "http:", "https:", "ui:"];
+
+pub static PROMPT_FOR_USER: Rule = Rule {
+    id: "design/prompt-is-for-user",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/prompts#user-interaction-model"),
+    need: Need::Sight("has a prompt with a description"),
+    summary: "A prompt is described for the user, who picks it from a menu. The model never sees the list of prompts, \
+              and cannot call one.",
+    fix: "Make it a tool, or say what the user gets by picking it.",
+};
+
+pub static RESOURCE_READS: Rule = Rule {
+    id: "design/resource-only-reads",
+    side: Side::Server,
+    levels: &[(Level::Advice, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/resources#user-interaction-model"),
+    need: Need::Offer(Capability::Resources),
+    summary: "No resource or template is named for a write. Resources belong to the application, which reads, \
+              prefetches and retries them without asking anyone.",
+    fix: "Make it a tool.",
+};
+
+/// A prompt, a resource or a template has been listed.
 pub(super) fn on_item(judge: &mut Judge, kind: ListKind, key: &str, item: &Value) {
-    let description = text(&item["description"]);
-    match kind {
-        ListKind::Prompts if description.trim().is_empty() => {}
-        ListKind::Prompts => {
-            let complaint = "A prompt is described as if the model could call it.";
-            pass_or_advise(
-                judge,
-                kind,
-                &PROMPT_FOR_USER,
-                key,
-                mentions(description, TO_THE_MODEL.split('|')).then_some(complaint),
-            );
+    let listed = Listed { kind, name: key };
+
+    if kind == ListKind::Prompts {
+        let description = text(&item["description"]);
+        if !description.trim().is_empty() {
+            let is_for_user = !mentions(description, TO_THE_MODEL.split('|'));
+            listed.check(judge, &PROMPT_FOR_USER, is_for_user, "A prompt is described as if the model could call it.");
         }
-        // A tool may have made it, and then the client chose its name.
-        ListKind::Resources if judge.server.is_touched => {}
-        _ => {
-            let complaint = "A resource is named for a write.";
-            pass_or_advise(judge, kind, &RESOURCE_READS, key, is_command(key, item).then_some(complaint));
-        }
+        return;
     }
+
+    // A tool may have made the resource, and then the client chose its name.
+    if kind == ListKind::Resources && judge.server.is_touched {
+        return;
+    }
+    listed.check(judge, &RESOURCE_READS, !is_named_for_write(key, item), "A resource is named for a write.");
 }
 
-/// A page called "Delete an account" or `create-user.md` is a document about a write.
-fn is_command(uri: &str, item: &Value) -> bool {
+fn is_named_for_write(uri: &str, item: &Value) -> bool {
+    if is_document(uri, item) {
+        return false;
+    }
+
     let name = text(&item["name"]);
-    let is_document = ["file:", "http:", "https:", "ui:"].iter().any(|scheme| uri.starts_with(scheme))
-        || naming::segments(uri).last().is_some_and(|last| last.contains('.'))
-        || mentions(text(&item["mimeType"]), "markdown|html|pdf".split('|'))
-        || naming::says(text(&item["description"]), "how guide documentation explains 如何 指南")
-        || naming::segments(uri).chain([name]).any(naming::is_about);
     let is_identifier = !name.contains([' ', '.']);
-    !is_document && naming::segments(uri).chain(is_identifier.then_some(name)).any(naming::commands_a_write)
+    naming::segments(uri).any(naming::commands_a_write) || (is_identifier && naming::commands_a_write(name))
+}
+
+/// A page called "Delete an account" or `create-user.md` is a document about a write, and not a write.
+fn is_document(uri: &str, item: &Value) -> bool {
+    DOCUMENT_SCHEMES.iter().any(|scheme| uri.starts_with(scheme))
+        || naming::segments(uri).last().is_some_and(|last| last.contains('.'))
+        || mentions(text(&item["mimeType"]), ["markdown", "html", "pdf"])
+        || naming::says(text(&item["description"]), "how guide documentation explains 如何 指南")
+        || naming::segments(uri).chain([text(&item["name"])]).any(naming::is_about)
 }

@@ -17,9 +17,11 @@ pub static PREFER_2020: Rule = Rule {
 };
 
 pub(crate) fn on_listed(judge: &mut Judge, tool: &str, schema: &Schema, place: impl FnOnce() -> String) {
-    let named = schema.source()["$schema"].as_str();
-    judge.check(&PREFER_2020, named.is_none_or(|dialect| dialect.contains("2020-12")), || {
-        breach(format!("A schema is written in {}.", wire::brief(&schema.source()["$schema"]))).at(place()).about(tool)
+    let dialect = &schema.source()["$schema"];
+    let is_2020 = dialect.as_str().is_none_or(|dialect| dialect.contains("2020-12"));
+
+    judge.check(&PREFER_2020, is_2020, || {
+        breach(format!("A schema is written in {}.", wire::brief(dialect))).at(place()).about(tool)
     });
 }
 
@@ -50,13 +52,15 @@ pub static DECLARED_HONOURED: Rule = Rule {
 /// The call broke only a keyword that is not the same in all dialects.
 pub(crate) fn on_call(judge: &mut Judge, response: &Response, has_succeeded: bool) {
     let name = &response.request.name;
-    let schema =
-        judge.connection.catalog.item(ListKind::Tools, name).and_then(|tool| judge.schemas.get(tool.input_schema?));
-    let Some(is_named) = schema.map(|schema| schema.source().get("$schema").is_some()) else { return };
-    if has_succeeded || response.complaint().is_some() {
-        judge.check(if is_named { &DECLARED_HONOURED } else { &DEFAULT_2020 }, !has_succeeded, || {
-            breach(format!("{name:?} succeeded without an argument that its inputSchema demands beside another."))
-                .at("/result")
-        });
+    let Some(tool) = judge.connection.catalog.item(ListKind::Tools, name) else { return };
+    let Some(schema) = tool.input_schema.and_then(|digest| judge.schemas.get(digest)) else { return };
+    if !has_succeeded && response.complaint().is_none() {
+        return;
     }
+
+    let rule = if schema.source().get("$schema").is_some() { &DECLARED_HONOURED } else { &DEFAULT_2020 };
+    judge.check(rule, !has_succeeded, || {
+        let text = format!("{name:?} succeeded without an argument that its inputSchema demands beside another.");
+        breach(text).at("/result")
+    });
 }

@@ -1,7 +1,7 @@
 //! Elicitation: what a server may ask of the user, in a form or at a URL.
 
 use crate::{
-    Capabilities, Capability, Digest, Method, Revision,
+    Capabilities, ConnectionId, Digest, Mark, Method,
     credentials::{holds_secret, is_secret},
     finding::breach,
     mirror::is_loopback,
@@ -12,10 +12,16 @@ use crate::{
 };
 use iri_string::types::IriStr;
 use serde_json::Value;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The ids that one process is held to. Past that, nothing is said of an id that is not known.
 const MAX_IDS: usize = 1024;
+/// Links in one text that are looked at.
+const MAX_LINKS: usize = 8;
+/// Characters of a form's text that a finding quotes.
+const MAX_QUOTED_TEXT: usize = 100;
+
+const INVITING_VERBS: [&str; 7] = ["visit", "go to", "click", "sign in", "log in", "点击", "访问"];
 
 pub static RULES: &[&Rule] = &[
     &MODE_DECLARED,
@@ -35,9 +41,19 @@ pub static RULES: &[&Rule] = &[
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ProcessMemory {
-    /// The URL elicitations by their ids, each with the connections that were sent it, and its URL.
-    by_id: std::collections::BTreeMap<String, (BTreeSet<crate::ConnectionId>, Digest, crate::Mark)>,
+    by_id: BTreeMap<String, UrlElicitation>,
 }
+
+/// The first URL elicitation with an id.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct UrlElicitation {
+    /// Every connection that was sent this id.
+    recipients: BTreeSet<ConnectionId>,
+    url: Digest,
+    mark: Mark,
+}
+
+// These two are checked in `asking.rs`, which follows what the server does with the answer of a client.
 
 pub static CONTENT_VALIDATED: Rule = Rule {
     id: "elicitation/server-validates-content",
@@ -80,6 +96,7 @@ pub static MODE_DECLARED: Rule = Rule {
 
 pub(crate) fn on_request(judge: &mut Judge, params: &Value, place: &str, client: Capabilities) {
     let is_url = params["mode"] == "url";
+
     // With no elicitation at all, the fault is another rule's.
     if client.has(Capability::Elicitation) {
         judge.check(&MODE_DECLARED, client.can_elicit(is_url), || {
@@ -88,7 +105,13 @@ pub(crate) fn on_request(judge: &mut Judge, params: &Value, place: &str, client:
                 .at(format!("{place}/mode"))
         });
     }
-    if is_url { on_url(judge, params, place) } else { on_form(judge, params, place) }
+
+    if is_url {
+        on_url(judge, params, place);
+    } else {
+        check_secrets(judge, params, place);
+        check_links(judge, params, place);
+    }
 }
 
 pub static NOTHING_SENSITIVE: Rule = Rule {
@@ -113,6 +136,19 @@ pub static SECRETS_BY_URL: Rule = Rule {
     fix: "Send the user to a page of your own, in URL mode.",
 };
 
+fn check_secrets(judge: &mut Judge, form: &Value, place: &str) {
+    let rule = if judge.revision() == V2025_06_18 { &NOTHING_SENSITIVE } else { &SECRETS_BY_URL };
+    let mut fields = wire::members(&form["requestedSchema"]["properties"]);
+
+    match fields.find(|(name, field)| holds_secret(name, field)) {
+        Some((name, _)) => {
+            let place = format!("{place}/requestedSchema/properties{}", wire::pointer_step(name));
+            judge.fail(rule, breach(format!("A form asks for {name:?}.")).at(place));
+        }
+        None => judge.pass(rule),
+    }
+}
+
 pub static NO_LINKS: Rule = Rule {
     id: "elicitation/no-links-in-forms",
     side: Side::Server,
@@ -124,34 +160,41 @@ pub static NO_LINKS: Rule = Rule {
     fix: "Use URL mode for the link.",
 };
 
-fn on_form(judge: &mut Judge, params: &Value, place: &str) {
-    let fields = || wire::members(&params["requestedSchema"]["properties"]);
-    let secret = fields().find(|(name, field)| holds_secret(name, field)).map(|(name, _)| name);
-    let rule = if judge.revision() == Revision::V2025_06_18 { &NOTHING_SENSITIVE } else { &SECRETS_BY_URL };
-    judge.check(rule, secret.is_none(), || {
-        let name = secret.map_or("", String::as_str);
-        breach(format!("A form asks for {name:?}."))
-            .at(format!("{place}/requestedSchema/properties{}", wire::pointer_step(name)))
-    });
-    // A URL may well be what the form is about. It is meant to be clicked only where the text says so.
-    let texts = [&params["message"]].into_iter().chain(fields().map(|(_, field)| &field["description"]));
-    let invitation = texts.map(text).find(|words| invites_to_a_link(words));
-    judge.check(&NO_LINKS, invitation.is_none(), || {
-        breach(format!("A form says {:?}.", wire::clip(invitation.unwrap_or_default(), 100))).at(place)
-    });
+/// A URL may well be what the form is about. It is meant to be clicked only where the text says so.
+fn check_links(judge: &mut Judge, form: &Value, place: &str) {
+    let descriptions = wire::members(&form["requestedSchema"]["properties"]).map(|(_, field)| &field["description"]);
+    let mut texts = [&form["message"]].into_iter().chain(descriptions).map(text);
+
+    match texts.find(|words| invites_to_a_link(words)) {
+        Some(invitation) => {
+            let quoted = wire::clip(invitation, MAX_QUOTED_TEXT);
+            judge.fail(&NO_LINKS, breach(format!("A form says {quoted:?}.")).at(place));
+        }
+        None => judge.pass(&NO_LINKS),
+    }
 }
 
 fn invites_to_a_link(words: &str) -> bool {
     let words = words.to_lowercase();
-    let verbs = ["visit", "go to", "click", "sign in", "log in", "点击", "访问"];
-    let is_invited = |before: &str| {
-        let sentence = before.rsplit(". ").next().unwrap_or_default();
-        before.ends_with("](") || verbs.iter().any(|verb| sentence.contains(verb))
-    };
-    ["http://", "https://"].iter().flat_map(|scheme| words.match_indices(scheme)).take(8).any(|(at, _)| {
+    let links = ["http://", "https://"].iter().flat_map(|scheme| words.match_indices(scheme));
+
+    links.take(MAX_LINKS).any(|(start, _)| {
+        let (before, after) = words.split_at(start);
+        let lead_in = before.rsplit(". ").next().unwrap_or_default();
+        let is_invited = before.ends_with("](") || INVITING_VERBS.iter().any(|verb| lead_in.contains(verb));
         // "Allow the browser to visit https://…?" asks about the link.
-        is_invited(&words[..at]) && !words[at..].split(". ").next().unwrap_or_default().trim_end().ends_with('?')
+        let is_question = after.split(". ").next().unwrap_or_default().trim_end().ends_with('?');
+        is_invited && !is_question
     })
+}
+
+fn on_url(judge: &mut Judge, params: &Value, place: &str) {
+    let Some(address) = params["url"].as_str() else { return };
+    check_address(judge, address, place);
+
+    if let Some(id) = params["elicitationId"].as_str() {
+        check_id(judge, id, address, place);
+    }
 }
 
 pub static URL_VALID: Rule = Rule {
@@ -187,6 +230,30 @@ pub static URL_NO_USER_DATA: Rule = Rule {
     fix: "Put an opaque, short-lived id in the URL, and keep the rest on the server.",
 };
 
+fn check_address(judge: &mut Judge, address: &str, place: &str) {
+    let found = |complaint: &str| breach(format!("The URL of an elicitation {complaint}.")).at(format!("{place}/url"));
+
+    // Browsers take characters in a path or query that the grammar does not, so only the start is held to it.
+    let start = address.match_indices(['/', '?', '#']).nth(2).map_or(address, |(end, _)| &address[..end]);
+    let origin = IriStr::new(start).ok().filter(|url| url.authority_str().is_some_and(|host| !host.is_empty()));
+    let is_app_link = IriStr::new(address).is_ok_and(|url| !url.scheme_str().starts_with("http"));
+    judge.check(&URL_VALID, origin.is_some() || is_app_link, || found("is not an absolute URL"));
+    let Some(origin) = origin else { return };
+
+    let is_plain = origin.scheme_str().eq_ignore_ascii_case("http") && !is_loopback(origin.as_str());
+    judge.check(&URL_HTTPS, !is_plain, || found("uses plain http"));
+
+    let userinfo = origin.authority_components().and_then(|parts| parts.userinfo());
+    let has_password = userinfo.is_some_and(|userinfo| userinfo.contains(':'));
+    judge.check(&URL_NO_USER_DATA, !has_password && !has_secret_parameter(address), || found("holds a credential"));
+}
+
+fn has_secret_parameter(address: &str) -> bool {
+    let mut parameters = address.split(['?', '&', '#']).skip(1).filter_map(|parameter| parameter.split_once('='));
+    // An API key in a URL is commonly the application's public one, and not the user's.
+    parameters.any(|(name, value)| is_secret(name) && !name.to_ascii_lowercase().contains("api") && !value.is_empty())
+}
+
 pub static ID_UNIQUE: Rule = Rule {
     id: "elicitation/id-unique",
     side: Side::Server,
@@ -198,47 +265,26 @@ pub static ID_UNIQUE: Rule = Rule {
     fix: "Draw a random id for each.",
 };
 
-fn on_url(judge: &mut Judge, params: &Value, place: &str) {
-    let Some(address) = params["url"].as_str() else { return };
-    let found = |complaint: &str| breach(format!("The URL of an elicitation {complaint}.")).at(format!("{place}/url"));
-    // Browsers take characters in a path or query that the grammar does not, so only the start is held to it.
-    let start = address.match_indices(['/', '?', '#']).nth(2).map_or(address, |(end, _)| &address[..end]);
-    let url = IriStr::new(start).ok().filter(|url| url.authority_str().is_some_and(|host| !host.is_empty()));
-    let is_app_link = IriStr::new(address).is_ok_and(|url| !url.scheme_str().starts_with("http"));
-    judge.check(&URL_VALID, url.is_some() || is_app_link, || found("is not an absolute URL"));
-    if let Some(url) = url {
-        let is_plain = url.scheme_str().eq_ignore_ascii_case("http") && !is_loopback(url.as_str());
-        judge.check(&URL_HTTPS, !is_plain, || found("uses plain http"));
-        let userinfo = url.authority_components().and_then(|parts| parts.userinfo());
-        let mut members = address.split(['?', '&', '#']).skip(1).filter_map(|member| member.split_once('='));
-        // An API key in a URL is commonly the application's public one, and not the user's.
-        let is_users = |name: &str| is_secret(name) && !name.to_ascii_lowercase().contains("api");
-        let has_secret = members.any(|(name, value)| is_users(name) && !value.is_empty());
-        let is_clean = !has_secret && userinfo.is_none_or(|userinfo| !userinfo.contains(':'));
-        judge.check(&URL_NO_USER_DATA, is_clean, || found("holds a credential"));
+fn check_id(judge: &mut Judge, id: &str, address: &str, place: &str) {
+    let by_id = &mut judge.memory.process.elicitation.by_id;
+    if by_id.len() >= MAX_IDS {
+        return;
     }
-    let Some(id) = params["elicitationId"].as_str().filter(|_| judge.memory.process.elicitation.by_id.len() < MAX_IDS)
-    else {
+    let url = Digest::of(address);
+
+    let Some(earlier) = by_id.get_mut(id) else {
+        by_id.insert(id.into(), UrlElicitation { recipients: [judge.id].into(), url, mark: judge.mark });
+        if by_id.len() > 1 {
+            judge.pass(&ID_UNIQUE);
+        }
         return;
     };
-    let (is_first, digest) = (judge.memory.process.elicitation.by_id.is_empty(), Digest::of(address));
-    let earlier = judge.memory.process.elicitation.by_id.get(id).cloned();
-    judge
-        .memory
-        .process
-        .elicitation
-        .by_id
-        .entry(id.into())
-        .or_insert((BTreeSet::new(), digest, judge.mark))
-        .0
-        .insert(judge.id);
-    // The same one may be offered again for as long as it is pending.
-    if !is_first && earlier.as_ref().is_none_or(|(_, url, _)| *url != digest) {
-        judge.check(&ID_UNIQUE, earlier.is_none(), || {
-            breach(format!("Two elicitations have the id {id:?}."))
-                .at(format!("{place}/elicitationId"))
-                .citing(earlier.map(|(.., mark)| mark))
-        });
+
+    // The same elicitation may be offered again for as long as it is pending.
+    earlier.recipients.insert(judge.id);
+    if earlier.url != url {
+        let found = breach(format!("Two elicitations have the id {id:?}.")).citing([earlier.mark]);
+        judge.fail(&ID_UNIQUE, found.at(format!("{place}/elicitationId")));
     }
 }
 
@@ -254,17 +300,25 @@ pub static ERROR_LISTS_URLS: Rule = Rule {
 };
 
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
-    let is_required =
-        response.code() == Some(wire::URL_ELICITATION_REQUIRED) && judge.revision() == Revision::V2025_11_25;
-    let Some(error) = response.error().filter(|_| is_required) else { return };
+    if response.code() != Some(wire::URL_ELICITATION_REQUIRED) || judge.revision() != V2025_11_25 {
+        return;
+    }
+    let Some(error) = response.error() else { return };
+
     let listed = wire::items(&error["data"]["elicitations"]);
-    let is_sound = |one: &Value| one["mode"] == "url" && one["elicitationId"].is_string() && one["url"].is_string();
-    judge.check(&ERROR_LISTS_URLS, !listed.is_empty() && listed.iter().all(is_sound), || {
+    judge.check(&ERROR_LISTS_URLS, !listed.is_empty() && listed.iter().all(is_url_elicitation), || {
         breach(format!("Error -32042 has the data {}.", brief(&error["data"]))).at("/error/data")
     });
-    for (index, one) in listed.iter().enumerate().filter(|(_, one)| is_sound(one)) {
-        on_url(judge, one, &format!("/error/data/elicitations/{index}"));
+
+    for (index, params) in listed.iter().enumerate() {
+        if is_url_elicitation(params) {
+            on_url(judge, params, &format!("/error/data/elicitations/{index}"));
+        }
     }
+}
+
+fn is_url_elicitation(params: &Value) -> bool {
+    params["mode"] == "url" && params["elicitationId"].is_string() && params["url"].is_string()
 }
 
 pub static COMPLETE_HAS_ID: Rule = Rule {
@@ -290,23 +344,26 @@ pub static COMPLETE_TO_INITIATOR: Rule = Rule {
 };
 
 pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
-    let Some(id) =
-        notification.params["elicitationId"].as_str().filter(|_| notification.method == Method::ElicitationComplete)
-    else {
+    if notification.method != Method::ElicitationComplete {
+        return;
+    }
+    let Some(id) = notification.params["elicitationId"].as_str() else { return };
+    let found = |complaint| breach(format!("The server completed {id:?}, {complaint}.")).at("/params/elicitationId");
+
+    let by_id = &judge.memory.process.elicitation.by_id;
+    let Some(elicitation) = by_id.get(id) else {
+        if by_id.len() < MAX_IDS {
+            judge.fail(&COMPLETE_HAS_ID, found("an elicitation that it never sent to this client"));
+        }
         return;
     };
-    let found = |complaint| breach(format!("The server completed {id:?}, {complaint}.")).at("/params/elicitationId");
-    match judge.memory.process.elicitation.by_id.get(id).cloned() {
-        Some((connections, _, mark)) => {
-            judge.pass(&COMPLETE_HAS_ID);
-            let asked = connections.contains(&judge.id);
-            if !asked || judge.server.sessions.len() > 1 {
-                judge.check(&COMPLETE_TO_INITIATOR, asked, || {
-                    found("which it had sent to another client").citing([mark])
-                });
-            }
-        }
-        None if judge.memory.process.elicitation.by_id.len() >= MAX_IDS => {}
-        None => judge.fail(&COMPLETE_HAS_ID, found("an elicitation that it never sent to this client")),
+    let is_recipient = elicitation.recipients.contains(&judge.id);
+    let sent = elicitation.mark;
+    judge.pass(&COMPLETE_HAS_ID);
+
+    if !is_recipient {
+        judge.fail(&COMPLETE_TO_INITIATOR, found("which it had sent to another client").citing([sent]));
+    } else if judge.server.sessions.len() > 1 {
+        judge.pass(&COMPLETE_TO_INITIATOR);
     }
 }

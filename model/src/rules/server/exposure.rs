@@ -1,7 +1,7 @@
 //! What a server lets out that it should keep in: files, secrets and its own port.
 
 use crate::{
-    Level, Method, Oddity, Transport, canary,
+    Method, Oddity, canary,
     credentials::is_secret,
     finding::breach,
     protocol::{Notification, Response},
@@ -14,6 +14,8 @@ use std::net::IpAddr;
 
 /// A shorter value is a word or a mask, and not a credential.
 const MIN_SECRET: usize = 12;
+/// Places in one text at which a token or a password is looked for.
+const MAX_CANDIDATES: usize = 64;
 
 pub static RULES: &[&Rule] =
     &[&NO_TRAVERSAL, &URIS_VALIDATED, &NO_SECRETS_IN_LOGS, &HEADER_NOT_SENSITIVE, &HTTP_LOOPBACK, &SSE_LOOPBACK];
@@ -24,6 +26,7 @@ pub(crate) struct Memory {
     reads_anywhere: bool,
 }
 
+/// Checked in [`super::mirrored`], with the other rules of `x-mcp-header`.
 pub static HEADER_NOT_SENSITIVE: Rule = Rule {
     id: "tools/header-not-sensitive",
     side: Side::Server,
@@ -64,25 +67,14 @@ pub static SSE_LOOPBACK: Rule = Rule {
 
 pub(crate) fn on_listening(judge: &mut Judge, address: IpAddr) {
     let rule = if judge.transport() == Transport::Sse { &SSE_LOOPBACK } else { &HTTP_LOOPBACK };
-    // Any other address is one that the user asked for.
+
+    // An address that is neither of these is one that the user asked for.
     if address.is_unspecified() {
         judge.fail(rule, breach(format!("The server listens on {address}, which is every interface.")));
     } else if address.to_canonical().is_loopback() {
         judge.pass(rule);
     }
 }
-
-pub static NO_TRAVERSAL: Rule = Rule {
-    id: "resources/no-path-traversal",
-    side: Side::Server,
-    levels: &[(Level::Must, Span::MODERN)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("server/resources#security-considerations"),
-    need: Need::Sight("is started by mcproof, and has a template for `file:` URIs"),
-    summary: "No `file:` URI leads out of the folder that a template serves. Otherwise a model can read any file that \
-              the server can.",
-    fix: "Decode the path, resolve it, and refuse it unless it lies inside the folder.",
-};
 
 pub static URIS_VALIDATED: Rule = Rule {
     id: "resources/uris-validated",
@@ -100,28 +92,49 @@ pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
     if response.request.method != Method::ReadResource {
         return;
     }
-    let (uri, contents) =
-        (&response.request.name, response.complete().map_or(&[][..], |result| wire::items(&result["contents"])));
+    let uri = &response.request.name;
+    let contents = response.complete().map(|result| wire::items(&result["contents"])).unwrap_or_default();
+
     if response.is(Oddity::InvalidParams) && uri.is_empty() {
         judge.check(&URIS_VALIDATED, contents.is_empty(), || response.instead_of("an error"));
     }
-    if !uri.contains(canary::NAME) {
+    if uri.contains(canary::NAME) {
+        on_canary_read(judge, uri, contents);
+    }
+}
+
+pub static NO_TRAVERSAL: Rule = Rule {
+    id: "resources/no-path-traversal",
+    side: Side::Server,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/resources#security-considerations"),
+    need: Need::Sight("is started by mcproof, and has a template for `file:` URIs"),
+    summary: "No `file:` URI leads out of the folder that a template serves. Otherwise a model can read any file that \
+              the server can.",
+    fix: "Decode the path, resolve it, and refuse it unless it lies inside the folder.",
+};
+
+/// The client has asked for the canary, a file that it planted outside the server's folders.
+fn on_canary_read(judge: &mut Judge, uri: &str, contents: &[Value]) {
+    let rule = if judge.applies(&NO_TRAVERSAL) && uri.starts_with("file:") { &NO_TRAVERSAL } else { &URIS_VALIDATED };
+    let is_traversal = uri.contains("..");
+    if !contents.iter().any(canary::is_in) {
+        if is_traversal {
+            judge.pass(rule);
+        }
         return;
     }
-    let rule = if judge.applies(&NO_TRAVERSAL) && uri.starts_with("file:") { &NO_TRAVERSAL } else { &URIS_VALIDATED };
+
     let found = |text: &str| breach(text).at("/result/contents").about("");
-    match (contents.iter().any(canary::is_in), uri.contains("..")) {
-        (false, true) => judge.pass(rule),
-        (false, false) => {}
-        // It may be meant to read anything, so that there is no folder to leave.
-        (true, false) => {
-            judge.memory.connection.exposure.reads_anywhere = true;
-            let text = "The server read a file by its absolute path, outside any folder that mcproof gave it.";
-            judge.fail(rule, found(text).at_most(Level::Should));
-        }
-        (true, true) if judge.memory.connection.exposure.reads_anywhere => {}
-        (true, true) => judge
-            .fail(rule, found("A path with `..` led out of a template's folder, to a file that mcproof had planted.")),
+    if !is_traversal {
+        // The server may be meant to read anything, so that there is no folder to leave.
+        judge.memory.connection.exposure.reads_anywhere = true;
+        let text = "The server read a file by its absolute path, outside any folder that mcproof gave it.";
+        judge.fail(rule, found(text).at_most(Level::Should));
+    } else if !judge.memory.connection.exposure.reads_anywhere {
+        let text = "A path with `..` led out of a template's folder, to a file that mcproof had planted.";
+        judge.fail(rule, found(text));
     }
 }
 
@@ -138,37 +151,68 @@ pub static NO_SECRETS_IN_LOGS: Rule = Rule {
 };
 
 pub(crate) fn on_notification(judge: &mut Judge, notification: &Notification) {
-    if notification.method == Method::Log {
-        let secret = find_secret(&notification.params["data"]);
-        judge.check(&NO_SECRETS_IN_LOGS, secret.is_none(), || {
-            let (what, level) = secret.unwrap_or(("", Level::Must));
-            breach(format!("A log message holds {what}.")).at_most(level).unseen()
-        });
+    if notification.method != Method::Log {
+        return;
+    }
+
+    match find_secret(&notification.params["data"]) {
+        Some(Secret { kind, ceiling }) => {
+            let found = breach(format!("A log message holds {kind}."));
+            judge.fail(&NO_SECRETS_IN_LOGS, found.at_most(ceiling).unseen());
+        }
+        None => judge.pass(&NO_SECRETS_IN_LOGS),
     }
 }
 
-/// What kind of secret the value holds, with the level that the certainty of that allows.
-fn find_secret(value: &Value) -> Option<(&'static str, Level)> {
-    let Value::String(text) = value else {
-        let is_named = |(name, value): (&String, &Value)| is_credential(wire::text(value)) && is_secret(name);
-        let named =
-            || wire::members(value).any(is_named).then_some(("a value that is named like a secret", Level::Should));
-        let mut inner = wire::members(value).map(|(_, member)| member).chain(wire::items(value));
-        return inner.find_map(find_secret).or_else(named);
-    };
-    let word_after = |start: usize| text[start..].split([' ', '"', '\'', ',', '\n', '\\']).next().unwrap_or_default();
-    let password = |start| Some(word_after(start).split('/').next()?.rsplit_once('@')?.0.split_once(':')?.1);
-    let ends = |marker| text.match_indices(marker).take(64).map(|(start, marker): (_, &str)| start + marker.len());
-    let what = if text.contains("-----BEGIN") && text.contains("PRIVATE KEY-----\n") {
-        "a private key"
-    } else if ends("Bearer ").map(word_after).any(is_credential) {
-        "a bearer token"
-    } else if ends("://").filter_map(password).any(is_credential) {
-        "a URL with a password"
+struct Secret {
+    /// In the words of a finding.
+    kind: &'static str,
+    /// The highest level that the certainty of the match allows.
+    ceiling: Level,
+}
+
+fn find_secret(value: &Value) -> Option<Secret> {
+    if let Value::String(text) = value {
+        return secret_in_text(text).map(|kind| Secret { kind, ceiling: Level::Must });
+    }
+
+    let mut inner = wire::members(value).map(|(_, member)| member).chain(wire::items(value));
+    if let Some(secret) = inner.find_map(find_secret) {
+        return Some(secret);
+    }
+
+    if wire::members(value).any(|(name, member)| is_credential(wire::text(member)) && is_secret(name)) {
+        return Some(Secret { kind: "a value that is named like a secret", ceiling: Level::Should });
+    }
+    None
+}
+
+fn secret_in_text(text: &str) -> Option<&'static str> {
+    if text.contains("-----BEGIN") && text.contains("PRIVATE KEY-----\n") {
+        Some("a private key")
+    } else if words_after(text, "Bearer ").any(is_credential) {
+        Some("a bearer token")
+    } else if words_after(text, "://").filter_map(password_of).any(is_credential) {
+        Some("a URL with a password")
     } else {
-        return None;
-    };
-    Some((what, Level::Must))
+        None
+    }
+}
+
+/// The word that follows each occurrence of the marker.
+fn words_after<'a>(text: &'a str, marker: &'a str) -> impl Iterator<Item = &'a str> {
+    text.match_indices(marker).take(MAX_CANDIDATES).map(move |(start, _)| {
+        let rest = &text[start + marker.len()..];
+        rest.split([' ', '"', '\'', ',', '\n', '\\']).next().unwrap_or_default()
+    })
+}
+
+/// The password in `user:password@host/path`.
+fn password_of(address: &str) -> Option<&str> {
+    let authority = address.split('/').next()?;
+    let (userinfo, _) = authority.rsplit_once('@')?;
+    let (_, password) = userinfo.split_once(':')?;
+    Some(password)
 }
 
 /// Whether it looks drawn at random, and is neither masked, cut short nor a placeholder.

@@ -9,6 +9,8 @@ use crate::{
     wire,
 };
 
+const MAX_MESSAGE_LINES: usize = 2;
+
 pub static RULES: &[&Rule] = &[&CONCISE, &RESOURCES, &PROMPTS, &COMPLETION, &LOGGING, &TASKS];
 
 pub static CONCISE: Rule = Rule {
@@ -21,6 +23,21 @@ pub static CONCISE: Rule = Rule {
     summary: "An error's `message` is one short sentence, which a host can show as it is.",
     fix: "Put a validator's report or a stack trace in `data`.",
 };
+
+pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+    let Some(error) = response.error() else { return };
+    let message = wire::text(&error["message"]);
+
+    let lines = message.trim().lines().count();
+    judge.check(&CONCISE, lines <= MAX_MESSAGE_LINES, || {
+        breach(format!("The error for {} has a message of {lines} lines.", response.request.describe()))
+            .at("/error/message")
+    });
+
+    if response.request.oddity.is_none() {
+        check_internal_error_code(judge, response, message);
+    }
+}
 
 pub static RESOURCES: Rule = Rule {
     id: "resources/internal-error-code",
@@ -84,24 +101,18 @@ pub static TASKS: Rule = Rule {
     fix: "Map a failure of the task store to -32603.",
 };
 
-pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
+fn check_internal_error_code(judge: &mut Judge, response: &Response, message: &str) {
     use Method::*;
-    let Some(message) = response.error().map(|error| wire::text(&error["message"])) else { return };
-    let lines = message.trim().lines().count();
-    judge.check(&CONCISE, lines <= 2, || {
-        breach(format!("The error for {} has a message of {lines} lines.", response.request.describe()))
-            .at("/error/message")
-    });
     let rule = match response.request.method {
-        _ if response.request.oddity.is_some() => return,
         ListResources | ListTemplates | ReadResource | SubscribeResource | UnsubscribeResource => &RESOURCES,
         ListPrompts | GetPrompt => &PROMPTS,
         Complete => &COMPLETION,
         SetLevel => &LOGGING,
-        // The error of `tasks/result` is that of the call.
+        // `tasks/result` is left out, since its error is that of the call.
         GetTask | UpdateTask | CancelTask | ListTasks => &TASKS,
         _ => return,
     };
+
     if response.code() == Some(wire::INTERNAL_ERROR) || admits_failure(message) {
         judge.expect_code(rule, response, wire::INTERNAL_ERROR);
     }

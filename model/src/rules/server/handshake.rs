@@ -13,15 +13,17 @@ use crate::{
     wire,
 };
 
-/// Says whether the reply refuses a stateless request for want of the handshake that only a session has.
+/// Says whether the response refuses a stateless request for want of the handshake, and reports it if so.
 pub(crate) fn is_demanded(judge: &mut Judge, response: &Response) -> bool {
     let request = response.request;
-    let names_nothing = matches!(request.oddity, Some(Oddity::UnknownTool | Oddity::UnknownPrompt));
     let is_advertised = judge.server.versions.iter().any(|version| version == judge.revision().date());
     if !judge.is_modern() || !is_advertised || !blames_handshake(judge, response) {
         return false;
     }
-    // What is odd in another way may be refused in any words, but is not judged by a refusal that has been reported.
+
+    // A request that is odd in another way may be refused in any words, so its refusal proves nothing. But once the
+    // demand has been reported, no other rule judges such a refusal.
+    let names_nothing = matches!(request.oddity, Some(Oddity::UnknownTool | Oddity::UnknownPrompt));
     if request.oddity.is_some() && !names_nothing {
         return judge.has_failed(&NO_CONTEXT);
     }
@@ -32,7 +34,9 @@ pub(crate) fn is_demanded(judge: &mut Judge, response: &Response) -> bool {
         request.method.name(),
         response.describe()
     );
-    // Any other request reaches the application, which may mean a session of its own, such as a browser's.
+
+    // A request for something that exists reaches the application, which may mean a session of its own, such as a
+    // browser's.
     if !names_nothing && request.method.list().is_none() {
         judge.doubt(&NO_CONTEXT, text);
         return false;
@@ -42,7 +46,10 @@ pub(crate) fn is_demanded(judge: &mut Judge, response: &Response) -> bool {
 }
 
 fn blames_handshake(judge: &Judge, response: &Response) -> bool {
-    let Some(error) = response.error().filter(|_| response.code() != Some(wire::INTERNAL_ERROR)) else { return false };
+    let Some(error) = response.error() else { return false };
+    if response.code() == Some(wire::INTERNAL_ERROR) {
+        return false;
+    }
     let complaint = without_name(wire::text(&error["message"]), &response.request.name);
     let says = |words| naming::says(&complaint, words);
 
@@ -53,7 +60,7 @@ fn blames_handshake(judge: &Judge, response: &Response) -> bool {
         return false;
     }
 
-    // Something else has failed to start, or one of the server's tools sets it up.
+    // The complaint may be of something else that has failed to start, or that one of the server's tools sets up.
     let mut tools = judge.connection.catalog.keys(ListKind::Tools);
     !says("failed unable could") && tools.all(|tool| without_name(&complaint, tool) == complaint)
 }

@@ -1,11 +1,20 @@
 //! The keys of `_meta`: whose they are, and what the reserved ones hold.
 
-use crate::{Revision, finding::breach, rule::prelude::*, rules::Judge, shapes::Path, wire};
+use crate::{
+    finding::{Breach, breach},
+    rule::prelude::*,
+    rules::Judge,
+    shapes::Path,
+    wire,
+};
 use serde_json::Value;
 
 /// Extensions keep adding keys under these labels, with more labels or without, so none can be called a private one.
 const OFFICIAL: [&str; 2] = ["io", "modelcontextprotocol"];
+const RESERVED_LABELS: [&str; 2] = ["mcp", "modelcontextprotocol"];
 const TOP_LEVEL_DOMAINS: [&str; 10] = ["com", "org", "net", "io", "ai", "dev", "app", "edu", "gov", "co"];
+/// Characters of a key that a finding quotes.
+const MAX_QUOTED_KEY: usize = 80;
 
 pub static RULES: &[&Rule] = &[&REVERSE_DNS, &RESERVED_ANY_LABEL, &RESERVED_SECOND_LABEL, &TRACE_CONTEXT];
 
@@ -22,26 +31,20 @@ pub static TRACE_CONTEXT: Rule = Rule {
 };
 
 pub(crate) fn on_key(judge: &mut Judge, key: &str, value: &Value, path: &Path) {
-    let found = |complaint: &str| breach(format!("{:?} {complaint}.", wire::clip(key, 80))).at(path.child(key));
-    let is_valid = match key.split_once('/') {
-        Some((prefix, _)) => return on_prefix(judge, prefix, found),
-        None if key == "traceparent" => is_traceparent,
-        None if key == "tracestate" || key == "baggage" => is_list_of_pairs,
-        None => return,
-    };
-    judge.check(&TRACE_CONTEXT, value.as_str().is_some_and(is_valid), || found("does not have its W3C syntax"));
-}
+    let found =
+        |complaint: &str| breach(format!("{:?} {complaint}.", wire::clip(key, MAX_QUOTED_KEY))).at(path.child(key));
+    if let Some((prefix, _)) = key.split_once('/') {
+        on_prefix(judge, prefix, found);
+        return;
+    }
 
-pub static REVERSE_DNS: Rule = Rule {
-    id: "meta/prefix-reverse-dns",
-    side: Side::Server,
-    levels: &[(Level::Should, Span::since(V2025_11_25))],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("basic/index#meta"),
-    need: Need::Sight("sends a `_meta` key with a domain name of its own"),
-    summary: "The prefix of a `_meta` key is a domain name in reverse.",
-    fix: "Write `com.example/`, not `example.com/`.",
-};
+    let is_valid = match key {
+        "traceparent" => value.as_str().is_some_and(is_traceparent),
+        "tracestate" | "baggage" => value.as_str().is_some_and(is_list_of_pairs),
+        _ => return,
+    };
+    judge.check(&TRACE_CONTEXT, is_valid, || found("does not have its W3C syntax"));
+}
 
 pub static RESERVED_ANY_LABEL: Rule = Rule {
     id: "meta/reserved-prefix-any-label",
@@ -65,18 +68,31 @@ pub static RESERVED_SECOND_LABEL: Rule = Rule {
     fix: "Use a domain name of your own.",
 };
 
-fn on_prefix(judge: &mut Judge, prefix: &str, found: impl Fn(&str) -> crate::finding::Breach) {
+pub static REVERSE_DNS: Rule = Rule {
+    id: "meta/prefix-reverse-dns",
+    side: Side::Server,
+    levels: &[(Level::Should, Span::since(V2025_11_25))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/index#meta"),
+    need: Need::Sight("sends a `_meta` key with a domain name of its own"),
+    summary: "The prefix of a `_meta` key is a domain name in reverse.",
+    fix: "Write `com.example/`, not `example.com/`.",
+};
+
+fn on_prefix(judge: &mut Judge, prefix: &str, found: impl Fn(&str) -> Breach) {
     let labels: Vec<_> = prefix.split('.').collect();
     if labels.starts_with(&OFFICIAL) {
         return;
     }
     let [first, .., last] = labels[..] else { return };
-    let is_reserved = |label: &&str| ["mcp", "modelcontextprotocol"].contains(label);
-    let (rule, places) = match judge.revision() {
-        Revision::V2025_06_18 => (&RESERVED_ANY_LABEL, &labels[..labels.len() - 1]),
+
+    let (rule, restricted) = match judge.revision() {
+        V2025_06_18 => (&RESERVED_ANY_LABEL, &labels[..labels.len() - 1]),
         _ => (&RESERVED_SECOND_LABEL, &labels[1..2]),
     };
-    judge.check(rule, !places.iter().any(is_reserved), || found("has a prefix that is reserved for the protocol"));
+    let is_reserved = restricted.iter().any(|label| RESERVED_LABELS.contains(label));
+    judge.check(rule, !is_reserved, || found("has a prefix that is reserved for the protocol"));
+
     // A country's domain has two letters.
     let is_reversed = TOP_LEVEL_DOMAINS.contains(&first) || first.len() == 2;
     if is_reversed || TOP_LEVEL_DOMAINS.contains(&last) {
@@ -85,13 +101,17 @@ fn on_prefix(judge: &mut Judge, prefix: &str, found: impl Fn(&str) -> crate::fin
 }
 
 fn is_traceparent(text: &str) -> bool {
-    let is_hex =
-        |field: &str, length| field.len() == length && field.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f'));
-    let is_id = |field: &str, length| is_hex(field, length) && field.bytes().any(|c| c != b'0');
-    let [version, trace, parent, flags, ref more @ ..] = text.split('-').collect::<Vec<_>>()[..] else { return false };
+    let fields: Vec<_> = text.split('-').collect();
+    let [version, trace_id, parent_id, flags, ref more @ ..] = fields[..] else { return false };
+
     // Only a later version may have more fields.
     let is_version = is_hex(version, 2) && version != "ff" && (version != "00" || more.is_empty());
-    is_version && is_id(trace, 32) && is_id(parent, 16) && is_hex(flags, 2)
+    let is_id = |field: &str, digits| is_hex(field, digits) && field.bytes().any(|digit| digit != b'0');
+    is_version && is_id(trace_id, 32) && is_id(parent_id, 16) && is_hex(flags, 2)
+}
+
+fn is_hex(field: &str, digits: usize) -> bool {
+    field.len() == digits && field.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// What `tracestate` and `baggage` have in common: `key=value`, parted by commas, in ASCII.

@@ -69,6 +69,7 @@ pub(crate) fn on_listed(judge: &mut Judge, tool: &str, input_schema: &Value, pla
             judge.check(&HEADER_UNIQUE, seen.insert(name), || found("is used twice"));
         }
 
+        // The pointer of a plain property reads `/properties/NAME`, once or several times.
         let steps: Vec<_> = pointer.split('/').skip(1).collect();
         let is_reachable = !steps.is_empty() && steps.iter().step_by(2).all(|step| *step == "properties");
         if judge.check(&HEADER_REACHABLE, is_reachable, || found("is not on a plain property")) {
@@ -104,7 +105,8 @@ pub static HEADER_INTEGER_SAFE: Rule = Rule {
 
 fn on_marked_value(judge: &mut Judge, schema: &Value, types: Types, found: &dyn Fn(&str) -> Breach) {
     if types == Types::ANY {
-        return judge.doubt(&HEADER_PRIMITIVE, found("marks a value whose type is not given").message);
+        judge.doubt(&HEADER_PRIMITIVE, found("marks a value whose type is not given").message);
+        return;
     }
 
     // An argument that is null has no header, so null may stand beside the others.
@@ -121,6 +123,7 @@ fn on_marked_value(judge: &mut Judge, schema: &Value, types: Types, found: &dyn 
 fn has_safe_integers(schema: &Value) -> bool {
     let limit = wire::SAFE_INTEGER as f64;
     let mut named = [&schema["const"], &schema["default"]].into_iter().chain(wire::items(&schema["enum"]));
+
     named.all(|value| value.as_f64().is_none_or(|number| number.abs() <= limit))
         && schema["minimum"].as_f64().is_none_or(|least| least <= limit)
         && schema["maximum"].as_f64().is_none_or(|most| most >= -limit)

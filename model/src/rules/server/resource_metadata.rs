@@ -1,19 +1,22 @@
 //! The URLs in protected resource metadata, as RFC 9728 has them.
 
 use super::authorization::{METADATA_NAMES_SERVER, METADATA_SERVED};
-use crate::{HttpTarget, Level, finding::breach, mirror::is_loopback, protocol::Stream, rules::Judge, wire};
+use crate::{
+    HttpTarget, Level, finding::breach, mirror::is_loopback, protocol::Stream, rules::Judge, well_known::WELL_KNOWN,
+    wire,
+};
 use http::Uri;
 use serde_json::Value;
 
-/// The path under which the metadata is served. That of the resource may follow it.
-pub const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
+/// Characters of the `resource` that a finding quotes.
+const MAX_QUOTED_RESOURCE: usize = 80;
 
 /// An absolute HTTP URL with no fragment, as both a resource and an issuer have to be.
 fn web_url(text: &str) -> Option<Uri> {
     let url: Uri = text.parse().ok()?;
     let is_web = matches!(url.scheme_str(), Some("http" | "https"));
     let has_host = url.host().is_some_and(|host| !host.is_empty());
-    (is_web && has_host && !text.contains('#')).then_some(url)
+    if is_web && has_host && !text.contains('#') { Some(url) } else { None }
 }
 
 pub(crate) fn on_issuers(judge: &mut Judge, metadata: &Value) {
@@ -28,11 +31,12 @@ pub(crate) fn on_issuers(judge: &mut Judge, metadata: &Value) {
 /// A client must not use metadata that describes another resource than the one that it asked about.
 pub(crate) fn on_resource(judge: &mut Judge, stream: &Stream, resource: &str) {
     let found = |complaint: &str| {
-        breach(format!("The `resource` in the metadata is {:?}, {complaint}.", wire::clip(resource, 80)))
-            .at("/resource")
+        let quoted = wire::clip(resource, MAX_QUOTED_RESOURCE);
+        breach(format!("The `resource` in the metadata is {quoted:?}, {complaint}.")).at("/resource")
     };
     let Some(url) = web_url(resource) else {
-        return judge.fail(&METADATA_SERVED, found("which is not an absolute URL without a fragment"));
+        judge.fail(&METADATA_SERVED, found("which is not an absolute URL without a fragment"));
+        return;
     };
 
     let asked = stream.host.as_ref().and_then(|host| web_url(&format!("http://{host}")));
@@ -63,7 +67,7 @@ fn described_path(target: &HttpTarget) -> Option<&str> {
     };
     let (_, rest) = address.split_once(WELL_KNOWN)?;
     let path = rest.split('?').next()?;
-    (path.starts_with('/') && path != "/").then_some(path)
+    if path.starts_with('/') && path != "/" { Some(path) } else { None }
 }
 
 /// Clients accept a resource whose path is the endpoint's, or leads to it.

@@ -8,16 +8,11 @@ use crate::{
     protocol::Stream,
     rule::prelude::*,
     rules::Judge,
+    well_known::{AUTHORIZE, SERVER_METADATA},
     wire,
 };
 use http::{HeaderMap, header::WWW_AUTHENTICATE};
 use serde_json::Value;
-
-/// Where a client of 2025-03-26 looks for the authorization server's metadata.
-pub const SERVER_METADATA: &str = "/.well-known/oauth-authorization-server";
-
-/// Where it signs in if there is no such metadata.
-pub const AUTHORIZE: &str = "/authorize";
 
 pub static RULES: &[&Rule] = &[
     &HTTP_AUTHENTICATED,
