@@ -40,22 +40,28 @@ impl Player {
             "pass" => each(Verdict::Pass),
             "unjudged" => each(Verdict::NotExercised),
             "doubt" => self.expect_verdict(name, Verdict::Inconclusive, text),
-            _ => {
-                let rule = self.rule(name)?;
-                let fits = |finding: &Finding| {
-                    let facts = self.facts(finding);
-                    finding.rule == rule
-                        && finding.message.contains(text)
-                        && step.changes.iter().all(|fact| facts.iter().any(|known| known == fact))
-                        && (step.get("level").is_some() || rule.level(finding.revision) == Some(finding.level))
-                };
-                let mut findings = self.model.ledger().findings().iter().enumerate();
-                let found = findings.find(|(index, finding)| !self.claimed.contains(index) && fits(finding));
-                let (index, _) = found.ok_or_else(|| format!("there is no such finding\n{}", self.unclaimed()))?;
-                self.claimed.push(index);
-                Ok(())
-            }
+            _ => self.claim_finding(self.rule(name)?, text, step),
         }
+    }
+
+    /// Finds the finding that a `fail` step describes, among those that no earlier step has named.
+    fn claim_finding(&mut self, rule: &'static Rule, text: &str, step: &Step) -> Outcome {
+        let fits = |finding: &Finding| {
+            let facts = self.facts(finding);
+            let has_level = step.get("level").is_some() || rule.level(finding.revision) == Some(finding.level);
+
+            finding.rule == rule
+                && finding.message.contains(text)
+                && has_level
+                && step.changes.iter().all(|fact| facts.iter().any(|known| known == fact))
+        };
+
+        let mut findings = self.model.ledger().findings().iter().enumerate();
+        let found = findings.find(|(index, finding)| !self.claimed.contains(index) && fits(finding));
+        let (index, _) = found.ok_or_else(|| format!("there is no such finding\n{}", self.unclaimed()))?;
+
+        self.claimed.push(index);
+        Ok(())
     }
 
     fn facts(&self, finding: &Finding) -> [String; 5] {
@@ -137,10 +143,13 @@ impl Player {
     }
 
     fn expect_field(&mut self, name: &str, found: &str, expected: &str) -> Outcome {
-        match expected.strip_prefix('?').filter(|_| !found.is_empty()) {
-            Some(key) => Ok(_ = self.variables.insert(format!("%{key}%"), found.into())),
-            None => require(found == expected.replace("%3B", ";"), || format!("{name} is {found:?}")),
+        if let Some(key) = expected.strip_prefix('?')
+            && !found.is_empty()
+        {
+            self.variables.insert(format!("%{key}%"), found.into());
+            return Ok(());
         }
+        require(found == expected.replace("%3B", ";"), || format!("{name} is {found:?}"))
     }
 }
 
