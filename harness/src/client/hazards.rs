@@ -14,7 +14,7 @@ pub struct Hazard {
 #[derive(Default)]
 pub struct Hazards {
     avoided: BTreeSet<Hazard>,
-    /// Requests that have timed out, and that nobody has decided about yet.
+    /// Requests that have timed out since the last review.
     timed_out: Vec<Hazard>,
 }
 
@@ -36,6 +36,7 @@ impl Hazards {
         self.timed_out.push(hazard);
     }
 
+    /// A request that has timed out is avoided from then on only if mcproof wrote the steps, and not the user.
     pub fn review_timeouts(&mut self, are_avoided: bool) {
         let timed_out = std::mem::take(&mut self.timed_out);
         if are_avoided {

@@ -1,4 +1,5 @@
-//! The requests that mcproof has in flight, and what is to follow each of them.
+//! The requests that mcproof has in flight, and what is to follow each of them. This is not an MCP session: one
+//! [`Session`] serves all the connections of a run.
 //!
 //! A session only keeps the books. It does no I/O, so it serves every transport, and it does not know which side
 //! mcproof plays: what follows a response is of a type that the owner chooses.

@@ -1,4 +1,7 @@
 //! Subscriptions: `resources/subscribe` in a session, and `subscriptions/listen` on a stateless connection.
+//!
+//! Both go through the same states. The first is a [`Watch`], and is acknowledged in [`on_response`]. The second is a
+//! [`Subscription`], and is acknowledged in [`acknowledge`].
 
 use super::{Filter, Machine, Moment, PendingRequest, Response, TransitionKind, step::Step};
 use crate::{
@@ -143,7 +146,7 @@ impl Subscriptions {
         self.watches.keys().chain(listened_to)
     }
 
-    /// The order after which the oldest live subscription to this notification was acknowledged.
+    /// The [`Moment::order`] of the earliest acknowledgement among the live subscriptions to this notification.
     pub(super) fn acknowledged_since(&self, method: Method, uri: &str) -> Option<u32> {
         let acknowledgements = self.live().filter_map(|(_, subscription)| subscription.acknowledgement.as_ref());
         acknowledgements.filter(|one| one.filter.names(method, uri)).map(|one| one.moment.order).min()
@@ -217,7 +220,8 @@ pub(super) fn on_response(step: &mut Step, response: &Response) {
         return;
     };
 
-    // Both requests count as writes. Of two in flight together, nobody knows which took effect last.
+    // `activity.rs` counts both requests as writes. One that overlaps another write may not be the last to take
+    // effect, so the state stays `Requested`.
     let request = response.request;
     if response.result().is_none() || step.process.activity.is_written_since(&request.stamp) {
         return;

@@ -1,4 +1,4 @@
-//! The rules, a file for each page of the specification.
+//! The rules, a file for each topic of the specification.
 //!
 //! A rule is a [`Rule`] declared beside its check. A check is a function that gets a `Judge`: it reads protocol state,
 //! keeps whatever else it needs in a memory of its own, and passes or fails the rule. `dispatch.rs` says which checks

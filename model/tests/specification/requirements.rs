@@ -101,8 +101,9 @@ pub fn compare() -> Result<(), Failed> {
         // The table leaves out extensions.
         let is_extension = |revision: Revision| revision.is_modern() && rule.id.starts_with("tasks/");
         let (_, Span(first_revision, _)) = rule.levels[0];
-        if required.keys().all(|(id, _)| id != rule.id) && !is_extension(first_revision) {
-            errors.push(format!("{} has no row", rule.id));
+        let claims_clause = rule.levels.iter().any(|(level, _)| *level != Level::Advice);
+        if claims_clause && required.keys().all(|(id, _)| id != rule.id) && !is_extension(first_revision) {
+            errors.push(format!("{} has no row; a rule that no clause demands has the level `Advice`", rule.id));
             continue;
         }
 

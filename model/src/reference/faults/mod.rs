@@ -127,7 +127,9 @@ pub struct Stage {
 impl Fault {
     pub fn rule(&self) -> &'static Rule {
         let id = self.name.split_once(':').map_or(self.name, |(id, _)| id);
-        rules::find(id).expect("a fault is named for its rule")
+        rules::find(id).unwrap_or_else(|| {
+            panic!("the fault {} names no rule: check its spelling, and that the rule is on a `RULES` list", self.name)
+        })
     }
 
     pub fn stage(&self) -> Stage {

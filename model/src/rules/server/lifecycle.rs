@@ -22,6 +22,7 @@ pub static RULES: &[&Rule] = &[
     &PING_EMPTY,
 ];
 
+/// Checked with the shape of the result, in [`super::fields`].
 pub static INITIALIZE_ANSWERED: Rule = Rule {
     id: "lifecycle/initialize-answered",
     side: Side::Server,
@@ -81,7 +82,7 @@ fn on_ping(judge: &mut Judge, response: &Response) {
         return judge.fail(&PING_EMPTY, response.instead_of("an empty result"));
     };
 
-    // What is no object at all is the fault of its shape.
+    // The rules for shapes report a result that is not an object.
     if result.is_object() {
         let is_empty = wire::members(result).all(|(key, _)| key == "_meta" || key == "resultType");
         judge.check(&PING_EMPTY, is_empty, || {

@@ -1,4 +1,4 @@
-//! The rules that bind the server, a file for each page of the specification.
+//! The rules that bind the server, a file for each topic of the specification.
 
 pub mod authorization;
 pub mod batches;

@@ -20,7 +20,7 @@ impl Player {
     fn rule(&self, name: &str) -> Result<&'static Rule, String> {
         let (side, id) = name.split_once(':').unwrap_or((self.side().name(), name));
         let rule = rules::all().find(|rule| rule.side.name() == side && rule.id == id);
-        rule.ok_or_else(|| format!("the {side} has no rule {id}"))
+        rule.ok_or_else(|| format!("the {side} has no rule {id}; is it on a `RULES` list?"))
     }
 
     fn expect_verdict(&self, name: &str, expected: Verdict, text: &str) -> Outcome {
@@ -28,7 +28,8 @@ impl Player {
         let (verdict, reason) = self.model.ledger().verdict(self.rule(name)?, revision, transport, None);
         let (found, reason) = (verdict.max(Verdict::NotExercised), reason.unwrap_or_default());
         require(found == expected && reason.contains(text), || {
-            format!("{name} is {} {reason:?}\n{}", verdict.name(), self.unclaimed())
+            let why = if reason.is_empty() { String::new() } else { format!(", because {reason:?}") };
+            format!("the verdict of {name} is `{}`{why}\n{}", verdict.name(), self.unclaimed())
         })
     }
 

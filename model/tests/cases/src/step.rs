@@ -91,7 +91,9 @@ pub fn word(text: &str) -> (&str, &str) {
 
 pub fn parse(text: &str) -> Value {
     let text = text.replace("io~", "io.modelcontextprotocol/");
-    serde_json::from_str(&text).unwrap_or_else(|error| panic!("{text}: {error}"))
+    serde_json::from_str(&text).unwrap_or_else(|error| {
+        panic!("`{text}` is not JSON ({error}); a string needs quotes, and a step ends with `;`")
+    })
 }
 
 /// A later field replaces an earlier one, and an empty one removes it. `%3B` is the `;` that would end a step.
