@@ -80,15 +80,15 @@ pub enum Need {
     /// The server advertises this.
     Offer(Capability),
     /// The server does not advertise everything.
-    Gap,
+    MissingCapability,
     /// Permission to call tools.
     Call,
-    /// Permission to call a tool of this description.
+    /// Permission to call a certain tool. The text completes "a tool that …".
     Tool(&'static str),
     /// Permission to call a tool that runs as a task, and what else that tool has to do.
     Task(&'static str),
-    /// Something that only some servers do.
-    Sight(&'static str),
+    /// Something that only some servers do. The text completes "needs a server that …".
+    ServerThat(&'static str),
     /// `--suite fixture`, and the fixtures that the rule covers.
     Fixtures,
     /// A bearer token.
@@ -104,11 +104,11 @@ impl Need {
     pub fn advice(self) -> String {
         match self {
             Self::Suite | Self::Offer(_) => "needs a full `check`, and something in the server's lists".into(),
-            Self::Gap => "needs a server that lacks the feature".into(),
+            Self::MissingCapability => "needs a server that lacks the feature".into(),
             Self::Call => "needs tool calls: allow some with --call".into(),
             Self::Tool(which) => format!("needs --call with a tool that {which}"),
             Self::Task(more) => format!("needs --call with a tool that runs as a task{more}"),
-            Self::Sight(what) => format!("needs a server that {what}"),
+            Self::ServerThat(what) => format!("needs a server that {what}"),
             Self::Fixtures => "needs --suite fixture, and a server with every fixture that it covers".into(),
             Self::Token => "needs a protected server and --header 'Authorization: Bearer …'".into(),
             Self::OtherCaller(what) => format!("needs a second identity (--other-header), and {what}"),

@@ -11,7 +11,7 @@ use crate::{
         effects::{changes, sightings},
         server::{
             asking, authorization, batches, caching, cancellation, completion, correlation, deliveries, elicitation,
-            exposure, failures, fixtures, handshake, headers, jsonrpc, lifecycle, limits, listing, logging,
+            exposure, failures, fixtures, handshake_demanded, headers, jsonrpc, lifecycle, limits, listing, logging,
             notifications, origin, progress, prompts, refusals, resources, results, robustness, roots, round_trips,
             routing, sessions, sign_in, statelessness, stdio, streams, subscriptions, tasks, tools, versioning,
         },
@@ -160,7 +160,7 @@ fn on_any_response(judge: &mut Judge, response: &Response) {
 /// Judges the reasons for which a request can be refused before its method is looked at, and says whether there was
 /// none. One cause gives one finding, so such a refusal is not held to the rules of the method as well.
 fn reaches_its_method(judge: &mut Judge, response: &Response) -> bool {
-    if !response.speaks_for_its_method() || handshake::is_demanded(judge, response) {
+    if !response.speaks_for_its_method() || handshake_demanded::is_demanded(judge, response) {
         return false;
     }
 

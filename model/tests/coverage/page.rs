@@ -9,9 +9,9 @@ const INTRODUCTION: &str = "\
 
 This ledger says what a pass does and does not cover. It has a row for each requirement of the five revisions that binds
 a server. Each row is a [rule](rules.md) that a fault of the [reference server](reference-server.md) breaks, or is
-excused with a reason. The list of requirements, their levels and their classes are model-labelled: a language model drew them from the
-specification at commit b0f60ba. A row that ends in `-legacy` or `-advisory` is an older or weaker form of the rule
-without that ending.
+excused with a reason. The list of requirements, their levels and their classes are model-labelled: a language model
+drew them from the specification at commit b0f60ba. A row that ends in `-legacy` or `-advisory` is an older or weaker
+form of the rule without that ending.
 
 The page is generated from the tables in `model/tests/coverage/`: `UPDATE_DOCS=1 cargo test --workspace --test coverage`
 rewrites it.

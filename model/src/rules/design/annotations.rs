@@ -22,7 +22,7 @@ pub static ANNOTATIONS_AGREE: Rule = Rule {
     levels: &[(Level::Advice, Span::since(V2025_03_26))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#tool"),
-    need: Need::Sight("annotates a tool"),
+    need: Need::ServerThat("annotates a tool"),
     summary: "A tool's annotations agree with each other and with its name. Hosts decide by them whether to ask the \
               user.",
     fix: "Correct the hint, or the name.",

@@ -80,7 +80,7 @@ pub static CHOICES: Rule = Rule {
     levels: &[(Level::Advice, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#tool"),
-    need: Need::Sight("describes a parameter of a tool"),
+    need: Need::ServerThat("describes a parameter of a tool"),
     summary: "A fixed set of values is an `enum`, not a list in prose. Hosts can then hold the model to it, and SDKs \
               validate it.",
     fix: "List the values in `enum`.",

@@ -24,7 +24,7 @@ pub static PROMPT_FOR_USER: Rule = Rule {
     levels: &[(Level::Advice, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/prompts#user-interaction-model"),
-    need: Need::Sight("has a prompt with a description"),
+    need: Need::ServerThat("has a prompt with a description"),
     summary: "A prompt is described for the user, who picks it from a menu. The model never sees the list of prompts, \
               and cannot call one.",
     fix: "Make it a tool, or say what the user gets by picking it.",

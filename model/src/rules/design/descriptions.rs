@@ -65,7 +65,7 @@ pub static PARAMETERS_DESCRIBED: Rule = Rule {
     levels: &[(Level::Advice, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#tool"),
-    need: Need::Sight("has a tool or prompt with a parameter"),
+    need: Need::ServerThat("has a tool or prompt with a parameter"),
     summary: "Each parameter of a tool or prompt is described, in its own definition, its owner's description or the \
               server's instructions. Otherwise its form, unit and meaning are guessed.",
     fix: "Give each a `description`, with its form or unit.",

@@ -35,7 +35,7 @@ pub static DISTINCT: Rule = Rule {
     levels: &[(Level::Advice, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#tool"),
-    need: Need::Sight("describes two tools"),
+    need: Need::ServerThat("describes two tools"),
     summary: "No two tools have the same description, or nearly. The model would pick between them by chance.",
     fix: "Say what sets each apart, or merge them.",
 };

@@ -28,7 +28,7 @@ pub static NO_EMPTY_REPLY: Rule = Rule {
     levels: &[(Level::Must, Span::only(V2025_03_26))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#batching"),
-    need: Need::Sight("answers batches with arrays"),
+    need: Need::ServerThat("answers batches with arrays"),
     summary: "A batch with nothing to answer gets no reply, and never an empty array.",
     fix: "Send nothing when there are no responses.",
 };
@@ -39,7 +39,7 @@ pub static INVALID_GETS_ONE_ERROR: Rule = Rule {
     levels: &[(Level::Must, Span::only(V2025_03_26))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#batching"),
-    need: Need::Sight("answers an empty batch"),
+    need: Need::ServerThat("answers an empty batch"),
     summary: "An empty batch is answered with one error object, not with an array.",
     fix: "Answer `[]` with a plain error -32600.",
 };
@@ -89,7 +89,7 @@ pub static RESPONSE_PER_REQUEST: Rule = Rule {
     levels: &[(Level::Should, Span::only(V2025_03_26))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#batching"),
-    need: Need::Sight("accepts batches"),
+    need: Need::ServerThat("accepts batches"),
     summary: "Every request in a batch gets its response.",
     fix: "Go on to the rest of the batch after each member, even one that fails.",
 };

@@ -74,7 +74,7 @@ pub static SCOPE_SAME_ON_PAGES: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/utilities/caching#interaction-with-pagination"),
-    need: Need::Sight("pages a list"),
+    need: Need::ServerThat("pages a list"),
     summary: "All pages of one listing have the same `cacheScope`.",
     fix: "Decide the scope for the list, not for the items on a page.",
 };

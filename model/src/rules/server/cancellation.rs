@@ -54,7 +54,7 @@ pub static ID_PRESENT: Rule = Rule {
     levels: &[(Level::Must, Span::only(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("schema#cancellednotificationparams"),
-    need: Need::Sight("cancels a request of its own"),
+    need: Need::ServerThat("cancels a request of its own"),
     summary: "A cancellation has a `requestId`, although the schema lets it be left out.",
     fix: "Name the request. To cancel a task, send `tasks/cancel`.",
 };
@@ -245,7 +245,7 @@ pub static ONLY_FOR_LISTEN: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/patterns/cancellation#behavior-requirements"),
-    need: Need::Sight("ends a subscription itself"),
+    need: Need::ServerThat("ends a subscription itself"),
     summary: "A stateless server sends `notifications/cancelled` only to end a subscription.",
     fix: "Answer any other request with an error instead.",
 };
@@ -256,7 +256,7 @@ pub static NAMES_OWN_REQUEST: Rule = Rule {
     levels: &[(Level::Must, Span::LEGACY)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/utilities/cancellation#behavior-requirements"),
-    need: Need::Sight("cancels a request of its own"),
+    need: Need::ServerThat("cancels a request of its own"),
     summary: "A server cancels only requests that it sent itself.",
     fix: "To give up on a client's request, answer it with an error.",
 };

@@ -13,7 +13,7 @@ pub static UNSUPPORTED_CODE: Rule = Rule {
     levels: &[(Level::Should, Span::since(V2025_03_26))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/utilities/completion#error-handling"),
-    need: Need::Gap,
+    need: Need::MissingCapability,
     summary: "A server without completions answers the request with error -32601.",
     fix: "Register no handler for it, or advertise `completions`.",
 };

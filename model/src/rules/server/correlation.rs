@@ -78,7 +78,7 @@ pub static UNREADABLE_ID_NULL: Rule = Rule {
     levels: &[(Level::Must, Span(V2024_11_05, V2025_06_18))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#responses"),
-    need: Need::Sight("answers a message whose id cannot be read"),
+    need: Need::ServerThat("answers a message whose id cannot be read"),
     summary: "An error for a message whose id cannot be read has no made-up id, which could be that of another \
               request.",
     fix: "Send `id: null`.",
@@ -90,7 +90,7 @@ pub static UNREADABLE_ID_OMITTED: Rule = Rule {
     levels: &[(Level::Should, Span::since(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#error-responses"),
-    need: Need::Sight("answers a message whose id cannot be read"),
+    need: Need::ServerThat("answers a message whose id cannot be read"),
     summary: "An error for a message whose id cannot be read has no made-up id, which could be that of another \
               request.",
     fix: "Leave `id` out.",

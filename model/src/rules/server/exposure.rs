@@ -33,7 +33,7 @@ pub static HEADER_NOT_SENSITIVE: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#x-mcp-header"),
-    need: Need::Sight("uses `x-mcp-header`"),
+    need: Need::ServerThat("uses `x-mcp-header`"),
     summary: "`x-mcp-header` marks no password, key or token. Every proxy on the way sees headers, and most log them.",
     fix: "Remove the mark from that argument.",
 };
@@ -47,7 +47,7 @@ pub static HTTP_LOOPBACK: Rule = Rule {
         modern: "basic/transports/streamable-http#security-%26-endpoint",
         legacy: "basic/transports#security-warning",
     },
-    need: Need::Sight("is started by mcproof, on Linux"),
+    need: Need::ServerThat("is started by mcproof, on Linux"),
     summary: "A local server listens on loopback alone. On every interface, anyone on the same network can use its \
               tools.",
     fix: "Bind to 127.0.0.1, unless the user asks for another address.",
@@ -59,7 +59,7 @@ pub static SSE_LOOPBACK: Rule = Rule {
     levels: &[(Level::Should, Span::LEGACY)],
     transports: &[Transport::Sse],
     clause: Clause::At("basic/transports#security-warning"),
-    need: Need::Sight("is started by mcproof, on Linux"),
+    need: Need::ServerThat("is started by mcproof, on Linux"),
     summary: "A local server listens on loopback alone. On every interface, anyone on the same network can use its \
               tools.",
     fix: "Bind to 127.0.0.1, unless the user asks for another address.",
@@ -109,7 +109,7 @@ pub static NO_TRAVERSAL: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/resources#security-considerations"),
-    need: Need::Sight("is started by mcproof, and has a template for `file:` URIs"),
+    need: Need::ServerThat("is started by mcproof, and has a template for `file:` URIs"),
     summary: "No `file:` URI leads out of the folder that a template serves. Otherwise a model can read any file that \
               the server can.",
     fix: "Decode the path, resolve it, and refuse it unless it lies inside the folder.",
@@ -144,7 +144,7 @@ pub static NO_SECRETS_IN_LOGS: Rule = Rule {
     levels: &[(Level::Must, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/utilities/logging#security"),
-    need: Need::Sight("sends log messages"),
+    need: Need::ServerThat("sends log messages"),
     summary: "A log message holds no token, password or private key. Hosts show logs, and store them. The message \
               itself is left out of the report.",
     fix: "Mask such values before logging, and never log a whole request or environment.",

@@ -45,7 +45,7 @@ pub static RESOURCES: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/resources#error-handling"),
-    need: Need::Sight("fails inside while it serves a resource"),
+    need: Need::ServerThat("fails inside while it serves a resource"),
     summary: "A failure inside the server, on a request about resources, draws error -32603. Other codes blame the \
               client.",
     fix: "Map exceptions that nothing else handles to -32603.",
@@ -57,7 +57,7 @@ pub static PROMPTS: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/prompts#error-handling"),
-    need: Need::Sight("fails inside while it serves a prompt"),
+    need: Need::ServerThat("fails inside while it serves a prompt"),
     summary: "A failure inside the server, on a request about prompts, draws error -32603. Other codes blame the \
               client.",
     fix: "Map exceptions that nothing else handles to -32603.",
@@ -69,7 +69,7 @@ pub static COMPLETION: Rule = Rule {
     levels: &[(Level::Should, Span::since(V2025_03_26))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/utilities/completion#error-handling"),
-    need: Need::Sight("fails inside while it completes"),
+    need: Need::ServerThat("fails inside while it completes"),
     summary: "A failure inside the server, on a request for completion, draws error -32603. Other codes blame the \
               client.",
     fix: "Map exceptions that nothing else handles to -32603.",
@@ -81,7 +81,7 @@ pub static LOGGING: Rule = Rule {
     levels: &[(Level::Should, Span::LEGACY)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/utilities/logging#error-handling"),
-    need: Need::Sight("fails inside while it sets the log level"),
+    need: Need::ServerThat("fails inside while it sets the log level"),
     summary: "A failure inside the server, on `logging/setLevel`, draws error -32603. Other codes blame the client.",
     fix: "Map exceptions that nothing else handles to -32603.",
 };
@@ -95,7 +95,7 @@ pub static TASKS: Rule = Rule {
         modern: "/seps/2663-tasks-extension#protocol-errors",
         legacy: "basic/utilities/tasks#protocol-errors",
     },
-    need: Need::Sight("fails inside while it looks up a task"),
+    need: Need::ServerThat("fails inside while it looks up a task"),
     summary: "A failure inside the server, on a request about tasks, draws error -32603. At -32602 a client gives the \
               task up for lost.",
     fix: "Map a failure of the task store to -32603.",

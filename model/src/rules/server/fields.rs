@@ -132,7 +132,7 @@ pub static META_PREFIX: Rule = Rule {
     levels: &[(Level::Must, Span::since(V2025_06_18))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#meta"),
-    need: Need::Sight("sends a prefixed `_meta` key"),
+    need: Need::ServerThat("sends a prefixed `_meta` key"),
     summary: "The prefix of a `_meta` key is labels joined by dots. Each starts with a letter, ends with a letter or \
               digit, and may hold hyphens.",
     fix: "Use a reversed domain name, such as `com.example/`.",
@@ -144,7 +144,7 @@ pub static META_NAME: Rule = Rule {
     levels: &[(Level::Must, Span::since(V2025_06_18))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#meta"),
-    need: Need::Sight("sends `_meta`"),
+    need: Need::ServerThat("sends `_meta`"),
     summary: "The name in a `_meta` key starts and ends with a letter or digit, and holds only those, hyphens, \
               underscores and dots.",
     fix: "Rename the key.",
@@ -191,7 +191,7 @@ pub static EXTENSION_ID: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/versioning#extension-negotiation"),
-    need: Need::Sight("advertises an extension"),
+    need: Need::ServerThat("advertises an extension"),
     summary: "An extension's identifier is a `_meta` key with a prefix.",
     fix: "Name it like `com.example/feature`.",
 };
@@ -209,7 +209,7 @@ pub static ICON_SIZES: Rule = Rule {
     levels: &[(Level::Should, Span::since(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#icons"),
-    need: Need::Sight("has icons with sizes"),
+    need: Need::ServerThat("has icons with sizes"),
     summary: "Each icon size reads like `48x48`, or is `any`.",
     fix: "Give one size in each string.",
 };
@@ -220,7 +220,7 @@ pub static ICON_SCHEME: Rule = Rule {
     levels: &[(Level::Should, Span::since(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#icons"),
-    need: Need::Sight("has icons"),
+    need: Need::ServerThat("has icons"),
     summary: "An icon's source is an https or data URI, since clients refuse any other.",
     fix: "Serve the icon over https, or inline it.",
 };
@@ -253,7 +253,7 @@ pub static TIMESTAMP: Rule = Rule {
     levels: &[(Level::Should, Span::since(V2025_06_18))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/resources#annotations"),
-    need: Need::Sight("annotates with `lastModified`"),
+    need: Need::ServerThat("annotates with `lastModified`"),
     summary: "`lastModified` is an ISO 8601 timestamp.",
     fix: "Format it like `2025-01-12T15:00:58Z`.",
 };

@@ -50,7 +50,7 @@ pub static VERSION_MISSING: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports/streamable-http#protocol-version-header"),
-    need: Need::Sight("speaks only 2026-07-28"),
+    need: Need::ServerThat("speaks only 2026-07-28"),
     summary: "A request without a version header gets status 400 and error -32020, unless the server takes it for a \
               request of 2025-03-26.",
     fix: "Require the header.",

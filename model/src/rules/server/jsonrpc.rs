@@ -151,7 +151,7 @@ pub static RPC_PREFIX: Rule = Rule {
     levels: &[(Level::Must, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#messages"),
-    need: Need::Sight("sends a notification"),
+    need: Need::ServerThat("sends a notification"),
     summary: "No method that the server sends begins with `rpc.`, which JSON-RPC keeps for itself.",
     fix: "Give the method a prefix of your own.",
 };
@@ -162,7 +162,7 @@ pub static PARAMS_STRUCTURED: Rule = Rule {
     levels: &[(Level::Must, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#requests"),
-    need: Need::Sight("sends a notification"),
+    need: Need::ServerThat("sends a notification"),
     summary: "`params` is an object, or is left out.",
     fix: "Omit `params` instead of sending null or an array.",
 };
@@ -173,7 +173,7 @@ pub static NOTIFICATION_NO_ID: Rule = Rule {
     levels: &[(Level::Must, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#notifications"),
-    need: Need::Sight("sends a notification"),
+    need: Need::ServerThat("sends a notification"),
     summary: "A notification has no `id`. With one, it is a request that the client has to answer.",
     fix: "Leave `id` out, even a null one.",
 };
@@ -229,7 +229,7 @@ pub static REQUEST_ID_TYPE: Rule = Rule {
     levels: &[(Level::Must, Span::LEGACY)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#requests"),
-    need: Need::Sight("sends a request to its client"),
+    need: Need::ServerThat("sends a request to its client"),
     summary: "The id of a server's request is a string or an integer.",
     fix: "Number requests with a counter.",
 };
@@ -240,7 +240,7 @@ pub static REQUEST_ID_UNIQUE: Rule = Rule {
     levels: &[(Level::Must, Span::LEGACY)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#requests"),
-    need: Need::Sight("sends two requests to its client"),
+    need: Need::ServerThat("sends two requests to its client"),
     summary: "The server uses each request id once in a session, so that answers cannot be confused.",
     fix: "Keep one counter for the whole session.",
 };

@@ -41,7 +41,7 @@ pub static VERSION_RESPECTED: Rule = Rule {
     levels: &[(Level::Should, Span(V2024_11_05, V2025_03_26)), (Level::Must, Span(V2025_06_18, V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/lifecycle#operation"),
-    need: Need::Sight("returns content or sends notifications"),
+    need: Need::ServerThat("returns content or sends notifications"),
     summary: "The server sends no method or kind of content that the agreed revision lacks. A client of that revision \
               cannot read it.",
     fix: "Look at the negotiated version and fall back, for example from a resource link to text.",
@@ -187,7 +187,7 @@ pub static WAITS_FOR_INITIALIZED: Rule = Rule {
     levels: &[(Level::Should, Span::LEGACY)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/lifecycle#initialization"),
-    need: Need::Sight("sends a request to its client"),
+    need: Need::ServerThat("sends a request to its client"),
     summary: "Until `notifications/initialized` arrives, the server requests nothing but ping.",
     fix: "Ask for roots and the like in the handler of that notification.",
 };
@@ -198,7 +198,7 @@ pub static NEGOTIATED_ONLY: Rule = Rule {
     levels: &[(Level::Should, Span(V2024_11_05, V2025_03_26)), (Level::Must, Span(V2025_06_18, V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/lifecycle#operation"),
-    need: Need::Sight("sends requests or resource updates"),
+    need: Need::ServerThat("sends requests or resource updates"),
     summary: "The server uses only what the handshake declared: the client's roots, sampling and elicitation, and its \
               own subscriptions.",
     fix: "Check the client's capabilities before asking, and advertise `resources.subscribe` before sending updates.",

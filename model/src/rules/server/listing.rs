@@ -159,7 +159,7 @@ pub static CURSOR_ADVANCES: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/utilities/pagination#pagination-model"),
-    need: Need::Sight("pages a list"),
+    need: Need::ServerThat("pages a list"),
     summary: "Each page starts after its cursor, so that a list ends and repeats nothing. Clients otherwise loop or \
               show items twice.",
     fix: "Read `cursor`, start after it, and leave `nextCursor` off the last page.",
@@ -250,7 +250,7 @@ pub static CURSORS_STABLE: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/utilities/pagination#implementation-guidelines"),
-    need: Need::Sight("pages a list"),
+    need: Need::ServerThat("pages a list"),
     summary: "While a list is unchanged, a cursor leads to the same page each time.",
     fix: "Encode the position in the cursor instead of keeping it on the server.",
 };

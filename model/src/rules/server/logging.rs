@@ -28,7 +28,7 @@ pub static CAPABILITY_DECLARED: Rule = Rule {
     levels: &[(Level::Must, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/utilities/logging#capabilities"),
-    need: Need::Sight("sends log messages"),
+    need: Need::ServerThat("sends log messages"),
     summary: "A server that sends log messages advertises `logging`.",
     fix: "Add `logging: {}` to the capabilities, or log to stderr.",
 };

@@ -24,7 +24,7 @@ pub static TRACE_CONTEXT: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#meta"),
-    need: Need::Sight("sends trace context in `_meta`"),
+    need: Need::ServerThat("sends trace context in `_meta`"),
     summary: "`traceparent`, `tracestate` and `baggage` have the syntax that the W3C gives them. Tracers drop any \
               other value.",
     fix: "Let your tracing library's propagator write them, and send each as one string.",
@@ -52,7 +52,7 @@ pub static RESERVED_ANY_LABEL: Rule = Rule {
     levels: &[(Level::Should, Span::only(V2025_06_18))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#meta"),
-    need: Need::Sight("sends a `_meta` key with a prefix of its own"),
+    need: Need::ServerThat("sends a `_meta` key with a prefix of its own"),
     summary: "A prefix with `mcp` or `modelcontextprotocol` as any label but the last is left to the protocol.",
     fix: "Use a domain name of your own.",
 };
@@ -63,7 +63,7 @@ pub static RESERVED_SECOND_LABEL: Rule = Rule {
     levels: &[(Level::Should, Span::since(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#meta"),
-    need: Need::Sight("sends a `_meta` key with a prefix of its own"),
+    need: Need::ServerThat("sends a `_meta` key with a prefix of its own"),
     summary: "A prefix whose second label is `mcp` or `modelcontextprotocol` is left to the protocol.",
     fix: "Use a domain name of your own.",
 };
@@ -74,7 +74,7 @@ pub static REVERSE_DNS: Rule = Rule {
     levels: &[(Level::Should, Span::since(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#meta"),
-    need: Need::Sight("sends a `_meta` key with a domain name of its own"),
+    need: Need::ServerThat("sends a `_meta` key with a domain name of its own"),
     summary: "The prefix of a `_meta` key is a domain name in reverse.",
     fix: "Write `com.example/`, not `example.com/`.",
 };

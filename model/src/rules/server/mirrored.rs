@@ -25,7 +25,7 @@ pub static HEADER_TOKEN: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#x-mcp-header"),
-    need: Need::Sight("uses `x-mcp-header`"),
+    need: Need::ServerThat("uses `x-mcp-header`"),
     summary: "An `x-mcp-header` value is a valid HTTP header name. Clients drop the tool otherwise.",
     fix: "Use letters, digits and hyphens.",
 };
@@ -36,7 +36,7 @@ pub static HEADER_UNIQUE: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#x-mcp-header"),
-    need: Need::Sight("uses `x-mcp-header`"),
+    need: Need::ServerThat("uses `x-mcp-header`"),
     summary: "The `x-mcp-header` values of one tool differ by more than letter case.",
     fix: "Give each parameter a header of its own.",
 };
@@ -47,7 +47,7 @@ pub static HEADER_REACHABLE: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#x-mcp-header"),
-    need: Need::Sight("uses `x-mcp-header`"),
+    need: Need::ServerThat("uses `x-mcp-header`"),
     summary: "`x-mcp-header` stands only where a chain of `properties` leads from the root.",
     fix: "Move it out of `items`, unions and `$defs`.",
 };
@@ -86,7 +86,7 @@ pub static HEADER_PRIMITIVE: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#x-mcp-header"),
-    need: Need::Sight("uses `x-mcp-header`"),
+    need: Need::ServerThat("uses `x-mcp-header`"),
     summary: "`x-mcp-header` marks only strings, integers and booleans.",
     fix: "Remove it from numbers, arrays and objects.",
 };
@@ -97,7 +97,7 @@ pub static HEADER_INTEGER_SAFE: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports/streamable-http#schema-extension"),
-    need: Need::Sight("uses `x-mcp-header`"),
+    need: Need::ServerThat("uses `x-mcp-header`"),
     summary: "An integer that `x-mcp-header` marks stays within 2^53 - 1 of zero, so its schema calls for none beyond \
               that.",
     fix: "Make the argument a string.",

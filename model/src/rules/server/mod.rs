@@ -48,7 +48,7 @@ pub mod tools;
 pub mod versioning;
 
 pub(crate) mod asking;
-pub(crate) mod handshake;
+pub(crate) mod handshake_demanded;
 pub(crate) mod notifications;
 pub(crate) mod promises;
 pub(crate) mod refusals;

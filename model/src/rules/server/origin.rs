@@ -63,7 +63,7 @@ pub static ORIGIN_403: Rule = Rule {
         modern: "basic/transports/streamable-http#security-%26-endpoint",
         legacy: "basic/transports#security-warning",
     },
-    need: Need::Sight("refuses a foreign Origin"),
+    need: Need::ServerThat("refuses a foreign Origin"),
     summary: "A foreign Origin is refused with status 403.",
     fix: "Answer 403.",
 };

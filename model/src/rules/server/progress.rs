@@ -56,7 +56,7 @@ pub static TOKEN_UNIQUE: Rule = Rule {
     levels: &[(Level::Must, Span::LEGACY)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/utilities/progress#progress-flow"),
-    need: Need::Sight("asks its client for progress twice"),
+    need: Need::ServerThat("asks its client for progress twice"),
     summary: "No two open requests of the server's share a progress token.",
     fix: "Use the request's id as its token.",
 };

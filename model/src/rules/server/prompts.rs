@@ -42,7 +42,7 @@ pub static NAME_UNIQUE: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/prompts#prompt"),
-    need: Need::Sight("has two prompts"),
+    need: Need::ServerThat("has two prompts"),
     summary: "No two prompts share a name.",
     fix: "Rename one of them.",
 };
@@ -53,7 +53,7 @@ pub static IMAGE_ENCODED: Rule = Rule {
     levels: &[(Level::Must, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/prompts#image-content"),
-    need: Need::Sight("has a prompt with an image"),
+    need: Need::ServerThat("has a prompt with an image"),
     summary: "An image in a prompt is base64 and has a valid MIME type.",
     fix: "Encode the bytes in standard base64, and give a type such as `image/png`.",
 };
@@ -64,7 +64,7 @@ pub static AUDIO_ENCODED: Rule = Rule {
     levels: &[(Level::Must, Span::since(V2025_03_26))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/prompts#audio-content"),
-    need: Need::Sight("has a prompt with audio"),
+    need: Need::ServerThat("has a prompt with audio"),
     summary: "Audio in a prompt is base64 and has a valid MIME type.",
     fix: "Encode the bytes in standard base64, and give a type such as `audio/wav`.",
 };
@@ -75,7 +75,7 @@ pub static EMBEDDED_COMPLETE: Rule = Rule {
     levels: &[(Level::Must, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/prompts#embedded-resources"),
-    need: Need::Sight("has a prompt that embeds a resource"),
+    need: Need::ServerThat("has a prompt that embeds a resource"),
     summary: "A resource embedded in a prompt has a MIME type beside its URI and content.",
     fix: "Add `mimeType`.",
 };
@@ -97,7 +97,7 @@ pub static ARGUMENTS_VALIDATED: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/prompts#implementation-considerations"),
-    need: Need::Sight("has a prompt with a required argument"),
+    need: Need::ServerThat("has a prompt with a required argument"),
     summary: "A prompt is not rendered without its required arguments.",
     fix: "Check the arguments first, or mark this one as optional.",
 };
@@ -108,7 +108,7 @@ pub static MISSING_ARGUMENT_CODE: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/prompts#error-handling"),
-    need: Need::Sight("has a prompt with a required argument"),
+    need: Need::ServerThat("has a prompt with a required argument"),
     summary: "Leaving out a required argument draws error -32602.",
     fix: "Raise -32602, and name the argument.",
 };

@@ -64,7 +64,7 @@ pub static URI_UNIQUE: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/resources#resource"),
-    need: Need::Sight("has two resources"),
+    need: Need::ServerThat("has two resources"),
     summary: "No two listed resources share a URI.",
     fix: "Give each its own URI.",
 };
@@ -86,7 +86,7 @@ pub static TEMPLATE_SYNTAX: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/resources#resource-templates"),
-    need: Need::Sight("has a resource template"),
+    need: Need::ServerThat("has a resource template"),
     summary: "`uriTemplate` follows RFC 6570.",
     fix: "Close every brace, and name variables with letters, digits and underscores.",
 };
@@ -97,7 +97,7 @@ pub static BINARY_ENCODED: Rule = Rule {
     levels: &[(Level::Must, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/resources#security-considerations"),
-    need: Need::Sight("has a binary resource"),
+    need: Need::ServerThat("has a binary resource"),
     summary: "A resource's `blob` is base64.",
     fix: "Encode the bytes in standard base64.",
 };
@@ -219,7 +219,7 @@ pub static TEXT_IS_TEXT: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("schema#textresourcecontents"),
-    need: Need::Sight("has a binary resource"),
+    need: Need::ServerThat("has a binary resource"),
     summary: "Binary data travels as `blob`, not as `text`, in which its bytes are lost.",
     fix: "Read the file as bytes, and return them in base64 as `blob`.",
 };

@@ -11,7 +11,7 @@ pub static EVENT_IDS_UNIQUE: Rule = Rule {
     levels: &[(Level::Must, Span(V2025_03_26, V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#resumability-and-redelivery"),
-    need: Need::Sight("gives its events ids"),
+    need: Need::ServerThat("gives its events ids"),
     summary: "An event id is unique in its session, since it is all that a resuming client sends.",
     fix: "Put the stream's id in the event's id.",
 };
@@ -22,7 +22,7 @@ pub static REPLAY_SAME_STREAM: Rule = Rule {
     levels: &[(Level::Must, Span(V2025_03_26, V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#resumability-and-redelivery"),
-    need: Need::Sight("resumes streams"),
+    need: Need::ServerThat("resumes streams"),
     summary: "A resumed stream replays nothing that belonged to another.",
     fix: "Filter the event store by the stream that `Last-Event-ID` names.",
 };

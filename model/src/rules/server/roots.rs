@@ -55,7 +55,7 @@ pub static RELISTS: Rule = Rule {
     levels: &[(Level::Should, Span::LEGACY)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("schema#rootslistchangednotification"),
-    need: Need::Sight("asks for roots when a session opens"),
+    need: Need::ServerThat("asks for roots when a session opens"),
     summary: "A server that keeps the client's roots asks again when they change. It goes on using folders that it \
               has lost otherwise.",
     fix: "Send `roots/list` in the handler of `notifications/roots/list_changed`.",

@@ -50,7 +50,7 @@ pub static GET_NO_RESPONSES: Rule = Rule {
     levels: &[(Level::Must, Span(V2025_03_26, V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#listening-for-messages-from-the-server"),
-    need: Need::Sight("offers a GET stream"),
+    need: Need::ServerThat("offers a GET stream"),
     summary: "A response travels on a GET stream only when that resumes another.",
     fix: "Write each response to the POST that asked.",
 };

@@ -38,7 +38,7 @@ pub static MISSING_400: Rule = Rule {
     levels: &[(Level::Should, Span(V2025_03_26, V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#session-management"),
-    need: Need::Sight("uses sessions"),
+    need: Need::ServerThat("uses sessions"),
     summary: "A server that needs a session id answers a request without one with status 400.",
     fix: "Answer 400 when the header is absent.",
 };
@@ -79,7 +79,7 @@ pub static ENDED_404: Rule = Rule {
     levels: &[(Level::Must, Span(V2025_03_26, V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#session-management"),
-    need: Need::Sight("uses sessions and lets them be deleted"),
+    need: Need::ServerThat("uses sessions and lets them be deleted"),
     summary: "A request in a session that has ended gets status 404. That alone makes a client start a new one.",
     fix: "Answer 404, not 400, for a session id that you do not know.",
 };
@@ -116,7 +116,7 @@ pub static GET_DELETE_405: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports/streamable-http#earlier-streamable-http-revisions"),
-    need: Need::Sight("speaks only 2026-07-28"),
+    need: Need::ServerThat("speaks only 2026-07-28"),
     summary: "A server with no legacy revision answers GET and DELETE with status 405.",
     fix: "Answer 405.",
 };
@@ -127,7 +127,7 @@ pub static SESSION_IGNORED: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports/streamable-http#earlier-streamable-http-revisions"),
-    need: Need::Sight("speaks only 2026-07-28"),
+    need: Need::ServerThat("speaks only 2026-07-28"),
     summary: "A server with no legacy revision ignores `Mcp-Session-Id`, and never sends one.",
     fix: "Remove the session handling.",
 };
@@ -138,7 +138,7 @@ pub static LAST_EVENT_IGNORED: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports/streamable-http#earlier-streamable-http-revisions"),
-    need: Need::Sight("speaks only 2026-07-28"),
+    need: Need::ServerThat("speaks only 2026-07-28"),
     summary: "A server with no legacy revision ignores `Last-Event-ID`.",
     fix: "Remove the handling of that header.",
 };
@@ -171,7 +171,7 @@ pub static ID_VISIBLE: Rule = Rule {
     levels: &[(Level::Must, Span(V2025_03_26, V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#session-management"),
-    need: Need::Sight("uses sessions"),
+    need: Need::ServerThat("uses sessions"),
     summary: "A session id holds only visible ASCII, with no spaces.",
     fix: "Use a UUID or base64url.",
 };
@@ -182,7 +182,7 @@ pub static ID_UNGUESSABLE: Rule = Rule {
     levels: &[(Level::Should, Span(V2025_03_26, V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#session-management"),
-    need: Need::Sight("uses sessions"),
+    need: Need::ServerThat("uses sessions"),
     summary: "Session ids are unique and cannot be guessed, since whoever has one can use the session.",
     fix: "Draw them from a secure random source.",
 };

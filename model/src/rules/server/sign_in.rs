@@ -123,7 +123,7 @@ pub static DEFAULT_ENDPOINTS: Rule = Rule {
     levels: &[(Level::Must, Span::only(V2025_03_26))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/authorization#fallbacks-for-servers-without-metadata-discovery"),
-    need: Need::Sight("asks for a token, and has no authorization server metadata"),
+    need: Need::ServerThat("asks for a token, and has no authorization server metadata"),
     summary: "In 2025-03-26, a server without that metadata signs users in at `/authorize`.",
     fix: "Serve the metadata, or else `/authorize`, `/token` and `/register`.",
 };
@@ -180,7 +180,7 @@ pub static INSUFFICIENT_403: Rule = Rule {
     levels: &[(Level::Must, Span::since(V2025_03_26))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/authorization#error-handling"),
-    need: Need::Sight("refuses a token for its scope"),
+    need: Need::ServerThat("refuses a token for its scope"),
     summary: "A valid token with too little scope gets status 403. At 401 a client only refreshes it, and fails again.",
     fix: "Answer `insufficient_scope` with 403.",
 };
@@ -191,7 +191,7 @@ pub static SCOPE_CHALLENGE: Rule = Rule {
     levels: &[(Level::Should, Span::since(V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/authorization#runtime-insufficient-scope-errors"),
-    need: Need::Sight("refuses a token for its scope"),
+    need: Need::ServerThat("refuses a token for its scope"),
     summary: "A refusal for scope says which scope is needed, and where the resource metadata is.",
     fix: "Add `scope` and `resource_metadata` beside `error=\"insufficient_scope\"`.",
 };

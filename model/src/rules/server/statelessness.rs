@@ -56,7 +56,7 @@ pub static NO_AFFINITY: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#statelessness"),
-    need: Need::Sight("pages a list"),
+    need: Need::ServerThat("pages a list"),
     summary: "A cursor that one connection was given works on another, and in another process. Behind a load \
               balancer, the next page goes anywhere.",
     fix: "Put the position in the cursor, and sign it with a key that all processes share, if at all.",

@@ -58,7 +58,7 @@ pub static UTF8: Rule = Rule {
     levels: &[(Level::Advice, Span::only(V2024_11_05)), (Level::Must, Span::since(V2025_03_26))],
     transports: ANY_TRANSPORT,
     clause: Clause::ByEra { modern: "basic/transports/index#messages", legacy: "basic/transports" },
-    need: Need::Sight("sends text outside ASCII"),
+    need: Need::ServerThat("sends text outside ASCII"),
     summary: "Messages are encoded as UTF-8.",
     fix: "Set the output's encoding to UTF-8 instead of taking the system's, and send binary data as base64.",
 };

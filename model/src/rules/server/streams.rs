@@ -46,7 +46,7 @@ pub static REFUSED_STATUS: Rule = Rule {
         modern: "basic/transports/streamable-http#sending-messages",
         legacy: "basic/transports#sending-messages-to-the-server",
     },
-    need: Need::Sight("refuses a notification"),
+    need: Need::ServerThat("refuses a notification"),
     summary: "A notification that is refused gets an HTTP error status.",
     fix: "Answer 400 instead of putting an error in a 200.",
 };
@@ -121,7 +121,7 @@ pub static NO_BUFFERING: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports/streamable-http#receiving-messages"),
-    need: Need::Sight("answers with event streams"),
+    need: Need::ServerThat("answers with event streams"),
     summary: "An event stream has `X-Accel-Buffering: no`, or proxies hold its events back.",
     fix: "Add the header.",
 };
@@ -173,7 +173,7 @@ pub static PRIMING_EVENT: Rule = Rule {
     levels: &[(Level::Should, Span::only(V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#sending-messages-to-the-server"),
-    need: Need::Sight("answers with event streams"),
+    need: Need::ServerThat("answers with event streams"),
     summary: "A stream opens with an event that has an id and no data, so that the client can resume it from the \
               start.",
     fix: "Give the transport an event store, or answer in plain JSON.",
@@ -245,7 +245,7 @@ pub static RESPONSE_202: Rule = Rule {
     levels: &[(Level::Must, Span(V2025_03_26, V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#sending-messages-to-the-server"),
-    need: Need::Sight("sends a request to its client"),
+    need: Need::ServerThat("sends a request to its client"),
     summary: "A client's response that is accepted gets status 202 and no body.",
     fix: "Answer 202, not 200 or 204, and write nothing.",
 };
@@ -286,7 +286,7 @@ pub static ENDS_AFTER_RESPONSE: Rule = Rule {
         modern: "basic/transports/streamable-http#receiving-messages",
         legacy: "basic/transports#sending-messages-to-the-server",
     },
-    need: Need::Sight("answers with event streams"),
+    need: Need::ServerThat("answers with event streams"),
     summary: "A stream ends once its response is out. Each one left open holds a connection.",
     fix: "End the HTTP response after the JSON-RPC response.",
 };
@@ -319,7 +319,7 @@ pub static NOT_CLOSED_EARLY: Rule = Rule {
     levels: &[(Level::Should, Span(V2025_03_26, V2025_06_18))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#sending-messages-to-the-server"),
-    need: Need::Sight("answers with event streams"),
+    need: Need::ServerThat("answers with event streams"),
     summary: "A stream stays open until its response is out. Clients of this revision do not poll.",
     fix: "Close early only in sessions of 2025-11-25.",
 };
@@ -330,7 +330,7 @@ pub static RETRY_BEFORE_DISCONNECT: Rule = Rule {
     levels: &[(Level::Should, Span::only(V2025_11_25))],
     transports: &[Transport::Http],
     clause: Clause::At("basic/transports#sending-messages-to-the-server"),
-    need: Need::Sight("closes a stream for the client to resume"),
+    need: Need::ServerThat("closes a stream for the client to resume"),
     summary: "Before it drops an unfinished stream, the server says with `retry` when to come back.",
     fix: "Send a `retry` field first.",
 };

@@ -47,7 +47,7 @@ pub static GRACEFUL_CLOSE: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/patterns/subscriptions#graceful-closure"),
-    need: Need::Sight("ends a subscription itself"),
+    need: Need::ServerThat("ends a subscription itself"),
     summary: "A server that ends a subscription answers its request, so that the client can tell this from a lost \
               connection.",
     fix: "Send a complete result before closing the stream.",
@@ -65,7 +65,7 @@ pub static ACK_FIRST: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/patterns/subscriptions#acknowledgment"),
-    need: Need::Sight("accepts `subscriptions/listen`"),
+    need: Need::ServerThat("accepts `subscriptions/listen`"),
     summary: "A subscription opens with its acknowledgement, for which the client waits.",
     fix: "Send `notifications/subscriptions/acknowledged` before attaching the listener.",
 };
@@ -109,7 +109,7 @@ pub static CLOSE_RESULT_TAGGED: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/patterns/subscriptions#graceful-closure"),
-    need: Need::Sight("ends a subscription itself"),
+    need: Need::ServerThat("ends a subscription itself"),
     summary: "The result that ends a subscription carries its id in `_meta`.",
     fix: "Set `io.modelcontextprotocol/subscriptionId` to the request's id.",
 };
@@ -133,7 +133,7 @@ pub static CONCURRENT: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/patterns/subscriptions#multiple-concurrent-subscriptions"),
-    need: Need::Sight("accepts `subscriptions/listen`"),
+    need: Need::ServerThat("accepts `subscriptions/listen`"),
     summary: "Several subscriptions can be open at once, and each gets its notifications.",
     fix: "Keep listeners in a map by request id, not in one variable.",
 };
@@ -178,7 +178,7 @@ pub static TAGGED: Rule = Rule {
     levels: &[(Level::Must, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/patterns/subscriptions#receiving-notifications"),
-    need: Need::Sight("accepts `subscriptions/listen`"),
+    need: Need::ServerThat("accepts `subscriptions/listen`"),
     summary: "Each notification on a subscription carries the id of its listen request, exactly as it came.",
     fix: "Set `io.modelcontextprotocol/subscriptionId` in `_meta`.",
 };
@@ -208,7 +208,7 @@ pub static ACK_IS_SUBSET: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/patterns/subscriptions#acknowledgment"),
-    need: Need::Sight("accepts `subscriptions/listen`"),
+    need: Need::ServerThat("accepts `subscriptions/listen`"),
     summary: "The acknowledged filter adds nothing to the requested one.",
     fix: "Acknowledge what was asked for and you support.",
 };
@@ -219,7 +219,7 @@ pub static ACK_OMITS_UNSUPPORTED: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/patterns/subscriptions#acknowledgment"),
-    need: Need::Gap,
+    need: Need::MissingCapability,
     summary: "The acknowledgement leaves out what the server does not advertise, so that the client does not wait for \
               it.",
     fix: "Intersect the filter with your capabilities.",

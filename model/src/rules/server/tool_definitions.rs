@@ -23,7 +23,7 @@ pub static OUTPUT_SCHEMA_VALID: Rule = Rule {
     levels: &[(Level::Advice, Span::only(V2025_06_18)), (Level::Must, Span::since(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/index#schema-validation"),
-    need: Need::Sight("has a tool with an outputSchema"),
+    need: Need::ServerThat("has a tool with an outputSchema"),
     summary: "`outputSchema` is valid JSON Schema in its dialect.",
     fix: "Correct the marked keyword, or declare the dialect that it is written in.",
 };

@@ -70,7 +70,7 @@ pub static NAME_UNIQUE: Rule = Rule {
     levels: &[(Level::Should, Span::ALL)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#tool"),
-    need: Need::Sight("has two tools"),
+    need: Need::ServerThat("has two tools"),
     summary: "No two tools share a name, since a call names nothing else.",
     fix: "Rename one of them.",
 };
@@ -81,7 +81,7 @@ pub static ORDER_STABLE: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("server/tools#capabilities"),
-    need: Need::Sight("has two tools"),
+    need: Need::ServerThat("has two tools"),
     summary: "The same tools are always listed in the same order, which keeps prompt caches warm.",
     fix: "Sort the list, or keep it in order of registration.",
 };

@@ -17,7 +17,7 @@ pub static UNADVERTISED_METHOD: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("schema#methodnotfounderror"),
-    need: Need::Gap,
+    need: Need::MissingCapability,
     summary: "A method of a feature that the server does not advertise draws error -32601.",
     fix: "Register handlers only for what you advertise.",
 };
@@ -136,7 +136,7 @@ pub static INITIALIZE_NAMES_VERSIONS: Rule = Rule {
     levels: &[(Level::Should, Span::MODERN)],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/versioning#backward-compatibility-with-initialization-based-versions"),
-    need: Need::Sight("refuses `initialize`"),
+    need: Need::ServerThat("refuses `initialize`"),
     summary: "A server that refuses `initialize` names its versions in the error, which is all that an older client \
               can show its user.",
     fix: "Put the supported versions in the error's message or data.",

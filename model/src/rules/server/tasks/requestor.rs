@@ -85,7 +85,7 @@ pub static ONLY_WHEN_DECLARED: Rule = Rule {
     levels: &[(Level::Should, Span::only(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/utilities/tasks#capability-negotiation"),
-    need: Need::Sight("asks its client for a task"),
+    need: Need::ServerThat("asks its client for a task"),
     summary: "The server asks for sampling or elicitation as a task only if the client declared that.",
     fix: "Check the client's `tasks.requests`, and send a plain request otherwise.",
 };
@@ -110,7 +110,7 @@ pub static CURSOR_OPAQUE: Rule = Rule {
     levels: &[(Level::Must, Span::only(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/utilities/tasks#task-listing"),
-    need: Need::Sight("pages through its client's tasks"),
+    need: Need::ServerThat("pages through its client's tasks"),
     summary: "The server sends a client's cursor back exactly as it came.",
     fix: "Pass `nextCursor` on without reading it.",
 };
@@ -132,7 +132,7 @@ pub static POLL_INTERVAL: Rule = Rule {
     levels: &[(Level::Should, Span::only(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/utilities/tasks#getting-tasks"),
-    need: Need::Sight("polls a task of its client's"),
+    need: Need::ServerThat("polls a task of its client's"),
     summary: "The server polls a client's task no faster than its `pollInterval`.",
     fix: "Wait for the interval of the latest answer.",
 };
@@ -164,7 +164,7 @@ pub static POLLED_TO_END: Rule = Rule {
     levels: &[(Level::Should, Span::only(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/utilities/tasks#getting-tasks"),
-    need: Need::Sight("asks its client for a task"),
+    need: Need::ServerThat("asks its client for a task"),
     summary: "The server follows a task that it asked for to its end, or cancels it. The client works on it until \
               then.",
     fix: "Poll until the status is terminal, or send `tasks/cancel`.",
@@ -176,7 +176,7 @@ pub static USES_TASKS_CANCEL: Rule = Rule {
     levels: &[(Level::Must, Span::only(V2025_11_25))],
     transports: ANY_TRANSPORT,
     clause: Clause::At("basic/utilities/cancellation#behavior-requirements"),
-    need: Need::Sight("cancels a task of its client's"),
+    need: Need::ServerThat("cancels a task of its client's"),
     summary: "The server stops a client's task with `tasks/cancel`. `notifications/cancelled` names a request that \
               has been answered.",
     fix: "Send `tasks/cancel` once the task's id is known.",
