@@ -109,6 +109,8 @@ fn options(transport: Transport, behaviour: Behaviour) -> &'static str {
         FloodsStdout | FloodsBraces | FloodsRequests | EndlessLine | Drips | StopsReading => {
             "--timeout 3s --startup-timeout 5s --only scenario:server/lists"
         }
+        // This scenario reads all the resources at once. Each further read would only cost another 256 MiB.
+        EndlessBodies => "--timeout 2m --only scenario:server/lists",
         _ => "--timeout 2m",
     }
 }

@@ -26,7 +26,7 @@ pub enum Behaviour {
     NeverReads,
     OutlivesItsInput,
 
-    // In place of a response: to `tools/list` on stdio, and to `resources/read` on HTTP.
+    // Before a response, or in its place: to `tools/list` on stdio, and to `resources/read` on HTTP.
     Drips,
     EndlessBodies,
     EndlessLine,
@@ -104,7 +104,9 @@ fn leave_running(words: &[&str]) {
 
 /// Repeats the text for as long as it is read.
 fn flood(mut output: impl Write, text: &str) {
-    let block = text.repeat(4096 / text.len() + 1);
+    const BLOCK: usize = 64 << 10;
+
+    let block = text.repeat(BLOCK / text.len() + 1);
     while output.write_all(block.as_bytes()).is_ok() {}
 }
 
@@ -131,12 +133,15 @@ fn serve_on_stdio(behaviour: Behaviour) {
 }
 
 fn misbehave_on_stdout(behaviour: Behaviour) {
+    static HAS_NOTIFIED: AtomicBool = AtomicBool::new(false);
+
     match behaviour {
         FloodsStdout => flood(io::stdout(), "noise\n"),
         FloodsBraces => flood(io::stdout(), "{\"a\":[{}\n,{}\n"),
         EndlessLine => flood(io::stdout(), "x"),
         FloodsRequests => flood(io::stdout(), &format!("{}\n", wire::request(1.into(), "ping", Value::Null))),
-        FloodsNotifications => {
+        // The burst is slow to read, so each process sends only one.
+        FloodsNotifications if !HAS_NOTIFIED.swap(true, Ordering::Relaxed) => {
             let notification = wire::notification("notifications/message", json!({"level": "info", "data": 1}));
             io::stdout().write_all(format!("{notification}\n").repeat(30_000).as_bytes()).ok();
         }
@@ -209,7 +214,7 @@ fn list_resources(behaviour: Behaviour, cursor: &str) -> Value {
         return json!({"resources": [resource(page)], "nextCursor": (page + 1).to_string()});
     }
 
-    // Six endless bodies at once would not fit under the cap on memory.
+    // The resources are read at once, and six endless bodies would not fit under the cap on memory if all were kept.
     let count = if behaviour == EndlessBodies { 6 } else { 2 };
     json!({"resources": Vec::from_iter((0..count).map(resource))})
 }

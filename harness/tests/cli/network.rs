@@ -12,7 +12,8 @@ use std::{
 };
 
 cases![
-    a_check_deletes_every_session,
+    a_check_with_calls_deletes_every_session,
+    a_check_of_all_revisions_deletes_every_session,
     https_with_a_private_authority,
     https_failures_name_their_cause,
     http_goes_through_the_proxy,
@@ -227,8 +228,12 @@ fn concurrency_is_bounded() {
     assert!((2..=4).contains(&proxy.log().most_delayed), "{} at once", proxy.log().most_delayed);
 }
 
-fn a_check_deletes_every_session() {
-    assert_deletes_every_session("check --revision all --call all");
+fn a_check_with_calls_deletes_every_session() {
+    assert_deletes_every_session(&format!("check --revision {LEGACY} --call all"));
+}
+
+fn a_check_of_all_revisions_deletes_every_session() {
+    assert_deletes_every_session("check --revision all");
 }
 
 fn a_fuzzer_deletes_every_session() {

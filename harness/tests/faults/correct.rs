@@ -17,7 +17,7 @@ pub fn trials() -> Vec<Trial> {
     for stage in stages() {
         let test = move |mode| expect_clean(&Subject::new(mode, stage, &[])?);
         trials.push(Mode::Simulated.trial(&name(stage), test));
-        if stage == open_stage(stage.revision, stage.transport) {
+        if is_in_process_sample(stage) {
             trials.push(Mode::Process.trial(&name(stage), test));
         }
     }
@@ -57,6 +57,16 @@ fn stages() -> Vec<Stage> {
     }
     stages.extend(ERAS.map(|revision| Stage { tokens: true, ..open_stage(revision, Transport::Http) }));
     stages
+}
+
+/// Every revision on stdio, Streamable HTTP in both eras, and HTTP with SSE in the revision that it belongs to.
+fn is_in_process_sample(stage: Stage) -> bool {
+    let is_sampled = match stage.transport {
+        Transport::Stdio => true,
+        Transport::Http => ERAS.contains(&stage.revision),
+        Transport::Sse => stage.revision == Revision::ALL[0],
+    };
+    is_sampled && stage == open_stage(stage.revision, stage.transport)
 }
 
 fn name(stage: Stage) -> String {

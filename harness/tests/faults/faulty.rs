@@ -9,8 +9,9 @@ use mcproof_model::{
 };
 use mcproof_reports::{Finding, Report};
 
-/// The faults that involve the operating system: exits, pipes, files and ports.
-const OF_A_PROCESS: &[&str] = &[
+/// The faults that are also tried with real processes.
+const PROCESS_SAMPLE: &[&str] = &[
+    // These involve the operating system: exits, pipes, files and ports.
     "robustness/no-crash",
     "robustness/no-crash:invalid-utf8",
     "stdio/exit-on-eof",
@@ -19,30 +20,31 @@ const OF_A_PROCESS: &[&str] = &[
     "resources/no-path-traversal",
     "http/local-binds-loopback",
     "sse/local-binds-loopback",
+    // These add the other revisions and transports, a protected server and tool calls.
+    "auth/server-metadata-served",
+    "auth/token-validated:get",
+    "batch/accepted",
+    "http/stream-not-closed-early",
+    "jsonrpc/unreadable-id-is-null",
+    "ping/answered-empty",
+    "progress/increases",
+    "session/ended-404",
+    "sse/message-events",
 ];
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = vec![Trial::test("every rule has a fault", every_rule_has_a_fault)];
+    for name in PROCESS_SAMPLE {
+        assert!(checked_faults().any(|fault| fault.name == *name), "there is no fault {name}");
+    }
 
-    let mut sampled = Vec::new();
+    let mut trials = vec![Trial::test("every rule has a fault", every_rule_has_a_fault)];
     for fault in checked_faults() {
         let name = format!("fault {}", fault.name);
         let test = move |mode| is_found_and_replayed(mode, fault);
         trials.push(Mode::Simulated.trial(&name, test));
-
-        // The sample has the first fault of each revision on each transport.
-        let setting = (fault.stage().revision, fault.stage().transport);
-        let is_first = !sampled.contains(&setting);
-        if is_first {
-            sampled.push(setting);
-        }
-        if is_first || OF_A_PROCESS.contains(&fault.name) {
+        if PROCESS_SAMPLE.contains(&fault.name) {
             trials.push(Mode::Process.trial(&name, test));
         }
-    }
-
-    for name in OF_A_PROCESS {
-        assert!(checked_faults().any(|fault| fault.name == *name), "there is no fault {name}");
     }
     trials
 }

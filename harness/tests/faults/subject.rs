@@ -88,7 +88,7 @@ impl Subject {
         }
     }
 
-    /// No case with a real process needs a request to time out, so there a busy machine gets the usual time.
+    /// No case with a real process waits for a time-out, so those get the default, which a busy machine can meet.
     fn timeout(&self) -> &'static str {
         match self.mode {
             Mode::Simulated => "2s",

@@ -1,8 +1,8 @@
 //! `mcproof audit` keeps saying the same about recorded conversations.
 //!
-//! Each file in `traces/` has a summary of its report in `reports/`. The traces named `fault-…` and `variation-…` are
-//! parts of `check --trace` against the reference server. Those named `client-…` are what `record` saw of the official
-//! Python and TypeScript clients.
+//! Each file in `traces/` has a summary of its report in `reports/`. The traces named `fault-*` and `variation-*`
+//! are parts of `check --trace` against the reference server. Those named `client-*` are what `record` saw of the
+//! official Python and TypeScript clients.
 //!
 //! After adding a trace, or a change of behaviour that is meant, rewrite the summaries and read their diff:
 //!
