@@ -79,6 +79,7 @@ pub(crate) use paging::{Entry, Listing, PageEnd, keys_of_page};
 pub(crate) use process::{Process, Server};
 pub(crate) use requests::{FinishedRequest, NearMiss, ProgressMatch, Requests};
 pub(crate) use server_requests::ServerRequests;
+pub(crate) use step::View;
 pub(crate) use streams::{Content, EventId, Purpose, Sessions, Stream, Streams, event_type};
 pub(crate) use subscriptions::{Subscription, SubscriptionMatch, Subscriptions, are_related};
 pub(crate) use tasks::{Tasks, announced as announced_task};

@@ -64,6 +64,10 @@ pub(super) fn on_frame<'e>(step: &mut Step<'_, 'e>, frame: &'e Frame, via: Optio
     step.emit(TransitionKind::FrameParsed { frame, odd_batches });
 
     for message in wire::messages(json) {
+        // What came before this member of a batch is judged without it.
+        if json.is_array() {
+            step.show_transitions();
+        }
         on_message(step, message, stream, &carrier);
     }
 }

@@ -68,7 +68,12 @@ fn on_batch<'e>(step: &mut Step<'_, 'e>, members: &'e [Value], framing: &mut Fra
         framing.oddity.get_or_insert(Oddity::UnsupportedBatch);
     }
 
-    let purposes: Vec<_> = members.iter().map(|member| on_message(step, member, *framing)).collect();
+    let mut purposes = Vec::new();
+    for member in members {
+        purposes.push(on_message(step, member, *framing));
+        step.show_transitions();
+    }
+
     if purposes.contains(&Purpose::Requests) {
         step.emit(TransitionKind::BatchSent);
         return Purpose::Requests;

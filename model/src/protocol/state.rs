@@ -1,8 +1,8 @@
 //! The whole protocol state, and the function that applies an event to it.
 
 use super::{
-    CacheKey, Connection, PendingRequest, Process, Provocation, Server, Transition, TransitionKind, liveness, requests,
-    step::Step, streams,
+    CacheKey, Connection, PendingRequest, Process, Provocation, Server, Transition, TransitionKind, View, liveness,
+    requests, step::Step, streams,
 };
 use crate::{ConnectionId, Digest, Event, EventKind, ProcessId, Transport, schema::Schemas};
 use std::{collections::BTreeMap, time::Duration};
@@ -24,6 +24,19 @@ impl State {
     /// Nothing happens on a connection whose process has crashed or hung, since that has one cause and needs one
     /// finding. A connection that has closed stays readable until it is [forgotten](Self::forget).
     pub fn apply<'e>(&mut self, event: &'e Event, schemas: &mut Schemas) -> Vec<Transition<'e>> {
+        self.apply_watched(event, schemas, |_, _, _| {})
+    }
+
+    /// The same, and shows each transition to `watcher` once, with the state after the message that caused it.
+    ///
+    /// The messages of a batch are shown one at a time. Otherwise progress that is batched with its response would
+    /// seem to belong to a request that has ended.
+    pub(crate) fn apply_watched<'e>(
+        &mut self,
+        event: &'e Event,
+        schemas: &mut Schemas,
+        mut watcher: impl FnMut(View, &mut Schemas, &[Transition<'e>]),
+    ) -> Vec<Transition<'e>> {
         if let EventKind::Opened(link) = &event.kind {
             self.connections.insert(event.connection, Connection::new(link.clone()));
             self.processes.entry(link.process).or_default();
@@ -35,9 +48,9 @@ impl State {
             return Vec::new();
         }
 
-        let mut step = Step::new(event, connection, process, &mut self.server, schemas);
+        let mut step = Step::new(event, connection, process, &mut self.server, schemas, &mut watcher);
         route(&mut step, &event.kind);
-        step.into_transitions()
+        step.finish()
     }
 
     /// Drops a connection, and its process too unless that can take another.
@@ -77,8 +90,9 @@ impl State {
         self.processes.contains_key(&id)
     }
 
-    pub(crate) fn server(&self) -> &Server {
-        &self.server
+    /// `None` if the connection is not open.
+    pub(crate) fn view(&self, id: ConnectionId) -> Option<View<'_>> {
+        Some(View { connection: self.connection(id)?, process: self.process_of(id)?, server: &self.server })
     }
 
     /// Whether the connection's process has crashed, hung or been stopped.

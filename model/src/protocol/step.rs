@@ -4,6 +4,16 @@ use super::{Connection, Moment, Process, Provocation, Server, Transition, Transi
 use crate::{ConnectionId, Event, Mark, Revision, Transport, schema::Schemas};
 use std::time::Duration;
 
+/// The state of one connection, for reading only.
+pub(crate) struct View<'s> {
+    pub connection: &'s Connection,
+    pub process: &'s Process,
+    pub server: &'s Server,
+}
+
+/// Is shown transitions, together with the state that they led to.
+pub(super) type Watcher<'s, 'e> = &'s mut dyn FnMut(View, &mut Schemas, &[Transition<'e>]);
+
 /// The state that one event may change. `'e` is the lifetime of the event, which transitions borrow from.
 pub(super) struct Step<'s, 'e> {
     pub id: ConnectionId,
@@ -16,6 +26,9 @@ pub(super) struct Step<'s, 'e> {
     /// The client's message that the event reacts to, as far as that is known yet. Each transition gets a copy.
     pub provocation: Provocation,
     transitions: Vec<Transition<'e>>,
+    watcher: Watcher<'s, 'e>,
+    /// How many of the transitions the watcher has been shown.
+    shown: usize,
 }
 
 impl<'s, 'e> Step<'s, 'e> {
@@ -25,6 +38,7 @@ impl<'s, 'e> Step<'s, 'e> {
         process: &'s mut Process,
         server: &'s mut Server,
         schemas: &'s mut Schemas,
+        watcher: Watcher<'s, 'e>,
     ) -> Self {
         Self {
             id: event.connection,
@@ -36,6 +50,8 @@ impl<'s, 'e> Step<'s, 'e> {
             mark: event.mark,
             now: event.at,
             transitions: Vec::with_capacity(6),
+            watcher,
+            shown: 0,
         }
     }
 
@@ -75,7 +91,16 @@ impl<'s, 'e> Step<'s, 'e> {
         &self.transitions
     }
 
-    pub fn into_transitions(self) -> Vec<Transition<'e>> {
+    /// Shows the watcher the transitions that it has not seen yet, before the state moves on.
+    pub fn show_transitions(&mut self) {
+        let view = View { connection: self.connection, process: self.process, server: self.server };
+        (self.watcher)(view, self.schemas, &self.transitions[self.shown..]);
+        self.shown = self.transitions.len();
+    }
+
+    /// Ends the event, and returns all of its transitions.
+    pub fn finish(mut self) -> Vec<Transition<'e>> {
+        self.show_transitions();
         self.transitions
     }
 }

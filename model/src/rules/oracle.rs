@@ -3,7 +3,7 @@
 use super::{Judge, Memory, client, client::Clients, design::Advisor, dispatch};
 use crate::{
     ConnectionId, Event, EventKind, Ledger,
-    protocol::{Provocation, State, Transition},
+    protocol::{Provocation, State, Transition, View},
     schema::Schemas,
 };
 
@@ -42,15 +42,19 @@ impl Oracle {
         event: &'e Event,
         ledger: &mut Ledger,
     ) -> Vec<Transition<'e>> {
-        let judges_client = self.judges_client(&knowledge.state, event.connection);
-        if judges_client && let Some((mut judge, clients)) = self.judge(knowledge, event, ledger) {
+        let Knowledge { state, memory } = knowledge;
+        let judges_client = self.judges_client(state, event.connection);
+        let Self { schemas, advisor, .. } = self;
+
+        if judges_client && let Some(view) = state.view(event.connection) {
+            let (mut judge, clients) = judge_for(event, view, memory, schemas, advisor, ledger);
             client::on_event(&mut judge, clients, &event.kind);
         }
 
-        let transitions = knowledge.state.apply(event, &mut self.schemas);
+        let transitions = state.apply_watched(event, schemas, |view, schemas, transitions| {
+            let (mut judge, clients) = judge_for(event, view, memory, schemas, advisor, ledger);
 
-        if let Some((mut judge, clients)) = self.judge(knowledge, event, ledger) {
-            for transition in &transitions {
+            for transition in transitions {
                 judge.provocation.clone_from(&transition.provocation);
                 dispatch::on_transition(&mut judge, &transition.kind);
 
@@ -58,7 +62,7 @@ impl Oracle {
                     client::on_transition(&mut judge, clients, &transition.kind);
                 }
             }
-        }
+        });
 
         if matches!(event.kind, EventKind::Closed) {
             knowledge.forget(event.connection);
@@ -70,31 +74,31 @@ impl Oracle {
         let is_observed = state.connection(id).is_some_and(|connection| connection.link.is_observed());
         (self.judges_every_client || is_observed) && !state.is_lost(id)
     }
+}
 
-    /// `None` if the event's connection is not open.
-    fn judge<'a>(
-        &'a mut self,
-        knowledge: &'a mut Knowledge,
-        event: &Event,
-        ledger: &'a mut Ledger,
-    ) -> Option<(Judge<'a>, &'a mut Clients)> {
-        let (id, state) = (event.connection, &knowledge.state);
-        let connection = state.connection(id)?;
-        let (memory, clients) = knowledge.memory.open(id, connection.link.process);
+fn judge_for<'a>(
+    event: &Event,
+    view: View<'a>,
+    memory: &'a mut Memory,
+    schemas: &'a mut Schemas,
+    advisor: &'a mut Advisor,
+    ledger: &'a mut Ledger,
+) -> (Judge<'a>, &'a mut Clients) {
+    let View { connection, process, server } = view;
+    let (memory, clients) = memory.open(event.connection, connection.link.process);
 
-        let judge = Judge {
-            id,
-            connection,
-            process: state.process_of(id)?,
-            server: state.server(),
-            memory,
-            schemas: &mut self.schemas,
-            advisor: &mut self.advisor,
-            ledger,
-            mark: event.mark,
-            now: event.at,
-            provocation: Provocation::default(),
-        };
-        Some((judge, clients))
-    }
+    let judge = Judge {
+        id: event.connection,
+        connection,
+        process,
+        server,
+        memory,
+        schemas,
+        advisor,
+        ledger,
+        mark: event.mark,
+        now: event.at,
+        provocation: Provocation::default(),
+    };
+    (judge, clients)
 }
