@@ -141,6 +141,8 @@ pub(in crate::protocol) fn answer<'e>(
     step.emit_at(place, TransitionKind::RequestEnded(EndedRequest { id: id.clone(), request, ending }));
 
     if is_check_for_life || step.connection.requests.count() > CROWD {
+        // The response came while those requests were still in flight.
+        step.show_transitions();
         end_stale_requests(step);
     }
 }
