@@ -4,6 +4,7 @@ use crate::run::{BINARY, LEGACY, MODERN, assert_contains, mcproof};
 use mcproof_model::Verdict;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 cases![
     only_a_read_only_tool_has_its_form_accepted,
@@ -17,19 +18,27 @@ fn tool(name: &str, is_read_only: bool) -> Value {
     json!({"name": name, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": is_read_only}})
 }
 
-fn only_a_read_only_tool_has_its_form_accepted() {
+/// The actions with which this command answers a form that the tool sends at every call.
+fn form_actions(command: &str, is_read_only: bool) -> BTreeSet<String> {
     let form = json!({"type": "object", "properties": {"sure": {"type": "boolean"}}, "required": ["sure"]});
-    for (command, is_read_only) in [("check", true), ("check", false), ("fuzz --steps 2000 --seed 1", false)] {
-        let script = json!({
-            "tools/list": {"tools": [tool("wipe", is_read_only)]},
-            "tools/call": {"content": []},
-            "asks": {"message": "Are you sure?", "requestedSchema": form},
-        });
-        let done = mcproof(&format!("{command} --call all --revision {LEGACY}")).on_mock(&script);
-        let actions: Vec<_> = done.received().into_iter().map(|message| message["result"]["action"].clone()).collect();
-        assert!(actions.contains(&json!("decline")) && actions.contains(&json!("cancel")), "{command}: {actions:?}");
-        assert_eq!(actions.contains(&json!("accept")), is_read_only, "{command}");
-    }
+    let script = json!({
+        "tools/list": {"tools": [tool("wipe", is_read_only)]},
+        "tools/call": {"content": []},
+        "asks": {"message": "Are you sure?", "requestedSchema": form},
+    });
+
+    let received = mcproof(&format!("{command} --call all --revision {LEGACY}")).on_mock(&script).received();
+    received.iter().filter_map(|message| message["result"]["action"].as_str()).map(String::from).collect()
+}
+
+fn only_a_read_only_tool_has_its_form_accepted() {
+    assert_eq!(Vec::from_iter(form_actions("check", true)), ["accept", "cancel", "decline"]);
+    assert_eq!(Vec::from_iter(form_actions("check", false)), ["cancel", "decline"]);
+
+    // The fuzzer seldom cancels, and what it calls depends on how fast the tool has been. So one run may miss it.
+    let fuzz = |seed| form_actions(&format!("fuzz --steps 2000 --seed {seed}"), false);
+    let actions: BTreeSet<_> = (1..=4).flat_map(fuzz).collect();
+    assert_eq!(Vec::from_iter(actions), ["cancel", "decline"]);
 }
 
 fn a_scenario_says_how_to_answer() {
