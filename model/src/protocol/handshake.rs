@@ -41,6 +41,7 @@ impl Machine for Phase {
             (Negotiated, ClientSendsInitialized, Ready),
             // A client that does not wait for the result.
             (Initializing, ClientSendsInitialized, Ready),
+            (Ready, ServerAccepts, Ready),
             (Ready, ServerRefuses, New),
         ]
     };
