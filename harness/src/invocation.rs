@@ -3,7 +3,7 @@
 //! A `Repeat` command must not contain a secret. If one of its words cannot be printed, all the options are saved in a
 //! private file, and the command names that file instead.
 
-use crate::{config::quote, files};
+use crate::{Error, config::quote, files};
 use std::{
     ffi::OsString,
     fs,
@@ -52,7 +52,7 @@ impl Invocation {
     }
 
     /// The command that replays a reproducer. This writes a private file if the command needs one.
-    pub fn replay_command(&self, reproducer: &str) -> Result<String, String> {
+    pub fn replay_command(&self, reproducer: &str) -> Result<String, Error> {
         let printable: Option<Vec<_>> = self.0.iter().map(|word| word.for_shell.as_deref()).collect();
         let options = match printable {
             Some(words) => words.join(" "),
@@ -61,9 +61,9 @@ impl Invocation {
         Ok(format!("mcproof replay {} {options}", quote(&[reproducer])).trim_end().into())
     }
 
-    fn save(&self) -> Result<PathBuf, String> {
-        let folder = private_folder().ok_or("there is no home folder")?;
-        self.save_in(&folder).map_err(|error| format!("could not write to {}: {error}", folder.display()))
+    fn save(&self) -> Result<PathBuf, Error> {
+        let folder = private_folder().ok_or_else(|| Error::Output("there is no home folder".into()))?;
+        self.save_in(&folder).map_err(|error| Error::file("write to", &folder, error))
     }
 
     /// The file gets a random name. A hash of its content would let the reader of a report test guesses at a password,
@@ -111,7 +111,7 @@ fn path_for_shell(path: &Path) -> String {
 }
 
 /// Replaces `--options-from FILE` in a command line with the words in that file.
-pub fn with_private_options(words: &[OsString]) -> Result<Vec<OsString>, String> {
+pub fn with_private_options(words: &[OsString]) -> Result<Vec<OsString>, Error> {
     let mut words = words.to_vec();
     if let Some(path) = take_options_from(&mut words)? {
         words.extend(read_private_options(&expand_home(path))?);
@@ -120,14 +120,14 @@ pub fn with_private_options(words: &[OsString]) -> Result<Vec<OsString>, String>
 }
 
 /// Removes the option and its value from the words, and returns the value.
-fn take_options_from(words: &mut Vec<OsString>) -> Result<Option<PathBuf>, String> {
+fn take_options_from(words: &mut Vec<OsString>) -> Result<Option<PathBuf>, Error> {
     let mut options = words.iter().take_while(|word| *word != "--").map(|word| word.to_string_lossy());
     let Some(index) = options.position(|word| word.split('=').next() == Some(OPTIONS_FROM)) else { return Ok(None) };
 
     match words.remove(index).to_string_lossy().split_once('=') {
         Some((_, path)) => Ok(Some(path.into())),
         None if index < words.len() => Ok(Some(words.remove(index).into())),
-        None => Err(format!("{OPTIONS_FROM} needs a file")),
+        None => Err(Error::Usage(format!("{OPTIONS_FROM} needs a file"))),
     }
 }
 
@@ -139,15 +139,16 @@ fn expand_home(path: PathBuf) -> PathBuf {
     }
 }
 
-fn read_private_options(path: &Path) -> Result<Vec<OsString>, String> {
+fn read_private_options(path: &Path) -> Result<Vec<OsString>, Error> {
     if !path.exists() {
         let help = "it stays on the machine that made the report, so give the server's command or --url in its place";
-        return Err(format!("there is no file {}; {help}", path.display()));
+        return Err(Error::Input(format!("there is no file {}; {help}", path.display())));
     }
 
     // The parser's own message is not shown, because it could quote a secret.
     let text = files::text(path, MAX_OPTIONS_BYTES, "a file of options")?;
-    let words: Vec<String> = serde_json::from_str(&text)
-        .map_err(|error| format!("{} is not a JSON list of words (line {})", path.display(), error.line()))?;
+    let words: Vec<String> = serde_json::from_str(&text).map_err(|error| {
+        Error::Input(format!("{} is not a JSON list of words (line {})", path.display(), error.line()))
+    })?;
     Ok(words.into_iter().map(OsString::from).collect())
 }

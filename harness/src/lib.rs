@@ -15,6 +15,7 @@ pub mod serve;
 pub mod values;
 
 mod client;
+mod error;
 mod files;
 mod generate;
 mod hints;
@@ -28,6 +29,7 @@ mod signals;
 mod trace;
 mod transport;
 
+pub use error::Error;
 pub use launcher::{Ending, Stream};
 pub use library::Suite;
 #[doc(hidden)]

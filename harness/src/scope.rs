@@ -1,5 +1,6 @@
 //! Which rules, scenarios and share of the work a run takes on.
 
+use crate::Error;
 use mcproof_model::{Verdict, rules};
 use mcproof_reports::{
     Report, Shards,
@@ -132,7 +133,7 @@ impl Scope {
 
     /// Of the scenarios that a command has, those that are not to run. A pattern that names nothing is a mistake,
     /// and so is a selection that leaves nothing.
-    pub fn left_out(&self, scenarios: &[&str]) -> Result<Vec<String>, String> {
+    pub fn left_out(&self, scenarios: &[&str]) -> Result<Vec<String>, Error> {
         for pattern in self.only.iter().chain(&self.skip) {
             check_pattern(pattern, scenarios)?;
         }
@@ -142,7 +143,7 @@ impl Scope {
         let leaves_no_rule = !rules::all().any(|rule| selected_rules.admits(rule.id));
         let leaves_no_scenario = !scenarios.is_empty() && left_out.len() == scenarios.len();
         if leaves_no_rule || leaves_no_scenario {
-            return Err("--only and --skip leave nothing to test".into());
+            return Err(Error::Usage("--only and --skip leave nothing to test".into()));
         }
         Ok(left_out)
     }
@@ -183,7 +184,7 @@ impl Scope {
 }
 
 /// Says so if the pattern names no rule, none of these scenarios and no built-in one.
-fn check_pattern(pattern: &str, scenarios: &[&str]) -> Result<(), String> {
+fn check_pattern(pattern: &str, scenarios: &[&str]) -> Result<(), Error> {
     let paths = || scenarios.iter().copied().chain(suite::all().map(|built_in| built_in.path));
 
     // `fuzz` has no scenarios, but shares its settings with commands that have.
@@ -193,7 +194,7 @@ fn check_pattern(pattern: &str, scenarios: &[&str]) -> Result<(), String> {
     }
 
     let nearest = nearest(pattern, paths().chain(rules::all().map(|rule| rule.id)));
-    Err(format!("`{pattern}` names no rule and no scenario; did you mean `{nearest}`?"))
+    Err(Error::Usage(format!("`{pattern}` names no rule and no scenario; did you mean `{nearest}`?")))
 }
 
 #[cfg(test)]

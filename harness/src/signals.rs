@@ -1,7 +1,8 @@
 //! Receives the signals that ask mcproof to end, so that it can stop its servers and write its reports first.
 
-use crate::trace::Tracer;
+use crate::{Error, trace::Tracer};
 use mcproof_model::EventKind;
+use std::io;
 
 pub const SIGINT: i32 = 2;
 pub const SIGTERM: i32 = 15;
@@ -10,8 +11,12 @@ pub const SIGTERM: i32 = 15;
 pub struct Signals(system::Listener);
 
 impl Signals {
-    pub fn listen() -> Result<Self, String> {
-        system::listen().map(Self).map_err(|error| format!("could not listen for signals: {error}"))
+    pub fn listen() -> Result<Self, Error> {
+        system::listen().map(Self).map_err(|error| {
+            // The error is shared by all callers, so it is copied.
+            let cause = io::Error::new(error.kind(), error.to_string());
+            Error::System { action: "listen for signals", cause }
+        })
     }
 
     /// Waits for a signal, and returns its number. Give a tracer if a real client has started mcproof as its server.

@@ -92,7 +92,7 @@ pub use message::event::{
 };
 pub use message::method::{ListKind, LogLevel, Method};
 pub use message::oddity::{ABSENT, Oddity};
-pub use message::revision::{Era, Revision, Span};
+pub use message::revision::{Era, Revision, Span, UnknownRevision};
 pub use message::task::TaskStatus;
 pub use message::trigger::Trigger;
 pub use message::{framing, mirror, shapes, status, task, template, well_known, wire};
@@ -101,7 +101,7 @@ pub use protocol::{
     CacheKey, Catalog, Cause, Connection, Effect, Filter, Item, PendingRequest, Phase, Snapshot, State, Subject,
     TaskSupport,
 };
-pub use rule::{Clause, Level, Need, Rule, Side};
+pub use rule::{Clause, Level, Need, Rule, Side, UnknownLevel};
 pub use rules::effects::inquiry::Inquiry;
 
 use message::repeats;

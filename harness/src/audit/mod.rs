@@ -20,6 +20,7 @@ mod tally;
 
 pub use script::Script;
 
+use crate::Error;
 use mcproof_model::{Mark, Side};
 use mcproof_reports::Report;
 use std::path::{Path, PathBuf};
@@ -45,12 +46,7 @@ impl Trace<'_> {
 }
 
 /// Fills in the report, and the script if there is one.
-pub fn audit(
-    paths: &[PathBuf],
-    sides: &[Side],
-    script: Option<&mut Script>,
-    report: &mut Report,
-) -> Result<(), String> {
+pub fn audit(paths: &[PathBuf], sides: &[Side], script: Option<&mut Script>, report: &mut Report) -> Result<(), Error> {
     let began = Instant::now();
     let mut tally = Tally::new(sides, script);
 

@@ -5,7 +5,10 @@ use super::{
     run::{Ending, Run},
     tally::Tally,
 };
-use crate::trace::{Damage, Entry, Lines, Record, parse};
+use crate::{
+    Error,
+    trace::{Damage, Entry, Lines, Record, parse},
+};
 use foldhash::HashMap;
 use mcproof_model::Mark;
 use mcproof_reports::text::count;
@@ -23,9 +26,9 @@ struct Line {
 }
 
 /// Judges all the runs in a trace, and returns the mark of its last line.
-pub fn judge_trace(trace: &Trace, tally: &mut Tally) -> Result<Mark, String> {
+pub fn judge_trace(trace: &Trace, tally: &mut Tally) -> Result<Mark, Error> {
     let path = trace.path.display();
-    let lines = Lines::open(trace.path).map_err(|error| format!("could not read {path}: {error}"))?;
+    let lines = Lines::open(trace.path).map_err(|error| Error::file("read", trace.path, error))?;
     let mut reading = Reading { trace, tally, runs: HashMap::default(), latest: None };
 
     thread::scope(|scope| {
@@ -34,7 +37,7 @@ pub fn judge_trace(trace: &Trace, tally: &mut Tally) -> Result<Mark, String> {
         batches.into_iter().flatten().try_for_each(|line| reading.take_line(line))
     })?;
 
-    let last = reading.latest.ok_or_else(|| format!("{path} is empty"))?;
+    let last = reading.latest.ok_or_else(|| Error::Input(format!("{path} is empty")))?;
     reading.end_open_runs();
     Ok(last)
 }
@@ -80,16 +83,20 @@ struct Reading<'a, 'script> {
 
 impl Reading<'_, '_> {
     /// An error means that the file cannot be audited at all.
-    fn take_line(&mut self, line: Line) -> Result<(), String> {
+    fn take_line(&mut self, line: Line) -> Result<(), Error> {
         let mark = self.trace.mark_of(line.number);
         let is_first = self.latest.replace(mark).is_none();
 
         match line.parsed {
             Ok(record) => self.take_record(mark, record),
-            Err(Damage { why, is_newer: true, .. }) => return Err(format!("{}: {why}", self.trace.locate(mark))),
+            Err(Damage { why, is_newer: true, .. }) => {
+                return Err(Error::Input(format!("{}: {why}", self.trace.locate(mark))));
+            }
             Err(Damage { why, run: None, .. }) if is_first => {
                 let place = self.trace.locate(mark);
-                return Err(format!("{place}: this is not a trace of mcproof's, which is JSON Lines in UTF-8: {why}"));
+                return Err(Error::Input(format!(
+                    "{place}: this is not a trace of mcproof's, which is JSON Lines in UTF-8: {why}"
+                )));
             }
             Err(Damage { run, why, .. }) => self.give_up(run, mark, &format!("the line cannot be read: {why}")),
         }

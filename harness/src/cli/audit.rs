@@ -2,6 +2,7 @@
 
 use super::reporting::Reporting;
 use crate::{
+    Error,
     audit::{Script, audit},
     commands,
     config::quote,
@@ -44,7 +45,7 @@ fn parse_side(text: &str) -> Result<Side, &'static str> {
 }
 
 impl Args {
-    pub fn run(&self) -> Result<ExitCode, String> {
+    pub fn run(&self) -> Result<ExitCode, Error> {
         let baseline = self.reporting.read_baseline()?;
 
         // This refuses a pattern that matches nothing.
@@ -56,7 +57,7 @@ impl Args {
         let sides = self.side.as_ref().map_or(&Side::ALL[..], std::slice::from_ref);
         if let Err(why) = audit(&self.traces, sides, script.as_mut(), &mut report) {
             report.ended_early = true;
-            report.notes = vec![why.clone()];
+            report.notes = vec![why.to_string()];
             self.reporting.write_after_error(&report);
             return Err(why);
         }
@@ -86,7 +87,7 @@ impl Args {
     }
 }
 
-fn save_scenario(script: Script, path: &Path, report: &mut Report) -> Result<(), String> {
+fn save_scenario(script: Script, path: &Path, report: &mut Report) -> Result<(), Error> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     files::write(path, &script.write(&name)?)?;
 

@@ -6,6 +6,7 @@ use super::{
     print,
 };
 use crate::{
+    Error,
     commands::{self, FuzzPlan, Watch},
     config::Config,
     files, record, serve,
@@ -18,7 +19,7 @@ use std::{path::PathBuf, process::ExitCode, time::Duration};
 /// How long `fuzz` runs if it is given neither `--time` nor `--steps`.
 const DEFAULT_FUZZ_TIME: Duration = Duration::from_secs(30);
 
-pub fn run(mut command: Command, outputs: &Outputs) -> Result<ExitCode, String> {
+pub fn run(mut command: Command, outputs: &Outputs) -> Result<ExitCode, Error> {
     let is_dry_run = command.target_mut().is_some_and(|target| target.dry_run);
     if !is_dry_run {
         outputs.withdraw_reports();
@@ -55,12 +56,12 @@ pub fn run(mut command: Command, outputs: &Outputs) -> Result<ExitCode, String> 
     }
 }
 
-fn succeed_with(output: &str) -> Result<ExitCode, String> {
+fn succeed_with(output: &str) -> Result<ExitCode, Error> {
     print(output)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn check(target: &Target, scenario_paths: &[PathBuf]) -> Result<ExitCode, String> {
+fn check(target: &Target, scenario_paths: &[PathBuf]) -> Result<ExitCode, Error> {
     if target.dry_run {
         return dry_run(target, Calls::ChosenByMcproof, scenario_paths);
     }
@@ -71,7 +72,7 @@ fn check(target: &Target, scenario_paths: &[PathBuf]) -> Result<ExitCode, String
     })
 }
 
-fn fuzz(target: &Target, plan: &FuzzPlan) -> Result<ExitCode, String> {
+fn fuzz(target: &Target, plan: &FuzzPlan) -> Result<ExitCode, Error> {
     if target.dry_run {
         return dry_run(target, Calls::ChosenByMcproof, &[]);
     }
@@ -79,7 +80,7 @@ fn fuzz(target: &Target, plan: &FuzzPlan) -> Result<ExitCode, String> {
     test_server("fuzz", target, async |config, watch| commands::fuzz(config, plan, watch).await)
 }
 
-fn replay(target: &Target, scenario_paths: &[PathBuf]) -> Result<ExitCode, String> {
+fn replay(target: &Target, scenario_paths: &[PathBuf]) -> Result<ExitCode, Error> {
     if target.dry_run {
         return dry_run(target, Calls::OnlyInScenarios, scenario_paths);
     }
@@ -89,10 +90,10 @@ fn replay(target: &Target, scenario_paths: &[PathBuf]) -> Result<ExitCode, Strin
 }
 
 /// The client and the server can each have a rule with the same id, and then both are explained.
-fn explain(id: &str) -> Result<ExitCode, String> {
+fn explain(id: &str) -> Result<ExitCode, Error> {
     let explanations: Vec<_> = rules::all().filter(|rule| rule.id == id).map(rulebook::explain).collect();
     if explanations.is_empty() {
-        return Err(rulebook::unknown(id));
+        return Err(Error::Usage(rulebook::unknown(id)));
     }
     succeed_with(&explanations.join("\n"))
 }
@@ -105,13 +106,13 @@ enum Calls {
     OnlyInScenarios,
 }
 
-fn dry_run(target: &Target, calls: Calls, scenario_paths: &[PathBuf]) -> Result<ExitCode, String> {
+fn dry_run(target: &Target, calls: Calls, scenario_paths: &[PathBuf]) -> Result<ExitCode, Error> {
     let config = target.config()?;
     let scenarios = files::scenarios(scenario_paths)?;
     let secrets = config.secrets.clone();
 
     let preview = commands::block_on(commands::preview(config, calls == Calls::ChosenByMcproof, &scenarios))?;
-    let text = preview.map_err(|why| secrets.mask(&why))?;
+    let text = preview.map_err(|error| error.masked(&secrets))?;
     succeed_with(&inert_lines(&secrets.mask(&text)))
 }
 
@@ -120,8 +121,8 @@ fn dry_run(target: &Target, calls: Calls, scenario_paths: &[PathBuf]) -> Result<
 fn test_server(
     name: &str,
     target: &Target,
-    command: impl AsyncFnOnce(Config, &Watch) -> Result<Report, String>,
-) -> Result<ExitCode, String> {
+    command: impl AsyncFnOnce(Config, &Watch) -> Result<Report, Error>,
+) -> Result<ExitCode, Error> {
     let baseline = target.reporting.read_baseline()?;
     let config = target.traced_config()?;
 
@@ -147,7 +148,7 @@ fn test_server(
         }
         Err(why) => {
             target.reporting.write_after_error(&commands::untested(name, &config, &why));
-            Err(config.secrets.mask(&why))
+            Err(why.masked(&config.secrets))
         }
     }
 }

@@ -17,7 +17,7 @@ mod values;
 pub(crate) use outputs::Outputs;
 pub use target::Target;
 
-use crate::invocation::with_private_options;
+use crate::{Error, invocation::with_private_options};
 use clap::{CommandFactory, FromArgMatches};
 use command::{Cli, Command};
 use mcproof_reports::text::inert_lines;
@@ -59,7 +59,7 @@ enum ParseError {
     /// The command line has a mistake, or asks for help or the version.
     Usage(clap::Error),
     /// A file of options, such as `mcproof.toml`, has a mistake.
-    Settings(String),
+    Settings(Error),
 }
 
 /// Parses a command line together with `mcproof.toml`.
@@ -91,20 +91,20 @@ fn parse(words: &[OsString]) -> Result<(Command, Outputs), ParseError> {
 }
 
 /// Parses a command line that begins with `mcproof check`. Returns its target, its scenario folders and its outputs.
-pub(crate) fn parse_check(words: &[OsString]) -> Result<(Target, Vec<PathBuf>, Outputs), String> {
+pub(crate) fn parse_check(words: &[OsString]) -> Result<(Target, Vec<PathBuf>, Outputs), Error> {
     match parse(words) {
         Ok((Command::Check { scenarios, target }, outputs)) => Ok((target, scenarios, outputs)),
         Ok(_) => unreachable!("the command is `check`"),
-        Err(ParseError::Usage(error)) => Err(error.to_string()),
+        Err(ParseError::Usage(error)) => Err(Error::Usage(error.to_string())),
         Err(ParseError::Settings(why)) => Err(why),
     }
 }
 
 /// Writes to stdout. It is not an error if the reader has gone away, as `head` does.
-fn print(text: &str) -> Result<(), String> {
+fn print(text: &str) -> Result<(), Error> {
     let mut stdout = anstream::stdout();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("could not write to stdout: {error}")),
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::System { action: "write to stdout", cause }),
         _ => Ok(()),
     }
 }
@@ -114,8 +114,8 @@ fn print_to_stderr(text: &str) {
     anstream::stderr().write_all(text.as_bytes()).ok();
 }
 
-fn print_error(why: &str) {
-    print_to_stderr(&format!("error: {}\n", inert_lines(why)));
+fn print_error(error: &Error) {
+    print_to_stderr(&format!("error: {}\n", error.inert()));
 }
 
 fn print_note(note: &str) {

@@ -3,7 +3,7 @@
 
 use super::{reporting::ReportOption, settings};
 use crate::{
-    commands,
+    Error, commands,
     files::{self, Destination},
 };
 use clap::ArgMatches;
@@ -84,7 +84,7 @@ impl Outputs {
     }
 
     /// Refuses outputs that would overwrite an input, or each other.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Error> {
         let reports = self.reports.iter().map(|report| Output {
             option: "report",
             path: report.path.clone(),
@@ -95,12 +95,15 @@ impl Outputs {
         for (index, output) in outputs.iter().enumerate() {
             let Output { option, path, destination } = output;
             if outputs[..index].iter().any(|earlier| output.collides_with(earlier)) {
-                return Err(format!("two outputs would be written to {}", path.display()));
+                return Err(Error::Usage(format!("two outputs would be written to {}", path.display())));
             }
 
             // A trace protects itself: it is only ever written over another trace.
             if *option != "trace" && destination.is_file() && self.is_input(path) {
-                return Err(format!("--{option} would replace {}, which is an input of this command", path.display()));
+                return Err(Error::Usage(format!(
+                    "--{option} would replace {}, which is an input of this command",
+                    path.display()
+                )));
             }
         }
         Ok(())

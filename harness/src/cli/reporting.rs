@@ -1,7 +1,10 @@
 //! Delivers a report: compares it with the baseline, prints it, writes its files, and works out the exit status.
 
 use super::{COULD_NOT_TEST, print, print_error, print_note, print_to_stderr, settings::Source};
-use crate::files::{self, Destination, Lock};
+use crate::{
+    Error,
+    files::{self, Destination, Lock},
+};
 use clap::Args;
 use mcproof_reports::{Checkout, Format, ParseError, Report, baseline::Baseline, terminal, text::inert};
 use std::{
@@ -35,14 +38,14 @@ pub struct ReportOption {
 }
 
 impl FromStr for ReportOption {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         let Some((format, path)) = text.split_once('=').filter(|(_, path)| !path.is_empty()) else {
-            return Err("write it like json=report.json".into());
+            return Err(Error::Usage("write it like json=report.json".into()));
         };
 
-        let format = format.parse::<Format>().map_err(|error| error.to_string())?;
+        let format = format.parse::<Format>().map_err(|error| Error::Usage(error.to_string()))?;
         Ok(Self { format, path: path.into() })
     }
 }
@@ -52,10 +55,10 @@ impl ReportOption {
         if self.path == Path::new(STDOUT) { Destination::Stdout } else { Destination::of(&self.path) }
     }
 
-    fn write(&self, report: &Report) -> Result<(), String> {
+    fn write(&self, report: &Report) -> Result<(), Error> {
         let written = self.destination().write(&self.format.render_in(report, &checkout()));
         let name = if self.path == Path::new(STDOUT) { Path::new("to stdout") } else { &self.path };
-        written.map_err(|error| format!("could not write {}: {error}", name.display()))
+        written.map_err(|error| Error::file("write", name, error))
     }
 }
 
@@ -75,26 +78,28 @@ pub(super) fn read_and_parse<T>(
     max_bytes: usize,
     kind: &str,
     parse: fn(&str) -> Result<T, ParseError>,
-) -> Result<T, String> {
+) -> Result<T, Error> {
     let source = Source::read_within(path, max_bytes, kind)?;
 
     parse(&source.text).map_err(|ParseError { message, offset }| {
         let mistake = source.mistake(offset, format!("this is not {kind}: {message}"));
-        mistake.render(&path.to_string_lossy(), &source.text)
+        Error::mistake(path, mistake, Some(&source.text))
     })
 }
 
 impl Reporting {
     /// Reads the baseline. Call it first, so that a mistake in the file is found before the run and not after it.
-    pub fn read_baseline(&self) -> Result<Option<Baseline>, String> {
+    pub fn read_baseline(&self) -> Result<Option<Baseline>, Error> {
         match &self.baseline {
-            None if self.update_baseline => Err("--update-baseline needs --baseline FILE".into()),
+            None if self.update_baseline => Err(Error::Usage("--update-baseline needs --baseline FILE".into())),
             None => Ok(None),
             Some(path) if self.update_baseline && !Destination::of(path).is_file() => {
-                Err(format!("--update-baseline needs a plain file, and {} is not one", path.display()))
+                Err(Error::Usage(format!("--update-baseline needs a plain file, and {} is not one", path.display())))
             }
             Some(path) if path.exists() || self.update_baseline => baseline_at(path).map(Some),
-            Some(path) => Err(format!("there is no baseline {}; --update-baseline makes one", path.display())),
+            Some(path) => {
+                Err(Error::Usage(format!("there is no baseline {}; --update-baseline makes one", path.display())))
+            }
         }
     }
 
@@ -103,7 +108,7 @@ impl Reporting {
     }
 
     /// Compares the report with the baseline, and updates the baseline if the user has asked for that.
-    pub fn compare(&self, report: &mut Report, baseline: Option<Baseline>) -> Result<(), String> {
+    pub fn compare(&self, report: &mut Report, baseline: Option<Baseline>) -> Result<(), Error> {
         let (Some(baseline), Some(path)) = (baseline, &self.baseline) else { return Ok(()) };
 
         baseline.apply(&path.to_string_lossy(), report);
@@ -111,7 +116,7 @@ impl Reporting {
     }
 
     /// Compares the report with the baseline, prints it, writes its files, and returns the exit status.
-    pub fn deliver(&self, mut report: Report, baseline: Option<Baseline>) -> Result<ExitCode, String> {
+    pub fn deliver(&self, mut report: Report, baseline: Option<Baseline>) -> Result<ExitCode, Error> {
         let mut outcomes = vec![self.compare(&mut report, baseline)];
 
         // Plain files come first, because a write to anything else may block for ever.
@@ -134,7 +139,7 @@ impl Reporting {
     }
 
     /// Writes the report in each format of `--report`.
-    pub fn write(&self, report: &Report) -> Result<(), String> {
+    pub fn write(&self, report: &Report) -> Result<(), Error> {
         join_errors(self.report.iter().map(|option| option.write(report)).collect())
     }
 
@@ -145,7 +150,7 @@ impl Reporting {
     }
 
     /// Prints the report for a person. It goes to stderr if another format is written to stdout.
-    fn print(&self, report: &Report) -> Result<(), String> {
+    fn print(&self, report: &Report) -> Result<(), Error> {
         let formats: Vec<_> = self.report.iter().map(|option| option.format).collect();
         let text = terminal::render_beside(report, &formats);
 
@@ -158,13 +163,13 @@ impl Reporting {
 }
 
 /// Every output is attempted, and every failure is reported.
-fn join_errors(outcomes: Vec<Result<(), String>>) -> Result<(), String> {
+fn join_errors(outcomes: Vec<Result<(), Error>>) -> Result<(), Error> {
     let errors: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
-    if errors.is_empty() { Ok(()) } else { Err(errors.join("\n")) }
+    if errors.is_empty() { Ok(()) } else { Err(Error::Several(errors)) }
 }
 
 /// The baseline is empty if there is no file.
-fn baseline_at(path: &Path) -> Result<Baseline, String> {
+fn baseline_at(path: &Path) -> Result<Baseline, Error> {
     if !path.exists() {
         return Ok(Baseline::default());
     }
@@ -173,19 +178,19 @@ fn baseline_at(path: &Path) -> Result<Baseline, String> {
 
 /// Rewrites the baseline, and compares the report with the new one. The file is read again, because other runs or
 /// people may have changed it since this run began.
-fn update_baseline(at_start: &Baseline, path: &Path, report: &mut Report) -> Result<(), String> {
+fn update_baseline(at_start: &Baseline, path: &Path, report: &mut Report) -> Result<(), Error> {
     let name = path.to_string_lossy();
     let _lock = Lock::on(path)?;
 
     let current = baseline_at(path)
-        .map_err(|why| format!("{name} changed during the run, and was left as it is\n{why}"))?
+        .map_err(|why| Error::Input(format!("{name} changed during the run, and was left as it is\n{why}")))?
         .changed_since(at_start);
     current.apply(&name, report);
 
     let update = current.update(report);
     if update.added + update.removed > 0 || !path.exists() {
         let updated = Baseline::parse(&update.source).map_err(|error| {
-            format!("{name} was left as it is, since its update would not be valid: {}", error.message)
+            Error::Output(format!("{name} was left as it is, since its update would not be valid: {}", error.message))
         })?;
         files::write(path, &update.source)?;
         updated.changed_since(at_start).apply(&name, report);

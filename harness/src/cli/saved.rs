@@ -4,6 +4,7 @@ use super::{
     print,
     reporting::{Reporting, read_and_parse},
 };
+use crate::Error;
 use clap::Args;
 use mcproof_reports::{Diff, Report, json, terminal};
 use std::{
@@ -32,19 +33,19 @@ pub struct DiffArgs {
     json: bool,
 }
 
-fn read_report(path: &Path) -> Result<Report, String> {
+fn read_report(path: &Path) -> Result<Report, Error> {
     read_and_parse(path, MAX_REPORT_BYTES, "a JSON report", json::parse)
 }
 
 impl MergeArgs {
-    pub fn run(&self) -> Result<ExitCode, String> {
+    pub fn run(&self) -> Result<ExitCode, Error> {
         let baseline = self.reporting.read_baseline()?;
 
         let mut reports = Vec::new();
         for path in &self.reports {
             reports.push((path.display().to_string(), read_report(path)?));
         }
-        let mut merged = Report::merge(reports).map_err(|error| error.to_string())?;
+        let mut merged = Report::merge(reports).map_err(|error| Error::Input(error.to_string()))?;
 
         let shards_had_baseline = merged.baseline.is_some() && merged.jobs.iter().any(|job| job.shards.is_some());
         if shards_had_baseline && baseline.is_none() {
@@ -55,7 +56,7 @@ impl MergeArgs {
 }
 
 impl DiffArgs {
-    pub fn run(&self) -> Result<ExitCode, String> {
+    pub fn run(&self) -> Result<ExitCode, Error> {
         let old = read_report(&self.old)?;
         let new = read_report(&self.new)?;
 
@@ -66,7 +67,10 @@ impl DiffArgs {
             return Ok(ExitCode::FAILURE);
         }
         if new.is_unfinished() {
-            return Err(format!("the run in {} did not finish, so it may hide a regression", self.new.display()));
+            return Err(Error::Input(format!(
+                "the run in {} did not finish, so it may hide a regression",
+                self.new.display()
+            )));
         }
         Ok(ExitCode::SUCCESS)
     }

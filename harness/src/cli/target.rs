@@ -8,6 +8,7 @@ use super::{
     values::{self, Words, duration, rate, revisions},
 };
 use crate::{
+    Error,
     config::{Config, Revisions},
     permit::{Allowance, Permit, Suite},
     scope::Scope,
@@ -119,7 +120,7 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn config(&self) -> Result<Config, String> {
+    pub fn config(&self) -> Result<Config, Error> {
         // The order in which secrets are added decides the names by which reproducers refer to them.
         let mut secrets = Secrets::default();
         let server = self.server_entry(&mut secrets)?;
@@ -168,7 +169,7 @@ impl Target {
     }
 
     /// Like [`config`](Self::config), but also opens the file of `--trace`.
-    pub(crate) fn traced_config(&self) -> Result<Config, String> {
+    pub(crate) fn traced_config(&self) -> Result<Config, Error> {
         let mut config = self.config()?;
         if let Some(path) = &self.trace {
             config.trace = Some(TraceFile::replace(path, config.secrets.clone())?);
@@ -182,27 +183,27 @@ impl Target {
     }
 
     /// The server, from the command line or from a host's file.
-    fn server_entry(&self, secrets: &mut Secrets) -> Result<ServerEntry, String> {
+    fn server_entry(&self, secrets: &mut Secrets) -> Result<ServerEntry, Error> {
         let is_named_directly = self.url.is_some() || !self.command.is_empty();
 
         let server = if let Some(path) = &self.mcp_config {
             if is_named_directly {
-                return Err("--mcp-config names the server, so leave out --url and the command".into());
+                return Err(Error::Usage("--mcp-config names the server, so leave out --url and the command".into()));
             }
             ServerEntry::read(path, self.server.as_deref(), secrets)?
         } else if self.server.is_some() {
-            return Err("--server needs --mcp-config FILE".into());
+            return Err(Error::Usage("--server needs --mcp-config FILE".into()));
         } else if is_named_directly {
             ServerEntry { command: self.command.clone(), url: self.url.clone(), ..ServerEntry::default() }
         } else {
             let ways = "`-- COMMAND`, --url URL, --mcp-config FILE, or one of them in mcproof.toml";
-            return Err(format!("name a server: {ways}"));
+            return Err(Error::Usage(format!("name a server: {ways}")));
         };
 
         if server.url.is_none()
             && let Some(option) = self.first_http_option()
         {
-            return Err(format!("{option} is for a server on HTTP, which --url names"));
+            return Err(Error::Usage(format!("{option} is for a server on HTTP, which --url names")));
         }
         Ok(server)
     }
@@ -222,7 +223,7 @@ impl Target {
         &self,
         from_host: Vec<(String, Option<String>)>,
         secrets: &mut Secrets,
-    ) -> Result<Environment, String> {
+    ) -> Result<Environment, Error> {
         let mut environment = Environment::default();
         for (name, value) in from_host {
             match value {
@@ -233,7 +234,7 @@ impl Target {
 
         for setting in &self.env {
             let Some((name, value)) = setting.split_once('=').filter(|(name, _)| !name.is_empty()) else {
-                return Err("write --env like NAME=VALUE".into());
+                return Err(Error::Usage("write --env like NAME=VALUE".into()));
             };
             environment.set.push((name.into(), value.into()));
         }
@@ -245,13 +246,13 @@ impl Target {
     }
 
     /// The headers of the first and the second caller. `--header` overrides a header of the same name in a host's file.
-    fn headers(&self, from_host: Vec<String>, secrets: &mut Secrets) -> Result<[HeaderMap; 2], String> {
+    fn headers(&self, from_host: Vec<String>, secrets: &mut Secrets) -> Result<[HeaderMap; 2], Error> {
         let name_of = |line: &str| line.split(':').next().unwrap_or_default().trim().to_lowercase();
         let mut lines = from_host;
         lines.retain(|line| self.header.iter().all(|typed| name_of(typed) != name_of(line)));
         lines.extend(self.header.iter().cloned());
 
-        let mut parse = |option: &str, lines: &[String]| -> Result<HeaderMap, String> {
+        let mut parse = |option: &str, lines: &[String]| -> Result<HeaderMap, Error> {
             lines.iter().map(|line| values::header(option, line, secrets)).collect()
         };
         Ok([parse("--header", &lines)?, parse("--other-header", &self.other_header)?])

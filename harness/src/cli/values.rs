@@ -1,8 +1,9 @@
 //! Parses the values of options. The command line and `mcproof.toml` both use these functions.
 
 use super::settings::{environment, expand};
-use crate::{config::Revisions, secrets::Secrets};
+use crate::{Error, config::Revisions, secrets::Secrets};
 use http::{HeaderName, HeaderValue};
+use mcproof_model::UnknownRevision;
 use serde_json::Value;
 use std::{ops::Range, time::Duration};
 
@@ -11,31 +12,32 @@ const DURATION_LIMIT: Duration = Duration::from_secs(1 << 25);
 const REQUESTS_PER_SECOND: Range<f64> = 0.01..1e9;
 const SHELL_OPERATORS: [&str; 8] = ["&&", "||", "|", ";", ">", ">>", "<", "&"];
 
-pub fn revisions(text: &str) -> Result<Revisions, String> {
+pub fn revisions(text: &str) -> Result<Revisions, UnknownRevision> {
     if text == "all" { Ok(Revisions::All) } else { text.parse().map(Revisions::Only) }
 }
 
-pub fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, Error> {
     match humantime::parse_duration(text) {
         Ok(duration) if !duration.is_zero() && duration < DURATION_LIMIT => Ok(duration),
-        _ => Err("give a length of time with its unit, such as 500ms, 30s or 5m".into()),
+        _ => Err(Error::Usage("give a length of time with its unit, such as 500ms, 30s or 5m".into())),
     }
 }
 
-pub fn rate(text: &str) -> Result<f64, String> {
+pub fn rate(text: &str) -> Result<f64, Error> {
     match text.parse() {
         Ok(rate) if REQUESTS_PER_SECOND.contains(&rate) => Ok(rate),
-        _ => Err("give a number of requests a second, from 0.01".into()),
+        _ => Err(Error::Usage("give a number of requests a second, from 0.01".into())),
     }
 }
 
 /// Returns the tool's name and its arguments.
-pub fn example(text: &str) -> Result<(String, Value), String> {
-    let (tool, json) = text.split_once('=').ok_or("write it like get_note='{\"id\": 1}'")?;
+pub fn example(text: &str) -> Result<(String, Value), Error> {
+    let (tool, json) =
+        text.split_once('=').ok_or_else(|| Error::Usage("write it like get_note='{\"id\": 1}'".into()))?;
     match serde_json::from_str(json) {
         Ok(arguments @ Value::Object(_)) => Ok((tool.into(), arguments)),
-        Ok(_) => Err("the arguments have to be a JSON object".into()),
-        Err(error) => Err(format!("the arguments are not JSON: {error}")),
+        Ok(_) => Err(Error::Usage("the arguments have to be a JSON object".into())),
+        Err(error) => Err(Error::Usage(format!("the arguments are not JSON: {error}"))),
     }
 }
 
@@ -44,20 +46,22 @@ pub fn example(text: &str) -> Result<(String, Value), String> {
 pub struct Words(pub Vec<String>);
 
 /// Splits a command at spaces, and respects quotes. No shell runs the command, so it means the same on every system.
-pub fn command(text: &str) -> Result<Words, String> {
-    let words = shlex::split(text).filter(|words| !words.is_empty()).ok_or("give a program, and close each quote")?;
+pub fn command(text: &str) -> Result<Words, Error> {
+    let words = shlex::split(text)
+        .filter(|words| !words.is_empty())
+        .ok_or_else(|| Error::Usage("give a program, and close each quote".into()))?;
 
     // An operator in quotes is meant as an argument, or is part of one.
     let mut unquoted = text.split_whitespace().filter(|word| SHELL_OPERATORS.contains(word));
     if let Some(operator) = unquoted.find(|operator| words.iter().any(|word| word == operator)) {
-        return Err(format!("no shell runs it, so `{operator}` would be an argument; write sh -c '…'"));
+        return Err(Error::Usage(format!("no shell runs it, so `{operator}` would be an argument; write sh -c '…'")));
     }
     Ok(Words(words))
 }
 
 /// Parses the value of `--header` or `--other-header`, and adds its secrets. No error shows the header's value.
-pub fn header(option: &str, line: &str, secrets: &mut Secrets) -> Result<(HeaderName, HeaderValue), String> {
-    let malformed = || format!("write {option} like 'Authorization: Bearer ${{TOKEN}}'");
+pub fn header(option: &str, line: &str, secrets: &mut Secrets) -> Result<(HeaderName, HeaderValue), Error> {
+    let malformed = || Error::Usage(format!("write {option} like 'Authorization: Bearer ${{TOKEN}}'"));
     let (name, template) = line.split_once(':').ok_or_else(malformed)?;
     let name = name.trim();
     let header: HeaderName = name.parse().map_err(|_| malformed())?;
@@ -69,7 +73,7 @@ pub fn header(option: &str, line: &str, secrets: &mut Secrets) -> Result<(Header
         secrets.add_setting(name, &value, plain_name);
         Ok(value)
     });
-    let text = expanded.map_err(|why| format!("{option} {name} {why}"))?;
+    let text = expanded.map_err(|why| Error::Usage(format!("{option} {name} {why}")))?;
 
     match text.split_once(' ') {
         Some((_scheme, credentials)) if header.as_str().ends_with("authorization") => {
@@ -79,7 +83,7 @@ pub fn header(option: &str, line: &str, secrets: &mut Secrets) -> Result<(Header
     }
 
     let mut value = HeaderValue::from_str(&text)
-        .map_err(|_| format!("the value of {option} {name} holds a character that a header cannot"))?;
+        .map_err(|_| Error::Usage(format!("the value of {option} {name} holds a character that a header cannot")))?;
     value.set_sensitive(true);
     Ok((header, value))
 }

@@ -4,6 +4,7 @@ use super::{
     ScenarioFile, Watch, begin_report, end_early, end_run_early, finish_report, next_interpreter, replay::replay_files,
 };
 use crate::{
+    Error,
     config::Config,
     run::{Budget, Dialects, Findings, Halt, Interpreter, conclude, run_experiments},
 };
@@ -22,7 +23,7 @@ const TRIES_PER_UNCERTAIN_FINDING: u32 = 14;
 pub type Idle = (&'static str, String);
 
 /// Runs the built-in scenarios that the filter picks.
-pub async fn check(config: Config, watch: &Watch, is_picked: &dyn Fn(&BuiltIn) -> bool) -> Result<Report, String> {
+pub async fn check(config: Config, watch: &Watch, is_picked: &dyn Fn(&BuiltIn) -> bool) -> Result<Report, Error> {
     let is_picked = |path: &str| suite::all().any(|built_in| built_in.path == path && is_picked(built_in));
     let (report, _) = check_with(config, watch, &is_picked, &[]).await?;
     Ok(report)
@@ -34,7 +35,7 @@ pub async fn check_with(
     watch: &Watch,
     is_picked: &dyn Fn(&str) -> bool,
     files: &[ScenarioFile],
-) -> Result<(Report, Vec<Idle>), String> {
+) -> Result<(Report, Vec<Idle>), Error> {
     let began = Instant::now();
     let config = Rc::new(config);
     let mut report = begin_report("check", &config);
@@ -71,7 +72,7 @@ fn paths_left_out(
     config: &Config,
     is_picked: &dyn Fn(&str) -> bool,
     files: &[ScenarioFile],
-) -> Result<Vec<String>, String> {
+) -> Result<Vec<String>, Error> {
     let built_in = suite::all().map(|built_in| built_in.path);
     let paths: Vec<_> = built_in.chain(files.iter().map(|(path, _)| path.as_str())).collect();
 
@@ -85,7 +86,7 @@ async fn run_suite(
     watch: &Watch,
     is_run: &dyn Fn(&str) -> bool,
     report: &mut Report,
-) -> Result<Vec<Idle>, String> {
+) -> Result<Vec<Idle>, Error> {
     // Runs that start nothing and change nothing cannot disturb each other, so on this machine they overlap.
     let may_overlap = !config.can_start_afresh() && config.permit.is_empty() && config.rate.is_none();
     let shard = config.scope.shard.unwrap_or_default();

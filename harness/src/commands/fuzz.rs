@@ -6,7 +6,7 @@ mod campaign;
 mod clock;
 
 use super::{Watch, begin_report, block_on, end_early, finish_report, next_interpreter};
-use crate::{config::Config, files, run::Dialects};
+use crate::{Error, config::Config, files, run::Dialects};
 use campaign::Assignment;
 use mcproof_reports::{Fuzz, Report};
 use mcproof_scenarios::Scenario;
@@ -25,7 +25,7 @@ pub struct Plan {
     pub jobs: usize,
 }
 
-pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, String> {
+pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, Error> {
     if plan.jobs > 1 {
         check_that_jobs_are_independent(&config)?;
     }
@@ -69,12 +69,16 @@ pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, 
     Ok(finish_report(report, &config, watch, began))
 }
 
-fn check_that_jobs_are_independent(config: &Config) -> Result<(), String> {
+fn check_that_jobs_are_independent(config: &Config) -> Result<(), Error> {
     if config.url.as_ref().is_some_and(|url| !url.contains("{port}") || !config.is_launched()) {
-        return Err("--jobs needs a server of its own for each job: give a command, and {port} in --url".into());
+        return Err(Error::Usage(
+            "--jobs needs a server of its own for each job: give a command, and {port} in --url".into(),
+        ));
     }
     if !config.reset.is_empty() && !config.reset.iter().any(|word| word.contains("{tmp}")) {
-        return Err("with --jobs, one job's --reset would wipe another's data: keep the data in {tmp}".into());
+        return Err(Error::Usage(
+            "with --jobs, one job's --reset would wipe another's data: keep the data in {tmp}".into(),
+        ));
     }
     Ok(())
 }
@@ -87,7 +91,7 @@ async fn run_jobs(
     watch: &Watch,
     saved: &[Scenario],
     report: &mut Report,
-) -> Result<(), String> {
+) -> Result<(), Error> {
     let mut threads = Vec::new();
     for job in 1..jobs as u64 {
         let assignment = Assignment { seed: first_job.seed.wrapping_add(job << JOB_SEED_BIT), ..first_job.clone() };
@@ -98,7 +102,7 @@ async fn run_jobs(
 
     report.absorb(campaign::run(config.clone(), first_job, watch, saved).await);
     for thread in threads {
-        report.absorb(thread.await.map_err(|error| format!("a job failed: {error}"))??);
+        report.absorb(thread.await.map_err(|error| Error::Internal(format!("a job failed: {error}")))??);
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ pub use replay::replay;
 pub use watch::Watch;
 
 use crate::{
+    Error,
     config::Config,
     hints, launcher,
     run::{Dialects, Interpreter},
@@ -27,9 +28,9 @@ use tokio::{runtime, task::LocalSet, time::Instant};
 type ScenarioFile = (String, Scenario);
 
 /// Runs a command to its end on a runtime of its own. When it returns, every process that it started is gone.
-pub fn block_on<T>(command: impl Future<Output = T>) -> Result<T, String> {
+pub fn block_on<T>(command: impl Future<Output = T>) -> Result<T, Error> {
     let runtime = runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| format!("could not start: {error}"))?;
+    let runtime = runtime.map_err(|cause| Error::System { action: "start", cause })?;
 
     let tasks = LocalSet::new();
     let output = tasks.block_on(&runtime, command);
@@ -58,9 +59,9 @@ pub fn blank(command: &str, options: String, target: String, fail_on: &[Level]) 
 }
 
 /// The report of a command that could not test the server.
-pub fn untested(command: &str, config: &Config, why: &str) -> Report {
+pub fn untested(command: &str, config: &Config, why: &Error) -> Report {
     let mut report = begin_report(command, config);
-    end_early(&mut report, config.secrets.mask(why));
+    end_early(&mut report, config.secrets.mask(&why.to_string()));
     config.scope.confine(&mut report);
     report
 }
@@ -99,6 +100,6 @@ fn end_run_early(report: &mut Report, revision: Revision, why: &str) {
 }
 
 /// A connected interpreter for the next revision. There is none after the last, or once the user has interrupted.
-async fn next_interpreter(dialects: &mut Dialects, watch: &Watch) -> Result<Option<Interpreter>, String> {
+async fn next_interpreter(dialects: &mut Dialects, watch: &Watch) -> Result<Option<Interpreter>, Error> {
     watch.guard(dialects.next()).await.unwrap_or(Ok(None))
 }

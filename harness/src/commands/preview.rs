@@ -2,6 +2,7 @@
 
 use super::{ScenarioFile, Watch};
 use crate::{
+    Error,
     config::{Config, quote},
     run::{Dialects, Interpreter, MAIN},
 };
@@ -18,7 +19,7 @@ const MAX_ARGUMENTS_SHOWN: usize = 160;
 const MAX_MESSAGE_SHOWN: usize = 200;
 
 /// `has_own_steps` says whether mcproof would choose steps of its own, beside those of the user's files.
-pub async fn preview(mut config: Config, has_own_steps: bool, files: &[ScenarioFile]) -> Result<String, String> {
+pub async fn preview(mut config: Config, has_own_steps: bool, files: &[ScenarioFile]) -> Result<String, Error> {
     let mut text = section("Server", [config.url.clone().unwrap_or_else(|| quote(&config.command))]);
 
     // The command is taken out, so that connecting does not run it.
@@ -39,7 +40,7 @@ pub async fn preview(mut config: Config, has_own_steps: bool, files: &[ScenarioF
         watch.say("connecting".into());
         let offers = watch.guard(describe_each_revision(Rc::new(config))).await;
         watch.clear();
-        text += &offers.ok_or("interrupted")??;
+        text += &offers.ok_or(Error::Interrupted)??;
     }
 
     Ok(text + "Dry run: nothing was called, read or reset.\n")
@@ -72,13 +73,13 @@ fn tool_call_in(step: &Step) -> Option<String> {
 }
 
 /// Revisions in which the server offers the same are shown together.
-async fn describe_each_revision(config: Rc<Config>) -> Result<String, String> {
+async fn describe_each_revision(config: Rc<Config>) -> Result<String, Error> {
     let mut dialects = Dialects::new(config.clone(), config.revisions);
     let mut descriptions: Vec<(Vec<&str>, String)> = Vec::new();
 
     while let Some(mut interpreter) = dialects.next().await? {
         let Ok(id) = interpreter.connection(MAIN).await else {
-            return Err("the server was lost before it had listed anything".into());
+            return Err(Error::Unreachable("the server was lost before it had listed anything".into()));
         };
         for kind in ListKind::ALL {
             interpreter.ensure_listed(id, kind).await;

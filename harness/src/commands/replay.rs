@@ -2,6 +2,7 @@
 
 use super::{ScenarioFile, Watch, begin_report, finish_report, next_interpreter};
 use crate::{
+    Error,
     config::{Config, Revisions},
     run::{Author, Dialects, Findings, Halt, Interpreter, conclude, run_experiments},
 };
@@ -11,9 +12,9 @@ use mcproof_scenarios::{Scenario, Verb};
 use std::{collections::BTreeMap, rc::Rc};
 use tokio::time::Instant;
 
-pub async fn replay(config: Config, files: &[ScenarioFile], watch: &Watch) -> Result<Report, String> {
+pub async fn replay(config: Config, files: &[ScenarioFile], watch: &Watch) -> Result<Report, Error> {
     if config.scope.shard.is_some() {
-        return Err("--shard is for `check` and `fuzz`; give each `replay` its own files instead".into());
+        return Err(Error::Usage("--shard is for `check` and `fuzz`; give each `replay` its own files instead".into()));
     }
     let began = Instant::now();
     let config = Rc::new(config);
@@ -34,7 +35,7 @@ pub(super) async fn replay_files(
     files: &[&ScenarioFile],
     watch: &Watch,
     report: &mut Report,
-) -> Result<(), String> {
+) -> Result<(), Error> {
     // A scenario's own revision holds unless the user names one.
     let mut by_revision = BTreeMap::<Option<Revision>, Vec<&ScenarioFile>>::new();
     for file @ (_, scenario) in files {
@@ -58,7 +59,7 @@ async fn replay_in_one_revision(
     files: &[&ScenarioFile],
     watch: &Watch,
     report: &mut Report,
-) -> Result<(), String> {
+) -> Result<(), Error> {
     interpreter.author = Author::User;
     let mut outcome = Ok(());
 
@@ -88,7 +89,7 @@ async fn replay_in_one_revision(
     outcome
 }
 
-async fn run_file(interpreter: &mut Interpreter, path: &str, scenario: &Scenario) -> Result<ScenarioResult, String> {
+async fn run_file(interpreter: &mut Interpreter, path: &str, scenario: &Scenario) -> Result<ScenarioResult, Error> {
     let ending = interpreter.run(scenario).await;
     let mut result = ScenarioResult {
         name: scenario.name.clone(),
@@ -118,7 +119,7 @@ async fn run_file(interpreter: &mut Interpreter, path: &str, scenario: &Scenario
             result.detail =
                 Some(format!("{path}:{line}: the server was lost, so the steps after this one were not run"));
         }
-        Err(Halt::Unreachable(why)) => return Err(why),
+        Err(Halt::Unreachable(why)) => return Err(Error::Unreachable(why)),
     }
     Ok(result)
 }

@@ -1,6 +1,7 @@
 //! Lets one process at a time read, change and write back a file.
 
 use super::output::{create_parent, resolve};
+use crate::Error;
 use same_file::Handle;
 use std::{
     fs::{self, File},
@@ -16,9 +17,9 @@ pub struct Lock {
 
 impl Lock {
     /// Waits until nobody else holds the lock.
-    pub fn on(file: &Path) -> Result<Self, String> {
+    pub fn on(file: &Path) -> Result<Self, Error> {
         let path = resolve(file).with_added_extension("mcproof-lock");
-        Self::take(path).map_err(|error| format!("could not lock {}: {error}", file.display()))
+        Self::take(path).map_err(|error| Error::file("lock", file, error))
     }
 
     fn take(path: PathBuf) -> io::Result<Self> {

@@ -1,6 +1,7 @@
 //! Finds out what an output path leads to, and writes there. A plain file is replaced completely or not at all.
 //! Anything else, such as a pipe, is appended to.
 
+use crate::Error;
 use same_file::Handle;
 use std::{
     fs::{self, File},
@@ -66,8 +67,8 @@ impl Destination {
     }
 }
 
-pub fn write(path: &Path, text: &str) -> Result<(), String> {
-    Destination::of(path).write(text).map_err(|error| format!("could not write {}: {error}", path.display()))
+pub fn write(path: &Path, text: &str) -> Result<(), Error> {
+    Destination::of(path).write(text).map_err(|error| Error::file("write", path, error))
 }
 
 /// Whether two paths name one file, which need not exist yet.

@@ -1,6 +1,6 @@
 //! Why a server could not be started or reached.
 
-use crate::transport::DialError;
+use crate::{Error, transport::DialError};
 use std::fmt;
 use url::Url;
 
@@ -16,7 +16,7 @@ pub struct Loss {
 #[derive(Debug)]
 pub enum LaunchError {
     /// Something that the server needs is wrong or missing: its program, its URL, a folder, a port or a reset.
-    Setup(String),
+    Setup(Error),
     /// Another server answers at the URL, and would be tested in place of the one that the command starts.
     AddressInUse(Url),
     /// A server that should already be running cannot be connected to.
@@ -29,16 +29,16 @@ pub enum LaunchError {
     },
 }
 
-impl From<String> for LaunchError {
-    fn from(message: String) -> Self {
-        Self::Setup(message)
+impl From<Error> for LaunchError {
+    fn from(error: Error) -> Self {
+        Self::Setup(error)
     }
 }
 
 impl fmt::Display for LaunchError {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let message = match self {
-            Self::Setup(message) => message.clone(),
+            Self::Setup(error) => error.to_string(),
             Self::AddressInUse(url) => {
                 format!("something already answers at {url}; stop it, or use {{port}} in the URL and the command")
             }

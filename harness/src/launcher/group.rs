@@ -1,5 +1,6 @@
 //! A process with its children, none of which outlives mcproof.
 
+use crate::Error;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use std::{io, path::Path, process::ExitStatus, time::Duration};
 use tokio::{
@@ -20,7 +21,7 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn start(program: &str, cwd: Option<&Path>, set_up: impl FnOnce(&mut Command)) -> Result<Self, String> {
+    pub fn start(program: &str, cwd: Option<&Path>, set_up: impl FnOnce(&mut Command)) -> Result<Self, Error> {
         // Windows finds only .exe files by itself, and `npx` is a .cmd.
         #[cfg(windows)]
         let program = &{
@@ -42,7 +43,7 @@ impl Group {
         // With this, Windows ends the job when mcproof's handle to it closes, as it does when mcproof is killed.
         command.wrap(process_wrap::tokio::KillOnDrop);
 
-        let child = command.spawn().map_err(|error| explain_failure(program, &error))?;
+        let child = command.spawn().map_err(|error| Error::Process(explain_failure(program, &error)))?;
         Ok(Self { _watchdog: child.id().and_then(watchdog), child })
     }
 

@@ -28,6 +28,7 @@ pub use simulation::Simulation;
 pub use supervise::{describe_exit, is_clean_exit};
 
 use crate::{
+    Error,
     config::Config,
     transport::{DialError, Dialer, Outbox, Pipe, free_port},
 };
@@ -156,7 +157,7 @@ impl Launcher {
     }
 
     /// A free port, if the command, the URL or the environment asks for one.
-    fn choose_port(&self) -> Result<Option<u16>, String> {
+    fn choose_port(&self) -> Result<Option<u16>, Error> {
         let env_values = self.config.env.iter().map(|(_, value)| value);
         let mut words = self.config.command.iter().chain(&self.config.url).chain(env_values);
 

@@ -6,7 +6,7 @@ use super::{
     supervise::{self, Supervision},
     tail::Tail,
 };
-use crate::{config::Config, transport::Outbox};
+use crate::{Error, config::Config, transport::Outbox};
 use mcproof_model::{ProcessId, waits};
 use std::{cell::RefCell, time::Duration};
 use tokio::{
@@ -77,7 +77,7 @@ impl Process {
         placeholders: Placeholders,
         outbox: Outbox,
         attach: Option<Attach>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Error> {
         let stderr = Tail::default();
         let (stop, stop_request) = oneshot::channel();
         let supervision = Supervision { id, stop_request, outbox };

@@ -1,5 +1,6 @@
 //! What `{tmp}` and `{port}` stand for in a command, a URL or an environment variable.
 
+use crate::Error;
 use mcproof_model::canary;
 use std::{io, path::Path};
 
@@ -12,8 +13,8 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn new() -> Result<Self, String> {
-        let failed = |error| format!("could not make a scratch folder: {error}");
+    pub fn new() -> Result<Self, Error> {
+        let failed = |cause| Error::System { action: "make a scratch folder", cause };
         let folder = tempfile::Builder::new().prefix("mcproof-").tempdir().map_err(failed)?;
 
         let inner = folder.path().join("files");

@@ -73,7 +73,7 @@ impl Service {
                     ending = server => describe_ending(ending),
                 }
             });
-            report_end.send(how.unwrap_or_else(|why| why)).ok();
+            report_end.send(how.unwrap_or_else(|error| error.to_string())).ok();
         });
 
         let reader = attach(Box::new(input), Box::new(output));

@@ -5,7 +5,7 @@ use super::{
     supervise::{describe_exit, finish_reading},
     tail::Tail,
 };
-use crate::config::Config;
+use crate::{Error, config::Config};
 use std::{path::PathBuf, process::Stdio};
 use tokio::{
     process::{ChildStderr, ChildStdout},
@@ -19,13 +19,13 @@ pub struct Spawned {
     pub stderr: ChildStderr,
 }
 
-pub fn spawn(config: &Config, words: &[String], placeholders: Placeholders) -> Result<Spawned, String> {
+pub fn spawn(config: &Config, words: &[String], placeholders: Placeholders) -> Result<Spawned, Error> {
     let program = placeholders.expand(&words[0]);
     let cwd = config.cwd.as_ref().map(|cwd| PathBuf::from(placeholders.expand(&cwd.to_string_lossy())));
     if let Some(cwd) = &cwd
         && !cwd.is_dir()
     {
-        return Err(format!("there is no folder {} to start `{program}` in", cwd.display()));
+        return Err(Error::Process(format!("there is no folder {} to start `{program}` in", cwd.display())));
     }
 
     let mut group = Group::start(&program, cwd.as_deref(), |command| {
@@ -39,17 +39,17 @@ pub fn spawn(config: &Config, words: &[String], placeholders: Placeholders) -> R
 
     match group.take_output() {
         Some((stdout, stderr)) => Ok(Spawned { group, stdout, stderr }),
-        None => Err(format!("the pipes of `{program}` were not opened")),
+        None => Err(Error::Process(format!("the pipes of `{program}` were not opened"))),
     }
 }
 
 /// Runs the user's reset command, if there is one, to its end.
-pub async fn run_reset_command(config: &Config, placeholders: Placeholders<'_>) -> Result<(), String> {
+pub async fn run_reset_command(config: &Config, placeholders: Placeholders<'_>) -> Result<(), Error> {
     if config.reset.is_empty() {
         return Ok(());
     }
 
-    let spawned = spawn(config, &config.reset, placeholders).map_err(|why| format!("--reset: {why}"))?;
+    let spawned = spawn(config, &config.reset, placeholders).map_err(|error| error.in_option("--reset"))?;
     let Spawned { mut group, stdout, stderr } = spawned;
     let output = Tail::default();
     let readers = [output.drain(stdout), output.drain(stderr)];
@@ -62,5 +62,5 @@ pub async fn run_reset_command(config: &Config, placeholders: Placeholders<'_>) 
 
     drop(group);
     finish_reading(readers).await;
-    Err(format!("the reset command {how}\n{}", output.last_lines()).trim_end().into())
+    Err(Error::Process(format!("the reset command {how}\n{}", output.last_lines()).trim_end().into()))
 }

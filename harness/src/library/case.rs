@@ -2,6 +2,7 @@
 
 use super::turns;
 use crate::{
+    Error,
     cli::{Outputs, Target},
     commands::{self, FuzzPlan, Watch},
     config::Config,
@@ -49,7 +50,7 @@ impl From<Report> for Tested {
 }
 
 impl Case {
-    pub fn run(&self, setup: &Setup) -> Result<Completion, String> {
+    pub fn run(&self, setup: &Setup) -> Result<Completion, Error> {
         if self.is_whole() {
             setup.outputs.withdraw_reports();
         }
@@ -62,7 +63,7 @@ impl Case {
         matches!(self, Self::Whole)
     }
 
-    fn judge(&self, setup: &Setup, watch: &Watch) -> Result<Completion, String> {
+    fn judge(&self, setup: &Setup, watch: &Watch) -> Result<Completion, Error> {
         let reporting = &setup.target.reporting;
         let config = if self.is_whole() { setup.target.traced_config()? } else { setup.target.config()? };
         let config = Config { service: setup.service.clone(), ..config };
@@ -74,7 +75,7 @@ impl Case {
                 if self.is_whole() {
                     reporting.write(&commands::untested("check", &config, &why))?;
                 }
-                return Err(inert_lines(&config.secrets.mask(&why)));
+                return Err(why.masked(&config.secrets).inert());
             }
         };
 
@@ -89,12 +90,12 @@ impl Case {
         compared?;
 
         if report.fails() || report.is_unfinished() {
-            return Err(describe_failure(report));
+            return Err(Error::CaseFailed(describe_failure(report)));
         }
         Ok(why_ignored.map_or(Completion::Completed, |why| Completion::ignored_with(inert_lines(&why))))
     }
 
-    async fn test(&self, config: Config, setup: &Setup, watch: &Watch) -> Result<Tested, String> {
+    async fn test(&self, config: Config, setup: &Setup, watch: &Watch) -> Result<Tested, Error> {
         let check = async |config, is_picked: &dyn Fn(&str) -> bool| {
             commands::check_with(config, watch, is_picked, &setup.user_scenarios).await
         };

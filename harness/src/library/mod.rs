@@ -4,7 +4,7 @@ mod case;
 mod turns;
 
 use crate::{
-    Ending, Stream,
+    Ending, Error, Stream,
     cli::{self, Outputs},
     files,
     launcher::Service,
@@ -12,7 +12,7 @@ use crate::{
 };
 use case::{Case, Setup};
 use libtest_mimic::{Arguments, Trial};
-use mcproof_reports::text::inert_lines;
+
 use mcproof_scenarios::{Scenario, suite};
 use std::{
     ffi::{OsStr, OsString},
@@ -124,7 +124,7 @@ impl Suite {
             Ok(plan) => plan,
             Err(why) => {
                 Outputs::guess(&words).withdraw_reports();
-                return vec![Trial::test(format!("{prefix}setup"), move || Err(inert_lines(&why).into()))];
+                return vec![Trial::test(format!("{prefix}setup"), move || Err(why.inert().into()))];
             }
         };
 
@@ -157,12 +157,14 @@ impl Suite {
         words
     }
 
-    fn plan(self, words: &[OsString]) -> Result<(Setup, Vec<Case>), String> {
+    fn plan(self, words: &[OsString]) -> Result<(Setup, Vec<Case>), Error> {
         let Self { service, fuzz, is_parallel, .. } = self;
         let (mut target, folders, outputs) = cli::parse_check(words)?;
         outputs.check()?;
         if target.scope.shard.is_some() {
-            return Err("`shard` is for the command line; a test runner shares out cases by itself".into());
+            return Err(Error::Usage(
+                "`shard` is for the command line; a test runner shares out cases by itself".into(),
+            ));
         }
         target.reporting.update_baseline = target.reporting.baseline.is_some() && is_baseline_update_wanted();
 
@@ -181,7 +183,7 @@ fn is_baseline_update_wanted() -> bool {
 }
 
 /// A case for each scenario that `--only` and `--skip` leave in, the built-in ones first.
-fn scenario_cases(scope: &Scope, user_scenarios: &[(String, Scenario)]) -> Result<Vec<Case>, String> {
+fn scenario_cases(scope: &Scope, user_scenarios: &[(String, Scenario)]) -> Result<Vec<Case>, Error> {
     let built_in = suite::all().map(|built_in| (built_in.path, Case::BuiltIn(built_in)));
     let files = user_scenarios.iter().map(|(file, _)| (file.as_str(), Case::File(file.clone())));
     let mut all: Vec<_> = built_in.chain(files).collect();

@@ -1,6 +1,9 @@
 //! When a case may run: one at a time unless they may overlap, and none once the user has interrupted.
 
-use crate::commands::{Watch, block_on};
+use crate::{
+    Error,
+    commands::{Watch, block_on},
+};
 use std::{
     fs::{self, File},
     io,
@@ -44,7 +47,7 @@ fn exit_when_idle() -> ! {
 }
 
 /// Waits for the case's turn, and runs it.
-pub fn take<T>(folder: &Path, may_overlap: bool, case: impl FnOnce(&Watch) -> Result<T, String>) -> Result<T, String> {
+pub fn take<T>(folder: &Path, may_overlap: bool, case: impl FnOnce(&Watch) -> Result<T, Error>) -> Result<T, Error> {
     let _turn = if may_overlap { None } else { Some(wait_for_turn(folder)?) };
 
     let running = RUNNING.read();
@@ -58,7 +61,7 @@ pub fn take<T>(folder: &Path, may_overlap: bool, case: impl FnOnce(&Watch) -> Re
 }
 
 /// The turn lasts until the file is closed. The lock is on a file, since nextest gives each case a process.
-fn wait_for_turn(folder: &Path) -> Result<File, String> {
+fn wait_for_turn(folder: &Path) -> Result<File, Error> {
     let path = folder.join("lock");
     let lock = || -> io::Result<File> {
         fs::create_dir_all(folder)?;
@@ -66,5 +69,5 @@ fn wait_for_turn(folder: &Path) -> Result<File, String> {
         file.lock()?;
         Ok(file)
     };
-    lock().map_err(|error| format!("could not lock {}: {error}", path.display()))
+    lock().map_err(|error| Error::file("lock", &path, error))
 }

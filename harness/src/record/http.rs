@@ -2,6 +2,7 @@
 
 use super::{Args, EXIT_AFTER_SIGNAL, exit_code, pipe};
 use crate::{
+    Error,
     launcher::{Group, LaunchError, STARTUP_POLL, describe_exit},
     signals::{SIGTERM, Signals},
     trace::{Tap, Tee, Tracer},
@@ -42,7 +43,7 @@ pub async fn record(
     command: &[String],
     tracer: Arc<Tracer>,
     mut signals: Signals,
-) -> Result<ExitCode, String> {
+) -> Result<ExitCode, Error> {
     let dialer = Rc::new(Dialer::unpaced(url, args.ca_cert.as_deref(), CONNECT_TIMEOUT)?);
     let listener = Listener::bind(args.listen.unwrap_or((Ipv4Addr::LOCALHOST, 0).into())).await?;
 
@@ -64,7 +65,7 @@ pub async fn record(
     };
 
     let outcome = tokio::select! {
-        Err(error) = serve => Err(error.to_string()),
+        Err(error) = serve => Err(Error::from(error)),
         _ = signals.next(None) => Ok(ExitCode::SUCCESS),
         Some(status) = async { Some(server.as_mut()?.wait().await) } => {
             let code = exit_code(&status);

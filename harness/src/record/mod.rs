@@ -4,6 +4,7 @@ mod http;
 mod stdio;
 
 use crate::{
+    Error,
     launcher::{Placeholders, Scratch},
     secrets::{Censor, Secrets},
     signals::Signals,
@@ -45,12 +46,14 @@ pub struct Args {
     command: Vec<String>,
 }
 
-fn parse_address(text: &str) -> Result<SocketAddr, String> {
+fn parse_address(text: &str) -> Result<SocketAddr, Error> {
     let on_loopback = text.parse().map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
-    on_loopback.or_else(|_| text.parse()).map_err(|_| "give a port, or an address and port such as [::1]:8080".into())
+    on_loopback
+        .or_else(|_| text.parse())
+        .map_err(|_| Error::Usage("give a port, or an address and port such as [::1]:8080".into()))
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, String> {
+pub async fn run(args: Args) -> Result<ExitCode, Error> {
     let mut censor = Censor::new(None);
     let target = censor.target(&args.command, args.url.as_deref());
     let mut secrets = Secrets::of_environment();
@@ -72,11 +75,11 @@ pub async fn run(args: Args) -> Result<ExitCode, String> {
         Some(url) => http::record(&args, &placeholders.expand(url), &command, begin(Transport::Http), signals).await,
         None => stdio::record(&command, begin(Transport::Stdio), signals).await,
     };
-    outcome.map_err(|why| secrets.mask(&why))
+    outcome.map_err(|error| error.masked(&secrets))
 }
 
-fn pipe() -> Result<(io::PipeReader, io::PipeWriter), String> {
-    io::pipe().map_err(|error| format!("could not make a pipe: {error}"))
+fn pipe() -> Result<(io::PipeReader, io::PipeWriter), Error> {
+    io::pipe().map_err(|cause| Error::System { action: "make a pipe", cause })
 }
 
 /// The status with which a shell would report the server's end.

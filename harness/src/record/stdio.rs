@@ -2,6 +2,7 @@
 
 use super::{EXIT_AFTER_SIGNAL, exit_code, pipe};
 use crate::{
+    Error,
     launcher::{Group, describe_exit},
     signals::Signals,
     trace::Tracer,
@@ -24,7 +25,7 @@ const RELAY_AFTER_EXIT: Duration = Duration::from_millis(1500);
 /// A trace numbers its connections, and a pipe has only one.
 const CONNECTION: u32 = 0;
 
-pub async fn record(command: &[String], tracer: Arc<Tracer>, mut signals: Signals) -> Result<ExitCode, String> {
+pub async fn record(command: &[String], tracer: Arc<Tracer>, mut signals: Signals) -> Result<ExitCode, Error> {
     let (servers_stdin, to_server) = pipe()?;
     let (from_server, servers_stdout) = pipe()?;
     let mut server = Group::start(&command[0], None, |process| {

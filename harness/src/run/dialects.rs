@@ -2,6 +2,7 @@
 
 use super::{Author, Dialect, Interpreter, MAIN};
 use crate::{
+    Error,
     client::{Refusal, ServerFacts},
     config::{Config, Revisions},
 };
@@ -59,7 +60,7 @@ impl Dialects {
     }
 
     /// Gives `None` after the last revision, and an error if the server speaks none of them.
-    pub async fn next(&mut self) -> Result<Option<Interpreter>, String> {
+    pub async fn next(&mut self) -> Result<Option<Interpreter>, Error> {
         while let Some(revision) = self.untried.pop_front() {
             if revision.is_modern() && self.transport == Transport::Sse {
                 continue;
@@ -71,12 +72,14 @@ impl Dialects {
                         return Ok(Some(interpreter));
                     }
                 }
-                Err(refusal) if refusal.is_final && !self.has_given_one => return Err(refusal.message),
+                Err(refusal) if refusal.is_final && !self.has_given_one => {
+                    return Err(Error::Unreachable(refusal.message));
+                }
                 Err(refusal) => self.note_refusal(revision, refusal),
             }
         }
 
-        if self.has_given_one { Ok(None) } else { Err(self.why_none_is_spoken()) }
+        if self.has_given_one { Ok(None) } else { Err(Error::Unreachable(self.why_none_is_spoken())) }
     }
 
     async fn keep_if_wanted(&mut self, asked: Revision, mut interpreter: Interpreter) -> Option<Interpreter> {

@@ -5,7 +5,7 @@ use super::{
     reproduce::assemble,
     shrink::{Replayer, Shrunk, shrink},
 };
-use crate::{client::Client, files, monitor::Caught};
+use crate::{Error, client::Client, files, monitor::Caught};
 use mcproof_model::{Digest, Finding, Level};
 use mcproof_reports::{self as report, Report};
 use mcproof_scenarios::{Scenario, Step, Verb};
@@ -149,7 +149,7 @@ fn report_finding(client: &Client, caught: &Caught, shrunk: Shrunk, report: &mut
     });
 }
 
-fn save_reproducer(client: &Client, finding: &Finding, name: &str, mut steps: Vec<Step>) -> Result<PathBuf, String> {
+fn save_reproducer(client: &Client, finding: &Finding, name: &str, mut steps: Vec<Step>) -> Result<PathBuf, Error> {
     let secrets = &client.config().secrets;
     steps.iter_mut().for_each(|step| secrets.mask_step(step));
 

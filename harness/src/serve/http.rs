@@ -4,6 +4,7 @@
 
 use super::{Exit, clock::Clock};
 use crate::{
+    Error,
     trace::{Tap, Tee, Tracer},
     transport::Listener,
 };
@@ -48,7 +49,7 @@ enum Input {
 
 type ResponseBody = Either<Full<Bytes>, ResponseStream>;
 
-pub async fn serve_on_port(server: HttpServer, port: u16, tracer: Option<Arc<Tracer>>) -> Result<Exit, String> {
+pub async fn serve_on_port(server: HttpServer, port: u16, tracer: Option<Arc<Tracer>>) -> Result<Exit, Error> {
     let listener = Listener::bind((server.address(), port).into()).await?;
     eprintln!("Listening on http://{}{ENDPOINT}", listener.address);
 

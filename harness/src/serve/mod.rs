@@ -11,6 +11,7 @@ mod stdio;
 pub use simulated::simulated;
 
 use crate::{
+    Error,
     permit::Suite,
     secrets::Secrets,
     signals::Signals,
@@ -89,7 +90,7 @@ impl Exit {
     }
 }
 
-pub async fn run(args: Args) -> Result<ExitCode, String> {
+pub async fn run(args: Args) -> Result<ExitCode, Error> {
     if args.list_faults {
         let written = io::stdout().write_all(names::listing().as_bytes());
         return written.map_or_else(on_write_error, |()| Ok(Exit::Normal)).map(|exit| exit.status().into());
@@ -105,7 +106,7 @@ pub async fn run(args: Args) -> Result<ExitCode, String> {
     Ok(exit.status().into())
 }
 
-async fn serve(args: &Args, tracer: Option<Arc<Tracer>>) -> Result<Exit, String> {
+async fn serve(args: &Args, tracer: Option<Arc<Tracer>>) -> Result<Exit, Error> {
     let options = args.server_options(random_seed());
     match args.http {
         Some(port) => http::serve_on_port(HttpServer::new(&options, args.tokens.clone()), port, tracer).await,
@@ -114,7 +115,7 @@ async fn serve(args: &Args, tracer: Option<Arc<Tracer>>) -> Result<Exit, String>
 }
 
 /// Also listens for signals, so that the trace gets its last line however the server is stopped.
-async fn serve_with_trace(args: &Args, path: &Path) -> Result<Exit, String> {
+async fn serve_with_trace(args: &Args, path: &Path) -> Result<Exit, Error> {
     let tracer = begin_trace(args, path)?;
     let mut signals = Signals::listen()?;
 
@@ -133,7 +134,7 @@ async fn serve_with_trace(args: &Args, path: &Path) -> Result<Exit, String> {
     Ok(exit)
 }
 
-fn begin_trace(args: &Args, path: &Path) -> Result<Arc<Tracer>, String> {
+fn begin_trace(args: &Args, path: &Path) -> Result<Arc<Tracer>, Error> {
     let mut secrets = Secrets::of_environment();
     for token in &args.tokens {
         secrets.add(token, None);
@@ -151,9 +152,9 @@ fn random_seed() -> u128 {
 }
 
 /// A reader that has gone away is an ordinary end.
-fn on_write_error(error: io::Error) -> Result<Exit, String> {
+fn on_write_error(error: io::Error) -> Result<Exit, Error> {
     if error.kind() == io::ErrorKind::BrokenPipe {
         return Ok(Exit::Normal);
     }
-    Err(format!("cannot write to stdout: {error}"))
+    Err(Error::Output(format!("cannot write to stdout: {error}")))
 }

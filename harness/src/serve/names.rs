@@ -1,5 +1,6 @@
 //! Faults and variations as the command line names them. To users, a variation is an "oddity".
 
+use crate::Error;
 use mcproof_model::{
     Transport,
     reference::{self, Fault, Stage, Variation},
@@ -8,14 +9,14 @@ use mcproof_model::{
 /// A known name is suggested only if it is more like the typed one than this, on a scale from 0 to 1.
 const MIN_LIKENESS: f64 = 0.4;
 
-pub fn fault(name: &str) -> Result<&'static Fault, String> {
+pub fn fault(name: &str) -> Result<&'static Fault, Error> {
     let found = reference::faults().find(|fault| fault.name == name);
-    found.ok_or_else(|| unknown(name, reference::faults().map(|fault| fault.name)))
+    found.ok_or_else(|| Error::Usage(unknown(name, reference::faults().map(|fault| fault.name))))
 }
 
-pub fn variation(name: &str) -> Result<&'static Variation, String> {
+pub fn variation(name: &str) -> Result<&'static Variation, Error> {
     let found = reference::variations().find(|variation| variation.name == name);
-    found.ok_or_else(|| unknown(name, reference::variations().map(|variation| variation.name)))
+    found.ok_or_else(|| Error::Usage(unknown(name, reference::variations().map(|variation| variation.name))))
 }
 
 /// The error for a name that is not among the known ones.
@@ -63,8 +64,8 @@ mod tests {
 
     #[test]
     fn a_misspelt_name_draws_the_nearest_one() {
-        assert!(fault("progress/increase").unwrap_err().contains("did you mean `progress/increases`?"));
-        assert!(!variation("zzz").unwrap_err().contains("did you mean"));
+        assert!(fault("progress/increase").unwrap_err().to_string().contains("did you mean `progress/increases`?"));
+        assert!(!variation("zzz").unwrap_err().to_string().contains("did you mean"));
     }
 
     #[test]

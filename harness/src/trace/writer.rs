@@ -8,6 +8,7 @@ use super::{
     record::{About, Entry, Record},
 };
 use crate::{
+    Error,
     files::{Destination, create_parent},
     secrets::Secrets,
 };
@@ -51,25 +52,24 @@ enum OldLines {
 impl TraceFile {
     /// Adds to a trace. This is for commands that a host starts again and again. `extra_names` are the names of members
     /// to mask, in addition to the usual ones.
-    pub fn append(path: &Path, secrets: Secrets, extra_names: &[String]) -> Result<Arc<Self>, String> {
+    pub fn append(path: &Path, secrets: Secrets, extra_names: &[String]) -> Result<Arc<Self>, Error> {
         Self::open(path, Masker::new(secrets, extra_names), OldLines::Keep)
     }
 
-    pub fn replace(path: &Path, secrets: Secrets) -> Result<Arc<Self>, String> {
+    pub fn replace(path: &Path, secrets: Secrets) -> Result<Arc<Self>, Error> {
         Self::open(path, Masker::new(secrets, &[]), OldLines::Remove)
     }
 
-    fn open(path: &Path, masker: Masker, old_lines: OldLines) -> Result<Arc<Self>, String> {
-        let file = open_for_appending(path, old_lines)
-            .map_err(|error| format!("could not write the trace {}: {error}", path.display()))?;
+    fn open(path: &Path, masker: Masker, old_lines: OldLines) -> Result<Arc<Self>, Error> {
+        let file = open_for_appending(path, old_lines).map_err(|error| Error::file("write the trace", path, error))?;
         Ok(Arc::new(Self { path: path.into(), output: Mutex::new(Output { file: Some(file), masker }) }))
     }
 
     /// Returns an error if a write has failed, which means that the trace is incomplete.
-    pub fn check_whole(&self) -> Result<(), String> {
+    pub fn check_whole(&self) -> Result<(), Error> {
         match self.output().file {
             Some(_) => Ok(()),
-            None => Err(format!("could not write the whole trace {}", self.path.display())),
+            None => Err(Error::Output(format!("could not write the whole trace {}", self.path.display()))),
         }
     }
 

@@ -7,7 +7,7 @@ use super::{
     quick_ack::QuickAck,
     tls::Tls,
 };
-use crate::config::Config;
+use crate::{Error, config::Config};
 use bytes::Bytes;
 use http::Uri;
 use http_body_util::Full;
@@ -82,7 +82,7 @@ pub struct Dialer {
 }
 
 impl Dialer {
-    pub fn new(config: &Config, url: &str) -> Result<Self, String> {
+    pub fn new(config: &Config, url: &str) -> Result<Self, Error> {
         let spacing = config.rate.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(1.0 / rate));
         let simulated_port = config.simulation.as_ref().map(|simulation| simulation.port().clone());
 
@@ -90,11 +90,12 @@ impl Dialer {
     }
 
     /// A dialer that holds no request back.
-    pub fn unpaced(url: &str, ca_cert: Option<&Path>, timeout: Duration) -> Result<Self, String> {
+    pub fn unpaced(url: &str, ca_cert: Option<&Path>, timeout: Duration) -> Result<Self, Error> {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or("--url has to be a URL that begins with http:// or https://")?;
+        let url =
+            url.ok_or_else(|| Error::Usage("--url has to be a URL that begins with http:// or https://".into()))?;
         let origin = url.origin().ascii_serialization();
-        let origin: Uri = origin.parse().map_err(|error| format!("--url is not usable: {error}"))?;
+        let origin: Uri = origin.parse().map_err(|error| Error::Usage(format!("--url is not usable: {error}")))?;
 
         let is_loopback = is_loopback(&url);
         Ok(Self {

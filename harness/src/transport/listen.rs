@@ -1,5 +1,6 @@
 //! Accepts HTTP connections.
 
+use crate::Error;
 use hyper_util::rt::TokioIo;
 use std::{net::SocketAddr, time::Duration};
 use tokio::net::{TcpListener, TcpStream};
@@ -14,8 +15,8 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub async fn bind(address: SocketAddr) -> Result<Self, String> {
-        let cannot_listen = |error| format!("cannot listen on port {}: {error}", address.port());
+    pub async fn bind(address: SocketAddr) -> Result<Self, Error> {
+        let cannot_listen = |cause| Error::Listen { port: address.port(), cause };
         let socket = TcpListener::bind(address).await.map_err(cannot_listen)?;
         Ok(Self { address: socket.local_addr().map_err(cannot_listen)?, socket, accepted: 0 })
     }

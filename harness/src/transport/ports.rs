@@ -1,13 +1,14 @@
 //! Local ports: a free one, and the address on which one is open. Nothing is connected to.
 
+use crate::Error;
 use std::net::IpAddr;
 
 /// The state of a listening socket in Linux's tables.
 const LISTENING: &str = "0A";
 
-pub fn free_port() -> Result<u16, String> {
+pub fn free_port() -> Result<u16, Error> {
     let address = std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
-    address.map(|address| address.port()).map_err(|error| format!("could not find a free port: {error}"))
+    address.map(|address| address.port()).map_err(|cause| Error::System { action: "find a free port", cause })
 }
 
 /// The widest address that takes loopback connections to the port, as Linux's own tables have it. `None` elsewhere.

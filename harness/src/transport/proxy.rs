@@ -5,6 +5,7 @@ use super::{
     dial::{connect_tcp, speak_http},
     tls::Tls,
 };
+use crate::Error;
 use http::{HeaderValue, Uri, header};
 use http_body_util::Full;
 use hyper_util::{
@@ -35,14 +36,16 @@ pub struct Proxy {
 
 impl Proxy {
     /// The proxy for this origin, if there is one. `tls` is called only if the proxy itself needs TLS.
-    pub fn to(origin: &Uri, tls: impl FnOnce() -> Result<Tls, String>) -> Result<Option<Self>, String> {
+    pub fn to(origin: &Uri, tls: impl FnOnce() -> Result<Tls, Error>) -> Result<Option<Self>, Error> {
         let Some(setting) = Matcher::from_env().intercept(origin) else { return Ok(None) };
         let (protocol, usual_port) = match setting.uri().scheme_str().unwrap_or_default() {
             "http" => (Protocol::Http, 80),
             "https" => (Protocol::Https(tls()?), 443),
             "socks5" | "socks5h" => (Protocol::Socks5, 1080),
             other => {
-                return Err(format!("the environment names a {other}:// proxy; use http://, https:// or socks5://"));
+                return Err(Error::Usage(format!(
+                    "the environment names a {other}:// proxy; use http://, https:// or socks5://"
+                )));
             }
         };
 

@@ -1,6 +1,7 @@
 //! TLS, for a server or a proxy.
 
 use super::{DialError, proxy::Socket};
+use crate::Error;
 use rustls::{
     CertificateError, ClientConfig, RootCertStore,
     pki_types::{CertificateDer, ServerName, pem::PemObject},
@@ -15,16 +16,18 @@ pub struct Tls {
 
 impl Tls {
     /// Trusts the system's authorities, and those in the file.
-    pub fn trusting(ca_cert: Option<&Path>) -> Result<Self, String> {
+    pub fn trusting(ca_cert: Option<&Path>) -> Result<Self, Error> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         if let Some(path) = ca_cert {
-            add_authorities(&mut roots, path).map_err(|why| format!("--ca-cert {}: {why}", path.display()))?;
+            add_authorities(&mut roots, path)
+                .map_err(|error| error.in_option(format!("--ca-cert {}", path.display())))?;
         }
 
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs only a C compiler to build")]
         let builder = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
-        let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
+        let builder =
+            builder.with_safe_default_protocol_versions().map_err(|error| Error::Internal(error.to_string()))?;
         let config = builder.with_root_certificates(roots).with_no_client_auth();
 
         Ok(Self { connector: Arc::new(config).into(), has_ca_cert: ca_cert.is_some() })
@@ -51,12 +54,12 @@ impl Tls {
     }
 }
 
-fn add_authorities(roots: &mut RootCertStore, path: &Path) -> Result<(), String> {
+fn add_authorities(roots: &mut RootCertStore, path: &Path) -> Result<(), Error> {
     let certificates = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let (added, _) = roots.add_parsable_certificates(certificates.map_err(|error| error.to_string())?);
+    let (added, _) = roots.add_parsable_certificates(certificates.map_err(|error| Error::Input(error.to_string()))?);
 
     if added == 0 {
-        return Err("it holds no certificate in PEM form".into());
+        return Err(Error::Input("it holds no certificate in PEM form".into()));
     }
     Ok(())
 }

@@ -5,6 +5,7 @@
 
 use clap::Parser;
 use mcproof::{
+    Error,
     cli::Target,
     commands::{self, FuzzPlan, Watch},
     config::Config,
@@ -61,8 +62,8 @@ pub fn run(words: &[&str]) -> Result<Report, String> {
         match parse(words) {
             Command::Check { target } => commands::check(config(&target)?, &watch, &|_| true).await,
             Command::Replay { file, target } => {
-                let source = std::fs::read_to_string(&file).map_err(|error| error.to_string())?;
-                let scenario = mcproof_scenarios::parse(&source).map_err(|error| error.message)?;
+                let source = std::fs::read_to_string(&file).map_err(|error| Error::Input(error.to_string()))?;
+                let scenario = mcproof_scenarios::parse(&source).map_err(|error| Error::Input(error.message))?;
                 commands::replay(config(&target)?, &[(file.display().to_string(), scenario)], &watch).await
             }
             Command::Fuzz { seed, steps, target } => {
@@ -70,7 +71,8 @@ pub fn run(words: &[&str]) -> Result<Report, String> {
                 commands::fuzz(config(&target)?, &plan, &watch).await
             }
         }
-    })?;
+    });
+    let report = report.map_err(|error| error.to_string())?;
 
     if report.is_unfinished() && !report.fails() {
         return Err(format!("the run is unfinished: {:?}", report.notes));
@@ -81,18 +83,19 @@ pub fn run(words: &[&str]) -> Result<Report, String> {
 /// Runs a `check` of exactly these built-in scenarios. Unlike `--only`, it does not add those that they build on.
 pub fn check_scenarios(words: &[&str], paths: &[&str]) -> Result<Report, String> {
     let Command::Check { target } = parse(words) else { panic!("{words:?} is not a `check`") };
-    let config = config(&target)?;
+    let config = config(&target).map_err(|error| error.to_string())?;
     on_paused_clock(commands::check(config, &Watch::default(), &|built_in| paths.contains(&built_in.path)))
+        .map_err(|error| error.to_string())
 }
 
 fn parse(words: &[&str]) -> Command {
     Command::try_parse_from([&["mcproof"], words].concat()).unwrap_or_else(|error| panic!("{error}"))
 }
 
-fn config(target: &Target) -> Result<Config, String> {
+fn config(target: &Target) -> Result<Config, Error> {
     let config = target.config()?;
     let ServerCommand::Serve(args) =
-        ServerCommand::try_parse_from(&config.command).map_err(|error| error.to_string())?;
+        ServerCommand::try_parse_from(&config.command).map_err(|error| Error::Usage(error.to_string()))?;
 
     // With no invocation, no file of options for the Repeat command is saved in the user's home folder.
     Ok(Config { simulation: Some(serve::simulated(args)), invocation: Default::default(), ..config })

@@ -62,11 +62,23 @@ impl fmt::Display for Revision {
     }
 }
 
-impl FromStr for Revision {
-    type Err = String;
+/// The error for text that is not the date of a revision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnknownRevision;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::of(text).ok_or_else(|| format!("the revisions are {}", Self::ALL.map(Self::date).join(", ")))
+impl fmt::Display for UnknownRevision {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "the revisions are {}", Revision::ALL.map(Revision::date).join(", "))
+    }
+}
+
+impl std::error::Error for UnknownRevision {}
+
+impl FromStr for Revision {
+    type Err = UnknownRevision;
+
+    fn from_str(text: &str) -> Result<Self, UnknownRevision> {
+        Self::of(text).ok_or(UnknownRevision)
     }
 }
 
@@ -77,9 +89,9 @@ impl From<Revision> for &'static str {
 }
 
 impl TryFrom<String> for Revision {
-    type Error = String;
+    type Error = UnknownRevision;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, UnknownRevision> {
         text.parse()
     }
 }

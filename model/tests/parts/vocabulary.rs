@@ -7,7 +7,7 @@ use serde_json::json;
 fn a_revision_is_written_as_its_date() {
     assert_eq!((json!(V2025_06_18), V2025_06_18.to_string()), (json!("2025-06-18"), "2025-06-18".into()));
     assert_eq!(serde_json::from_value::<Revision>(json!("2026-07-28")).unwrap(), V2026_07_28);
-    assert!("2025-06".parse::<Revision>().unwrap_err().contains("2024-11-05, 2025-03-26"));
+    assert!("2025-06".parse::<Revision>().unwrap_err().to_string().contains("2024-11-05, 2025-03-26"));
     let spans = [Span::since(V2025_11_25), Span::only(V2025_03_26), Span(V2025_03_26, V2025_06_18)]
         .map(|span| span.to_string());
     assert_eq!(spans, ["2025-11-25..", "2025-03-26", "2025-03-26..2025-06-18"]);
@@ -20,7 +20,7 @@ fn reports_and_options_share_their_words() {
     for level in Level::ALL {
         assert_eq!((json!(level), level.to_string().parse()), (json!(level.name()), Ok(level)));
     }
-    assert!("error".parse::<Level>().unwrap_err().contains("robustness, must"));
+    assert!("error".parse::<Level>().unwrap_err().to_string().contains("robustness, must"));
     for verdict in [Verdict::NotApplicable, Verdict::NotExercised, Verdict::Pass, Verdict::Inconclusive, Verdict::Fail]
     {
         assert_eq!(json!(verdict), verdict.name());

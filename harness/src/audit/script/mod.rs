@@ -6,6 +6,7 @@ mod steps;
 
 pub(super) use draft::Draft;
 
+use crate::Error;
 use foldhash::HashMap;
 use mcproof_model::Revision;
 use mcproof_scenarios::{MAX_BYTES, Operation, Scenario, Step};
@@ -59,7 +60,7 @@ impl Script {
     }
 
     /// The text of the scenario file.
-    pub fn write(self, name: &str) -> Result<String, String> {
+    pub fn write(self, name: &str) -> Result<String, Error> {
         let (indices, mut steps): (Vec<_>, Vec<_>) = self.steps.into_iter().unzip();
         handles::link(&mut steps);
 
@@ -69,10 +70,13 @@ impl Script {
         let text = mcproof_scenarios::write(&scenario, COMMENT);
 
         if self.is_too_long || text.len() > MAX_BYTES {
-            return Err(format!("the conversation is longer than the {} MiB that a scenario may be", MAX_BYTES >> 20));
+            return Err(Error::Output(format!(
+                "the conversation is longer than the {} MiB that a scenario may be",
+                MAX_BYTES >> 20
+            )));
         }
         if scenario.steps.is_empty() {
-            return Err("there is no request from a recorded client to make a scenario of".into());
+            return Err(Error::Output("there is no request from a recorded client to make a scenario of".into()));
         }
         Ok(text)
     }

@@ -227,12 +227,13 @@ fn read_values<'a>(
     // The file may write any command as a string or as a list. The server's command has to become separate words, and
     // that of `--reset` a single one.
     if is_command && arg.is_positional() && value.is_str() {
-        let words = values::command(&settings[0].text).map_err(|why| settings[0].invalid_value(source, why))?;
+        let words =
+            values::command(&settings[0].text).map_err(|why| settings[0].invalid_value(source, why.to_string()))?;
         return Ok(words.0.into_iter().map(|word| setting(word, item_offset)).collect());
     }
     if is_command && !arg.is_positional() && value.is_array() {
         let line = join_words(settings.iter().map(|setting| &setting.text));
-        return Ok(vec![setting(line.map_err(|why| source.mistake(item_offset, why))?, item_offset)]);
+        return Ok(vec![setting(line.map_err(|why| source.mistake(item_offset, why.to_string()))?, item_offset)]);
     }
     Ok(settings)
 }

@@ -1,8 +1,8 @@
 //! Reads one server from the file in which a host, such as an editor, lists its servers.
 
 use super::{codex, host_json, source::Source};
-use crate::secrets::Secrets;
-use mcproof_scenarios::Error;
+use crate::{Error, secrets::Secrets};
+use mcproof_scenarios::Error as Mistake;
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
@@ -22,19 +22,19 @@ pub struct ServerEntry {
 
 impl ServerEntry {
     /// The name may be left out if the file has only one server.
-    pub fn read(path: &Path, name: Option<&str>, secrets: &mut Secrets) -> Result<Self, String> {
+    pub fn read(path: &Path, name: Option<&str>, secrets: &mut Secrets) -> Result<Self, Error> {
         let source = Source::read(path)?;
         let is_toml = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
         let entry = if is_toml { codex::find(&source, name) } else { host_json::find(&source, name, secrets) };
 
         // These files hold secrets in plain text, so no line of them is quoted.
-        entry.map_err(|error| source.show_without_line(&error))
+        entry.map_err(|error| source.show_without_line(error))
     }
 }
 
 /// The index of the wanted server among these names. Of two servers with the same name, the later one counts. `offset`
 /// is the byte at which the list of servers begins.
-pub fn pick(source: &Source, offset: usize, names: &[&str], wanted: Option<&str>) -> Result<usize, Error> {
+pub fn pick(source: &Source, offset: usize, names: &[&str], wanted: Option<&str>) -> Result<usize, Mistake> {
     let mut seen = BTreeSet::new();
     let distinct: Vec<&str> = names.iter().copied().filter(|name| seen.insert(*name)).collect();
 

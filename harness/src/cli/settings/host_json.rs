@@ -4,6 +4,7 @@ use super::{
     env_file,
     host::{ServerEntry, pick},
     source::{Source, environment, expand},
+    value_error::ValueError,
 };
 use crate::secrets::Secrets;
 use jsonc_parser::{
@@ -169,8 +170,8 @@ impl Reader<'_> {
     fn read_env_file(&mut self, path: &Value) -> Result<(), Error> {
         let relative_path = self.text("envFile", path)?;
         let variables = Source::read(&self.workspace.join(relative_path))
-            .and_then(|file| env_file::variables(&file).map_err(|error| file.show_without_line(&error)))
-            .map_err(|why| self.source.mistake(path.start(), why))?;
+            .and_then(|file| env_file::variables(&file).map_err(|error| file.show_without_line(error)))
+            .map_err(|why| self.source.mistake(path.start(), why.to_string()))?;
 
         self.env.extend(variables.into_iter().map(|(name, value)| (name, Some(value))));
         Ok(())
@@ -208,25 +209,25 @@ impl Reader<'_> {
         let text = match value {
             Value::StringLit(text) => expand(&text.value, |name| self.variable(name)),
             Value::NumberLit(_) | Value::BooleanLit(_) => Ok(value.text(&self.source.text).into()),
-            _ => Err("has to be text".into()),
+            _ => Err(ValueError::NotText),
         };
         text.map_err(|why| self.source.mistake(value.start(), format!("`{key}` {why}")))
     }
 
     /// The value of `${name}`.
-    fn variable(&mut self, name: &str) -> Result<String, String> {
+    fn variable(&mut self, name: &str) -> Result<String, ValueError> {
         // A colon ends a prefix such as `input:`, unless it begins the `:-` of a default.
         match name.split_once(':').filter(|(_, rest)| !rest.starts_with('-')) {
             Some(("input", id)) => return self.input(id),
             Some(("env", _)) | None => {}
-            Some(_) => return Err(format!("has ${{{name}}}, which only the host can fill in")),
+            Some(_) => return Err(ValueError::OnlyHostKnows { variable: name.into() }),
         }
 
         let as_text = |path: &Path| path.to_string_lossy().into_owned();
         match name {
             "workspaceFolder" | "workspaceRoot" => Ok(as_text(&self.workspace)),
             "workspaceFolderBasename" => Ok(as_text(self.workspace.file_name().unwrap_or_default().as_ref())),
-            "userHome" => Ok(as_text(&std::env::home_dir().ok_or("needs a home folder")?)),
+            "userHome" => Ok(as_text(&std::env::home_dir().ok_or(ValueError::NoHomeFolder)?)),
             "pathSeparator" | "/" => Ok(MAIN_SEPARATOR_STR.into()),
             _ => self.environment(name),
         }
@@ -234,7 +235,7 @@ impl Reader<'_> {
 
     /// Looks in the environment, then among the entry's own variables, and then takes the default. Entries for
     /// `mcp-remote` often use their own variables.
-    fn environment(&self, variable: &str) -> Result<String, String> {
+    fn environment(&self, variable: &str) -> Result<String, ValueError> {
         let name = variable.split_once(":-").map_or(variable, |(name, _default)| name);
         if let Ok(value) = environment(name) {
             return Ok(value);
@@ -247,7 +248,7 @@ impl Reader<'_> {
     }
 
     /// A value that the host would ask the user for. mcproof takes it from the environment: `api-key` from `API_KEY`.
-    fn input(&mut self, id: &str) -> Result<String, String> {
+    fn input(&mut self, id: &str) -> Result<String, ValueError> {
         let inputs = self.root.get_array("inputs").into_iter().flat_map(|inputs| &inputs.elements);
         let mut inputs = inputs.filter_map(Value::as_object);
         let declaration = inputs.find(|input| input.get_string("id").is_some_and(|known| known.value == id));
@@ -256,7 +257,7 @@ impl Reader<'_> {
         let value = match (environment(&name), declaration.and_then(|input| input.get_string("default"))) {
             (Ok(value), _) => value,
             (Err(_), Some(default)) => default.value.to_string(),
-            (Err(why), None) => return Err(format!("{why}; it stands for ${{input:{id}}}")),
+            (Err(cause), None) => return Err(ValueError::MissingInput { id: id.into(), cause: Box::new(cause) }),
         };
 
         if declaration.and_then(|input| input.get_boolean("password")).is_some_and(|password| password.value) {

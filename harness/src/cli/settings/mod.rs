@@ -11,12 +11,14 @@ mod host_json;
 mod recover;
 mod setting;
 mod source;
+mod value_error;
 
 pub use host::ServerEntry;
 pub use recover::recover_paths;
 pub use source::{Source, environment, expand};
 
 use super::Cli;
+use crate::Error;
 use clap::{ArgMatches, CommandFactory, parser::ValueSource};
 use file::FileSettings;
 use setting::Setting;
@@ -50,7 +52,7 @@ pub fn is_read_by(command: &str) -> bool {
 }
 
 /// Merges the file's settings into a command line. Returns `None` if there is no file, or the command reads none.
-pub fn merge(words: &[OsString]) -> Result<Option<Merged>, String> {
+pub fn merge(words: &[OsString]) -> Result<Option<Merged>, Error> {
     // Whatever the command line lacks may be in the file, so its mistakes are reported only after the merge.
     let matches = Cli::command().ignore_errors(true).try_get_matches_from(words);
     let Some((command, typed)) = matches.ok().and_then(|mut matches| matches.remove_subcommand()) else {
@@ -62,7 +64,7 @@ pub fn merge(words: &[OsString]) -> Result<Option<Merged>, String> {
     cli.build();
     let source = Source::read(path)?;
     let FileSettings { mut settings, keys_of_other_commands } =
-        file::read(&source, &cli, &command).map_err(|error| source.show(&error))?;
+        file::read(&source, &cli, &command).map_err(|error| source.show(error))?;
 
     let mut notes = Vec::new();
     let name = path.display();
@@ -100,7 +102,7 @@ fn insert_settings(
     settings: &[Setting],
     typed: &ArgMatches,
     source: &Source,
-) -> Result<Vec<OsString>, String> {
+) -> Result<Vec<OsString>, Error> {
     let (program_and_command, typed_words) = words.split_at(2);
     let mut merged = program_and_command.to_vec();
 
@@ -113,7 +115,7 @@ fn insert_settings(
 
     let mut server_command = Vec::new();
     for setting in settings.iter().filter(|setting| !is_overridden(setting, typed)) {
-        let word = OsString::from(setting.to_word(source).map_err(|error| source.show(&error))?);
+        let word = OsString::from(setting.to_word(source).map_err(|error| source.show(error))?);
         if setting.arg.is_last_set() {
             server_command.push(word);
         } else {

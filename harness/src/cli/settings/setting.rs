@@ -1,6 +1,9 @@
 //! One value from `mcproof.toml`, and how it becomes a word of the command line.
 
-use super::source::{Source, environment, expand};
+use super::{
+    source::{Source, environment, expand},
+    value_error::ValueError,
+};
 use crate::{cli::values, secrets::Secrets};
 use clap::{Arg, Command, ValueHint};
 use mcproof_scenarios::Error;
@@ -34,8 +37,8 @@ pub fn entry_separator(arg: &Arg) -> Option<&'static str> {
 }
 
 /// Joins words into the one value from which an option such as `--reset` gets them back.
-pub fn join_words<'a>(words: impl IntoIterator<Item = &'a String>) -> Result<String, String> {
-    shlex::try_join(words.into_iter().map(String::as_str)).map_err(|error| error.to_string())
+pub fn join_words<'a>(words: impl IntoIterator<Item = &'a String>) -> Result<String, shlex::QuoteError> {
+    shlex::try_join(words.into_iter().map(String::as_str))
 }
 
 impl Setting<'_> {
@@ -60,7 +63,7 @@ impl Setting<'_> {
     fn validate(&self, value: &str, source: &Source) -> Result<(), Error> {
         if self.key().ends_with("header") {
             values::header(self.key(), value, &mut Secrets::default())
-                .map_err(|why| source.mistake(self.offset, why))?;
+                .map_err(|why| source.mistake(self.offset, why.to_string()))?;
         }
 
         let option = Arg::new("value")
@@ -76,7 +79,7 @@ impl Setting<'_> {
     }
 
     /// The value as the option takes it. A path is made relative to the file's folder.
-    fn value(&self, source: &Source) -> Result<String, String> {
+    fn value(&self, source: &Source) -> Result<String, ValueError> {
         let mut text = self.expanded_text()?;
         if self.is_path() && !text.starts_with("{tmp}") && text != "-" {
             text = source.folder().join(&text).to_string_lossy().into();
@@ -86,15 +89,15 @@ impl Setting<'_> {
         Ok(format!("{entry_name}{}{text}", entry_separator(self.arg).unwrap_or_default()))
     }
 
-    fn expanded_text(&self) -> Result<String, String> {
+    fn expanded_text(&self) -> Result<String, ValueError> {
         match self.key() {
             // These options expand their own variables when they are used.
             "header" | "other-header" | "example" => Ok(self.text.clone()),
             // A variable's value stays one word, even if it has spaces.
             "reset" => {
-                let words = values::command(&self.text).map_err(|why| format!("is not a command: {why}"))?.0;
+                let words = values::command(&self.text).map_err(ValueError::NotCommand)?.0;
                 let expanded: Vec<_> = words.iter().map(|word| expand(word, environment)).collect::<Result<_, _>>()?;
-                join_words(&expanded)
+                join_words(&expanded).map_err(ValueError::Unquotable)
             }
             _ => expand(&self.text, environment),
         }

@@ -1,7 +1,8 @@
 //! The text of a file of settings. This module expands its `${variables}`, and shows its mistakes at their line.
 
-use crate::{files, secrets::is_secret_name};
-use mcproof_scenarios::{Error, variables};
+use super::value_error::ValueError;
+use crate::{Error, files, secrets::is_secret_name};
+use mcproof_scenarios::{Error as Mistake, variables};
 use std::path::{Path, PathBuf};
 
 /// Some hosts keep their history in the same file as their servers.
@@ -13,11 +14,11 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn read(path: &Path) -> Result<Self, String> {
+    pub fn read(path: &Path) -> Result<Self, Error> {
         Self::read_within(path, MAX_SETTINGS_BYTES, "a file of settings")
     }
 
-    pub fn read_within(path: &Path, max_bytes: usize, kind: &str) -> Result<Self, String> {
+    pub fn read_within(path: &Path, max_bytes: usize, kind: &str) -> Result<Self, Error> {
         let text = files::text(path, max_bytes, kind)?;
         Ok(Self { path: path.into(), text: text.trim_start_matches('\u{feff}').into() })
     }
@@ -28,36 +29,35 @@ impl Source {
     }
 
     /// A mistake that begins at this byte of the file.
-    pub fn mistake(&self, offset: usize, message: impl Into<String>) -> Error {
+    pub fn mistake(&self, offset: usize, message: impl Into<String>) -> Mistake {
         let before = &self.text[..self.text.floor_char_boundary(offset)];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
-        Error { message: message.into(), help: None, line, column }
+        Mistake { message: message.into(), help: None, line, column }
     }
 
     /// Shows a mistake with its line quoted, unless that line may hold a secret. Masking is not possible here, because
     /// the secrets of a file are known only once it has been read.
-    pub fn show(&self, error: &Error) -> String {
-        let lines: Vec<_> = self.text.lines().take(error.line).collect();
+    pub fn show(&self, mistake: Mistake) -> Error {
+        let lines: Vec<_> = self.text.lines().take(mistake.line).collect();
         let line = lines.last().copied().unwrap_or_default();
         let table = lines.iter().rfind(|line| line.trim_start().starts_with('[')).copied().unwrap_or_default();
 
         let is_about_header = line.contains("header") || table.contains("header");
         if is_about_header || is_secret_name(line) || line.contains('@') {
-            return self.show_without_line(error);
+            return self.show_without_line(mistake);
         }
-        error.render(&self.path.to_string_lossy(), &self.text)
+        Error::mistake(&self.path, mistake, Some(&self.text))
     }
 
     /// Shows a mistake with only its line and column numbers.
-    pub fn show_without_line(&self, error: &Error) -> String {
-        let help = error.help.as_ref().map_or(String::new(), |help| format!("\n  = {help}"));
-        format!("{}\n --> {}:{}:{}{help}", error.message, self.path.display(), error.line, error.column)
+    pub fn show_without_line(&self, mistake: Mistake) -> Error {
+        Error::mistake(&self.path, mistake, None)
     }
 }
 
 /// Replaces each `${name}` with what `lookup` returns for it. `$${` stands for the text `${`.
-pub fn expand(text: &str, mut lookup: impl FnMut(&str) -> Result<String, String>) -> Result<String, String> {
+pub fn expand(text: &str, mut lookup: impl FnMut(&str) -> Result<String, ValueError>) -> Result<String, ValueError> {
     let mut values = Vec::new();
     for name in variables::names(text) {
         values.push((name, lookup(name)?));
@@ -70,7 +70,7 @@ pub fn expand(text: &str, mut lookup: impl FnMut(&str) -> Result<String, String>
 
 /// Looks up `NAME`, `env:NAME`, `env.NAME` or `NAME:-default` in the environment. An empty variable counts as unset,
 /// because that is how CI systems pass a secret that does not exist.
-pub fn environment(variable: &str) -> Result<String, String> {
+pub fn environment(variable: &str) -> Result<String, ValueError> {
     let (name, default) = match variable.split_once(":-") {
         Some((name, default)) => (name, Some(default)),
         None => (variable, None),
@@ -80,6 +80,6 @@ pub fn environment(variable: &str) -> Result<String, String> {
     match (std::env::var(name), default) {
         (Ok(value), _) if !value.trim().is_empty() => Ok(value.trim().into()),
         (_, Some(default)) => Ok(default.into()),
-        (_, None) => Err(format!("needs the environment variable {name}, which is not set")),
+        (_, None) => Err(ValueError::Unset { variable: name.into() }),
     }
 }

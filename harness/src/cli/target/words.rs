@@ -72,10 +72,10 @@ fn plain_options(target: &Target) -> Vec<(&'static str, String)> {
         options.push(("--rate", rate.to_string()));
     }
 
-    if duration(DEFAULT_TIMEOUT) != Ok(target.timeout) {
+    if duration(DEFAULT_TIMEOUT).ok() != Some(target.timeout) {
         options.push(("--timeout", humantime::format_duration(target.timeout).to_string()));
     }
-    if duration(DEFAULT_STARTUP_TIMEOUT) != Ok(target.startup_timeout) {
+    if duration(DEFAULT_STARTUP_TIMEOUT).ok() != Some(target.startup_timeout) {
         options.push(("--startup-timeout", humantime::format_duration(target.startup_timeout).to_string()));
     }
     options
