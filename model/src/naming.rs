@@ -12,8 +12,8 @@ const WRITES_AS_VERB: &str =
 /// Whether these write depends on their arguments.
 const RUNS: &str = "execute exec";
 /// More verbs that end or undo something. They are too often meant in other ways to base advice on.
-const ENDS: &str = "rm rmdir del unlink discard evict expire invalidate prune trash archive cancel abort terminate stop \
-    close halt disable deactivate suspend ban unsubscribe unregister uninstall detach disconnect revert rollback undo \
+const ENDS: &str = "rm rmdir del unlink discard evict expire invalidate prune trash archive cancel abort terminate \
+    stop close halt disable deactivate suspend ban unsubscribe unregister uninstall detach disconnect revert rollback undo \
     overwrite refund pop take drain";
 /// The same for verbs that set something going.
 const ACTS: &str = "pay charge buy sell transfer withdraw approve reject confirm submit trigger launch install enable \

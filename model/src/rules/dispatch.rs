@@ -1,6 +1,7 @@
 //! Which rules each transition is put to.
 //!
-//! No rule changes what another reads, so the order here decides only the order of the findings.
+//! The protocol state does not depend on the order here, but the order of the findings does. Where one check reads
+//! what another has noted from the same transition, a comment says so.
 
 use super::outages;
 use crate::{
@@ -85,6 +86,8 @@ fn on_request(judge: &mut Judge, id: &RequestId, params: &Value) {
 
 fn on_head(judge: &mut Judge, id: StreamId, status: u16, headers: &HeaderMap) {
     let Some(stream) = judge.connection.streams.get(id) else { return };
+
+    // Whether the server uses OAuth bears on the checks of this very response.
     authorization::note_challenge(judge, headers);
 
     if !is_from_gateway(status) {
@@ -149,8 +152,11 @@ fn on_request_ended(judge: &mut Judge, ended: &EndedRequest) {
 fn on_any_response(judge: &mut Judge, response: &Response) {
     lifecycle::on_response(judge, response);
     correlation::on_response(judge, response);
+
+    // A retry is judged by the rounds before it, so this comes before `results` takes in a new `input_required`.
     round_trips::on_response(judge, response);
     results::on_response(judge, response);
+
     elicitation::on_response(judge, response);
     cancellation::on_response(judge, response);
     progress::on_response(judge, response);
@@ -188,11 +194,15 @@ fn on_response_of_method(judge: &mut Judge, response: &Response) {
     completion::on_response(judge, response);
     logging::on_response(judge, response);
     subscriptions::on_response(judge, response);
+
+    // `resources` asks whether a resource had been read before, so this comes after it.
     sightings::on_response(judge, response);
     caching::on_response(judge, response);
     asking::on_response(judge, response);
     roots::on_response(judge, response);
     fixtures::on_response(judge, response);
+
+    // `tools` asks how earlier calls have ended, so this comes after it.
     design::on_response(judge, response);
 }
 

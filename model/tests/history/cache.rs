@@ -18,7 +18,8 @@ fn cursor(cursor: &str) -> Value {
 }
 
 fn contents(text: &str, ttl: i64, scope: &str) -> Value {
-    json!({"resultType": "complete", "ttlMs": ttl, "cacheScope": scope, "contents": [{"uri": "note://a", "text": text}]})
+    let contents = json!([{"uri": "note://a", "text": text}]);
+    json!({"resultType": "complete", "ttlMs": ttl, "cacheScope": scope, "contents": contents})
 }
 
 fn page(next: &str, ttl: i64) -> Value {

@@ -18,7 +18,8 @@ pub fn variables(source: &Source) -> Result<Vec<(String, String)>, Error> {
         // Comments, and lines that set nothing, are skipped.
         let offset = source.text.len() - rest.len();
         let (line, later_lines) = split_line(rest);
-        let Some(separator) = line.find(['=', ':']).filter(|_| !line.starts_with('#')) else {
+        let is_comment = line.starts_with('#');
+        let (Some(separator), false) = (line.find(['=', ':']), is_comment) else {
             rest = later_lines;
             continue;
         };

@@ -155,7 +155,6 @@ fn on_input_request(judge: &mut Judge, call: &PendingRequest, key: &str, asked: 
     true
 }
 
-/// Comes before the rules for an `input_required` in this response, and so goes by the rounds before it.
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
     let request = response.request;
     if !judge.is_modern() || !request.method.takes_input() || request.cancelled.is_some() {

@@ -1,15 +1,15 @@
 //! Who may ask for a task, and how one begins.
 
-use super::{Notes, announced, is_offered, status};
+use super::{Notes, announced, ids, is_offered, status};
 use crate::{
-    Access, Capabilities, ListKind, Method, Oddity, TaskStatus,
+    Capabilities, ListKind, Method, Oddity, TaskStatus,
     finding::breach,
     protocol::{Notification, PendingRequest, Response, Task},
     rule::prelude::*,
     rules::{
         Judge,
         complaints::{mentions, without_name},
-        server::{fields, sessions},
+        server::fields,
     },
     schema::Fit,
     shapes,
@@ -29,8 +29,8 @@ pub static RULES: &[&Rule] = &[
     &CREATE_RESULT,
     &CREATE_PROMPT,
     &STARTS_WORKING,
-    &ID_UNIQUE,
-    &ID_UNGUESSABLE,
+    &ids::ID_UNIQUE,
+    &ids::ID_UNGUESSABLE,
     &BOUNDED,
 ];
 
@@ -277,20 +277,6 @@ fn on_announcement(judge: &mut Judge, request: &PendingRequest, result: &Value) 
     fields::check(judge, shapes::created_task(judge.revision()), result, "/result", request.method);
 }
 
-pub static ID_UNIQUE: Rule = Rule {
-    id: "tasks/id-unique",
-    side: Side::Server,
-    levels: &[(Level::Must, Span::only(V2025_11_25)), (Level::Should, Span::MODERN)],
-    transports: ANY_TRANSPORT,
-    clause: Clause::ByEra {
-        modern: "/seps/2663-tasks-extension#tasks",
-        legacy: "basic/utilities/tasks#task-id-requirements",
-    },
-    need: Need::Task(""),
-    summary: "Each task has an id of its own.",
-    fix: "Draw a UUID for each task, instead of using the request's id or the tool's name.",
-};
-
 /// The state has taken in a new task. `earlier` is one that had the same id.
 pub(crate) fn on_created(judge: &mut Judge, id: &str, state: &Value, earlier: Option<&Task>) {
     let tasks = &judge.process.tasks;
@@ -298,14 +284,7 @@ pub(crate) fn on_created(judge: &mut Judge, id: &str, state: &Value, earlier: Op
     let root = root(judge);
 
     check_first_state(judge, state, root);
-    match earlier {
-        // The id of a task that may have been deleted is free again.
-        Some(earlier) if earlier.is_retained(judge.now) => {
-            judge.fail(&ID_UNIQUE, earlier.breach("Two tasks have the same id.").at(format!("{root}/taskId")));
-        }
-        Some(_) => {}
-        None => check_new_id(judge, id, root),
-    }
+    ids::on_created(judge, id, earlier, root);
 
     let was_held_back = judge.now - task.call.at >= SLOW_REQUEST && judge.process.has_overtaken(task.call.order);
     let mut notes = Notes { was_held_back, progress: task.call.progress, ..Notes::default() };
@@ -357,46 +336,5 @@ fn check_first_state(judge: &mut Judge, state: &Value, root: &str) {
     if let Some(ttl) = state.get("ttl") {
         let found = || breach("A task has no limit on its lifetime.").at(format!("{root}/ttl"));
         judge.check(&BOUNDED, !ttl.is_null(), found);
-    }
-}
-
-pub static ID_UNGUESSABLE: Rule = Rule {
-    id: "tasks/id-unguessable",
-    side: Side::Server,
-    levels: &[(Level::Must, Span::since(V2025_11_25))],
-    transports: ANY_TRANSPORT,
-    clause: Clause::ByEra {
-        modern: "/seps/2663-tasks-extension#security-implications",
-        legacy: "basic/utilities/tasks#task-isolation-and-access-control",
-    },
-    need: Need::Task(""),
-    summary: "Task ids cannot be guessed, since whoever has one can read the result. In 2025-11-25 a server that \
-              binds tasks to credentials is exempt.",
-    fix: "Draw them from a secure random source.",
-};
-
-fn check_new_id(judge: &mut Judge, id: &str, root: &str) {
-    let tasks = &judge.process.tasks;
-    let has_others = tasks.len() > 1;
-    if has_others {
-        judge.pass(&ID_UNIQUE);
-    }
-
-    // In a session with credentials, a task is bound to its caller, and its id need not be a secret.
-    if !judge.is_modern() && matches!(judge.connection.link.access, Access::Bearer | Access::Custom) {
-        return;
-    }
-
-    let found = || breach("A task's id is short, or nearly the same as another's.").at(format!("{root}/taskId"));
-    let stem = sessions::stem(id.as_bytes());
-
-    if id.len() < sessions::MIN_ID_LENGTH {
-        judge.fail(&ID_UNGUESSABLE, found());
-    } else if let Some((_, similar)) =
-        tasks.iter().find(|(other, _)| *other != id && sessions::stem(other.as_bytes()) == stem)
-    {
-        judge.fail(&ID_UNGUESSABLE, found().citing([similar.call.mark, similar.created.mark]));
-    } else if has_others {
-        judge.pass(&ID_UNGUESSABLE);
     }
 }

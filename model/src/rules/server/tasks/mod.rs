@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod creation;
+pub mod ids;
 pub mod input;
 pub mod listing;
 pub mod outcome;
