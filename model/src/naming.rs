@@ -13,8 +13,8 @@ const WRITES_AS_VERB: &str =
 const RUNS: &str = "execute exec";
 /// More verbs that end or undo something. They are too often meant in other ways to base advice on.
 const ENDS: &str = "rm rmdir del unlink discard evict expire invalidate prune trash archive cancel abort terminate \
-    stop close halt disable deactivate suspend ban unsubscribe unregister uninstall detach disconnect revert rollback undo \
-    overwrite refund pop take drain";
+    stop close halt disable deactivate suspend ban unsubscribe unregister uninstall detach disconnect revert rollback \
+    undo overwrite refund pop take drain";
 /// The same for verbs that set something going.
 const ACTS: &str = "pay charge buy sell transfer withdraw approve reject confirm submit trigger launch install enable \
     activate grant invite ack acknowledge claim acquire lock unlock rotate regenerate migrate restore";

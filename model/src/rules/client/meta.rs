@@ -6,7 +6,7 @@ use crate::{
     rule::prelude::*,
     rules::{
         Judge,
-        server::fields::{is_name, is_prefix},
+        server::fields::{self, is_name, is_prefix},
     },
     wire::{self, RequestId},
 };
@@ -43,29 +43,11 @@ pub(super) fn on_request(judge: &mut Judge, request: &Request) {
     }
 }
 
-pub static META_PREFIX: Rule = Rule {
-    id: "meta/prefix-format",
-    side: Side::Client,
-    levels: &[(Level::Must, Span::since(V2025_06_18))],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("basic/index#meta"),
-    need: Need::Trace("the client sends a prefixed `_meta` key"),
-    summary: "The prefix of a `_meta` key is labels joined by dots. Each starts with a letter, ends with a letter or \
-              digit, and may hold hyphens.",
-    fix: "Use a reversed domain name, such as `com.example/`.",
-};
+pub static META_PREFIX: Rule =
+    Rule { side: Side::Client, need: Need::Trace("the client sends a prefixed `_meta` key"), ..fields::META_PREFIX };
 
-pub static META_NAME: Rule = Rule {
-    id: "meta/name-format",
-    side: Side::Client,
-    levels: &[(Level::Must, Span::since(V2025_06_18))],
-    transports: ANY_TRANSPORT,
-    clause: Clause::At("basic/index#meta"),
-    need: Need::Trace("the client sends a `_meta` key of its own"),
-    summary: "The name in a `_meta` key starts and ends with a letter or digit, and holds only those, hyphens, \
-              underscores and dots.",
-    fix: "Rename the key.",
-};
+pub static META_NAME: Rule =
+    Rule { side: Side::Client, need: Need::Trace("the client sends a `_meta` key of its own"), ..fields::META_NAME };
 
 fn check_key(judge: &mut Judge, key: &str) {
     let wrong = |complaint: &str| {
