@@ -1,6 +1,6 @@
 //! The model's output: findings, one for each cause, and how every rule has fared.
 
-use crate::{Capabilities, Finding, Revision, Rule, Side, Transport, outage::Outages};
+use crate::{Capabilities, failed_calls::FailedCalls, Finding, Level, Revision, Rule, Side, Transport, outage::Outages};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +40,7 @@ pub struct Ledger {
     /// The indices of findings whose next sighting is a finding of its own.
     reopened: Vec<usize>,
     pub(crate) outages: Outages,
+    pub failed_calls: FailedCalls,
 }
 
 impl Ledger {
@@ -87,10 +88,24 @@ impl Ledger {
         self.reopened.push(index);
     }
 
+    /// Makes advice of a finding. A rule that has no graver one becomes inconclusive.
+    pub(crate) fn demote(&mut self, index: usize, why: &str) {
+        let finding = &mut self.findings[index];
+        finding.level = Level::Advice;
+        finding.message = format!("{} {why}", finding.message);
+
+        let (rule, message) = (finding.rule, finding.message.clone());
+        if self.findings.iter().all(|other| other.rule != rule || other.level == Level::Advice) {
+            self.verdicts.insert(rule, Verdict::Inconclusive);
+            self.doubts.insert(rule, message);
+        }
+    }
+
     /// Adds what another ledger says of one side.
     pub fn absorb(&mut self, other: &Self, side: Side) {
         if side == Side::Server {
             self.outages.absorb(&other.outages);
+            self.failed_calls.absorb(&other.failed_calls);
         }
 
         for (&rule, &verdict) in other.verdicts.iter().filter(|(rule, _)| rule.side == side) {

@@ -56,12 +56,14 @@
 //! | Module | What it has |
 //! |---|---|
 //! | [`protocol`] | The state machine, and the actions that a client can take in each state |
+//! | [`things`] | What the server stores, as far as its answers show it |
 //! | [`rules`] | Every rule, beside its check. Rules read the state machine and cannot change it |
 //! | [`reference`](mod@reference) | A correct server, with a fault for each rule that can be switched on |
 //! | [`explore`] | A search of every order of a few actions, in which the model judges that server |
 
 pub mod canary;
 pub mod explore;
+pub mod failed_calls;
 pub mod fixture;
 pub mod limits;
 pub mod naming;
@@ -69,9 +71,11 @@ pub mod protocol;
 pub mod reference;
 pub mod rules;
 pub mod schema;
+pub mod things;
 pub mod tokens;
 pub mod waits;
 
+mod complaints;
 mod credentials;
 mod digest;
 mod finding;
@@ -80,6 +84,7 @@ mod message;
 mod model;
 mod outage;
 mod rule;
+mod timeless;
 
 pub use digest::Digest;
 pub use finding::{Evidence, Finding};
@@ -91,6 +96,7 @@ pub use message::event::{
     ProcessId, StreamId, Transport, Unreadable, Via,
 };
 pub use message::method::{ListKind, LogLevel, Method};
+pub use message::notice::{Notice, Usage};
 pub use message::oddity::{ABSENT, Oddity};
 pub use message::revision::{Era, Revision, Span, UnknownRevision};
 pub use message::task::TaskStatus;

@@ -1,18 +1,24 @@
 //! The model of one run: the protocol state, the rules that watch it, and their verdicts.
 
 use crate::{
-    ConnectionId, Event, Inquiry, Ledger,
+    ConnectionId, Event, Inquiry, Ledger, Mark,
     protocol::{Provocation, State, Subject, Transition},
     rules::{Knowledge, Oracle, design::ContextCost},
     schema::Schemas,
 };
 use std::time::Duration;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Model {
     knowledge: Knowledge,
     oracle: Oracle,
     ledger: Ledger,
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        Self { knowledge: Knowledge::default(), oracle: Oracle::for_one_history(), ledger: Ledger::default() }
+    }
 }
 
 /// Taking in events.
@@ -47,11 +53,26 @@ impl Model {
     /// Drops a connection, and judges nothing by its end.
     pub fn forget(&mut self, id: ConnectionId) {
         self.knowledge.forget(id);
+        self.oracle.things.iter_mut().for_each(|things| things.retain(&self.knowledge.state));
     }
 
     /// Has the next sighting of this finding's cause recorded too, with its own evidence.
     pub fn reopen(&mut self, finding: usize) {
         self.ledger.reopen(finding);
+    }
+
+    /// Makes advice of a finding that a fresh server has not shown again. `why` says what became of the attempt.
+    pub fn demote(&mut self, finding: usize, why: &str) {
+        self.ledger.demote(finding, why);
+    }
+
+    /// Forgets all findings, and what the connection's server has stored. Steps that follow are judged on their own.
+    pub fn start_over(&mut self, id: ConnectionId) {
+        self.ledger = Ledger::default();
+
+        let Some(process) = self.state().connection(id).map(|connection| connection.link.process) else { return };
+        self.knowledge.memory.forget_app(process);
+        self.oracle.things.iter_mut().for_each(|things| things.forget_story(process));
     }
 }
 
@@ -112,6 +133,13 @@ impl Model {
     pub fn open_questions(&self, id: ConnectionId) -> impl Iterator<Item = (Option<Subject>, Duration)> {
         let both = self.knowledge.memory.of_connection(id).zip(self.state().connection(id));
         both.into_iter().flat_map(|(memory, connection)| memory.open_questions(connection))
+    }
+
+    /// The requests that have to be sent again before a question about the server's data is decided, each with the time
+    /// from which the answer is decisive.
+    pub fn looks_due(&self, id: ConnectionId) -> impl Iterator<Item = (Mark, Duration)> {
+        let memory = self.state().connection(id).and_then(|open| self.knowledge.memory.of_process(open.link.process));
+        memory.into_iter().flat_map(|memory| memory.patience.due())
     }
 
     /// Whether the tool has been seen to ask for sampling, elicitation or roots.

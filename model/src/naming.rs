@@ -66,7 +66,7 @@ pub fn is_among(word: &str, list: &str) -> bool {
 }
 
 /// Whether a word of the name is in the list.
-pub(crate) fn says(name: &str, list: &str) -> bool {
+pub fn says(name: &str, list: &str) -> bool {
     words(name).any(|word| is_among(&word, list))
 }
 

@@ -15,20 +15,23 @@ pub enum Level {
     Must,
     /// Not a clause, but hosts rely on it.
     Invariant,
+    /// The server's own code is shown to be wrong.
+    App,
     Should,
     Advice,
 }
 
 impl Level {
-    pub const ALL: [Self; 5] = [Self::Robustness, Self::Must, Self::Invariant, Self::Should, Self::Advice];
+    pub const ALL: [Self; 6] = [Self::Robustness, Self::Must, Self::Invariant, Self::App, Self::Should, Self::Advice];
     /// The levels that fail a run unless the user says otherwise.
-    pub const GATE: [Self; 3] = [Self::Must, Self::Invariant, Self::Robustness];
+    pub const GATE: [Self; 4] = [Self::Must, Self::Invariant, Self::Robustness, Self::App];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Robustness => "robustness",
             Self::Must => "must",
             Self::Invariant => "invariant",
+            Self::App => "app",
             Self::Should => "should",
             Self::Advice => "advice",
         }
@@ -107,6 +110,8 @@ pub enum Need {
     Token,
     /// A second identity, and what else the server has to do.
     OtherCaller(&'static str),
+    /// A property that the user has written.
+    Property,
     /// A trace in which this happens.
     Trace(&'static str),
 }
@@ -124,6 +129,7 @@ impl Need {
             Self::Fixtures => "needs --suite fixture, and a server with every fixture that it covers".into(),
             Self::Token => "needs a protected server and --header 'Authorization: Bearer …'".into(),
             Self::OtherCaller(what) => format!("needs a second identity (--other-header), and {what}"),
+            Self::Property => "needs --scenarios with a file that has `for-all`".into(),
             Self::Trace(what) => format!("needs a trace in which {what}"),
         }
     }

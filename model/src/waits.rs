@@ -31,8 +31,11 @@ pub const LATE_RESPONSE: Duration = Duration::from_millis(100);
 /// How long after a session opens a server may send its own first requests, such as `roots/list`.
 pub const AFTER_CONNECTING: Duration = Duration::from_secs(1);
 
+/// How long an index or a cache may take to show a write, and a server to give back what a request has taken.
+pub const CATCHING_UP: Duration = Duration::from_secs(3);
+
 /// The waits that a scenario can name, as in `wait: in-flight`.
-pub const BY_NAME: [(&str, Duration); 9] = [
+pub const BY_NAME: [(&str, Duration); 10] = [
     ("in-flight", IN_FLIGHT),
     ("notification-delay", NOTIFICATION_DELAY),
     ("change-delay", CHANGE_DELAY),
@@ -42,6 +45,7 @@ pub const BY_NAME: [(&str, Duration); 9] = [
     ("before-cancelling", BEFORE_CANCELLING),
     ("late-response", LATE_RESPONSE),
     ("after-connecting", AFTER_CONNECTING),
+    ("catching-up", CATCHING_UP),
 ];
 
 /// How long a server on stdio has to exit once its stdin is closed.

@@ -103,6 +103,9 @@ fn absorb_run(ours: &mut Run, mut theirs: Run) {
     for (name, calls) in theirs.tools {
         *ours.tools.entry(name).or_default() += calls;
     }
+    for group in theirs.failed_calls {
+        group.add_to(&mut ours.failed_calls);
+    }
     for (method, answers) in theirs.answers {
         *ours.answers.entry(method).or_default() += answers;
     }

@@ -4,6 +4,7 @@
 use crate::{
     Outcome, Report, Run, ScenarioResult,
     claim::Claim,
+    failed_calls,
     groups::{self, Group, STALE_HINT, Severity},
     terminal::describe,
     text::{inert, inert_lines},
@@ -22,6 +23,11 @@ pub fn render(report: &Report) -> String {
         if !cases.is_empty() {
             junit.add_test_suite(suite(name, cases));
         }
+    }
+
+    let failed: Vec<_> = failed_calls::explanations(report).iter().map(|group| group.in_one_line()).collect();
+    if let Some(first) = junit.test_suites.first_mut().filter(|_| !failed.is_empty()) {
+        first.set_system_out(failed.join("\n"));
     }
 
     junit.to_string().expect("writing to memory cannot fail")

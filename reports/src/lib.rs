@@ -17,6 +17,7 @@ mod badge;
 mod checkout;
 mod claim;
 mod diff;
+mod failed_calls;
 mod format;
 mod github;
 mod groups;

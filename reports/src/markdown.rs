@@ -4,6 +4,7 @@
 use crate::{
     Report, ScenarioResult, Stale,
     claim::{Claim, Tally},
+    failed_calls,
     groups::{self, Group, MAX_SUBJECTS_SHOWN, STALE_HINT, Severity, with_severity},
     terminal::describe_untitled,
     text::{self, inert, inert_lines, some_of},
@@ -33,12 +34,14 @@ pub fn render(report: &Report) -> String {
 
     let stale = report.stale().map(|(file, stale)| stale_item(file, stale));
     let remarks = claim.caveats.iter().map(|caveat| &caveat.sentence).chain(&report.notes);
+    let failed = failed_calls::explanations(report);
     let sections = [
         descriptions("To fix", each(Severity::Fails, finding_description)),
         descriptions("Failed scenarios", report.failed_scenarios().map(scenario_description).collect()),
         list("Stale entries in the baseline", stale.collect()),
         list("Known failures", each(Severity::Known, finding_item)),
         list("These do not fail the run", each(Severity::Lesser, finding_item)),
+        list("Calls that failed", failed.iter().map(|group| format!("- {}", code(&group.in_one_line()))).collect()),
         list("Not tested, and notes", remarks.map(|sentence| format!("- {}", code(sentence))).collect()),
         folded_advice(with_severity(&groups, Severity::Advice)),
     ];

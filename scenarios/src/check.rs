@@ -1,7 +1,7 @@
 //! Checks one value of a step: that it is of the kind that its key takes, and names only what earlier steps have given.
 
 use crate::{
-    Error, Pick, Requirement, Time,
+    Error, Matcher, Pick, Place, Requirement, Time,
     grammar::Kind,
     tree::{Content, Node},
     variables,
@@ -43,7 +43,7 @@ pub fn check_value(kind: Kind, node: &Node, key: &str, names: &mut Names) -> Res
         }
         Kind::Pointers => {
             let what = "names with JSON pointers";
-            given.require_like(is_map_of(value, |_, pointer| is_pointer(pointer)), what, "{uri: /content/0/text}")?;
+            given.require_like(is_map_of(value, |_, place| Place::read(place).is_some()), what, "{uri: /content/0/text}")?;
             names.variables.extend(wire::members(value).map(|(name, _)| name.clone()));
         }
         Kind::Headers => {
@@ -132,8 +132,24 @@ fn is_map_of(value: &Value, is_member: impl Fn(&str, &Value) -> bool) -> bool {
     value.as_object().is_some_and(|members| members.iter().all(|(name, member)| is_member(name, member)))
 }
 
-fn is_pointer(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| text.is_empty() || text.starts_with('/'))
+/// Checks the operands of the matchers in an expectation.
+pub fn check_matchers(node: &Node) -> Result<(), Error> {
+    match &node.content {
+        Content::List(items) => items.iter().try_for_each(check_matchers),
+        Content::Map(members) => members.iter().try_for_each(|(key, operand)| {
+            let is_pattern = key.text().and_then(Matcher::of) == Some(Matcher::Matches);
+            let pattern = operand.text().filter(|text| is_pattern && variables::names(text).next().is_none());
+
+            match pattern.map(regex::Regex::new) {
+                Some(Err(why)) => {
+                    let cause = why.to_string();
+                    Err(operand.error("this is not a regular expression").help(cause.lines().last().unwrap_or_default()))
+                }
+                _ => check_matchers(operand),
+            }
+        }),
+        Content::Scalar(_) => Ok(()),
+    }
 }
 
 fn is_header(name: &str, value: &Value) -> bool {

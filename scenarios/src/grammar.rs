@@ -91,10 +91,13 @@ words! {
         Metadata "metadata" (Kind::Nothing, &[]),
         Cancel "cancel" (Kind::Request, &[]),
         Unsubscribe "unsubscribe" (Kind::Request, &[]),
+        Drop "drop" (Kind::Request, &[]),
         Await "await" (Kind::Awaited, &[Key::Expect, Key::ExpectError, Key::Save]),
         Wait "wait" (Kind::Time, &[]),
         Advance "advance" (Kind::Time, &[]),
         Survey "survey" (Kind::Nothing, &[Key::Limit, Key::Reverse]),
+        Exercise "exercise" (Kind::Words(Exercise::WORDS), &[Key::Seed, Key::Limit]),
+        Measure "measure" (Kind::Nothing, &[]),
         Settle "settle" (Kind::Nothing, &[]),
         Together "together" (Kind::Steps, &[]),
         Repeat "repeat" (Kind::Count, &[Key::Steps]),
@@ -132,6 +135,7 @@ words! {
         Caller "caller" Kind::Words(&["first", "other"]),
         Resume "resume" Kind::Flag,
         Limit "limit" Kind::Count,
+        Seed "seed" Kind::Count,
         Reverse "reverse" Kind::Flag,
         Steps "steps" Kind::Steps,
     }
@@ -191,6 +195,41 @@ words! {
         None "none" Credentials::Absent,
         Invalid "invalid" Credentials::Invalid,
         Malformed "malformed" Credentials::Malformed,
+    }
+}
+
+words! {
+    /// What an `exercise` step puts to the test, with whether it needs a server that mcproof has started.
+    Exercise: bool {
+        Things "things" false,
+        Arguments "arguments" false,
+        Leaks "leaks" true,
+        Sessions "sessions" true,
+    }
+}
+
+words! {
+    /// A key by which an expectation asks for something other than equality, with its words in a message.
+    Matcher: &'static str {
+        Contains "$contains" "to contain",
+        Matches "$matches" "to match",
+        Not "$not" "not to be like",
+        Above "$above" "to be above",
+        Below "$below" "to be below",
+        AtLeast "$at-least" "to be at least",
+        AtMost "$at-most" "to be at most",
+    }
+}
+
+impl Matcher {
+    pub fn phrase(self) -> &'static str {
+        self.details()
+    }
+}
+
+impl Exercise {
+    pub fn needs_launched_server(self) -> bool {
+        self.details()
     }
 }
 

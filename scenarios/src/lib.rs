@@ -14,6 +14,7 @@ mod check;
 mod error;
 mod grammar;
 mod parse;
+mod place;
 mod requirement;
 mod scenario;
 mod schema;
@@ -24,7 +25,8 @@ pub mod variables;
 mod write;
 
 pub use error::Error;
-pub use grammar::{Auth, Input, Key, Pick, Verb};
+pub use place::{Conversion, Place};
+pub use grammar::{Exercise, Matcher, Auth, Input, Key, Pick, Verb};
 pub use parse::{MAX_BYTES, parse};
 pub use requirement::Requirement;
 pub use scenario::{FORMAT, Scenario};

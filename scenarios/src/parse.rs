@@ -2,17 +2,17 @@
 
 use crate::{
     Error, FORMAT, Items, Key, Pick, Scenario, Step, Verb,
-    check::{Names, check_value, requirements},
+    check::{Names, check_matchers, check_value, requirements},
     grammar::Kind,
     tree::{self, Content, Node},
 };
 use mcproof_model::{Method, Revision, wire};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// The largest scenario file.
 pub const MAX_BYTES: usize = 8 << 20;
 
-const TOP_LEVEL_KEYS: [&str; 6] = ["name", "about", "format", "revision", "requires", "steps"];
+const TOP_LEVEL_KEYS: [&str; 7] = ["name", "about", "format", "revision", "requires", "for-all", "steps"];
 
 pub fn parse(source: &str) -> Result<Scenario, Error> {
     let root = tree::read(source)?;
@@ -29,14 +29,22 @@ pub fn parse(source: &str) -> Result<Scenario, Error> {
         }
     }
 
+    // The steps may use the generated variables, wherever in the file those are declared.
     let mut scenario = Scenario::default();
+    let mut names = Names::default();
+    if let Some((_, node)) = members.iter().find(|(key, _)| key.text() == Some("for-all")) {
+        let variables = generated_variables(node)?;
+        names.variables.extend(variables.keys().cloned());
+        scenario.for_all = Some(variables);
+    }
+
     for (key, node) in members {
         match key.to_text().as_str() {
-            "format" | "about" => {}
+            "format" | "about" | "for-all" => {}
             "name" => scenario.name = node.to_text(),
             "revision" => scenario.revision = Some(revision(node)?),
             "requires" => scenario.requires = requirements(node)?,
-            "steps" => scenario.steps = steps(node, &mut Names::default())?,
+            "steps" => scenario.steps = steps(node, &mut names)?,
             other => return Err(key.error(format!("a scenario has no `{other}`")).choose(other, TOP_LEVEL_KEYS)),
         }
     }
@@ -45,6 +53,16 @@ pub fn parse(source: &str) -> Result<Scenario, Error> {
         return Err(root.error("the scenario has no steps").help("add `steps:` with a list, such as `- ping`"));
     }
     Ok(scenario)
+}
+
+fn generated_variables(node: &Node) -> Result<Map<String, Value>, Error> {
+    match node.value() {
+        Value::Object(schemas) if schemas.values().all(Value::is_object) => Ok(schemas),
+        _ => {
+            let error = node.error("`for-all` takes names, each with the JSON Schema of its values");
+            Err(error.help("write it like `for-all: {title: {type: string}}`"))
+        }
+    }
 }
 
 fn revision(node: &Node) -> Result<Revision, Error> {
@@ -87,6 +105,10 @@ fn step(node: &Node, names: &mut Names) -> Result<Step, Error> {
     for (key, node) in written.options {
         match option_key(verb, key)? {
             Key::Steps => inner_steps = steps(node, names)?,
+            key @ (Key::Expect | Key::ExpectError) => {
+                check_matchers(node)?;
+                options.push((key, check_value(key.kind(), node, key.word(), names)?));
+            }
             key => options.push((key, check_value(key.kind(), node, key.word(), names)?)),
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::{Requirement, Step};
 use mcproof_model::Revision;
+use serde_json::{Map, Value};
 
 /// The version of the scenario format.
 pub const FORMAT: u64 = 1;
@@ -13,6 +14,8 @@ pub struct Scenario {
     pub revision: Option<Revision>,
     /// The scenario is skipped unless all of these hold.
     pub requires: Vec<Requirement>,
+    /// For a property: the JSON Schema of each variable whose values are generated.
+    pub for_all: Option<Map<String, Value>>,
     pub steps: Vec<Step>,
 }
 

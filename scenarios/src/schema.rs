@@ -19,6 +19,11 @@ pub fn schema() -> String {
             "format": {"const": FORMAT},
             "revision": {"description": "Run only in this revision", "enum": Revision::ALL.map(Revision::date)},
             "requires": value(Kind::Requirements),
+            "for-all": {
+                "description": "Makes it a property: the JSON Schema of each variable whose values are generated",
+                "type": "object",
+                "additionalProperties": {"type": "object"},
+            },
             "steps": reference("steps"),
         },
         "definitions": definitions(),
@@ -116,7 +121,7 @@ fn value(kind: Kind) -> Value {
         ]}),
         Kind::Words(words) => json!({"enum": words}),
         Kind::Level => json!({"enum": LogLevel::NAMES}),
-        Kind::Pointers => json!({"type": "object", "additionalProperties": {"type": "string", "pattern": "^(/|$)"}}),
+        Kind::Pointers => json!({"type": "object", "additionalProperties": place()}),
         Kind::Headers => json!({
             "type": "object",
             "propertyNames": {"pattern": "^[A-Za-z0-9_.-]+$"},
@@ -124,4 +129,11 @@ fn value(kind: Kind) -> Value {
         }),
     };
     json!({"anyOf": [literal, reference("variable")]})
+}
+
+/// A part of a response, as `save` names it.
+fn place() -> Value {
+    let pointer = json!({"type": "string", "pattern": "^(/|$)"});
+    let properties = json!({"at": pointer, "pattern": {"type": "string"}, "type": {"enum": ["string", "number"]}});
+    json!({"anyOf": [pointer, {"type": "object", "required": ["at"], "additionalProperties": false, "properties": properties}]})
 }

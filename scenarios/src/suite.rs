@@ -14,6 +14,11 @@ impl BuiltIn {
         parse(self.source).unwrap_or_else(|error| panic!("{}", error.render(self.path, self.source)))
     }
 
+    /// Whether it tests only what the server's tools do, which is the same in every revision.
+    pub fn is_needed_once(&self) -> bool {
+        ["app/things", "app/arguments", "app/leaks"].contains(&self.path)
+    }
+
     /// The paths of the earlier scenarios without which this one would find nothing to do.
     pub fn builds_on(&self) -> Vec<&'static str> {
         let scenario = self.scenario();
@@ -21,6 +26,9 @@ impl BuiltIn {
 
         if scenario.any_step(picks_by_speed) {
             needed.push("server/untried-tools");
+        }
+        if self.path == "app/leaks" {
+            needed.push("app/arguments");
         }
         for requirement in &scenario.requires {
             match requirement {
@@ -94,6 +102,7 @@ pub static STAGES: &[&[BuiltIn]] = &[
         "tasks/hosted",
         "basic/call-versioning",
     ],
+    stage!["app/things", "app/arguments", "app/leaks", "app/sudden-ends"],
     stage!["server/input"],
     stage!["fixture/results", "fixture/round-trips"],
     stage!["server/tools-bare-client"],

@@ -7,7 +7,7 @@ use crate::{Items, Operation, Step};
 use serde_json::Value;
 
 /// The variables that every scenario has, beside `env.NAME`.
-pub const BUILT_IN: [&str; 6] = ["tmp", "canary", "encoded-canary", "absent", "revision", "offered"];
+pub const BUILT_IN: [&str; 7] = ["tmp", "mark", "canary", "encoded-canary", "absent", "revision", "offered"];
 pub const ENVIRONMENT: &str = "env.";
 
 const OPENING: &str = "${";

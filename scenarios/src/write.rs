@@ -21,6 +21,9 @@ pub fn write(scenario: &Scenario, comment: &str) -> String {
         let requires: Vec<_> = scenario.requires.iter().map(ToString::to_string).collect();
         lines.push(format!("requires: [{}]", requires.join(", ")));
     }
+    if let Some(variables) = &scenario.for_all {
+        lines.push(format!("for-all: {}", json(&variables.clone().into())));
+    }
 
     lines.push("steps:".into());
     for step in &scenario.steps {

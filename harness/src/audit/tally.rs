@@ -6,6 +6,7 @@ use super::{
     results::{CitedStates, Results},
     script::Draft,
 };
+use crate::{monitor::failed_calls, secrets::Secrets};
 use mcproof_model::{Capabilities, Ledger, Revision, Side, Transport, rules::design::ContextCost};
 use mcproof_reports::{self as report, Origin, Report, text::count};
 
@@ -239,6 +240,8 @@ impl Total {
             server: joined(&self.server_names),
             client: joined(&self.client_names),
             context: self.context.clone(),
+            // The secrets in a trace were masked as it was written.
+            failed_calls: failed_calls(&self.ledger, &Secrets::default()),
             ..report::Run::judged(revision, transport, side, judge)
         }
     }

@@ -55,6 +55,9 @@ pub enum Command {
         /// Fuzz this many servers at once
         #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
         jobs: u16,
+        /// Run the properties among the scenario files in this folder between the sequences. Repeatable
+        #[arg(long, value_name = "DIR")]
+        scenarios: Vec<PathBuf>,
         #[command(flatten)]
         target: Target,
     },
@@ -64,6 +67,17 @@ pub enum Command {
         /// Scenario files, and folders of them
         #[arg(required = true, value_name = "FILE|DIR")]
         scenarios: Vec<PathBuf>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Go on shortening a reproducer, and save the result beside the others
+    #[command(after_help = "Example:\n  mcproof shrink .mcproof/reproducers/app-no-exception.yaml -- python server.py")]
+    Shrink {
+        #[arg(value_name = "FILE")]
+        reproducer: PathBuf,
+        /// Stop after this long
+        #[arg(long, value_parser = values::duration, default_value = "5m")]
+        time: Duration,
         #[command(flatten)]
         target: Target,
     },
@@ -113,7 +127,7 @@ impl Command {
     /// The server and its options, for the commands that test one.
     pub fn target_mut(&mut self) -> Option<&mut Target> {
         match self {
-            Self::Check { target, .. } | Self::Fuzz { target, .. } | Self::Replay { target, .. } => Some(target),
+            Self::Check { target, .. } | Self::Fuzz { target, .. } | Self::Replay { target, .. } | Self::Shrink { target, .. } => Some(target),
             _ => None,
         }
     }

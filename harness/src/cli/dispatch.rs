@@ -32,12 +32,15 @@ pub fn run(mut command: Command, outputs: &Outputs) -> Result<ExitCode, Error> {
 
     match command {
         Command::Check { scenarios, target } => check(&target, &scenarios),
-        Command::Fuzz { seed, time, steps, jobs, target } => {
+        Command::Fuzz { seed, time, steps, jobs, scenarios, target } => {
             let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
             let time = if time.is_none() && steps.is_none() { Some(DEFAULT_FUZZ_TIME) } else { time };
-            fuzz(&target, &FuzzPlan { seed, time, steps, jobs: jobs.into() })
+            let scenarios = files::scenarios(&scenarios)?.into_iter().map(|(_, scenario)| scenario);
+            let properties = scenarios.filter(|scenario| scenario.for_all.is_some()).collect();
+            fuzz(&target, &FuzzPlan { seed, time, steps, jobs: jobs.into(), properties })
         }
-        Command::Replay { scenarios, target } => replay(&target, &scenarios),
+        Command::Replay { scenarios, target } => replay(&target, &scenarios, None),
+        Command::Shrink { reproducer, time, target } => replay(&target, &[reproducer], Some(time)),
         Command::Merge(args) => args.run(),
         Command::Diff(args) => args.run(),
         Command::Record(args) => commands::block_on(record::run(args))?,
@@ -80,13 +83,14 @@ fn fuzz(target: &Target, plan: &FuzzPlan) -> Result<ExitCode, Error> {
     test_server("fuzz", target, async |config, watch| commands::fuzz(config, plan, watch).await)
 }
 
-fn replay(target: &Target, scenario_paths: &[PathBuf]) -> Result<ExitCode, Error> {
+/// With a time, it also shortens the reproducers of what it finds.
+fn replay(target: &Target, scenario_paths: &[PathBuf], shrinking: Option<Duration>) -> Result<ExitCode, Error> {
     if target.dry_run {
         return dry_run(target, Calls::OnlyInScenarios, scenario_paths);
     }
 
     let scenarios = files::scenarios(scenario_paths)?;
-    test_server("replay", target, async |config, watch| commands::replay(config, &scenarios, watch).await)
+    test_server("replay", target, async |config, watch| commands::replay(config, &scenarios, shrinking, watch).await)
 }
 
 /// The client and the server can each have a rule with the same id, and then both are explained.

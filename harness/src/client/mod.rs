@@ -48,7 +48,7 @@ use foldhash::HashMap;
 use follow_up::FollowUp;
 use hazards::Hazards;
 use http::Lockout;
-use mcproof_model::{Connection, ConnectionId, Digest, Event, EventKind, Model, Revision, Side, Transport};
+use mcproof_model::{Connection, ConnectionId, Digest, Event, EventKind, Model, Notice, Revision, Side, Transport, Usage};
 use serde_json::Value;
 use std::{rc::Rc, time::Duration};
 
@@ -219,6 +219,17 @@ impl Client {
     /// From now on, steps do not send again what has crashed or hung the server.
     pub fn avoid_fatal_requests(&mut self) {
         self.hazards.avoid_causes_of(self.monitor.model().ledger().findings());
+    }
+
+    /// Tells the model what a step has noticed of the server.
+    pub fn notice(&mut self, connection: ConnectionId, notice: Notice) {
+        let event = self.event(connection, EventKind::Noticed(notice));
+        self.record_event(&event, Initiator::Step);
+    }
+
+    /// What the connection's server holds, if mcproof has started it and can tell.
+    pub fn usage(&self, connection: ConnectionId) -> Option<Usage> {
+        self.launcher.process(self.connections.process_of(connection))?.usage()
     }
 
     /// Ends the run, once nothing is open any more.

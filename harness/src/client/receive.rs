@@ -2,6 +2,7 @@
 
 use super::{Client, answers, follow_up, http, relist};
 use crate::{
+    launcher::Process,
     monitor::{Initiator, bytes_of, json_of},
     session::Response,
     transport::Inbound,
@@ -40,6 +41,10 @@ pub fn observe(client: &mut Client, connection: ConnectionId, kind: EventKind) {
 }
 
 pub fn observe_for(initiator: Initiator, client: &mut Client, connection: ConnectionId, kind: EventKind) {
+    if let EventKind::Received(frame, _) = &kind {
+        notice_traceback(client, connection, frame.value());
+    }
+
     let event = Rc::new(client.event(connection, kind));
     let observation = client.record_event(&event, initiator);
 
@@ -66,6 +71,18 @@ pub fn observe_for(initiator: Initiator, client: &mut Client, connection: Connec
         for subject in observation.stale {
             relist::on_stale(client, connection, subject);
         }
+    }
+}
+
+/// A server logs an exception before it answers, so its stderr has been read by the time that a failure is taken in.
+fn notice_traceback(client: &mut Client, connection: ConnectionId, message: &Value) {
+    if message.get("error").is_none() && message["result"]["isError"] != true {
+        return;
+    }
+
+    let process = client.launcher.process(client.connections.process_of(connection));
+    if let Some(traceback) = process.and_then(Process::take_traceback) {
+        client.record(connection, EventKind::Noticed(traceback));
     }
 }
 

@@ -169,6 +169,16 @@ impl Client {
         http_client::hang_up(self, connection, operation.first_stream(), Initiator::Automatic);
     }
 
+    /// Stops waiting for a request, and on Streamable HTTP closes its connection with no word to the server.
+    pub fn drop_request(&mut self, connection: ConnectionId, operation: OperationId) {
+        self.session.stop_waiting(operation);
+
+        let request = self.id_of(operation).and_then(|id| self.state_of(connection)?.pending_request(id));
+        if let Some(stream) = request.and_then(|request| request.stream).filter(|_| self.transport == Transport::Http) {
+            http_client::hang_up(self, connection, stream, Initiator::Step);
+        }
+    }
+
     /// The overrides with which a `GET` asks for an early stream again, if the server gives its events ids.
     pub fn resumption(&self, connection: ConnectionId) -> Option<Overrides> {
         self.connections.http(connection)?.early_event_id().map(Overrides::resuming_after)

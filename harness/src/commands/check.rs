@@ -55,7 +55,7 @@ pub async fn check_with(
     }
 
     let mut replayed = Report::default();
-    if let Err(why) = replay_files(&config, &files, watch, &mut replayed).await {
+    if let Err(why) = replay_files(&config, &files, None, watch, &mut replayed).await {
         if report.runs.is_empty() {
             return Err(why);
         }
@@ -97,7 +97,9 @@ async fn run_suite(
     watch.say("connecting".into());
     while let Some(interpreter) = next_interpreter(&mut dialects, watch).await? {
         let run_number = overlapping.len() + finished.len();
-        let is_picked = move |built_in: &BuiltIn| is_run(built_in.path) && shard.has(built_in.path, run_number);
+        let is_picked = move |built_in: &BuiltIn| {
+            is_run(built_in.path) && shard.has(built_in.path, run_number) && (run_number == 0 || !built_in.is_needed_once())
+        };
 
         if may_overlap && interpreter.client.is_local() {
             overlapping.push(SuiteRun::perform(interpreter, watch, is_picked));
@@ -181,14 +183,22 @@ impl SuiteRun {
         let run_deadline = Instant::now() + SHRINKING_PER_RUN;
 
         // A server that is not ours is made to fail again only if it can be reset, and is never crashed again.
+        // Steps about its own code bring new things, so they need no reset.
         let config = self.interpreter.client.config().clone();
         let can_be_reset = config.can_start_afresh() && self.interpreter.client.is_local();
-        let may_repeat = |level| config.is_launched() || (can_be_reset && level != Level::Robustness);
+        let is_local = self.interpreter.client.is_local();
+        let may_repeat = |level| match level {
+            Level::Robustness => config.is_launched(),
+            Level::App => is_local || config.is_launched(),
+            _ => can_be_reset || config.is_launched(),
+        };
 
         for finding in self.findings.unshrunk(&self.interpreter) {
             if finding.is_uncertain && may_repeat(finding.level) {
                 let half_of_the_rest = run_deadline.saturating_duration_since(Instant::now()) / 2;
-                let budget = Budget { tries: TRIES_PER_UNCERTAIN_FINDING, deadline: Instant::now() + half_of_the_rest };
+                let least = if finding.needs_confirmation { self.interpreter.time_to_confirm() } else { Duration::ZERO };
+                let deadline = Instant::now() + half_of_the_rest.max(least);
+                let budget = Budget { tries: TRIES_PER_UNCERTAIN_FINDING, deadline };
                 self.findings.shrink(&mut self.interpreter, &finding, budget).await;
             }
         }

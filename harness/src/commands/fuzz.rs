@@ -23,6 +23,7 @@ pub struct Plan {
     pub time: Option<Duration>,
     pub steps: Option<u64>,
     pub jobs: usize,
+    pub properties: Vec<Scenario>,
 }
 
 pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, Error> {
@@ -54,6 +55,7 @@ pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, 
         let first_job = Assignment {
             dialect,
             server_name,
+            properties: plan.properties.clone(),
             seed: plan.seed.wrapping_add((shard.index as u64) << SHARD_SEED_BIT),
             time: plan.time.map(|time| time / revisions as u32),
             steps: plan.steps.map_or(u64::MAX, |steps| steps.div_ceil((revisions * plan.jobs * shard.count) as u64)),

@@ -1,18 +1,19 @@
-//! `mcproof replay`: scenario files and reproducers, each on a fresh connection.
+//! `mcproof replay` and `mcproof shrink`: scenario files and reproducers, each on a fresh connection.
 
 use super::{ScenarioFile, Watch, begin_report, finish_report, next_interpreter};
 use crate::{
     Error,
     config::{Config, Revisions},
-    run::{Author, Dialects, Findings, Halt, Interpreter, conclude, run_experiments},
+    run::{Author, Budget, Dialects, Findings, Halt, Interpreter, conclude, run_experiments},
 };
 use mcproof_model::Revision;
 use mcproof_reports::{Outcome, Report, ScenarioResult, text::inert};
 use mcproof_scenarios::{Scenario, Verb};
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::BTreeMap, rc::Rc, time::Duration};
 use tokio::time::Instant;
 
-pub async fn replay(config: Config, files: &[ScenarioFile], watch: &Watch) -> Result<Report, Error> {
+/// `shrinking` is the time that may be spent on the reproducers of what is found.
+pub async fn replay(config: Config, files: &[ScenarioFile], shrinking: Option<Duration>, watch: &Watch) -> Result<Report, Error> {
     if config.scope.shard.is_some() {
         return Err(Error::Usage("--shard is for `check` and `fuzz`; give each `replay` its own files instead".into()));
     }
@@ -25,7 +26,7 @@ pub async fn replay(config: Config, files: &[ScenarioFile], watch: &Watch) -> Re
     let files: Vec<_> = files.iter().filter(|(path, _)| !left_out.contains(path)).collect();
     report.jobs[0].scenarios_left_out = left_out;
 
-    replay_files(&config, &files, watch, &mut report).await?;
+    replay_files(&config, &files, shrinking, watch, &mut report).await?;
     Ok(finish_report(report, &config, watch, began))
 }
 
@@ -33,6 +34,7 @@ pub async fn replay(config: Config, files: &[ScenarioFile], watch: &Watch) -> Re
 pub(super) async fn replay_files(
     config: &Rc<Config>,
     files: &[&ScenarioFile],
+    shrinking: Option<Duration>,
     watch: &Watch,
     report: &mut Report,
 ) -> Result<(), Error> {
@@ -46,7 +48,7 @@ pub(super) async fn replay_files(
     for (revision, files) in by_revision {
         let mut dialects = Dialects::new(config.clone(), revision.map_or(config.revisions, Revisions::Only));
         while let Some(interpreter) = next_interpreter(&mut dialects, watch).await? {
-            replay_in_one_revision(interpreter, &files, watch, report).await?;
+            replay_in_one_revision(interpreter, &files, shrinking, watch, report).await?;
         }
         dialects.conclude(report);
     }
@@ -57,6 +59,7 @@ pub(super) async fn replay_files(
 async fn replay_in_one_revision(
     mut interpreter: Interpreter,
     files: &[&ScenarioFile],
+    shrinking: Option<Duration>,
     watch: &Watch,
     report: &mut Report,
 ) -> Result<(), Error> {
@@ -85,7 +88,16 @@ async fn replay_in_one_revision(
 
     watch.guard(run_experiments(&mut interpreter)).await;
     watch.guard(interpreter.close_all()).await;
-    conclude(interpreter, Findings::default(), report).await;
+
+    let mut findings = Findings::default();
+    if let Some(time) = shrinking {
+        let budget = Budget { tries: u32::MAX, deadline: Instant::now() + time };
+        for finding in findings.unshrunk(&interpreter) {
+            watch.say(format!("shrinking {}", finding.rule));
+            watch.guard(findings.shrink(&mut interpreter, &finding, budget)).await;
+        }
+    }
+    conclude(interpreter, findings, report).await;
     outcome
 }
 

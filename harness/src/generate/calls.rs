@@ -7,7 +7,7 @@ use super::{
 };
 use crate::run::Offer;
 use foldhash::HashSet;
-use mcproof_model::{ListKind, wire};
+use mcproof_model::{ListKind, Transport, wire};
 use mcproof_scenarios::{Input, Step};
 use serde_json::Value;
 use std::{rc::Rc, time::Duration};
@@ -67,7 +67,9 @@ pub fn request_and_cancel(context: &mut Context) -> Option<Vec<Step>> {
     if delay > 0 && !context.mix.is_concurrent {
         steps.push(Step::wait(Duration::from_micros(delay)));
     }
-    steps.push(Step::cancel(name));
+    // In the stateless era, hanging up is the cancellation.
+    let may_hang_up = context.view.transport == Transport::Http && !context.view.revision.is_modern();
+    steps.push(if may_hang_up && context.bytes.one_in(4) { Step::dropping(name) } else { Step::cancel(name) });
     Some(steps)
 }
 

@@ -24,8 +24,9 @@ mod violations;
 pub use view::View;
 
 use choice::Choice;
-use mcproof_model::Revision;
-use mcproof_scenarios::Step;
+use crate::run::Inventory;
+use mcproof_model::{Revision, things::Purpose};
+use mcproof_scenarios::{Exercise, Field, Operation, Step};
 use memory::Memory;
 use mix::Mix;
 use proptest::{
@@ -34,6 +35,10 @@ use proptest::{
 };
 use recipes::{Context, RECIPES};
 use serde_json::Value;
+
+const EXERCISES: [Exercise; 2] = [Exercise::Things, Exercise::Arguments];
+const SEQUENCES_PER_EXERCISE: u64 = 8;
+const MAX_EXERCISE_CALLS: u64 = 600;
 
 /// All that is random in one sequence. Against the same answers from the server, it always gives the same steps.
 #[derive(Clone, Debug, PartialEq)]
@@ -98,6 +103,25 @@ impl Generator {
             }
         }
         steps
+    }
+
+    /// A number from which other random choices can follow.
+    pub fn seed(&mut self) -> u64 {
+        self.draw(proptest::num::u64::ANY)
+    }
+
+    /// The `exercise` steps that follow the latest sequence. They make one call at a time, so on a server that stores
+    /// nothing they become ever rarer.
+    pub fn exercises(&mut self, inventory: &Inventory, limit: u64) -> Vec<Step> {
+        let number = self.sequences_drawn;
+        let stores = inventory.tools.iter().any(|offer| offer.tool.purpose == Purpose::Creates || offer.tool.stores());
+        let is_due = number.is_power_of_two() || stores && number.is_multiple_of(SEQUENCES_PER_EXERCISE);
+        if inventory.tools.is_empty() || !is_due {
+            return Vec::new();
+        }
+
+        let limit = (limit / EXERCISES.len() as u64).min(MAX_EXERCISE_CALLS).into();
+        EXERCISES.map(|what| Operation::Exercise { what: what.into(), seed: self.seed().into(), limit: Field::clone(&limit) }.into()).into()
     }
 
     /// The steps that end what the sequence has left open.

@@ -47,6 +47,11 @@ impl Group {
         Ok(Self { _watchdog: child.id().and_then(watchdog), child })
     }
 
+    /// The id of the process, and on Unix of its group.
+    pub(super) fn id(&self) -> Option<u32> {
+        self.child.id()
+    }
+
     pub(super) fn take_stdin(&mut self) -> Option<ChildStdin> {
         self.child.stdin().take()
     }

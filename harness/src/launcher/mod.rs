@@ -13,8 +13,10 @@ mod scratch;
 mod service;
 mod simulation;
 mod spawn;
+pub mod stderr;
 mod supervise;
 mod tail;
+mod usage;
 
 pub use error::{LaunchError, Loss, with_stderr};
 pub use group::Group;
@@ -22,7 +24,7 @@ pub use habits::Habits;
 #[cfg(target_os = "linux")]
 pub use orphans::Orphans;
 pub use process::{Patience, Process, dropped_processes};
-pub use scratch::{Placeholders, Scratch};
+pub use scratch::{Placeholders, SAMPLE_NAME, Scratch};
 pub use service::{Ending, Service, Stream};
 pub use simulation::Simulation;
 pub use supervise::{describe_exit, is_clean_exit};

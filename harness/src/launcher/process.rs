@@ -4,10 +4,12 @@ use super::{
     Placeholders,
     spawn::{Spawned, spawn},
     supervise::{self, Supervision},
+    stderr,
     tail::Tail,
+    usage,
 };
 use crate::{Error, config::Config, transport::Outbox};
-use mcproof_model::{ProcessId, waits};
+use mcproof_model::{Notice, ProcessId, Usage, waits};
 use std::{cell::RefCell, time::Duration};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -64,6 +66,8 @@ impl Stopped {
 /// A running server. One that is dropped is still stopped in order: see [`dropped_processes`].
 pub struct Process {
     stderr: Tail,
+    /// `None` for a function that stands in for a process.
+    group: Option<u32>,
     stop: Option<oneshot::Sender<Patience>>,
     /// The task that reports the server's exit, or stops the server when it is told to.
     supervisor: Option<JoinHandle<Stopped>>,
@@ -82,20 +86,31 @@ impl Process {
         let (stop, stop_request) = oneshot::channel();
         let supervision = Supervision { id, stop_request, outbox };
 
+        let mut group = None;
         let supervisor = match (&config.simulation, &config.service, attach) {
             (Some(simulation), _, attach) => simulation.start(attach, supervision),
             (None, Some(service), Some(attach)) => service.start(attach, supervision),
             (None, _, attach) => {
                 let spawned = spawn(config, &config.command, placeholders)?;
+                group = spawned.group.id();
                 watch(spawned, attach, &stderr, supervision)
             }
         };
-        Ok(Self { stderr, stop: Some(stop), supervisor: Some(supervisor) })
+        Ok(Self { stderr, group, stop: Some(stop), supervisor: Some(supervisor) })
     }
 
     /// The last lines of its stderr.
     pub fn stderr(&self) -> String {
         self.stderr.last_lines()
+    }
+
+    /// The exception that it has logged since this was last asked.
+    pub fn take_traceback(&self) -> Option<Notice> {
+        stderr::traceback(&self.stderr.take_unread())
+    }
+
+    pub fn usage(&self) -> Option<Usage> {
+        usage::of_group(self.group?)
     }
 
     /// How many bytes it has written to stderr.

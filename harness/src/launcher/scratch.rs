@@ -4,6 +4,9 @@ use crate::Error;
 use mcproof_model::canary;
 use std::{io, path::Path};
 
+pub const SAMPLE_NAME: &str = "note.txt";
+const SAMPLE_TEXT: &str = "hello\n";
+
 /// A folder that is new at each start of the server, and is removed when the server is gone.
 #[derive(Debug)]
 pub struct Scratch {
@@ -28,12 +31,19 @@ impl Scratch {
         std::fs::write(&path, canary::TEXT).map(|()| with_slashes(&path))
     }
 
+    /// Whether the sample file is there with its text, to which more may have been added.
+    pub fn has_sample(&self) -> bool {
+        let text = std::fs::read_to_string(Path::new(&self.path).join(SAMPLE_NAME));
+        text.is_ok_and(|text| text.contains(SAMPLE_TEXT.trim()))
+    }
+
     /// Creates the files that generated paths name. This is put off until they are needed, because a server may want
-    /// the folder empty.
+    /// the folder empty. The workbook has one sheet, named `mcproof`, with one cell.
     pub fn seed(&self) -> io::Result<()> {
         let root = Path::new(&self.path);
         std::fs::create_dir_all(root.join("folder"))?;
-        std::fs::write(root.join("note.txt"), "hello\n")?;
+        std::fs::write(root.join(SAMPLE_NAME), SAMPLE_TEXT)?;
+        std::fs::write(root.join("folder/sheet.xlsx"), include_bytes!("sheet.xlsx"))?;
         std::fs::write(root.join("folder/data.json"), "{\"hello\": 1}\n")
     }
 }

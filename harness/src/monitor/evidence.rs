@@ -4,7 +4,7 @@ use super::abridge::{MAX_TEXT, abridge_frame};
 use crate::secrets::Secrets;
 use http::HeaderMap;
 use mcproof_model::{
-    Credentials, End, Event, EventKind, Evidence, Finding, HttpRequest, HttpTarget, Snapshot, mirror, wire,
+    Credentials, End, Event, EventKind, Evidence, Finding, HttpRequest, HttpTarget, Notice, Snapshot, Usage, mirror, wire,
 };
 use mcproof_reports::{Direction, Exchange};
 
@@ -83,6 +83,12 @@ fn remark(kind: &EventKind) -> Option<String> {
         EventKind::Exited(how) => format!("the server {how}"),
         EventKind::Logged(bytes) => format!("the server had written {bytes} bytes to stderr"),
         EventKind::Orphaned => "a process that the server had started was still running".into(),
+        EventKind::Noticed(Notice::Traceback { exception, .. }) => format!("the server logged {exception}"),
+        EventKind::Noticed(Notice::Usage(Usage { processes, descriptors, memory })) => {
+            format!("processes: {processes}, open files and sockets: {descriptors}, memory: {} MiB", memory >> 20)
+        }
+        EventKind::Noticed(Notice::FileLost { path }) => format!("{path} no longer has its text"),
+        EventKind::Noticed(Notice::Property { failure, .. }) => failure.clone()?,
         EventKind::Lingered => "the server was still running".into(),
         EventKind::Closed => "no response had come when the connection closed".into(),
         EventKind::Stopped => "the client sent SIGTERM".into(),

@@ -5,11 +5,14 @@
 
 mod abridge;
 pub mod evidence;
+mod failed_calls;
 mod journal;
 
+pub use failed_calls::failed_calls;
 pub use journal::{Journal, Retention};
 
 use crate::{
+    launcher::stderr,
     secrets::Secrets,
     trace::{About, Tracer},
 };
@@ -17,6 +20,7 @@ use mcproof_model::{
     Connection, ConnectionId, Event, EventKind, Finding, Frame, Ledger, Level, Mark, Model, PendingRequest, Side,
     Subject,
     protocol::{Provocation, Transition, TransitionKind},
+    rules::server::robustness::NO_CRASH,
     wire::{self, RequestId},
 };
 use mcproof_reports::Exchange;
@@ -73,6 +77,13 @@ pub struct Caught {
     pub was_closing: bool,
     /// The user's file that was being run.
     pub scenario: Option<String>,
+}
+
+impl Caught {
+    /// For a crash, the error that the server has written, and all that follows it.
+    pub fn stack(&self) -> Option<String> {
+        stderr::stack(self.stderr.as_deref().filter(|_| self.finding.rule == &NO_CRASH)?)
+    }
 }
 
 /// The model of one run, with the journal of its events.
@@ -235,6 +246,17 @@ impl Monitor {
     /// Has the next finding with the same cause as this one of the ledger recorded too, with its own evidence.
     pub fn reopen(&mut self, index: usize) {
         self.model.reopen(index);
+    }
+
+    /// Makes advice of this finding of the ledger.
+    pub fn demote(&mut self, index: usize, why: &str) {
+        self.model.demote(index, why);
+    }
+
+    /// Forgets all findings, and what the connection's server has stored.
+    pub fn start_over(&mut self, connection: ConnectionId) {
+        self.model.start_over(connection);
+        self.caught.clear();
     }
 
     /// How many requests have been sent.

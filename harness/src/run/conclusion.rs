@@ -1,7 +1,7 @@
 //! Ends a run, and writes its part of the report: verdicts, what was called and left out, and notes.
 
 use super::{Author, Findings, Interpreter, Inventory};
-use crate::session::Reaction;
+use crate::{monitor::failed_calls, session::Reaction};
 use mcproof_model::{ListKind, Method, Side};
 use mcproof_reports::{Answers, Report, Run};
 use std::collections::BTreeMap;
@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 pub async fn conclude(mut interpreter: Interpreter, findings: Findings, report: &mut Report) {
     interpreter.client.shut_down().await;
     interpreter.review();
+    findings.demote_unconfirmed(&mut interpreter);
     interpreter.client.conclude();
 
     findings.report(&interpreter, report);
@@ -40,6 +41,7 @@ fn summary(interpreter: &Interpreter) -> Run {
     let mut run = Run {
         server: client.server_name().map(str::to_owned),
         tools: inventory.call_counts().map(|(tool, counts)| (tool.clone(), counts)).collect(),
+        failed_calls: failed_calls(client.model().ledger(), &client.config().secrets),
         read: inventory.reads(),
         templates: inventory.templates.iter().map(|template| template.name.clone()).collect(),
         answers: count_answers(interpreter),

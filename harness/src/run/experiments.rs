@@ -9,8 +9,8 @@ use super::{
     reproduce::{Lead, Piece, Suspicion, shows},
 };
 use mcproof_model::{
-    Inquiry, Level, ListKind, Method, Subject,
-    rules::effects::mutation::{CONTROL, CONTROL_RATIO, SERIES, TRIALS},
+    Inquiry, ListKind, Method, Subject,
+    rules::effects::mutation::{self, CONTROL, CONTROL_RATIO, SERIES, TRIALS},
 };
 use mcproof_scenarios::{Step, Verb, variables::escape};
 use std::time::Duration;
@@ -30,8 +30,23 @@ const MARGIN_OVER_TRIAL: u32 = 3;
 
 /// Runs an experiment for each suspicion, on fresh processes where the server is ours to start.
 pub async fn run_experiments(interpreter: &mut Interpreter) -> Result<(), Halt> {
+    run_experiments_in_place(interpreter).await?;
+
     for suspicion in interpreter.leads.suspicions.clone() {
-        Experiment { interpreter, suspicion: &suspicion, control_time: CONTROL }.run().await?;
+        let linked = suspicion.linked();
+        Experiment { interpreter, suspicion: &linked, original: &suspicion, control_time: CONTROL }.run().await?;
+    }
+    Ok(())
+}
+
+/// Follows up each new suspicion about a thing on the running server, since a fresh one does not have that thing.
+pub async fn run_experiments_in_place(interpreter: &mut Interpreter) -> Result<(), Halt> {
+    for index in 0..interpreter.leads.suspicions.len() {
+        let process = std::mem::take(&mut interpreter.leads.suspicions[index].things_in);
+        if process.is_some() && process == interpreter.running_process() {
+            let suspicion = interpreter.leads.suspicions[index].clone();
+            Experiment { interpreter, suspicion: &suspicion, original: &suspicion, control_time: CONTROL }.in_place().await?;
+        }
     }
     Ok(())
 }
@@ -39,6 +54,8 @@ pub async fn run_experiments(interpreter: &mut Interpreter) -> Result<(), Halt> 
 struct Experiment<'a> {
     interpreter: &'a mut Interpreter,
     suspicion: &'a Suspicion,
+    /// The same with the ids that it was seen with, from which reproducers are made.
+    original: &'a Suspicion,
     /// How long a control waits. It grows with the time that trials take.
     control_time: Duration,
 }
@@ -76,10 +93,33 @@ impl<'a> Experiment<'a> {
         Ok(())
     }
 
+    async fn in_place(&mut self) -> Result<(), Halt> {
+        if self.inquiry().is_none() {
+            return Ok(());
+        }
+        let findings_before = self.interpreter.leads.findings.len();
+
+        self.interpreter.client.set_relisting(false);
+        let outcome = self.find_cause(0).await;
+        self.interpreter.client.set_relisting(true);
+        self.replace_leads(findings_before, outcome?);
+        Ok(())
+    }
+
     /// Gathers one process's worth of evidence. Returns the request that the trials point at, if there is one.
     async fn round(&mut self, round: u32) -> Result<Option<&'a Piece>, Halt> {
         self.prepare().await?;
         self.interpreter.client.pause(ROUND_STAGGER * round).await;
+
+        let cause = self.find_cause(round).await?;
+        if cause.is_none() && self.inquiry().is_some() && !self.changes_by_itself() {
+            self.hold_still(CLOCK_TICK).await?;
+            self.observe().await?;
+        }
+        Ok(cause)
+    }
+
+    async fn find_cause(&mut self, round: u32) -> Result<Option<&'a Piece>, Halt> {
         self.observe_alone(round).await?;
 
         let mut causes: Vec<_> = self.suspicion.causes.iter().collect();
@@ -87,21 +127,16 @@ impl<'a> Experiment<'a> {
         for cause in causes {
             match self.trials(cause).await? {
                 Trials::PointAtIt => return Ok(Some(cause)),
-                Trials::NothingLeftToExplain => return Ok(None),
+                Trials::NothingLeftToExplain => break,
                 Trials::ClearIt => {}
             }
-        }
-
-        if self.inquiry().is_some() && !self.changes_by_itself() {
-            self.hold_still(CLOCK_TICK).await?;
-            self.observe().await?;
         }
         Ok(None)
     }
 
     /// Brings a fresh server to where the change was seen.
     async fn prepare(&mut self) -> Result<(), Halt> {
-        let Suspicion { subject, earlier_writes, observation, causes } = self.suspicion;
+        let Suspicion { subject, earlier_writes, observation, causes, .. } = self.suspicion;
         let id = self.interpreter.connection(MAIN).await?;
         for write in earlier_writes {
             self.interpreter.step(write.step.clone()).await?;
@@ -202,10 +237,18 @@ impl<'a> Experiment<'a> {
     /// Replaces the reproducers of the invariants that this round has shown to be broken. The experiment runs again by
     /// itself during a replay, so a reproducer only has to raise the suspicion.
     fn replace_leads(&mut self, first_new: usize, cause: Option<&Piece>) {
-        let Suspicion { earlier_writes, observation, .. } = self.suspicion;
+        let Suspicion { earlier_writes, observation, causes, .. } = self.original;
+        let cause = cause.and_then(|cause| causes.iter().find(|original| original.position == cause.position));
+
         let after_writes = |count: usize| {
-            let writes = &earlier_writes[earlier_writes.len().saturating_sub(count)..];
-            writes.iter().chain([observation]).chain(cause).chain([observation]).cloned().collect()
+            let (older, latest) = earlier_writes.split_at(earlier_writes.len().saturating_sub(count));
+            let mut pieces: Vec<_> = latest.iter().chain([observation]).chain(cause).chain([observation]).cloned().collect();
+            for write in older.iter().rev() {
+                if pieces.iter().any(|piece| piece.takes_id_from(write)) {
+                    pieces.insert(0, write.clone());
+                }
+            }
+            pieces
         };
 
         // A call may need something to work on, which the latest write is likeliest to have made.
@@ -216,7 +259,7 @@ impl<'a> Experiment<'a> {
         };
 
         for index in first_new..self.interpreter.leads.findings.len() {
-            if self.interpreter.caught()[index].finding.level == Level::Invariant {
+            if mutation::RULES.contains(&self.interpreter.caught()[index].finding.rule) {
                 self.interpreter.leads.findings[index] = lead.clone();
             }
         }

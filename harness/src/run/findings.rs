@@ -1,12 +1,12 @@
 //! Turns what an interpreter has caught into findings in a report, each with its reproducer on disk.
 
 use super::{
-    Budget, Interpreter,
+    Author, Budget, Interpreter,
     reproduce::assemble,
     shrink::{Replayer, Shrunk, shrink},
 };
 use crate::{Error, client::Client, files, monitor::Caught};
-use mcproof_model::{Digest, Finding, Level};
+use mcproof_model::{Digest, Finding, Level, rules::app};
 use mcproof_reports::{self as report, Report};
 use mcproof_scenarios::{Scenario, Step, Verb};
 use std::{collections::BTreeMap, path::PathBuf};
@@ -27,6 +27,8 @@ pub struct Unshrunk {
     pub level: Level,
     /// It may depend on earlier steps, so that only a fresh server can say which of them its reproducer needs.
     pub is_uncertain: bool,
+    /// It stands only if a fresh server shows it again.
+    pub needs_confirmation: bool,
 }
 
 impl Findings {
@@ -38,7 +40,7 @@ impl Findings {
         for (index, (caught, lead)) in interpreter.caught().iter().zip(&interpreter.leads.findings).enumerate() {
             let (rule, level) = (caught.finding.rule.id, caught.finding.level);
             if !self.shrunk.contains_key(&index) && scope.judges(rule) {
-                unshrunk.push(Unshrunk { index, rule, level, is_uncertain: lead.is_uncertain });
+                unshrunk.push(Unshrunk { index, rule, level, is_uncertain: lead.is_uncertain, needs_confirmation: needs_confirmation(&caught.finding) });
             }
         }
         unshrunk.sort_by_key(|finding| finding.level);
@@ -67,6 +69,29 @@ impl Findings {
         interpreter.leads.findings[finding.index].candidates = Vec::new();
     }
 
+    /// Makes advice of each finding about the server's own code that mcproof has provoked and could not provoke again.
+    pub(super) fn demote_unconfirmed(&self, interpreter: &mut Interpreter) {
+        if interpreter.author == Author::User {
+            return;
+        }
+        let shown: Vec<_> = self.shrunk.iter().filter(|(_, shrunk)| shrunk.caught.is_some()).map(|(index, _)| interpreter.caught()[*index].finding.clone()).collect();
+
+        for (index, caught) in interpreter.caught().to_vec().iter().enumerate() {
+            let finding = &caught.finding;
+            if !needs_confirmation(finding) || shown.iter().any(|other| other.has_same_cause(finding)) {
+                continue;
+            }
+
+            // These two speak for themselves, so only a try that has failed counts against them.
+            let was_tried = self.shrunk.get(&index).is_some_and(|shrunk| shrunk.confirmed.is_some());
+            if was_tried {
+                interpreter.client.monitor_mut().demote(caught.index, "A fresh server did not show it again.");
+            } else if ![&app::exceptions::NO_EXCEPTION, &app::property::PROPERTY].contains(&finding.rule) {
+                interpreter.client.monitor_mut().demote(caught.index, "It could not be tried on a fresh server.");
+            }
+        }
+    }
+
     /// Saves the reproducers, and adds the findings to the report.
     pub(super) fn report(mut self, interpreter: &Interpreter, report: &mut Report) {
         let client = &interpreter.client;
@@ -80,7 +105,7 @@ impl Findings {
 
             let shrunk = self.shrunk.remove(&index).unwrap_or_else(|| {
                 let likeliest = &interpreter.leads.findings[index].candidates[0];
-                Shrunk { steps: assemble(likeliest), caught: None, confirmed: None }
+                Shrunk { steps: assemble(likeliest), caught: None, confirmed: None, is_unfinished: false }
             });
             report_finding(client, caught, shrunk, report);
         }
@@ -95,8 +120,9 @@ impl Findings {
         let is_shown = |index: usize| self.shrunk.get(&index).is_some_and(|shrunk| shrunk.caught.is_some());
 
         let mut by_cause = BTreeMap::new();
-        for (index, Caught { finding, .. }) in caught.iter().enumerate() {
-            let best = by_cause.entry((finding.rule.id, finding.level, &finding.facet)).or_insert(index);
+        for (index, sighting @ Caught { finding, .. }) in caught.iter().enumerate() {
+            let cause = sighting.stack().unwrap_or_else(|| finding.facet.clone());
+            let best = by_cause.entry((finding.rule.id, finding.level, cause)).or_insert(index);
             if is_shown(index) && !is_shown(*best) {
                 *best = index;
             }
@@ -108,11 +134,21 @@ impl Findings {
     }
 }
 
+fn needs_confirmation(finding: &Finding) -> bool {
+    app::RULES.contains(&finding.rule) && finding.level != Level::Advice
+}
+
 fn report_finding(client: &Client, caught: &Caught, shrunk: Shrunk, report: &mut Report) {
     let config = client.config();
     // The ledger's own copy has what was added after the first sighting.
-    let finding = &client.model().ledger().findings()[caught.index];
+    let mut finding = &client.model().ledger().findings()[caught.index];
     let shown = shrunk.caught.as_ref().unwrap_or(caught);
+    let message = if finding.level == caught.finding.level { &shown.finding.message } else { &finding.message };
+
+    // A crash that came late was first blamed on a bystander.
+    if shown.stack().is_some() {
+        finding = &shown.finding;
+    }
 
     let depends_on_timing = |step: &Step| matches!(step.verb(), Verb::Repeat | Verb::Together);
     let is_race = shrunk.steps.iter().any(|step| step.any(&depends_on_timing))
@@ -136,13 +172,14 @@ fn report_finding(client: &Client, caught: &Caught, shrunk: Shrunk, report: &mut
     }
 
     report.findings.push(report::Finding {
-        message: shown.finding.message.clone(),
+        message: message.clone(),
         trigger: shown.finding.trigger.to_string(),
         exchange: shown.exchange.clone(),
         stderr: shown.stderr.clone(),
         repeat: replay_command,
         reproducer,
         confirmed: if config.can_start_afresh() { shrunk.confirmed } else { None },
+        unfinished: shrunk.is_unfinished,
         race: is_race,
         scenario: caught.scenario.clone(),
         ..finding.into()
@@ -153,8 +190,10 @@ fn save_reproducer(client: &Client, finding: &Finding, name: &str, mut steps: Ve
     let secrets = &client.config().secrets;
     steps.iter_mut().for_each(|step| secrets.mask_step(step));
 
-    let scenario =
-        Scenario { name: secrets.mask(name), revision: Some(client.revision()), requires: Vec::new(), steps };
+    let mut scenario = Scenario { name: secrets.mask(name), revision: Some(client.revision()), steps, ..Scenario::default() };
+    if finding.rule == &app::property::PROPERTY {
+        (scenario.name, scenario.for_all) = (secrets.mask(&finding.facet), Some(Default::default()));
+    }
     let comment = format!("{}\n{}", finding.rule.id, finding.rule.link(finding.revision));
     // The text is masked once more, since the name of a member can be a secret too.
     let text = secrets.mask_data(&mcproof_scenarios::write(&scenario, &comment));

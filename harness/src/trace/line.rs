@@ -8,7 +8,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::HeaderMap;
 use mcproof_model::{
-    Credentials, End, EventKind, Frame, HttpRequest, HttpTarget, Link, StreamId, Unreadable, Via, wire::RequestId,
+    Credentials, End, EventKind, Frame, HttpRequest, HttpTarget, Link, Notice, StreamId, Unreadable, Via, wire::RequestId,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -37,6 +37,7 @@ enum Kind {
     Exit,
     Log,
     Orphan,
+    Notice,
     Linger,
     Listen,
     Terminate,
@@ -91,6 +92,7 @@ members! {
     how: Option<String>, "Option::is_none";
     address: Option<std::net::IpAddr>, "Option::is_none";
     bytes: Option<u64>, "Option::is_none";
+    notice: Option<Notice>, "Option::is_none";
     misframed: bool, "is_default";
     truncated: bool, "is_default";
     text: Option<String>, "Option::is_none";
@@ -162,6 +164,7 @@ impl Line {
             }
             EventKind::GaveUp(id) => self.request = Some(id.to_value()),
             EventKind::Listening(address) => self.address = Some(*address),
+            EventKind::Noticed(notice) => self.notice = Some(notice.clone()),
             EventKind::Logged(bytes) => self.bytes = Some(*bytes),
             EventKind::Exited(how) => self.how = Some(how.clone()),
             _ => {}
@@ -215,6 +218,7 @@ fn kind_of(event: &EventKind) -> Kind {
         EventKind::Exited(_) => Kind::Exit,
         EventKind::Listening(_) => Kind::Listen,
         EventKind::Logged(_) => Kind::Log,
+        EventKind::Noticed(_) => Kind::Notice,
         EventKind::Orphaned => Kind::Orphan,
         EventKind::Lingered => Kind::Linger,
         EventKind::Stopped => Kind::Terminate,
@@ -273,6 +277,7 @@ impl Line {
             Kind::Exit => EventKind::Exited(self.how.ok_or("it has no `how`")?),
             Kind::Listen => EventKind::Listening(self.address.ok_or("it has no `address`")?),
             Kind::Log => EventKind::Logged(self.bytes.ok_or("it has no `bytes`")?),
+            Kind::Notice => EventKind::Noticed(self.notice.ok_or("it has no `notice`")?),
             Kind::Orphan => EventKind::Orphaned,
             Kind::Linger => EventKind::Lingered,
             Kind::Terminate => EventKind::Stopped,

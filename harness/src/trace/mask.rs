@@ -7,7 +7,7 @@ use super::{
 use crate::secrets::{MASK, Secrets, is_secret_name};
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
-use mcproof_model::{End, EventKind, Frame, HttpRequest, HttpTarget, Link, Via, mirror};
+use mcproof_model::{End, EventKind, Frame, HttpRequest, HttpTarget, Link, Notice, Via, mirror};
 use mcproof_scenarios::variables;
 use serde_json::Value;
 use std::hash::{BuildHasher, RandomState};
@@ -86,6 +86,18 @@ impl Masker {
                 let scratch = link.scratch.as_deref().map(|path| self.text(path));
                 EventKind::Opened(Link { scratch, ..link.clone() })
             }
+            EventKind::Noticed(notice) => EventKind::Noticed(self.notice(notice)),
+            other => other.clone(),
+        }
+    }
+
+    fn notice(&self, notice: &Notice) -> Notice {
+        let mask = |text: &String| self.secrets.mask(text);
+        match notice {
+            Notice::Traceback { exception, place } => {
+                Notice::Traceback { exception: mask(exception), place: place.as_ref().map(mask) }
+            }
+            Notice::Property { name, failure } => Notice::Property { name: mask(name), failure: failure.as_ref().map(mask) },
             other => other.clone(),
         }
     }

@@ -8,6 +8,7 @@ use super::{
     roles::{Role, Roles},
     safety::{MARK, is_safe, wrong_types},
     scalars::MAX_TEXT_LENGTH,
+    slots::{self, Filling, Slot},
 };
 use arbitrary::Unstructured;
 use mcproof_model::{
@@ -74,7 +75,20 @@ impl Arguments {
 
     /// Arguments that the validator accepts, if these bytes lead to any.
     pub fn valid(&self, bytes: &mut Unstructured, pool: &Pool) -> Option<Value> {
-        draw(&self.plan, bytes, pool).filter(|value| self.schema.fit(value) <= Fit::Unknown)
+        draw(&self.plan, bytes, pool).filter(|value| self.accepts(value))
+    }
+
+    pub fn accepts(&self, value: &Value) -> bool {
+        self.schema.fit(value) <= Fit::Unknown
+    }
+
+    pub fn slots(&self) -> Vec<Slot> {
+        slots::slots(&self.plan)
+    }
+
+    /// The fewest arguments that have this filling, if the validator accepts them.
+    pub fn filled(&self, filling: &Filling, pool: &Pool) -> Option<Value> {
+        slots::fill(&self.plan, "", filling, pool).filter(|value| self.accepts(value))
     }
 
     /// The most ordinary valid arguments.

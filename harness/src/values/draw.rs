@@ -2,11 +2,12 @@
 
 use super::{
     Pool,
-    ownership::{Ownership, id_as_text},
+    ownership::Ownership,
     plan::{Choice, Plan, Property},
     safety::is_safe,
 };
 use arbitrary::Unstructured;
+use mcproof_model::things::id_as_text;
 use serde_json::{Map, Value};
 
 /// A byte from this value up prefers a value from the pool, and its remainder says which one.

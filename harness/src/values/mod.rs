@@ -14,9 +14,11 @@ mod pool;
 mod roles;
 pub mod safety;
 mod scalars;
+mod slots;
 mod vocabulary;
 
 pub use arguments::Arguments;
 pub use ownership::Destroyer;
 pub use pool::Pool;
-pub use roles::Roles;
+pub use roles::{Role, Roles};
+pub use slots::{Filling, Slot};

@@ -22,11 +22,6 @@ const KEY_NAMES: &[&str] = &["name", "key", "slug", "number", "index", "ref", "t
 /// How many created things are remembered.
 const MAX_CREATED: usize = 64;
 
-/// An id is the same whether it is written as a number or as text.
-pub fn id_as_text(id: &Value) -> String {
-    id.as_str().map_or_else(|| id.to_string(), Into::into)
-}
-
 /// The nouns in a name, in the singular: `delete_notes_by_id` has only `note`.
 fn nouns(name: &str) -> Vec<String> {
     let is_noun = |word: &String| {

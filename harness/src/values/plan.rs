@@ -5,10 +5,11 @@
 
 use super::{
     Pool,
-    ownership::{Ownership, id_as_text},
+    ownership::Ownership,
     roles::Roles,
     safety::wrong_types,
 };
+use mcproof_model::things::id_as_text;
 use serde_json::Value;
 
 #[derive(Debug)]

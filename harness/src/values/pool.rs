@@ -3,11 +3,11 @@
 
 use super::{
     Roles,
-    ownership::{Created, id_as_text},
+    ownership::Created,
     safety::{SCRATCH, is_safe_suggestion},
 };
 use foldhash::HashMap;
-use mcproof_model::wire;
+use mcproof_model::{things::id_as_text, wire};
 use serde_json::Value;
 use std::collections::VecDeque;
 

@@ -4,7 +4,10 @@ use super::{
     roles::{Role, Roles},
     safety::{HOST, MARK, NO_SUCH_NUMBER, SCRATCH},
 };
-use mcproof_model::wire;
+use mcproof_model::{
+    naming::{is_among, words},
+    wire,
+};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use serde_json::{Value, json};
 
@@ -35,7 +38,22 @@ pub fn suggested(schema: &Value) -> Vec<Value> {
     let quoted = ['\'', '"', '`'].into_iter().flat_map(|quote| description.split(quote).skip(1).step_by(2));
     let is_value = |text: &&str| (1..QUOTED_LENGTH_LIMIT).contains(&text.len()) && text.trim() == *text;
 
-    given.chain(quoted.filter(is_value).take(MAX_QUOTED).map(Value::from)).collect()
+    let mut values: Vec<_> = given.chain(quoted.filter(is_value).take(MAX_QUOTED).map(Value::from)).collect();
+
+    // An ordinary table has one value, so a range of cells has to be of one cell to fit it.
+    if let Some(cell) = values.first().and_then(|range| first_cell(range.as_str()?)) {
+        values.insert(0, format!("{cell}:{cell}").into());
+    }
+    values
+}
+
+/// `A1`, from a range such as `A1:C10`.
+fn first_cell(range: &str) -> Option<&str> {
+    let is_cell = |text: &str| {
+        let row = text.trim_start_matches(|c: char| c.is_ascii_uppercase());
+        row.len() < text.len() && row.parse::<u32>().is_ok()
+    };
+    range.split_once(':').filter(|(first, last)| is_cell(first) && is_cell(last)).map(|(first, _)| first)
 }
 
 pub fn texts(schema: &Value, roles: Roles) -> Vec<Value> {
@@ -64,6 +82,8 @@ fn texts_for_roles(schema: &Value, roles: Roles) -> Vec<String> {
         vec![NO_SUCH_NUMBER.to_string()]
     } else if roles.has(Role::Url) {
         urls(schema, roles)
+    } else if roles.has(Role::File) && is_about_workbook(schema) {
+        in_scratch(&["/folder/sheet.xlsx", "/new.xlsx", "/note.txt"])
     } else if roles.has(Role::Folder) {
         in_scratch(&["", "/folder", "/new", "/note.txt"])
     } else if roles.has(Role::File) {
@@ -79,6 +99,10 @@ fn texts_for_roles(schema: &Value, roles: Roles) -> Vec<String> {
         let longest = "a".repeat(longest_length(schema));
         owned(&[MARK, "", &shortest, &longest, "héllo 世界 😀", "b", " ", "0", "null", "two words", "12:30"])
     }
+}
+
+fn is_about_workbook(schema: &Value) -> bool {
+    words(wire::text(&schema["description"])).any(|word| is_among(&word, "excel xlsx workbook spreadsheet"))
 }
 
 fn urls(schema: &Value, roles: Roles) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! Everything that the model can be told: bytes, their direction and stream, time, and the life of processes.
 
-use crate::{Revision, limits, wire::RequestId};
+use crate::{Notice, Revision, limits, wire::RequestId};
 use bytes::Bytes;
 use http::HeaderMap;
 use serde::{
@@ -110,6 +110,7 @@ pub enum EventKind {
     Logged(u64),
     /// The server's process has ended, and another that it started still has its stderr open.
     Orphaned,
+    Noticed(Notice),
     /// The client has stopped waiting for the process to exit.
     Lingered,
     /// The client has ended the server's process.

@@ -15,6 +15,7 @@ pub(crate) mod capability;
 pub(crate) mod decode;
 pub(crate) mod event;
 pub(crate) mod method;
+pub(crate) mod notice;
 pub(crate) mod oddity;
 pub(crate) mod repeats;
 pub(crate) mod revision;

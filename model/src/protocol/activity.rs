@@ -90,6 +90,11 @@ impl Activity {
         self.counts.of(Effect::Write)
     }
 
+    /// How many requests that have any effect are in flight.
+    pub fn at_work(&self) -> u32 {
+        self.busy
+    }
+
     pub fn is_idle(&self) -> bool {
         self.busy == 0
     }

@@ -152,6 +152,11 @@ fn route<'e>(step: &mut Step<'_, 'e>, event: &'e EventKind) {
         EventKind::Exited(how) => liveness::on_exit(step, how),
         EventKind::Logged(bytes) => step.emit(TransitionKind::Logged(*bytes)),
         EventKind::Orphaned => step.emit(TransitionKind::Orphaned),
+        EventKind::Noticed(notice) => {
+            // What is noticed is put down to the latest message.
+            step.provocation = step.connection.latest.clone();
+            step.emit(TransitionKind::Noticed(notice));
+        }
         EventKind::Lingered => step.emit(TransitionKind::Lingered),
         EventKind::Stopped => liveness::on_stopped(step),
         EventKind::Closed => {

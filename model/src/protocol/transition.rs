@@ -4,7 +4,7 @@ use super::{
     CacheState, Change, Delivery, EndedRequest, EndedStream, ListState, Loss, Match, Notification, Page, Phase,
     RequestState, ServerRequest, StrayPage, StreamState, Subject, SubscriptionState, Task,
 };
-use crate::{Frame, ListKind, Mark, Method, Oddity, StreamId, TaskStatus, Trigger, wire::RequestId};
+use crate::{Frame, ListKind, Mark, Method, Notice, Oddity, StreamId, TaskStatus, Trigger, wire::RequestId};
 use compact_str::CompactString;
 use http::HeaderMap;
 use serde_json::Value;
@@ -101,6 +101,7 @@ pub enum TransitionKind<'e> {
     ExitedAfterClosing,
     Lingered,
     Orphaned,
+    Noticed(&'e Notice),
     Lost(Loss<'e>),
 }
 

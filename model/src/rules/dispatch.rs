@@ -8,7 +8,7 @@ use crate::{
     Method, Oddity, StreamId,
     protocol::{EndedRequest, Ending, Notification, PendingRequest, Response, ServerRequest, TransitionKind},
     rules::{
-        Judge, client, design,
+        Judge, app, client, design,
         effects::{changes, sightings},
         server::{
             asking, authorization, batches, caching, cancellation, completion, correlation, deliveries, elicitation,
@@ -71,6 +71,7 @@ pub(super) fn on_transition(judge: &mut Judge, transition: &TransitionKind) {
         TransitionKind::ExitedAfterClosing => judge.pass(&stdio::EXIT_ON_EOF),
         TransitionKind::Lingered => stdio::on_lingering(judge),
         TransitionKind::Orphaned => limits::on_orphan(judge),
+        TransitionKind::Noticed(notice) => app::on_notice(judge, notice),
         TransitionKind::Lost(loss) => robustness::on_loss(judge, *loss),
     }
 }
@@ -201,6 +202,7 @@ fn on_response_of_method(judge: &mut Judge, response: &Response) {
     asking::on_response(judge, response);
     roots::on_response(judge, response);
     fixtures::on_response(judge, response);
+    app::on_response(judge, response);
 
     // `tools` asks how earlier calls have ended, so this comes after it.
     design::on_response(judge, response);

@@ -7,6 +7,7 @@ use crate::{
     protocol::{Connection, Moment, Process, Provocation, Response, Server},
     rules::design::Advisor,
     schema::Schemas,
+    things::{Story, Things, Tool},
     wire,
 };
 use std::{collections::BTreeSet, time::Duration};
@@ -21,6 +22,8 @@ pub(crate) struct Judge<'a> {
     pub connection: &'a Connection,
     pub process: &'a Process,
     pub server: &'a Server,
+    /// `None` in an exploration, which has no payloads.
+    pub things: Option<&'a Things>,
 
     pub memory: Memories<'a>,
     pub schemas: &'a mut Schemas,
@@ -34,7 +37,17 @@ pub(crate) struct Judge<'a> {
     pub provocation: Provocation,
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    /// The latest calls and reads of the process.
+    pub fn story(&self) -> Option<&'a Story> {
+        self.things?.story(self.connection.link.process)
+    }
+
+    /// What the listed tool of this name seems to do.
+    pub fn tool(&self, name: &str) -> Option<&'a Tool> {
+        Some(self.things?.tool(self.connection, name)?)
+    }
+
     pub fn revision(&self) -> Revision {
         self.connection.revision()
     }

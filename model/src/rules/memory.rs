@@ -8,6 +8,7 @@ use crate::{
     ConnectionId, ProcessId,
     protocol::{Connection, State, Subject},
     rules::{
+        app::{exceptions, keeps_working, leaks, patience, responsiveness},
         effects::{changes, connections, mutation, sightings},
         server::{
             asking, authorization, batches, cancellation, deliveries, elicitation, exposure, fixtures, limits, listing,
@@ -48,8 +49,13 @@ pub(crate) struct OfConnection {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct OfProcess {
     pub elicitation: elicitation::ProcessMemory,
+    pub exceptions: exceptions::ProcessMemory,
+    pub keeps_working: keeps_working::ProcessMemory,
+    pub leaks: leaks::ProcessMemory,
     pub origin: origin::ProcessMemory,
+    pub patience: patience::ProcessMemory,
     pub refusals: refusals::ProcessMemory,
+    pub responsiveness: responsiveness::ProcessMemory,
     pub tasks: tasks::ProcessMemory,
     pub version_header: version_header::ProcessMemory,
 }
@@ -89,6 +95,17 @@ impl Memory {
 
     pub fn of_connection(&self, id: ConnectionId) -> Option<&OfConnection> {
         self.connections.get(&id).map(Box::as_ref)
+    }
+
+    pub fn of_process(&self, id: ProcessId) -> Option<&OfProcess> {
+        self.processes.get(&id)
+    }
+
+    /// Drops what the rules about the server's own code remember of a process.
+    pub fn forget_app(&mut self, id: ProcessId) {
+        if let Some(memory) = self.processes.get_mut(&id) {
+            (memory.keeps_working, memory.leaks, memory.patience) = Default::default();
+        }
     }
 
     /// Drops what is about this connection, or about a process that the state has dropped.

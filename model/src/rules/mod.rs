@@ -4,12 +4,12 @@
 //! keeps whatever else it needs in a memory of its own, and passes or fails the rule. `dispatch.rs` says which checks
 //! each [transition](crate::protocol::Transition) goes to.
 
+pub mod app;
 pub mod client;
 pub mod design;
 pub mod effects;
 pub mod server;
 
-mod complaints;
 mod dispatch;
 mod judge;
 mod memory;
@@ -27,6 +27,7 @@ use server::*;
 /// The server's rules, by topic.
 pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Robustness", robustness::RULES),
+    ("The server's own code", app::RULES),
     ("Limits", limits::RULES),
     ("JSON-RPC", jsonrpc::RULES),
     ("Batches", batches::RULES),

@@ -5,6 +5,7 @@ use crate::{
     ConnectionId, Event, EventKind, Ledger,
     protocol::{Provocation, State, Transition, View},
     schema::Schemas,
+    things::Things,
 };
 
 /// All that decides how the next event is judged. An explorer keeps one for each history.
@@ -26,6 +27,8 @@ impl Knowledge {
 pub(crate) struct Oracle {
     pub schemas: Schemas,
     pub advisor: Advisor,
+    /// These follow one history, so an oracle that is shared between several has none.
+    pub things: Option<Things>,
     /// The client's rules judge every connection, and not only those that were observed.
     judges_every_client: bool,
 }
@@ -36,6 +39,11 @@ impl Oracle {
         Self { judges_every_client: true, ..Self::default() }
     }
 
+    /// An oracle for one run, which also follows what the server stores.
+    pub fn for_one_history() -> Self {
+        Self { things: Some(Things::default()), ..Self::default() }
+    }
+
     pub fn step<'e>(
         &mut self,
         knowledge: &mut Knowledge,
@@ -44,7 +52,7 @@ impl Oracle {
     ) -> Vec<Transition<'e>> {
         let Knowledge { state, memory } = knowledge;
         let judges_client = self.judges_client(state, event.connection);
-        let Self { schemas, advisor, .. } = self;
+        let Self { schemas, advisor, things, .. } = self;
 
         if judges_client && let Some(view) = state.view(event.connection) {
             let (mut judge, clients) = judge_for(event, view, memory, schemas, advisor, ledger);
@@ -52,7 +60,12 @@ impl Oracle {
         }
 
         let transitions = state.apply_watched(event, schemas, |view, schemas, transitions| {
+            if let Some(things) = things {
+                transitions.iter().for_each(|transition| things.apply(&view, event, &transition.kind));
+            }
+
             let (mut judge, clients) = judge_for(event, view, memory, schemas, advisor, ledger);
+            judge.things = things.as_ref();
 
             for transition in transitions {
                 judge.provocation.clone_from(&transition.provocation);
@@ -66,6 +79,7 @@ impl Oracle {
 
         if matches!(event.kind, EventKind::Closed) {
             knowledge.forget(event.connection);
+            things.iter_mut().for_each(|things| things.retain(&knowledge.state));
         }
         transitions
     }
@@ -92,6 +106,7 @@ fn judge_for<'a>(
         connection,
         process,
         server,
+        things: None,
         memory,
         schemas,
         advisor,

@@ -1,13 +1,13 @@
 //! Notices features that fail inside the server at every request. That breaks no rule, but a run that met only such
 //! failures has tested nothing of the feature, and must not pass.
 
-use crate::{
+use crate::{complaints::{admits_failure, mentions, says_absent, without_name},
     ABSENT, ListKind, Method, Outcome, canary,
     outage::Health,
     protocol::{PendingRequest, Response},
     rules::{
         Judge,
-        complaints::{admits_failure, mentions, says_absent, without_name},
+        
     },
     schema::Fit,
     wire,

@@ -7,7 +7,7 @@ mod finding;
 mod matrix;
 
 use crate::{
-    Outcome, Report, ToolCalls,
+    Outcome, Report, ToolCalls, failed_calls,
     claim::{Claim, Standing, Tally},
     groups::{self, Severity},
     text::{self, count, inert, inert_lines},
@@ -23,7 +23,7 @@ use std::{
 };
 
 /// The levels that get a bar, in the order in which they are shown.
-const LEVELS_WITH_BARS: [Level; 4] = [Level::Must, Level::Robustness, Level::Invariant, Level::Should];
+const LEVELS_WITH_BARS: [Level; 5] = [Level::Must, Level::Robustness, Level::Invariant, Level::App, Level::Should];
 const MAX_REASON_WIDTH: usize = 600;
 
 /// Each reason, with the ids of the rules that have it.
@@ -48,6 +48,7 @@ struct Certificate<'a> {
     /// There are so many runs that no screen has room for a word in each column.
     is_crowded: bool,
     tools: BTreeMap<&'a str, ToolCalls>,
+    failed_calls: Vec<failed_calls::Explanation>,
 }
 
 pub fn render(report: &Report) -> String {
@@ -78,6 +79,7 @@ pub fn render(report: &Report) -> String {
         matrices: Side::ALL.into_iter().filter_map(|side| Matrix::new(report, side, &groups)).collect(),
         is_crowded: report.runs.iter().filter(|run| run.side == Side::Server).count() > Revision::ALL.len(),
         tools: report.tools(),
+        failed_calls: failed_calls::explanations(report),
     };
     certificate.render().expect("nothing in the template can fail") + "\n"
 }

@@ -35,6 +35,9 @@ pub struct Finding {
     /// Where the reproducer was tried on fresh servers: how often it showed the finding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confirmed: Option<Confirmation>,
+    /// The time ran out before the reproducer was as short as it could be made.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
     /// It may hang on timing, so a run that does not show it proves nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub race: bool,
@@ -109,6 +112,7 @@ impl From<&mcproof_model::Finding> for Finding {
             reproducer: None,
             repeat: None,
             confirmed: None,
+            unfinished: false,
             race: false,
             scenario: None,
             origin: None,

@@ -9,7 +9,7 @@ mod scenario;
 
 pub use finding::{Confirmation, Direction, Exchange, Finding, Known};
 pub use job::{Job, Origin, Shards};
-pub use run::{Answers, Run, ToolCalls};
+pub use run::{Answers, FailedCalls, Run, ToolCalls};
 pub use scenario::{Mismatch, Outcome, ScenarioResult};
 
 use crate::text;

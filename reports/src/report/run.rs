@@ -2,6 +2,7 @@
 
 use mcproof_model::{
     Revision, Rule, Side, Transport, Verdict,
+    failed_calls::gist,
     rules::{self, design::ContextCost},
 };
 use schemars::JsonSchema;
@@ -30,6 +31,9 @@ pub struct Run {
     pub reasons: BTreeMap<String, String>,
     /// The tools that were called, by name.
     pub tools: BTreeMap<String, ToolCalls>,
+    /// The valid calls that failed, in groups that failed in the same words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_calls: Vec<FailedCalls>,
     /// Listed tools that `--call` did not allow.
     pub tools_left_out: Vec<String>,
     /// Resources and prompts whose names say that they write, which wait for `--call all`.
@@ -62,6 +66,27 @@ pub struct ToolCalls {
     pub successes: u64,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FailedCalls {
+    pub tool: String,
+    pub count: u64,
+    /// What the server said to one of them.
+    pub text: String,
+    /// The arguments of that call, as JSON. They are not kept for a call that was one of many in flight.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<String>,
+}
+
+impl FailedCalls {
+    /// Adds the group to those of its tool and its words, or else to the list.
+    pub(crate) fn add_to(self, groups: &mut Vec<Self>) {
+        match groups.iter_mut().find(|known| known.tool == self.tool && gist(&known.text) == gist(&self.text)) {
+            Some(known) => known.count += self.count,
+            None => groups.push(self),
+        }
+    }
+}
+
 impl Run {
     /// A run that has only its verdicts. `judge` gives the verdict on each rule of the side, and a reason if it has
     /// one.
@@ -90,6 +115,7 @@ impl Run {
             verdicts,
             reasons,
             tools: BTreeMap::new(),
+            failed_calls: Vec::new(),
             tools_left_out: Vec::new(),
             reads_left_out: Vec::new(),
             context: None,

@@ -83,6 +83,9 @@ pub fn write_in_full(page: &mut Page, group: &Group) {
     if let Some(Confirmation { shown, tries }) = finding.confirmed {
         page.field("", &format!("On fresh servers that showed it in {shown} of {}.", text::count(tries, "run")));
     }
+    if finding.unfinished {
+        page.field("", "There was no time to finish shortening it. To go on, put `shrink` in the place of `replay`.");
+    }
 }
 
 /// Of the exchange, this shows only the last message that has a wrong part.

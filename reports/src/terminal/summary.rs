@@ -30,6 +30,7 @@ pub fn write(page: &mut Page, report: &Report, groups: &[Group]) {
         page.paragraph(2, WARNING, &caveat.sentence);
     }
 
+    untested::write_failed_calls(page, report);
     untested::write_inconclusive(page, report);
     // A replay or an audit is meant to exercise only what is in its files.
     if !matches!(report.command.as_str(), "replay" | "audit") {

@@ -2,10 +2,10 @@
 
 use super::page::{DIM, PLAIN, Page, WARNING};
 use crate::{
-    Report,
+    Report, failed_calls,
     text::{self, count, inert, some_of},
 };
-use mcproof_model::Verdict;
+use mcproof_model::{Verdict, rules::app};
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
@@ -18,6 +18,9 @@ const MAX_RULES_PER_REMEDY: usize = 3;
 /// The columns that remain for a remedy after its number.
 const REMEDY_WIDTH: usize = text::WIDTH - "  999  ".len();
 const MAX_LEFT_OUT_NAMED: usize = 5;
+/// How many groups of failed calls are shown.
+const MIN_FAILED_CALLS: usize = 2;
+const MAX_FAILED_CALLS: usize = 8;
 
 /// Each rule that has this verdict in some run, with the first reason that a run gives.
 fn reasons(report: &Report, verdict: Verdict) -> BTreeMap<&str, &str> {
@@ -26,6 +29,27 @@ fn reasons(report: &Report, verdict: Verdict) -> BTreeMap<&str, &str> {
         reasons.entry(id).or_insert(reason);
     }
     reasons
+}
+
+/// Refusals are routine for a tool that also succeeds, so only the commonest of those are shown.
+pub fn write_failed_calls(page: &mut Page, report: &Report) {
+    let all = failed_calls::explanations(report);
+    let telling = all.iter().filter(|explanation| !explanation.has_tool_succeeded).count();
+    let shown = &all[..all.len().min(telling.clamp(MIN_FAILED_CALLS, MAX_FAILED_CALLS))];
+    if shown.is_empty() {
+        return;
+    }
+
+    page.heading("Calls that failed");
+    for explanation in shown {
+        page.paragraph(2, PLAIN, &explanation.sentence);
+        if let Some(example) = &explanation.example {
+            page.paragraph(4, DIM, &format!("for example with {example}"));
+        }
+    }
+    if shown.len() < all.len() {
+        page.paragraph(2, DIM, &format!("The JSON and HTML reports have {} more.", all.len() - shown.len()));
+    }
 }
 
 pub fn write_inconclusive(page: &mut Page, report: &Report) {
@@ -43,7 +67,11 @@ pub fn write_inconclusive(page: &mut Page, report: &Report) {
 
 /// Groups the rules by what the user could do to exercise them, with the largest group first.
 pub fn write_not_exercised(page: &mut Page, report: &Report) {
-    let reasons = reasons(report, Verdict::NotExercised);
+    let mut reasons = reasons(report, Verdict::NotExercised);
+
+    // What a server's tools do is tested in one revision for all.
+    let is_tested = |id: &str| report.runs.iter().any(|run| run.verdicts.get(id).is_some_and(|verdict| *verdict >= Verdict::Pass));
+    reasons.retain(|id, _| !app::RULES.iter().any(|rule| rule.id == *id && is_tested(id)));
     if reasons.is_empty() {
         return;
     }

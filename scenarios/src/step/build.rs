@@ -85,6 +85,14 @@ impl Step {
         Operation::Unsubscribe { name: name.into() }.into()
     }
 
+    pub fn dropping(name: impl Into<String>) -> Self {
+        Operation::Drop { name: name.into() }.into()
+    }
+
+    pub fn repeat(times: u64, steps: Vec<Self>) -> Self {
+        Operation::Repeat { times: times.into(), steps }.into()
+    }
+
     pub fn awaiting(name: impl Into<String>) -> Self {
         Operation::Await { name: name.into() }.into()
     }
@@ -194,8 +202,8 @@ impl Step {
     }
 
     /// Adds one variable to those that the step saves.
-    pub fn saving(mut self, variable: &str, pointer: &str) -> Self {
-        self.options.save.get_or_insert_default()[variable] = pointer.into();
+    pub fn saving(mut self, variable: &str, place: impl Into<Value>) -> Self {
+        self.options.save.get_or_insert_default()[variable] = place.into();
         self.given(Key::Save)
     }
 

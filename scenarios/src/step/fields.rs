@@ -66,7 +66,7 @@ fn subject_slot(operation: &mut Operation) -> Option<&mut dyn Slot> {
     use Operation::*;
 
     match operation {
-        Connect { name, .. } | Cancel { name } | Unsubscribe { name } | Await { name } => Some(name),
+        Connect { name, .. } | Cancel { name } | Unsubscribe { name } | Drop { name } | Await { name } => Some(name),
         Call { tool: text, .. }
         | Read { uri: text, .. }
         | Prompt { prompt: text, .. }
@@ -84,7 +84,8 @@ fn subject_slot(operation: &mut Operation) -> Option<&mut dyn Slot> {
         Wait { time } | Advance { time } => Some(time),
         Repeat { times, .. } => Some(times),
         Each { items, .. } => Some(items),
-        Close | Restart | Ping | Metadata | Survey { .. } | Settle | Batch { .. } | Together { .. } => None,
+        Exercise { what, .. } => Some(what),
+        Close | Restart | Measure | Ping | Metadata | Survey { .. } | Settle | Batch { .. } | Together { .. } => None,
     }
 }
 
@@ -106,6 +107,7 @@ fn operation_slots(operation: &mut Operation) -> Slots<'_> {
         Request { params, .. } | Notify { params, .. } => vec![(Key::Params, params)],
         Http { resume, .. } => vec![(Key::Resume, resume)],
         Survey { limit, reverse } => vec![(Key::Limit, limit), (Key::Reverse, reverse)],
+        Exercise { seed, limit, .. } => vec![(Key::Seed, seed), (Key::Limit, limit)],
         Each { limit, .. } => vec![(Key::Limit, limit)],
         _ => Vec::new(),
     }

@@ -1,7 +1,7 @@
 //! What a step does, with the values that belong to its verb.
 
 use super::{Field, Items, Listing, Step, Text, Time};
-use crate::{Input, Verb};
+use crate::{Exercise, Input, Verb};
 use mcproof_model::Caller;
 use serde_json::Value;
 
@@ -55,6 +55,8 @@ pub enum Operation {
     Cancel { name: String },
     /// Ends the subscription of this name.
     Unsubscribe { name: String },
+    /// Hangs up on the HTTP request of this name, and sends no cancellation.
+    Drop { name: String },
 
     /// Waits for the request or task of this name, or else for a notification with this method.
     Await { name: String },
@@ -64,6 +66,10 @@ pub enum Operation {
     Advance { time: Field<Time> },
     /// Looks at everything that can be seen without changing anything.
     Survey { limit: Field<u64>, reverse: Field<bool> },
+    /// Makes calls of its own choosing, each of which follows from the answers to those before.
+    Exercise { what: Field<Exercise>, seed: Field<u64>, limit: Field<u64> },
+    /// Tells the model how many processes, open files and bytes of memory the server has.
+    Measure,
     /// Waits for the notifications that the server owes.
     Settle,
     /// Sends its requests without waiting for each, then waits for all.
@@ -117,6 +123,9 @@ impl Operation {
             Self::Wait { .. } => Verb::Wait,
             Self::Advance { .. } => Verb::Advance,
             Self::Survey { .. } => Verb::Survey,
+            Self::Drop { .. } => Verb::Drop,
+            Self::Exercise { .. } => Verb::Exercise,
+            Self::Measure => Verb::Measure,
             Self::Settle => Verb::Settle,
             Self::Together { .. } => Verb::Together,
             Self::Repeat { .. } => Verb::Repeat,
@@ -156,6 +165,9 @@ impl Operation {
             Verb::Wait => Self::Wait { time: Unset },
             Verb::Advance => Self::Advance { time: Unset },
             Verb::Survey => Self::Survey { limit: Unset, reverse: Unset },
+            Verb::Drop => Self::Drop { name },
+            Verb::Exercise => Self::Exercise { what: Unset, seed: Unset, limit: Unset },
+            Verb::Measure => Self::Measure,
             Verb::Settle => Self::Settle,
             Verb::Together => Self::Together { steps },
             Verb::Repeat => Self::Repeat { times: Unset, steps },
@@ -166,7 +178,7 @@ impl Operation {
     /// The word or text that follows the verb. It is empty where nothing does, or where a map, a list or a number does.
     pub fn subject(&self) -> &str {
         match self {
-            Self::Connect { name, .. } | Self::Cancel { name } | Self::Unsubscribe { name } | Self::Await { name } => {
+            Self::Connect { name, .. } | Self::Cancel { name } | Self::Unsubscribe { name } | Self::Drop { name } | Self::Await { name } => {
                 name
             }
             Self::Call { tool: text, .. }

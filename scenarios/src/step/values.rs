@@ -1,6 +1,6 @@
 //! The types of a step's values, and how each is spelled in a file.
 
-use crate::{Auth, Input, Pick, variables};
+use crate::{Auth, Exercise, Input, Pick, variables};
 use mcproof_model::{Caller, ListKind, LogLevel, waits};
 use serde_json::Value;
 use std::{borrow::Cow, time::Duration};
@@ -254,7 +254,7 @@ macro_rules! spelled_as_a_word {
     )*};
 }
 
-spelled_as_a_word!(Auth: word, Input: word, LogLevel: name);
+spelled_as_a_word!(Auth: word, Exercise: word, Input: word, LogLevel: name);
 
 /// A string as it is, and any other value as JSON.
 pub(super) fn as_text(value: &Value) -> Cow<'_, str> {

@@ -79,7 +79,7 @@ proptest! {
         steps in vec(step(), 1..4),
     ) {
         let requires = requires.iter().map(|word| word.parse().unwrap()).collect();
-        let scenario = Scenario { name, revision, requires, steps };
+        let scenario = Scenario { name, revision, requires, for_all: None, steps };
         prop_assert_eq!(parse(&write(&scenario, &comment)), Ok(scenario));
     }
 

@@ -80,7 +80,7 @@ pub fn link(steps: &mut [Step]) {
     }
 
     for Handle { variable, source } in texts.handles.values() {
-        steps[source.step] = steps[source.step].clone().saving(variable, &source.pointer);
+        steps[source.step] = steps[source.step].clone().saving(variable, source.pointer.as_str());
     }
     for expected in steps.iter_mut().filter_map(|step| step.options.expect.as_mut()) {
         remove_texts(expected, &|text| texts.handles.keys().any(|handle| text.contains(handle)));

@@ -66,7 +66,7 @@ impl Script {
 
         let steps = with_connections(steps, &indices, &self.connections);
         let revision = if self.revisions.len() == 1 { self.revisions.first().copied() } else { None };
-        let scenario = Scenario { name: name.into(), revision, requires: Vec::new(), steps };
+        let scenario = Scenario { name: name.into(), revision, steps, ..Scenario::default() };
         let text = mcproof_scenarios::write(&scenario, COMMENT);
 
         if self.is_too_long || text.len() > MAX_BYTES {

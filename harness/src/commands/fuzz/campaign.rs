@@ -5,9 +5,10 @@ use crate::{
     commands::{Watch, end_run_early},
     config::Config,
     generate::{Generator, Sequence, View},
+    monitor::Caught,
     run::{Author, Budget, Dialect, Findings, Halt, Interpreter, MAIN, Unshrunk, conclude, run_experiments},
 };
-use mcproof_model::{ConnectionId, Level, ListKind, Transport};
+use mcproof_model::{ConnectionId, Level, ListKind, Transport, rules::app::property::PROPERTY};
 use mcproof_reports::{Fuzz, Report};
 use mcproof_scenarios::Scenario;
 use std::{rc::Rc, time::Duration};
@@ -46,10 +47,12 @@ pub struct Assignment {
     pub seed: u64,
     pub time: Option<Duration>,
     pub steps: u64,
+    /// The user's properties, which are run between the sequences.
+    pub properties: Vec<Scenario>,
 }
 
 pub async fn run(config: Rc<Config>, assignment: Assignment, watch: &Watch, saved: &[Scenario]) -> Report {
-    let Assignment { dialect, server_name, seed, time, steps } = assignment;
+    let Assignment { dialect, server_name, seed, time, steps, properties } = assignment;
     fastrand::seed(seed);
     let clock = Clock::start(time, dialect.facts.startup.unwrap_or_default() * 2);
     let mut campaign = Campaign {
@@ -58,6 +61,7 @@ pub async fn run(config: Rc<Config>, assignment: Assignment, watch: &Watch, save
         findings: Findings::default(),
         tally: Fuzz::default(),
         max_steps: steps,
+        properties,
         connected_at: None,
         time_settling: Duration::ZERO,
         clock: &clock,
@@ -91,6 +95,7 @@ struct Campaign<'a> {
     findings: Findings,
     tally: Fuzz,
     max_steps: u64,
+    properties: Vec<Scenario>,
     /// The number of steps that had been taken when the main connection was opened, if it is open.
     connected_at: Option<u64>,
     /// The time that has gone into the ends of sequences.
@@ -111,6 +116,7 @@ impl Campaign<'_> {
 
         while self.tally.steps < self.max_steps && self.clock.left() > self.reserve() {
             self.sequence().await?;
+            self.test_own_code().await?;
             if self.tally.sequences.is_multiple_of(SEQUENCES_PER_PROGRESS_LINE) {
                 self.show_progress();
             }
@@ -176,7 +182,8 @@ impl Campaign<'_> {
 
             // The findings that are due share the time, and leave half a share for the run to go on.
             let share = self.clock.left() / (2 * due.len() as u32 + 1) * 2;
-            let deadline = Instant::now() + share.min(SHRINKING_PER_FINDING);
+            let least = if finding.needs_confirmation { self.interpreter.time_to_confirm() } else { Duration::ZERO };
+            let deadline = Instant::now() + share.min(SHRINKING_PER_FINDING).max(least.min(self.clock.left() * 9 / 10));
 
             // A server that is not ours is not crashed again, and one elsewhere is not made to fail again at all.
             let client = &self.interpreter.client;
@@ -213,6 +220,38 @@ impl Campaign<'_> {
         }
 
         self.end_sequence(id, is_concurrent).await
+    }
+
+    /// Between two sequences, runs the user's properties, and now and then an exercise.
+    async fn test_own_code(&mut self) -> Result<(), Halt> {
+        let first_step = self.interpreter.history().next_position();
+        let steps_left = self.max_steps - self.tally.steps;
+        let inventory = &self.interpreter.inventory;
+        if steps_left == 0 || self.clock.left() <= self.reserve() || self.interpreter.running_process().is_none() {
+            return Ok(());
+        }
+
+        for step in self.generator.exercises(inventory, steps_left) {
+            self.interpreter.begin_scenario();
+            self.interpreter.step(step).await?;
+        }
+
+        let revision = self.interpreter.client.revision();
+        for property in self.properties.iter().filter(|property| property.revision.is_none_or(|only| only == revision)) {
+            let has_failed = |caught: &Caught| caught.finding.rule == &PROPERTY && caught.finding.facet == property.name;
+            if self.interpreter.caught().iter().any(has_failed) {
+                continue;
+            }
+
+            // A failure is a finding, and the run goes on.
+            if let Err(halt @ Halt::Unreachable(_)) = self.interpreter.check_property(property, self.generator.seed()).await {
+                return Err(halt);
+            }
+            self.interpreter.end_scenario_at_once().await;
+        }
+
+        self.tally.steps += steps_left.min((self.interpreter.history().next_position() - first_step) as u64);
+        Ok(())
     }
 
     /// The main connection, which is opened in a new way once it has had its share of steps.

@@ -89,6 +89,7 @@ pub async fn repeat(
     let was_in_repeat = std::mem::replace(&mut interpreter.nesting.is_in_repeat, true);
     let mut outcome = Ok(());
     for _ in 0..times {
+        interpreter.variables.renew_mark();
         outcome = interpreter.steps(steps).await;
 
         // Against a slow server, a built-in race gets fewer tries and does not take minutes.

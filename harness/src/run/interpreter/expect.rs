@@ -4,9 +4,9 @@ use super::{
     Author, Halt, Interpreter, Variables,
     matching::{compare, quote, relevant},
 };
-use mcproof_model::{ConnectionId, wire};
+use mcproof_model::{ConnectionId, things::id_as_text, wire};
 use mcproof_reports::Mismatch;
-use mcproof_scenarios::Step;
+use mcproof_scenarios::{Place, Step};
 use serde_json::{Value, json};
 
 /// How much of each side of a mismatch is kept.
@@ -96,27 +96,13 @@ fn check(step: &Step, expected: &Value, found: &Value, path: &str) -> Result<(),
 }
 
 fn save(variables: &mut Variables, step: &Step, value: &Value) -> Result<(), Halt> {
-    let Some(pointers) = &step.options.save else { return Ok(()) };
+    let Some(places) = &step.options.save else { return Ok(()) };
 
-    for (name, pointer) in wire::members(pointers) {
-        let pointer = wire::text(pointer);
-        let Some(found) = follow_pointer(value, pointer) else {
-            return Err(Halt::failed(step, format!("there is nothing at {pointer} in {}", quote(value))));
+    for (name, spelling) in wire::members(places) {
+        let Some(found) = Place::read(spelling).and_then(|place| place.find(value)) else {
+            return Err(Halt::failed(step, format!("there is nothing at {} in {}", id_as_text(spelling), quote(value))));
         };
         variables.save(name, found);
     }
     Ok(())
-}
-
-/// Follows a JSON pointer, also into text that holds JSON, which is how many tools return data.
-fn follow_pointer(value: &Value, pointer: &str) -> Option<Value> {
-    if let Some(found) = value.pointer(pointer) {
-        return Some(found.clone());
-    }
-
-    pointer.match_indices('/').skip(1).find_map(|(split, _)| {
-        let (to_text, inside_text) = pointer.split_at(split);
-        let inner = serde_json::from_str(value.pointer(to_text)?.as_str()?).ok()?;
-        follow_pointer(&inner, inside_text)
-    })
 }

@@ -1,8 +1,10 @@
 //! Matches a value against what a step expects of it.
 
-use mcproof_model::wire;
+use mcproof_model::{things::id_as_text, wire};
+use mcproof_scenarios::Matcher;
+use regex::Regex;
 use serde_json::{Value, json};
-use std::borrow::Cow;
+use std::{borrow::Cow, cmp::Ordering};
 
 /// How much of a value a message quotes.
 const MAX_QUOTED: usize = 300;
@@ -15,6 +17,10 @@ pub fn quote(value: &Value) -> String {
 ///
 /// An object may have more members than expected, and an array more items, as long as their order is kept.
 pub fn compare(expected: &Value, found: &Value, path: &str) -> Result<(), String> {
+    if let Some(matchers) = matchers_in(expected, found) {
+        return matchers.into_iter().try_for_each(|(matcher, operand)| apply(matcher, operand, found, path));
+    }
+
     match (expected, found) {
         (Value::Object(members), Value::Object(_)) => {
             for (key, member) in members {
@@ -47,6 +53,42 @@ pub fn compare(expected: &Value, found: &Value, path: &str) -> Result<(), String
     }
 }
 
+/// The matchers that an expectation consists of. Where the server's own data has such keys, they are only keys.
+fn matchers_in<'a>(expected: &'a Value, found: &Value) -> Option<Vec<(Matcher, &'a Value)>> {
+    let members = expected.as_object().filter(|members| !members.is_empty())?;
+    let as_matcher = |(key, operand): (&String, &'a Value)| Some((Matcher::of(key).filter(|_| found.get(key).is_none())?, operand));
+    members.iter().map(as_matcher).collect()
+}
+
+fn apply(matcher: Matcher, operand: &Value, found: &Value, path: &str) -> Result<(), String> {
+    // Texts are put in order too, which suits dates.
+    let order = match (found, operand) {
+        (Value::String(found), Value::String(operand)) => Some(found.cmp(operand)),
+        _ => found.as_f64().zip(operand.as_f64()).and_then(|(found, operand)| found.partial_cmp(&operand)),
+    };
+
+    let holds = match matcher {
+        Matcher::Contains => match found {
+            Value::String(text) => text.contains(&id_as_text(operand)),
+            _ => wire::items(found).iter().any(|item| compare(operand, item, path).is_ok()),
+        },
+        Matcher::Matches => {
+            let pattern = Regex::new(wire::text(operand)).map_err(|why| why.to_string())?;
+            found.as_str().is_some_and(|text| pattern.is_match(text))
+        }
+        Matcher::Not => compare(operand, found, path).is_err(),
+        Matcher::Above => order.is_some_and(Ordering::is_gt),
+        Matcher::Below => order.is_some_and(Ordering::is_lt),
+        Matcher::AtLeast => order.is_some_and(Ordering::is_ge),
+        Matcher::AtMost => order.is_some_and(Ordering::is_le),
+    };
+
+    if holds {
+        return Ok(());
+    }
+    Err(format!("expected {path} {} {}, but it is {}", matcher.phrase(), quote(operand), quote(found)))
+}
+
 /// What was found, less what the expectation allows, so that a diff of the two shows only what is wrong.
 pub fn relevant(expected: &Value, found: &Value, path: &str) -> Value {
     if compare(expected, found, path).is_ok() {
@@ -54,7 +96,7 @@ pub fn relevant(expected: &Value, found: &Value, path: &str) -> Value {
     }
 
     match (expected, found) {
-        (Value::Object(members), Value::Object(_)) => {
+        (Value::Object(members), Value::Object(_)) if matchers_in(expected, found).is_none() => {
             let relevant_member = |(key, member): (&String, &Value)| {
                 let inner = member_of(found, path, key, member)?;
                 Some((key.clone(), relevant(member, &inner, &format!("{path}.{key}"))))
@@ -73,7 +115,10 @@ fn member_of<'a>(object: &'a Value, path: &str, key: &str, expected: &Value) -> 
     match object.get(key) {
         Some(member) => Some(Cow::Borrowed(member)),
         None if expected.is_null() => Some(Cow::Owned(Value::Null)),
-        None => default_of(object, path, key).map(Cow::Owned),
+        None => {
+            let is_matched = matchers_in(expected, &Value::Null).is_some();
+            default_of(object, path, key).or(is_matched.then_some(Value::Null)).map(Cow::Owned)
+        }
     }
 }
 

@@ -3,9 +3,10 @@
 use super::{Author, Halt, Interpreter, NamedConnection, NamedRequest, compose, expect};
 use crate::{
     client::{Client, Outgoing},
+    launcher::SAMPLE_NAME,
     session::OperationId,
 };
-use mcproof_model::{ABSENT, ConnectionId, Frame, Method, PendingRequest, Phase, Transport, wire};
+use mcproof_model::{ABSENT, ConnectionId, Frame, Method, Notice, PendingRequest, Phase, Transport, things::leaves, wire};
 use mcproof_scenarios::{Operation, Step, Text, Verb};
 use serde_json::Value;
 
@@ -39,7 +40,7 @@ pub async fn exchange(
     let expecting = if step.options.reads_response() { Some(step.clone()) } else { None };
 
     let may_be_awaited = name.is_some() && interpreter.author == Author::User;
-    if expecting.is_some() || may_be_awaited {
+    if expecting.is_some() || may_be_awaited || interpreter.asked.is_some() {
         outgoing = outgoing.keeping_reply();
     }
 
@@ -48,7 +49,12 @@ pub async fn exchange(
         (name.is_some() && verb != Verb::Subscribe) || (interpreter.nesting.is_in_group() && expecting.is_none());
     let named = name.map(|name| (name, outgoing.frame.value()["id"].clone()));
 
+    let watches_sample = !stays_in_flight && may_harm_sample(interpreter, &step, id);
+
     let Some(operation) = send(interpreter, step, connection, outgoing) else { return Ok(()) };
+    if let Some(asked) = &mut interpreter.asked {
+        asked.push(operation);
+    }
     if let Some((name, request_id)) = named {
         interpreter.tasks.forget_name(&name);
         interpreter.requests.insert(name, NamedRequest::Sent { connection: id, operation, request_id });
@@ -59,6 +65,10 @@ pub async fn exchange(
         Box::pin(wait_and_check_for_life(&mut interpreter.client, id, operation, is_free_form)).await;
     }
 
+    if watches_sample && !has_sample(&interpreter.client, id) {
+        interpreter.client.notice(id, Notice::FileLost { path: SAMPLE_NAME.into() });
+    }
+
     match expecting {
         Some(step) if !interpreter.client.has_failed(id) => {
             let response = interpreter.client.take_reply(operation);
@@ -66,6 +76,20 @@ pub async fn exchange(
         }
         _ => Ok(()),
     }
+}
+
+/// Whether the step gives the sample file to a tool that claims to destroy nothing.
+fn may_harm_sample(interpreter: &Interpreter, step: &Step, id: ConnectionId) -> bool {
+    let offer = step.operation.tool().and_then(|name| interpreter.inventory.allowed.get(name));
+    let names_sample = |arguments| leaves(arguments).iter().any(|(_, leaf)| wire::text(leaf).ends_with(SAMPLE_NAME));
+
+    offer.is_some_and(|offer| offer.tool.claims_harmless && !offer.tool.reads())
+        && step.operation.arguments().is_some_and(names_sample)
+        && has_sample(&interpreter.client, id)
+}
+
+fn has_sample(client: &Client, id: ConnectionId) -> bool {
+    client.connection(id).is_some_and(|open| open.scratch().has_sample())
 }
 
 /// Records a step and sends its frame.

@@ -8,10 +8,12 @@ mod compose;
 mod conditions;
 mod connections;
 mod escapes;
+mod exercise;
 mod expect;
 mod matching;
 mod messages;
 mod picks;
+mod property;
 mod requests;
 mod settle;
 mod subscriptions;
@@ -24,12 +26,13 @@ use crate::{
     client::{Client, Outgoing, ServerFacts, sign_in},
     config::Config,
     monitor::Caught,
-    session::Reaction,
+    session::{OperationId, Reaction},
 };
 use blocks::{Group, Nesting};
 use connections::{Connections, NamedConnection};
+use exercise::Lessons;
 use foldhash::HashMap;
-use mcproof_model::{Capabilities, ConnectionId, ListKind, ProcessId, Revision, Transport, Trigger};
+use mcproof_model::{Capabilities, ConnectionId, ListKind, Notice, ProcessId, Revision, Transport, Trigger, waits::CATCHING_UP};
 use mcproof_reports::Mismatch;
 use mcproof_scenarios::{Field, Operation, Requirement, Scenario, Step, Time, Verb};
 use requests::NamedRequest;
@@ -99,6 +102,10 @@ pub struct Interpreter {
     cache_log: Vec<String>,
     /// How many more times `settle` may wait out the deadline of a notification.
     long_waits: u32,
+    /// What `exercise` steps have found out about the tools.
+    lessons: Lessons,
+    /// While such a step reads the responses: the requests that have been sent.
+    asked: Option<Vec<OperationId>>,
 }
 
 impl Interpreter {
@@ -118,6 +125,8 @@ impl Interpreter {
             tasks: Tasks::default(),
             cache_log: Vec::new(),
             long_waits: 0,
+            lessons: Lessons::default(),
+            asked: None,
         }
     }
 
@@ -142,6 +151,10 @@ impl Interpreter {
             }
         }
 
+        if scenario.for_all.is_some() {
+            return Box::pin(property::check_some(self, scenario)).await;
+        }
+
         for step in &scenario.steps {
             self.step(step.clone()).await?;
             if self.caught().iter().any(is_sought) {
@@ -151,10 +164,29 @@ impl Interpreter {
         Ok(())
     }
 
+    /// Runs a property once, with values that follow from the seed.
+    pub async fn check_property(&mut self, property: &Scenario, seed: u64) -> Result<(), Halt> {
+        for requirement in &property.requires {
+            if !conditions::holds(self, requirement, MAIN).await? {
+                return Ok(());
+            }
+        }
+        property::check(self, property, seed).await
+    }
+
+    /// Forgets what has been found, so that the running server can show it again. False if none is running.
+    pub fn start_over(&mut self) -> bool {
+        let Some(id) = self.usable_connection(MAIN) else { return false };
+        self.client.monitor_mut().start_over(id);
+        self.leads = Leads::default();
+        true
+    }
+
     /// Forgets the names that earlier steps gave to their requests.
     pub fn begin_scenario(&mut self) {
         self.history.begin_scenario();
         self.connections.make_current(MAIN.into());
+        self.variables.renew_mark();
         self.requests.clear();
         self.tasks.forget_names();
         self.cache_log.clear();
@@ -261,6 +293,7 @@ impl Interpreter {
             Operation::Each { items, limit, steps } => return blocks::each(self, items, limit, steps, id).await,
             Operation::Together { steps } => return blocks::together(self, steps).await,
             Operation::Survey { limit, reverse } => return survey::survey(self, limit, reverse.is_true(), id).await,
+            Operation::Exercise { what, seed, limit } => return exercise::perform(self, what, seed, limit, id).await,
             Operation::Subscribe { .. } => return subscriptions::subscribe(self, step, connection).await,
             _ => {}
         }
@@ -275,6 +308,12 @@ impl Interpreter {
             Operation::Await { name } => requests::await_named(self, &step, name, id).await?,
             Operation::Cancel { name } | Operation::Unsubscribe { name } => requests::cancel(self, name).await,
             Operation::Http { method, resume } => messages::http(self, &step, method, resume.is_true(), id).await,
+            Operation::Drop { name } => requests::drop_named(self, name),
+            Operation::Measure => {
+                if let Some(usage) = self.client.usage(id) {
+                    self.client.notice(id, Notice::Usage(usage));
+                }
+            }
             Operation::Metadata => sign_in::discover_authorization(&mut self.client, id).await,
             Operation::Settle => settle::settle(self, id).await,
             Operation::Wait { time } => self.client.pause(length(time)).await,
@@ -325,6 +364,11 @@ impl Interpreter {
     /// The dialect for another run on the same server, with what this one has learnt.
     pub fn dialect(&self) -> Dialect {
         Dialect { revision: self.client.revision(), transport: self.client.transport(), facts: self.client.facts() }
+    }
+
+    /// Time enough for a fresh server to show a finding about its own code, before and after it is shortened.
+    pub fn time_to_confirm(&self) -> Duration {
+        (self.client.facts().startup.unwrap_or_default() * 2 + CATCHING_UP) * 3
     }
 
     pub fn take_cache_log(&mut self) -> Vec<String> {

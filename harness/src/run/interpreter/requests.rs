@@ -102,6 +102,12 @@ pub async fn await_named(interpreter: &mut Interpreter, step: &Step, name: &str,
     }
 }
 
+pub fn drop_named(interpreter: &mut Interpreter, name: &str) {
+    if let Some(&NamedRequest::Sent { connection, operation, .. }) = interpreter.requests.get(name) {
+        interpreter.client.drop_request(connection, operation);
+    }
+}
+
 /// Carries out `cancel` or `unsubscribe`.
 pub async fn cancel(interpreter: &mut Interpreter, name: &str) {
     let client = &mut interpreter.client;

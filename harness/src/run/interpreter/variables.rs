@@ -2,21 +2,37 @@
 
 use crate::client::Client;
 use foldhash::HashMap;
-use mcproof_model::{ABSENT, ConnectionId};
+use mcproof_model::{ABSENT, ConnectionId, things::marked};
 use mcproof_scenarios::{Text, variables};
 use serde_json::Value;
 
 const NAME_OF_ABSENT: &str = "absent";
+const NAME_OF_MARK: &str = "mark";
 
 pub struct Variables {
     saved: HashMap<String, Value>,
     progress_tokens: u64,
+    /// What the tokens of marked text begin with for now, and how many have been made.
+    stem: String,
+    tokens: u32,
 }
 
 impl Variables {
     pub fn new() -> Self {
         let absent = format!("{ABSENT}-{:06x}", fastrand::u32(..1 << 24));
-        Self { saved: HashMap::from_iter([(NAME_OF_ABSENT.to_owned(), absent.into())]), progress_tokens: 0 }
+        let saved = HashMap::from_iter([(NAME_OF_ABSENT.to_owned(), absent.into())]);
+        Self { saved, progress_tokens: 0, stem: marked::stem(fastrand::u32(..)), tokens: 0 }
+    }
+
+    /// Gives `${mark}` another value, so that steps which are run again bring new text.
+    pub fn renew_mark(&mut self) {
+        self.stem = marked::stem(fastrand::u32(..));
+    }
+
+    /// A token for marked text that has not been used yet.
+    pub fn new_token(&mut self) -> String {
+        self.tokens += 1;
+        marked::token(&self.stem, self.tokens)
     }
 
     pub fn save(&mut self, name: &str, value: Value) {
@@ -71,6 +87,8 @@ impl Resolver<'_> {
             "encoded-canary" => Some(self.canary()?.replace('/', "%2F").into()),
             "revision" => Some(revision.into()),
             "offered" => Some(self.client.model().state().untried_version().unwrap_or(revision).into()),
+            // A step may have saved a variable of this name.
+            NAME_OF_MARK if !self.variables.saved.contains_key(name) => Some(self.variables.stem.as_str().into()),
             _ => self.variables.saved.get(name).cloned(),
         }
     }

@@ -1,6 +1,7 @@
 //! What the server lists that mcproof may use, and what using it has shown.
 
 mod calls;
+mod id_sources;
 mod offer;
 mod pace;
 
@@ -16,10 +17,13 @@ use calls::CallRecord;
 use mcproof_model::{
     ConnectionId, ListKind, Method, Phase, Subject,
     fixture::{FIXTURES, Fixture},
-    task, wire,
+    task,
+    things::{Answer, NewId, Purpose, id_as_text, leaves},
+    wire,
 };
 use mcproof_reports::ToolCalls;
 use mcproof_scenarios::variables::{each_text, escape};
+use id_sources::{IdSource, IdSources};
 use pace::SurveyPace;
 use serde_json::Value;
 use std::{
@@ -48,6 +52,7 @@ pub struct Inventory {
     pub reads_left_out: BTreeSet<String>,
     /// Values from the server's answers, for use as arguments.
     pub pool: Pool,
+    pub(super) id_sources: IdSources,
     pub(super) pace: SurveyPace,
 
     /// For each kind of list, the items from which the fields above were filled.
@@ -143,7 +148,7 @@ impl Inventory {
             }
         }
 
-        offers.sort_by_cached_key(|offer| (offer.purpose(), offer.name.clone()));
+        offers.sort_by_cached_key(|offer| (offer.tool.purpose, offer.name.clone()));
         match kind {
             ListKind::Tools => {
                 self.allowed.extend(offers.iter().map(|offer| (offer.name.clone(), offer.clone())));
@@ -297,6 +302,34 @@ impl Inventory {
             let position = client.monitor().position_of(completion.request.mark);
             self.pool.learn(result, &params["arguments"], position, scratch);
         }
+        self.learn_id(client, completion, tool, &params["arguments"]);
+    }
+
+    /// Notes the id or cursor that a call has given out. Of many calls in flight, only those that create are worth the time.
+    fn learn_id(&mut self, client: &Client, completion: &Completion, tool: &str, arguments: &Value) -> Option<()> {
+        let tool = &self.allowed.get(tool)?.tool;
+        let gives_cursor = tool.reads() && tool.paging.position.is_some();
+        if tool.reads() && !gives_cursor || tool.purpose != Purpose::Creates && !completion.was_overtaken {
+            return None;
+        }
+
+        let answer = Answer::of(completion.response.as_ref()?.message());
+        let id = if gives_cursor { NewId::of_next_page(tool, &answer)? } else { NewId::find(tool, arguments, &answer)? };
+
+        // A tool that changes a thing repeats its id.
+        let is_given = leaves(arguments).iter().any(|(_, given)| id_as_text(given) == id.text);
+        if tool.purpose != Purpose::Creates && is_given && id.nouns.iter().all(|noun| tool.nouns.contains(noun)) {
+            return None;
+        }
+
+        let own_nouns = if gives_cursor { &[][..] } else { &tool.nouns };
+        self.id_sources.add(IdSource {
+            position: client.monitor().position_of(completion.request.mark)?,
+            process: client.connection(completion.request.connection)?.process(),
+            kind: own_nouns.iter().chain(&id.nouns).cloned().collect(),
+            id,
+        });
+        Some(())
     }
 }
 

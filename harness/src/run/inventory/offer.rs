@@ -4,12 +4,12 @@ use super::Inventory;
 use crate::{
     client::Client,
     values::{
-        Arguments, Destroyer,
+        Arguments, Destroyer, Slot,
         safety::{HOST, SCRATCH},
     },
 };
 use iri_string::{spec::UriSpec, template::simple_context::SimpleContext};
-use mcproof_model::{ListKind, Revision, TaskSupport, naming::words, template, wire};
+use mcproof_model::{ListKind, Revision, TaskSupport, template, things::Tool, wire};
 use mcproof_scenarios::variables::escape;
 use serde_json::{Value, json};
 use std::cell::OnceCell;
@@ -18,6 +18,8 @@ pub struct Offer {
     /// For a template, its URI template.
     pub name: String,
     pub is_read_only: bool,
+    /// What it seems to do, if it is a tool.
+    pub tool: Tool,
     /// The arguments that the user has given for it with `--example`.
     pub examples: Vec<Value>,
     pub(super) kind: ListKind,
@@ -27,16 +29,8 @@ pub struct Offer {
     /// Set for a tool that may destroy, on a server that cannot be put back as it was.
     destroyer: Option<Destroyer>,
     arguments: OnceCell<Arguments>,
+    slots: OnceCell<Vec<Slot>>,
     invalid_arguments: OnceCell<Vec<Value>>,
-}
-
-/// What a tool seems to do, going by its name. Called in this order, each tool finds something to work on.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Purpose {
-    Creates,
-    Changes,
-    Reads,
-    Removes,
 }
 
 impl Offer {
@@ -57,27 +51,15 @@ impl Offer {
         Self {
             name: name.into(),
             is_read_only: item["annotations"]["readOnlyHint"] == true,
+            tool: Tool::of(item),
             examples,
             kind,
             item: item.clone(),
             revision: client.revision(),
             destroyer,
             arguments: OnceCell::new(),
+            slots: OnceCell::new(),
             invalid_arguments: OnceCell::new(),
-        }
-    }
-
-    pub(super) fn purpose(&self) -> Purpose {
-        let says = |verbs: &[&str]| words(&self.name).any(|word| verbs.contains(&word.as_str()));
-
-        if says(&["delete", "remove", "clear", "reset", "close", "drop", "stop", "cancel"]) {
-            Purpose::Removes
-        } else if self.is_read_only || says(&["get", "read", "list", "search", "find", "show", "query"]) {
-            Purpose::Reads
-        } else if says(&["create", "new", "start", "init", "register"]) {
-            Purpose::Creates
-        } else {
-            Purpose::Changes
         }
     }
 
@@ -106,6 +88,10 @@ impl Offer {
                 Arguments::of_strings(variables.map(|variable| (variable.as_str(), &Value::Null, true)))
             }
         })
+    }
+
+    pub fn slots(&self) -> &[Slot] {
+        self.slots.get_or_init(|| self.arguments().slots())
     }
 
     /// Arguments that are each invalid in one way, the most blatant first. There are none until valid ones are known.

@@ -1,15 +1,16 @@
 //! Joins the pieces of a reproducer into a scenario that stands on its own.
 
-use super::{Handle, Piece};
+use super::{Piece, handles::link};
 use crate::run::MAIN;
-use mcproof_model::wire;
-use mcproof_scenarios::{Operation, Step, Verb, variables};
+use mcproof_model::{things::marked, wire};
+use mcproof_scenarios::{Operation, Step, Time, Verb, variables};
 use std::collections::BTreeSet;
 
 /// The steps of a scenario that does what the pieces did, whichever of their neighbours have been dropped.
 pub fn assemble(pieces: &[Piece]) -> Vec<Step> {
-    let mut pieces = pieces.to_vec();
-    link_handles(&mut pieces);
+    let mut pieces = without_orphans(pieces);
+    link(&mut pieces);
+    join_waits(&mut pieces);
     let has_other_connections = pieces.iter().any(|piece| &*piece.connection != MAIN);
 
     let mut steps: Vec<Step> = Vec::new();
@@ -19,6 +20,8 @@ pub fn assemble(pieces: &[Piece]) -> Vec<Step> {
 
     for (index, piece) in pieces.iter().enumerate() {
         let mut step = piece.step.clone();
+        // Marked text has to be new each time, since a server may keep its data from one run to the next.
+        variables::each_text_in(&mut step, &mut |text| *text = marked::with_stem(wire::text(text), "${mark}").into());
         drop_unused_subscription_name(&mut step, &pieces[index + 1..]);
 
         let is_implied = steps.is_empty() && !has_other_connections && step == Step::connect(MAIN);
@@ -68,7 +71,7 @@ fn drop_unused_subscription_name(step: &mut Step, later: &[Piece]) {
 /// The name of the earlier request that the step cannot do without.
 fn request_referred_to(step: &Step) -> Option<&str> {
     match &step.operation {
-        Operation::Cancel { name } | Operation::Unsubscribe { name } | Operation::Await { name } => {
+        Operation::Cancel { name } | Operation::Unsubscribe { name } | Operation::Drop { name } | Operation::Await { name } => {
             let is_method = name.contains('/');
             if is_method { None } else { Some(name) }
         }
@@ -91,33 +94,31 @@ fn has_neighbour_in_group(pieces: &[Piece], index: usize) -> bool {
     group.is_some() && neighbours.any(|neighbour| neighbour.group == group)
 }
 
-/// A fresh server gives out other handles, so a step that uses one takes it from the step that got it.
-fn link_handles(pieces: &mut [Piece]) {
-    let mut count = 0;
-    for index in 0..pieces.len() {
-        for Handle { value, source, pointer } in std::mem::take(&mut pieces[index].handles) {
-            // A call that is left in flight has no response to save from.
-            let can_save = |step: &Step| step.verb() == Verb::Call && step.options.name.is_none();
-            let Some(source) = pieces.iter_mut().find(|piece| piece.position == source && can_save(&piece.step)) else {
-                continue;
-            };
+/// The pieces without those that need a step which has been dropped.
+pub fn without_orphans(pieces: &[Piece]) -> Vec<Piece> {
+    let mut present = BTreeSet::new();
+    let mut kept = pieces.to_vec();
 
-            let variable = variable_saved_from(&source.step, &pointer).unwrap_or_else(|| {
-                count += 1;
-                format!("handle{count}")
-            });
-            source.step = source.step.clone().saving(&variable, &pointer);
-
-            variables::each_text_in(&mut pieces[index].step, &mut |text| {
-                if *text == value {
-                    *text = format!("${{{variable}}}").into();
-                }
-            });
+    kept.retain(|piece| {
+        let is_whole = piece.needs.iter().all(|position| present.contains(position));
+        if is_whole {
+            present.insert(piece.position);
         }
-    }
+        is_whole
+    });
+    kept
 }
 
-fn variable_saved_from(step: &Step, pointer: &str) -> Option<String> {
-    let (variable, _) = wire::members(step.options.save.as_ref()?).find(|(_, saved)| **saved == pointer)?;
-    Some(variable.clone())
+/// The steps between two waits may have been dropped.
+fn join_waits(pieces: &mut Vec<Piece>) {
+    let length = |piece: &Piece| match &piece.step.operation {
+        Operation::Wait { time } if piece.group.is_none() => time.known().map(Time::length),
+        _ => None,
+    };
+
+    pieces.dedup_by(|later, earlier| {
+        let Some((first, second)) = length(earlier).zip(length(later)) else { return false };
+        earlier.step = Step::wait(first + second);
+        true
+    });
 }

@@ -1,7 +1,8 @@
 //! Chooses the sequences of steps that may show a finding again, from the cited steps alone to the whole history.
 
 use super::{
-    Lead, Piece,
+    LATE_CRASH, Lead, Piece,
+    handles::{saved_by, used_by},
     scene::{Scene, calls_a_tool},
 };
 use crate::{
@@ -13,6 +14,7 @@ use crate::{
 };
 use mcproof_model::{
     Level, Method, Trigger,
+    rules::{app::{self, lost_writes::NO_LOST_WRITE}, effects::mutation::READ_ONLY},
     rules::server::{
         cancellation::NEAR_MISS,
         deliveries::{ONLY_ON_SUBSCRIPTION, ONLY_WHEN_SUBSCRIBED},
@@ -21,10 +23,12 @@ use mcproof_model::{
     waits::{AFTER_UNSUBSCRIBING, SLOW_REQUEST},
 };
 use mcproof_scenarios::{Step, Verb};
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 /// How many of the latest calls, and of the latest subscriptions, are tried before the whole history is.
 const RECENT_STEPS: usize = 40;
+/// How many of the latest calls are suspected of a crash.
+const FEW_CALLS: usize = 4;
 /// A wait that stands for the length of an exchange is this much longer, and is rounded up to so many milliseconds.
 const WAIT_MARGIN: f64 = 1.25;
 const WAIT_ROUNDING: u64 = 50;
@@ -61,6 +65,10 @@ impl Cutter<'_> {
             return Lead { candidates: vec![self.needed_steps()], is_uncertain: false };
         }
 
+        if app::RULES.contains(&finding.rule) || finding.rule == &READ_ONLY {
+            return Lead { candidates: self.by_things(), is_uncertain: true };
+        }
+
         let is_uncertain = self.is_uncertain();
         let is_about_ids = scene.cited().all(|cited| cited.group.is_some() && cited.step.options.id.is_some());
         let mut candidates = Vec::new();
@@ -73,6 +81,9 @@ impl Cutter<'_> {
         if is_uncertain {
             candidates.extend(self.parts_of_the_history());
             candidates.sort_by_key(Vec::len);
+            if self.caught.stack().is_some() {
+                candidates.insert(1, self.latest_calls());
+            }
             candidates.push(self.whole_history());
         }
         candidates.dedup_by_key(|pieces| pieces.iter().map(|piece| piece.position).collect::<Vec<_>>());
@@ -81,6 +92,74 @@ impl Cutter<'_> {
             candidates.insert(0, awaiting);
         }
         Lead { candidates, is_uncertain }
+    }
+
+    /// The candidates for a finding about the server's own code: the cited steps and those that made their things,
+    /// then the other writes about those things, then all recent writes, and then everything.
+    fn by_things(&self) -> Vec<Vec<Piece>> {
+        let (scene, finding) = (&self.scene, &self.caught.finding);
+        let first = scene.cited().next().map_or(0, |cited| cited.position);
+        if finding.rule == &app::property::PROPERTY {
+            return self.around_property();
+        }
+        if finding.rule == &app::leaks::NO_LEAK {
+            let mut pieces = self.needed_and(|record| record.position >= first);
+            pieces.iter_mut().for_each(|piece| piece.is_fixed = true);
+            return vec![pieces];
+        }
+
+        // The model has waited for a view to catch up only if such a wait has come since the last write.
+        let writes = |record: &Record| {
+            let offer = record.step.operation.tool().and_then(|name| self.inventory.allowed.get(name));
+            offer.is_some_and(|offer| !offer.tool.reads()) && scene.may_have_influenced(record)
+        };
+        let last_write = self.history.until(self.caught.position).filter(|record| record.position >= first && writes(record)).last();
+        let waits_from = if finding.rule == &app::keeps_working::KEEPS_WORKING { first } else { last_write.map_or(first, |write| write.position) };
+        let is_wait = |record: &Record| record.step.verb() == Verb::Wait && record.position > waits_from;
+
+        let cited = self.needed_and(is_wait);
+        let tokens: Vec<_> = cited.iter().flat_map(Piece::tokens).collect();
+        let is_about_them = |record: &Record| {
+            let piece = Piece::new(record, self.inventory);
+            cited.iter().any(|source| piece.takes_id_from(source)) || piece.tokens().iter().any(|token| tokens.contains(token))
+        };
+
+        let recent: Vec<_> = self.history.until(self.caught.position).filter(|record| writes(record)).map(|record| record.position).collect();
+        let since = |count: usize| recent.get(recent.len().saturating_sub(count)).copied().unwrap_or(0);
+        let mut candidates = vec![
+            cited.clone(),
+            self.needed_and(|record| is_wait(record) || writes(record) && is_about_them(record)),
+            self.needed_and(|record| is_wait(record) || writes(record) && record.position >= since(RECENT_STEPS)),
+            self.needed_and(|record| is_wait(record) || writes(record)),
+            self.whole_history(),
+        ];
+        candidates.dedup_by_key(|pieces| pieces.len());
+        candidates
+    }
+
+    /// The steps of the property as they were written, alone and then after the history.
+    fn around_property(&self) -> Vec<Vec<Piece>> {
+        let last = self.history.get(self.caught.position);
+        let is_own = |record: &Record| last.is_some_and(|last| last.scenario == record.scenario);
+        let is_earlier = |record: &Record| last.is_some_and(|last| last.process == record.process);
+
+        let mut candidates = vec![self.needed_and(is_own), self.needed_and(is_earlier)];
+        for piece in candidates.iter_mut().flatten() {
+            if let Some(record) = self.history.get(piece.position).filter(|record| is_own(record)) {
+                (piece.step, piece.is_fixed) = (record.step.clone(), true);
+            }
+        }
+        candidates
+    }
+
+    /// A crash may come a while after its cause: the latest few calls, and time for the server to die.
+    fn latest_calls(&self) -> Vec<Piece> {
+        let is_suspect = |record: &&Record| calls_a_tool(&record.step) && self.scene.may_have_influenced(record);
+        let calls: Vec<_> = self.history.until(self.caught.position).filter(is_suspect).map(|record| record.position).collect();
+
+        let mut pieces = self.needed_and(|record| calls[calls.len().saturating_sub(FEW_CALLS)..].contains(&record.position));
+        pieces.extend(pieces.last().map(|last| last.wait_after(LATE_CRASH)));
+        pieces
     }
 
     /// Whether the evidence is no more than one step's request and its response.
@@ -150,16 +229,39 @@ impl Cutter<'_> {
 
     /// The steps that every reproducer of the finding needs, and those that the filter adds.
     fn needed_and(&self, is_added: impl Fn(&Record) -> bool) -> Vec<Piece> {
-        let mut pieces = Vec::new();
-        for record in self.history.until(self.caught.position) {
-            if self.scene.needs(record) || is_added(record) {
-                pieces.push(Piece { is_cited: self.scene.cites(record), ..Piece::new(record, self.inventory) });
-            }
-        }
-
+        let mut pieces = self.closure(|record| self.scene.needs(record) || is_added(record));
         if self.is_late_notification {
             pause_after_unsubscribing(&mut pieces);
         }
+        pieces
+    }
+
+    /// The picked steps, and those that have given them their ids and their variables.
+    fn closure(&self, is_picked: impl Fn(&Record) -> bool) -> Vec<Piece> {
+        let records: Vec<_> = self.history.until(self.caught.position).collect();
+        let mut wanted = BTreeSet::new();
+        let mut pieces = Vec::new();
+
+        for (index, record) in records.iter().enumerate().rev() {
+            if !is_picked(record) && !wanted.contains(&record.position) {
+                continue;
+            }
+
+            let mut piece = Piece::new(record, self.inventory);
+            let saves = |earlier: &Record, name: &str| saved_by(&earlier.step).any(|(saved, _)| saved == name);
+            let own_scenario = records[..index].iter().rev().take_while(|earlier| earlier.scenario == record.scenario);
+            let savers = used_by(&record.step).into_iter().filter_map(|name| own_scenario.clone().find(|earlier| saves(earlier, &name)));
+
+            let makers = piece.handles.iter().filter(|handle| handle.is_id).filter_map(|handle| self.history.get(handle.source));
+            piece.needs = makers.chain(savers.copied()).map(|source| source.position).collect();
+            piece.is_cited = self.scene.cites(record);
+            piece.is_racing = piece.is_cited && record.group.is_some() && self.caught.finding.rule == &NO_LOST_WRITE;
+
+            wanted.extend(piece.needs.iter().copied());
+            pieces.push(piece);
+        }
+
+        pieces.reverse();
         pieces
     }
 }
@@ -173,7 +275,7 @@ fn wait_for_the_end(pieces: &mut Vec<Piece>, caught: &Caught) {
     if time >= SLOW_REQUEST
         && let Some(last) = pieces.last().cloned()
     {
-        pieces.push(Piece { step: Step::wait(time), group: None, handles: Vec::new(), ..last });
+        pieces.push(last.wait_after(time));
     }
 }
 

@@ -5,10 +5,11 @@
 
 mod assemble;
 mod candidates;
+mod handles;
 mod scene;
 mod suspicion;
 
-pub use assemble::assemble;
+pub use assemble::{assemble, without_orphans};
 pub use suspicion::{Suspicion, shows};
 
 use super::{
@@ -16,13 +17,20 @@ use super::{
     history::{History, Record},
 };
 use crate::client::Client;
-use mcproof_model::ABSENT;
-use mcproof_scenarios::{Step, variables};
+use handles::Handle;
+use mcproof_model::{
+    ABSENT,
+    things::marked::{self, Token},
+};
+use mcproof_scenarios::Step;
 use serde_json::Value;
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
+
+/// How long a server gets to die after a step that is suspected of crashing it.
+pub const LATE_CRASH: Duration = Duration::from_millis(150);
 
 /// The most unexplained changes that one run follows up.
-const MAX_SUSPICIONS: usize = 4;
+const MAX_SUSPICIONS: usize = 6;
 
 /// What has been cut out of the history so far.
 #[derive(Default)]
@@ -68,37 +76,52 @@ pub struct Piece {
     pub group: Option<u32>,
     /// The finding's evidence has a message of this step.
     pub is_cited: bool,
+    /// It is a step of a property that has failed, and is neither dropped nor changed.
+    pub is_fixed: bool,
+    /// It is cited, and was in flight together with others.
+    is_racing: bool,
     handles: Vec<Handle>,
-}
-
-/// An argument that the server made up, and gave in the result of an earlier step.
-#[derive(Clone, Debug)]
-struct Handle {
-    value: Value,
-    /// The position of that step, and where in its result the value was.
-    source: usize,
-    pointer: String,
+    /// The positions of the steps without which it is dropped.
+    needs: Vec<usize>,
 }
 
 impl Piece {
     fn new(record: &Record, inventory: &Inventory) -> Self {
-        let mut handles = Vec::new();
-        let mut arguments = record.step.operation.arguments().cloned().unwrap_or_default();
-        variables::each_text(&mut arguments, &mut |text| {
-            if let Some((source, pointer)) = inventory.pool.source(text)
-                && *source < record.position
-            {
-                handles.push(Handle { value: text.clone(), source: *source, pointer: pointer.clone() });
-            }
-        });
-
         // A reproducer only provokes. The model says whether the finding is there.
         let mut step = record.step.clone();
         step.options.expect = None;
         step.options.expect_error = None;
 
-        let Record { position, group, .. } = *record;
-        Self { step, position, connection: record.connection.clone(), group, is_cited: false, handles }
+        Self {
+            step,
+            position: record.position,
+            connection: record.connection.clone(),
+            group: record.group,
+            is_cited: false,
+            is_fixed: false,
+            is_racing: false,
+            handles: handles::handles_in(record, inventory),
+            needs: Vec::new(),
+        }
+    }
+
+    /// A wait that follows this piece.
+    pub fn wait_after(&self, time: Duration) -> Self {
+        let step = Step::wait(time);
+        Self { step, group: None, is_racing: false, handles: Vec::new(), needs: Vec::new(), ..self.clone() }
+    }
+
+    pub fn takes_id_from(&self, other: &Self) -> bool {
+        self.handles.iter().any(|handle| handle.is_id && handle.source == other.position)
+    }
+
+    fn tokens(&self) -> Vec<Token> {
+        let arguments = self.step.operation.arguments().map(Value::to_string).unwrap_or_default();
+        marked::tokens(&arguments).chain(marked::tokens(self.step.operation.subject())).collect()
+    }
+
+    fn names_a_thing(&self) -> bool {
+        self.handles.iter().any(|handle| handle.is_id) || !self.tokens().is_empty()
     }
 
     /// The same on the main connection, with nothing else in flight.

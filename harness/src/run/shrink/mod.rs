@@ -5,9 +5,11 @@ mod replayer;
 mod simpler;
 
 pub use replayer::{Budget, Replayer};
+pub use simpler::smaller_values;
 
-use super::reproduce::{Lead, Piece};
+use super::reproduce::{Lead, Piece, assemble};
 use crate::monitor::Caught;
+use mcproof_model::waits::CATCHING_UP;
 use mcproof_reports::Confirmation;
 use mcproof_scenarios::{Step, Verb};
 use reduce::reduce;
@@ -21,6 +23,9 @@ const TOO_LONG_TO_REPEAT: usize = 60;
 /// How often the reproducer of a race is tried in the end, to say how reliable it is.
 const RACE_TRIES: u32 = 3;
 
+/// A reproducer of so few steps is not worth more time.
+const SHORT_ENOUGH: usize = 4;
+
 const SHOWN_AT_ONCE: Confirmation = Confirmation { shown: 1, tries: 1 };
 
 pub struct Shrunk {
@@ -29,27 +34,41 @@ pub struct Shrunk {
     pub caught: Option<Caught>,
     /// How many tries showed it, if any was made.
     pub confirmed: Option<Confirmation>,
+    /// The budget ran out before the steps were as few as they could be.
+    pub is_unfinished: bool,
 }
 
 pub async fn shrink(replayer: &mut Replayer, lead: &Lead) -> Shrunk {
+    let shrunk = find_and_reduce(replayer, lead).await;
+    replayer.stop_running_server().await;
+    shrunk
+}
+
+async fn find_and_reduce(replayer: &mut Replayer, lead: &Lead) -> Shrunk {
     let mut pieces = match find_candidate(replayer, lead).await {
         Ok(pieces) => pieces,
         Err(FailedTries(tries)) => {
             // What no fresh server has shown is saved with all its history, which is likeliest to show it again.
             let unproven = if lead.is_uncertain { lead.candidates.len() - 1 } else { 0 };
             let confirmed = if tries > 0 { Some(Confirmation { shown: 0, tries }) } else { None };
-            return Shrunk { steps: replayer.steps(&lead.candidates[unproven]), caught: None, confirmed };
+            let steps = replayer.steps(&lead.candidates[unproven]);
+            return Shrunk { steps, caught: None, confirmed, is_unfinished: tries > 0 && replayer.is_spent() };
         }
     };
 
-    match reduce_without_waiting(replayer, &pieces).await {
-        Some(fewer) => pieces = fewer,
+    let is_finished = match reduce_cheaply(replayer, &pieces).await {
+        Some((fewer, is_finished)) => {
+            pieces = fewer;
+            is_finished
+        }
         None => reduce(replayer, &mut pieces).await,
-    }
+    };
 
     let is_race = replayer.repeats > 1 || has_repeat(&pieces);
     let confirmed = if is_race { measure_race(replayer, &pieces).await } else { SHOWN_AT_ONCE };
-    Shrunk { steps: replayer.steps(&pieces), caught: replayer.latest_sighting.take(), confirmed: Some(confirmed) }
+    let steps = replayer.steps(&pieces);
+    let is_unfinished = !is_finished && steps.len() > SHORT_ENOUGH;
+    Shrunk { steps, caught: replayer.latest_sighting.take(), confirmed: Some(confirmed), is_unfinished }
 }
 
 struct FailedTries(u32);
@@ -57,7 +76,7 @@ struct FailedTries(u32);
 /// The first candidate that shows the failure, if need be by being repeated.
 async fn find_candidate(replayer: &mut Replayer, lead: &Lead) -> Result<Vec<Piece>, FailedTries> {
     let once = lead.candidates.iter().map(|pieces| (pieces, 1));
-    let short = lead.candidates.iter().filter(|pieces| pieces.len() < TOO_LONG_TO_REPEAT);
+    let short = lead.candidates.iter().filter(|pieces| pieces.len() < TOO_LONG_TO_REPEAT && !has_long_wait(pieces));
     let repeated = short.take(MAX_REPEATED_CANDIDATES).map(|pieces| (pieces, RACE_REPEATS));
 
     let mut failed_tries = 0;
@@ -74,28 +93,34 @@ async fn find_candidate(replayer: &mut Replayer, lead: &Lead) -> Result<Vec<Piec
     Err(FailedTries(failed_tries))
 }
 
-/// Where it is the model that needs time to pass and not the server, tries need not wait. What they come to counts only
-/// if it shows the failure with its waits put back.
-async fn reduce_without_waiting(replayer: &mut Replayer, pieces: &[Piece]) -> Option<Vec<Piece>> {
-    let longest_wait = pieces.iter().filter_map(|piece| long_wait(&piece.step)).max()?;
-
-    // One try, and the time for it, is kept back for the check with real waits.
-    let Budget { tries, deadline } = replayer.budget;
-    replayer.budget = Budget { tries: tries.checked_sub(1)?, deadline: deadline.checked_sub(longest_wait * 2)? };
-    let real_sighting = replayer.latest_sighting.clone();
-    replayer.skips_waits = true;
-
-    let mut fewer = pieces.to_vec();
-    let shows_without_waiting = replayer.shows(pieces).await == Ok(true);
-    if shows_without_waiting {
-        reduce(replayer, &mut fewer).await;
+/// Tries are cheap if they need not wait, or need no fresh server. What they come to counts only if a fresh server shows
+/// the failure with the waits put back. Also says whether the reduction was finished.
+async fn reduce_cheaply(replayer: &mut Replayer, pieces: &[Piece]) -> Option<(Vec<Piece>, bool)> {
+    let longest_wait = pieces.iter().filter_map(|piece| long_wait(&piece.step)).max();
+    if longest_wait.is_none() && !replayer.has_running_server() || pieces.iter().all(|piece| piece.is_fixed) {
+        return None;
     }
 
-    replayer.skips_waits = false;
+    // One try, and the time for it, is kept back for the real check.
+    let Budget { tries, deadline } = replayer.budget;
+    replayer.budget = Budget { tries: tries.checked_sub(1)?, deadline: deadline.checked_sub(replayer.latest_try * 3 / 2)? };
+    let real_sighting = replayer.latest_sighting.clone();
+    replayer.is_cheap = true;
+
+    let mut fewer = pieces.to_vec();
+    let shows_cheaply = replayer.shows(pieces).await == Ok(true);
+    let is_finished = shows_cheaply && reduce(replayer, &mut fewer).await;
+
+    replayer.is_cheap = false;
     replayer.latest_sighting = real_sighting;
     replayer.budget = Budget { tries: replayer.budget.tries + 1, deadline };
 
-    if shows_without_waiting && replayer.shows(&fewer).await == Ok(true) { Some(fewer) } else { None }
+    let is_real = shows_cheaply && (assemble(&fewer) == assemble(pieces) || replayer.shows(&fewer).await == Ok(true));
+    is_real.then_some((fewer, is_finished))
+}
+
+fn has_long_wait(pieces: &[Piece]) -> bool {
+    pieces.iter().any(|piece| long_wait(&piece.step).is_some_and(|wait| wait >= CATCHING_UP / 2))
 }
 
 async fn measure_race(replayer: &mut Replayer, pieces: &[Piece]) -> Confirmation {

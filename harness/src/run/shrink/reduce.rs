@@ -6,7 +6,7 @@ use super::{
 };
 use crate::run::{
     history::is_opening,
-    reproduce::{Piece, assemble},
+    reproduce::{LATE_CRASH, Piece, assemble, without_orphans},
 };
 use mcproof_scenarios::Verb;
 use std::collections::BTreeSet;
@@ -14,16 +14,35 @@ use std::collections::BTreeSet;
 /// So few steps are dropped one by one as quickly as by kind.
 const FEW_STEPS: usize = 10;
 
-/// Reduces the pieces as far as the budget allows.
-pub async fn reduce(replayer: &mut Replayer, pieces: &mut Vec<Piece>) {
-    let (Ok(()) | Err(BudgetSpent)) = all_passes(replayer, pieces).await;
+/// Reduces the pieces as far as the budget allows, and says whether that was as far as they go.
+pub async fn reduce(replayer: &mut Replayer, pieces: &mut Vec<Piece>) -> bool {
+    all_passes(replayer, pieces).await.is_ok()
 }
 
 async fn all_passes(replayer: &mut Replayer, pieces: &mut Vec<Piece>) -> Result<(), BudgetSpent> {
+    drop_bystanders(replayer, pieces).await?;
     drop_capabilities(replayer, pieces).await?;
     drop_kinds(replayer, pieces).await?;
     drop_steps(replayer, pieces).await?;
+    *pieces = without_orphans(pieces);
     simplify_steps(replayer, pieces).await
+}
+
+/// A crash may come a while after its cause, and is then blamed on whatever came next. With a pause in the place of the
+/// last step, it is blamed on the one before.
+async fn drop_bystanders(replayer: &mut Replayer, pieces: &mut Vec<Piece>) -> Result<(), BudgetSpent> {
+    while replayer.seeks_stack()
+        && let Some(last) = pieces.iter().rposition(|piece| piece.step.verb() != Verb::Wait)
+        && pieces[..last].iter().any(|piece| !is_opening(&piece.step))
+    {
+        let mut fewer = pieces[..last].to_vec();
+        fewer.push(pieces[last].wait_after(LATE_CRASH));
+        if !replayer.shows(&fewer).await? {
+            break;
+        }
+        *pieces = fewer;
+    }
+    Ok(())
 }
 
 async fn drop_capabilities(replayer: &mut Replayer, pieces: &mut Vec<Piece>) -> Result<(), BudgetSpent> {
@@ -68,7 +87,7 @@ async fn drop_kinds(replayer: &mut Replayer, pieces: &mut Vec<Piece>) -> Result<
         && let Some(mut kinds) = stack.pop()
     {
         let mut fewer = pieces.clone();
-        fewer.retain(|piece| piece.is_cited || !kinds.contains(&Kind::of(piece)));
+        fewer.retain(|piece| piece.is_cited || piece.is_fixed || !kinds.contains(&Kind::of(piece)));
 
         // The cited steps alone are the first candidate, which has been tried.
         let has_uncited = fewer.iter().any(|piece| !piece.is_cited && piece.step.verb() != Verb::Connect);
@@ -88,8 +107,9 @@ async fn drop_steps(replayer: &mut Replayer, pieces: &mut Vec<Piece>) -> Result<
     while count_steps(pieces) > 1 {
         let mut start = 0;
         while start < pieces.len() {
-            let mut fewer = pieces.clone();
-            fewer.drain(start..pieces.len().min(start + run_length));
+            let is_kept = |(index, piece): &(usize, &Piece)| piece.is_fixed || !(start..start + run_length).contains(index);
+            let fewer: Vec<_> = pieces.iter().enumerate().filter(is_kept).map(|(_, piece)| piece.clone()).collect();
+            let fewer = without_orphans(&fewer);
 
             if !fewer.is_empty() && count_steps(&fewer) < count_steps(pieces) && replayer.shows(&fewer).await? {
                 *pieces = fewer;
@@ -114,7 +134,7 @@ fn count_steps(pieces: &[Piece]) -> usize {
 async fn simplify_steps(replayer: &mut Replayer, pieces: &mut Vec<Piece>) -> Result<(), BudgetSpent> {
     for index in 0..pieces.len() {
         let mut failed = 0;
-        while let Some(step) = simpler_steps(&pieces[index].step).into_iter().nth(failed) {
+        while !pieces[index].is_fixed && let Some(step) = simpler_steps(&pieces[index].step).into_iter().nth(failed) {
             let mut simpler = pieces.clone();
             simpler[index].step = step;
 

@@ -10,7 +10,7 @@ use crate::{
         run_experiments,
     },
 };
-use mcproof_model::{Finding, Level, waits::SLOW_REQUEST};
+use mcproof_model::{Finding, Level, rules::app, waits::SLOW_REQUEST};
 use mcproof_scenarios::{Operation, Scenario, Step, Time};
 use std::{rc::Rc, time::Duration};
 use tokio::time::{Instant, timeout_at};
@@ -34,13 +34,19 @@ pub struct Replayer {
     is_judged_at_close: bool,
     /// The failure has shown during the steps, so that a try need not wait for what the server may still owe.
     shows_during_steps: bool,
+    /// The stack of a crash, which tells its cause better than the message that came last.
+    stack: Option<String>,
+    /// The server of the latest try, kept for cheap tries.
+    running: Option<Interpreter>,
     requests: u64,
 
     pub(super) budget: Budget,
     /// How many times the steps are repeated in one try, for a race.
     pub(super) repeats: u64,
-    /// Long waits only move the model's clock.
-    pub(super) skips_waits: bool,
+    /// Long waits only move the model's clock, and a server that is still running is used again.
+    pub(super) is_cheap: bool,
+    /// How long the latest try took.
+    pub(super) latest_try: Duration,
     /// The finding, as the latest try that had it showed it.
     pub(super) latest_sighting: Option<Caught>,
 }
@@ -55,10 +61,13 @@ impl Replayer {
             finding: caught.finding.clone(),
             is_judged_at_close: caught.was_closing,
             shows_during_steps: false,
+            stack: caught.stack(),
+            running: None,
             requests: 0,
             budget,
             repeats: 1,
-            skips_waits: false,
+            is_cheap: false,
+            latest_try: Duration::ZERO,
             latest_sighting: None,
         }
     }
@@ -71,7 +80,7 @@ impl Replayer {
     /// The steps that a try of these pieces runs.
     pub(super) fn steps(&self, pieces: &[Piece]) -> Vec<Step> {
         let mut steps = assemble(pieces);
-        if self.skips_waits {
+        if self.is_cheap {
             steps.iter_mut().for_each(skip_long_waits);
         }
 
@@ -85,22 +94,66 @@ impl Replayer {
         steps
     }
 
-    /// Whether a fresh server shows the same failure.
+    /// Whether the failure is a crash that is known by its stack.
+    pub(super) fn seeks_stack(&self) -> bool {
+        self.stack.is_some()
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.budget.tries == 0 || Instant::now() >= self.budget.deadline
+    }
+
+    pub(super) fn has_running_server(&self) -> bool {
+        self.running.is_some()
+    }
+
+    pub(super) async fn stop_running_server(&mut self) {
+        if let Some(mut interpreter) = self.running.take() {
+            interpreter.client.shut_down().await;
+            self.requests += interpreter.client.monitor().requests();
+        }
+    }
+
+    /// Whether a server that has shown the failure can show it again. One that has crashed or jammed cannot.
+    fn can_reuse_server(&self) -> bool {
+        let rule = self.finding.rule;
+        app::RULES.contains(&rule) && rule != &app::keeps_working::KEEPS_WORKING && rule != &app::leaks::NO_LEAK
+    }
+
+    /// Whether the server shows the same failure. It is a fresh one, unless the try is cheap.
     pub(super) async fn shows(&mut self, pieces: &[Piece]) -> Result<bool, BudgetSpent> {
-        if self.budget.tries == 0 || Instant::now() >= self.budget.deadline {
+        let began = Instant::now();
+        let is_reused = self.is_cheap && self.running.as_mut().is_some_and(Interpreter::start_over);
+        if self.budget.tries == 0 && !is_reused || began >= self.budget.deadline {
             return Err(BudgetSpent);
         }
-        self.budget.tries -= 1;
 
-        let mut interpreter = Interpreter::new(self.config.clone(), self.dialect, self.author);
-        let scenario = Scenario { steps: self.steps(pieces), ..Scenario::default() };
+        if !is_reused {
+            self.budget.tries -= 1;
+            self.stop_running_server().await;
+        }
+        let mut interpreter = self.running.take().unwrap_or_else(|| Interpreter::new(self.config.clone(), self.dialect, self.author));
+
+        let mut scenario = Scenario { steps: self.steps(pieces), ..Scenario::default() };
+        if self.finding.rule == &app::property::PROPERTY {
+            (scenario.name, scenario.for_all) = (self.finding.facet.clone(), Some(Default::default()));
+        }
         let is_complete = timeout_at(self.budget.deadline, self.replay(&mut interpreter, &scenario)).await.is_ok();
-        interpreter.client.shut_down().await;
-        self.requests += interpreter.client.monitor().requests();
+        if !is_complete || !self.can_reuse_server() {
+            interpreter.client.shut_down().await;
+        }
 
-        match self.sighting(&interpreter) {
+        let sighting = self.sighting(&interpreter).cloned();
+        if is_complete && self.can_reuse_server() {
+            self.running = Some(interpreter);
+        } else {
+            self.requests += interpreter.client.monitor().requests();
+        }
+        self.latest_try = began.elapsed();
+
+        match sighting {
             Some(sighting) => {
-                self.latest_sighting = Some(sighting.clone());
+                self.latest_sighting = Some(sighting);
                 Ok(true)
             }
             None if is_complete => Ok(false),
@@ -111,7 +164,7 @@ impl Replayer {
     /// Goes on only for as long as the failure has not shown. How the steps end is of no interest: a crash may be the
     /// very failure that is sought.
     async fn replay(&mut self, interpreter: &mut Interpreter, scenario: &Scenario) {
-        let _ = interpreter.run_until(scenario, &|caught| caught.finding.has_same_cause(&self.finding)).await;
+        let _ = interpreter.run_until(scenario, &|caught| self.is_sought(caught)).await;
         self.shows_during_steps |= self.sighting(interpreter).is_some();
         if !self.shows_during_steps {
             interpreter.end_scenario().await;
@@ -126,7 +179,11 @@ impl Replayer {
     }
 
     fn sighting<'a>(&self, interpreter: &'a Interpreter) -> Option<&'a Caught> {
-        interpreter.caught().iter().find(|caught| caught.finding.has_same_cause(&self.finding))
+        interpreter.caught().iter().find(|caught| self.is_sought(caught))
+    }
+
+    fn is_sought(&self, caught: &Caught) -> bool {
+        caught.finding.has_same_cause(&self.finding) || self.stack.is_some() && caught.stack() == self.stack
     }
 }
 

@@ -1,6 +1,7 @@
 //! The simpler forms of a step. Each has only less of what was there, so that what was safe stays safe.
 
 use crate::values::safety::MARK;
+use mcproof_model::things::marked;
 use mcproof_scenarios::{Field, Operation, Step};
 use serde_json::Value;
 
@@ -45,7 +46,7 @@ pub fn remove_capabilities(step: &mut Step) {
     }
 }
 
-fn smaller_values(value: &Value) -> Vec<Value> {
+pub fn smaller_values(value: &Value) -> Vec<Value> {
     match value {
         Value::Object(members) => {
             let mut smaller = Vec::new();
@@ -67,6 +68,11 @@ fn smaller_values(value: &Value) -> Vec<Value> {
             vec![first_half.into(), second_half.into()]
         }
         Value::Array(items) => items.iter().flat_map(smaller_values).map(|item| vec![item].into()).collect(),
+        // Rules know a thing by its token, so that stays.
+        Value::String(text) if let Some(token) = marked::tokens(text).next() => {
+            let is_enclosing = text.starts_with(&format!("{token} "));
+            if is_enclosing { vec![token.to_string().into()] } else { Vec::new() }
+        }
         Value::String(text) if text.len() > LONGEST_PLAIN_WORD && text.chars().all(char::is_alphanumeric) => {
             vec![MARK.into()]
         }

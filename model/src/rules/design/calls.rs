@@ -1,13 +1,13 @@
 //! What all the valid calls of a tool have in common. Any later call may refute it, so it is judged at the end.
 
 use super::{Origin, Profile};
-use crate::{
+use crate::{complaints::{mentions, says_absent, without_name},
     Digest, Ledger, ListKind, Method, Verdict, naming,
     protocol::Response,
     rule::prelude::*,
     rules::{
         Judge,
-        complaints::{mentions, says_absent, without_name},
+        
     },
     tokens,
     wire::{self, text},

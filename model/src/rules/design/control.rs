@@ -1,10 +1,10 @@
 //! Who controls what. Resources belong to the application and prompts to the user, so the model acts by neither.
 
 use super::Listed;
-use crate::{
+use crate::{complaints::mentions,
     ListKind, naming,
     rule::prelude::*,
-    rules::{Judge, complaints::mentions},
+    rules::{Judge, },
     wire::text,
 };
 use serde_json::Value;

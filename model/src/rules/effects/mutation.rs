@@ -14,13 +14,13 @@ use super::{
     inquiry::{Inquiry, Standing},
     sightings::{Interval, Sighting},
 };
-use crate::{
+use crate::{complaints::without_name,
     Ledger, ListKind, Mark, Method,
     finding::breach,
     naming,
     protocol::{Cause, Effect, Subject},
     rule::prelude::*,
-    rules::{Judge, complaints::without_name},
+    rules::{Judge, },
 };
 use std::{collections::BTreeMap, time::Duration};
 
@@ -132,7 +132,8 @@ pub(super) fn on_first_sighting(judge: &mut Judge, subject: &Subject, sighting: 
 /// `text` is that of the second look.
 pub(super) fn on_interval(judge: &mut Judge, interval: &Interval, text: &str) {
     let Interval { subject, before, after, .. } = *interval;
-    if interval.is_written {
+    // A repeated write may note that it was the latest.
+    if interval.is_written || interval.has_changed && interval.count(Effect::RepeatedCall) > 0 && interval.has_only_aged() {
         return;
     }
 
@@ -174,7 +175,12 @@ fn on_unchanged(judge: &mut Judge, interval: &Interval, is_quiet: bool) {
     // That a call leaves the list of tools alone says nothing of what it does to the server's data.
     let shows_data = *interval.subject != Subject::List(ListKind::Tools);
     for (effect, rule) in promises_tested(interval) {
-        if shows_data || effect == Effect::Look {
+        let could_have_shown = match effect {
+            Effect::Look => true,
+            Effect::RepeatedCall => interval.shows_latest_write,
+            _ => shows_data,
+        };
+        if could_have_shown {
             judge.pass(rule);
         }
     }

@@ -7,6 +7,7 @@ use crate::{
     Digest, Mark,
     protocol::{self, Effect, Page, PendingRequest, Response, Stamp, Subject},
     rules::{Judge, server::caching},
+    timeless::without_times,
     wire,
 };
 use serde_json::Value;
@@ -27,6 +28,8 @@ struct View {
     last: Sighting,
     pristine: Option<Digest>,
     is_volatile: bool,
+    /// The count of writes when it was last seen to have changed with one.
+    written_at: Option<u32>,
 }
 
 impl Memory {
@@ -67,6 +70,8 @@ pub(crate) struct Sighting {
     /// Whether it stayed the only request in flight until it was answered.
     pub is_isolated: bool,
     pub ttl: Duration,
+    /// The digest of its text without times, if it has text and was asked for alone.
+    timeless: Option<Digest>,
 }
 
 /// Two sightings of one subject, the second asked for after the first was answered.
@@ -79,6 +84,8 @@ pub(crate) struct Interval<'a> {
     pub is_written: bool,
     /// The subject has changed with no write to explain it, in this interval or an earlier one.
     pub is_volatile: bool,
+    /// The latest write has changed the subject, so that it would show the effect of a repeat too.
+    pub shows_latest_write: bool,
     /// The subject's first value, if no tool call came before it.
     pub pristine: Option<Digest>,
 }
@@ -91,6 +98,11 @@ impl Interval<'_> {
     /// How many requests with this effect began during it, the second look included.
     pub fn count(&self, effect: Effect) -> u32 {
         self.after.stamp.counts.of(effect) - self.before.stamp.counts.of(effect)
+    }
+
+    /// Whether only times have changed, such as that of the latest update.
+    pub fn has_only_aged(&self) -> bool {
+        self.after.timeless.is_some() && self.before.timeless == self.after.timeless
     }
 
     /// The time from the first response to the second request.
@@ -166,13 +178,14 @@ fn observe(judge: &mut Judge, look: Look, digest: Digest, text: &str) {
         stamp: look.stamp.clone(),
         is_isolated: look.stamp.is_alone && look.stamp.counts == judge.process.activity.counts,
         ttl: look.result.map(protocol::ttl).unwrap_or_default(),
+        timeless: (look.stamp.is_alone && !text.is_empty()).then(|| Digest::of(without_times(text))),
     };
 
     let view = match judge.memory.connection.sightings.views.remove(&look.subject) {
         None => {
             mutation::on_first_sighting(judge, &look.subject, &sighting);
             let pristine = if judge.server.is_touched { None } else { Some(digest) };
-            View { last: sighting, pristine, is_volatile: false }
+            View { last: sighting, pristine, is_volatile: false, written_at: None }
         }
         // Requests in flight together have no order, so neither is the later sighting.
         Some(view) if sighting.stamp.order <= view.last.sent_by_then => view,
@@ -189,6 +202,7 @@ fn on_later_sighting(judge: &mut Judge, subject: &Subject, view: View, sighting:
         has_changed: view.last.digest != sighting.digest,
         is_written: judge.process.activity.is_written_since(&view.last.stamp),
         is_volatile: view.is_volatile,
+        shows_latest_write: view.written_at == Some(sighting.stamp.writes()),
         pristine: view.pristine,
     };
     interval.is_volatile |= interval.has_changed && !interval.is_written && interval.count(Effect::RepeatedCall) == 0;
@@ -198,5 +212,6 @@ fn on_later_sighting(judge: &mut Judge, subject: &Subject, view: View, sighting:
     caching::on_interval(judge, &interval);
     connections::on_interval(judge, &interval);
 
-    View { is_volatile: interval.is_volatile, pristine: view.pristine, last: sighting }
+    let written_at = if interval.has_changed && interval.is_written { Some(sighting.stamp.writes()) } else { view.written_at };
+    View { is_volatile: interval.is_volatile, written_at, pristine: view.pristine, last: sighting }
 }

@@ -2,13 +2,13 @@
 //! the answer. In a session the question is a request. On a stateless connection it is part of a result.
 
 use super::{elicitation, fixtures, roots, sampling, tasks};
-use crate::{
+use crate::{complaints::{sounds_like_failure, sounds_unhandled},
     ABSENT, Capabilities, Digest, Mark, Method,
     finding::breach,
     protocol::{Given, PendingRequest, Response, ServerRequest},
     rules::{
         Judge,
-        complaints::{sounds_like_failure, sounds_unhandled},
+        
     },
     wire,
 };

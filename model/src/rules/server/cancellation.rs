@@ -3,14 +3,14 @@
 //! The proof is a *twin*: an identical request that is sent later and not cancelled. Once the twin has taken its time
 //! and been answered, the cancelled request would have been answered too.
 
-use crate::{
+use crate::{complaints::{mentions, without_name},
     Mark, Method, Oddity,
     finding::breach,
     protocol::{Moment, NearMiss, Notification, PendingRequest, ProgressMatch, Response},
     rule::prelude::*,
     rules::{
         Judge,
-        complaints::{mentions, without_name},
+        
     },
     waits::SLOW_REQUEST,
     wire::{self, RequestId},

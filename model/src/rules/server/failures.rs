@@ -1,11 +1,11 @@
 //! How a server reports a failure of its own.
 
-use crate::{
+use crate::{complaints::admits_failure,
     Method,
     finding::breach,
     protocol::Response,
     rule::prelude::*,
-    rules::{Judge, complaints::admits_failure},
+    rules::{Judge, },
     wire,
 };
 

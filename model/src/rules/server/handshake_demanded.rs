@@ -1,13 +1,13 @@
 //! A stateless request needs no `initialize` before it. Only the words of a refusal show that a server wants one.
 
-use crate::{
+use crate::{complaints::{mentions, without_name},
     ListKind, Oddity,
     finding::breach,
     naming,
     protocol::Response,
     rules::{
         Judge,
-        complaints::{mentions, without_name},
+        
         effects::connections::NO_CONTEXT,
     },
     wire,

@@ -4,12 +4,12 @@ use super::{
     fields,
     listing::{self, Contradiction},
 };
-use crate::{
+use crate::{complaints::says_absent,
     ABSENT, ListKind, Method, Oddity,
     finding::breach,
     protocol::{Response, Subject},
     rule::prelude::*,
-    rules::{Judge, complaints::says_absent},
+    rules::{Judge, },
     shapes::Path,
     template, wire,
 };

@@ -1,13 +1,13 @@
 //! What a stateless server makes of a retry after `input_required`. [`super::round_trips::RULES`] lists these rules.
 
 use super::{asking, fixtures, tasks};
-use crate::{
+use crate::{complaints::mentions,
     ABSENT, Mark, Method, Oddity, ProcessId,
     finding::breach,
     fixture::Promise,
     protocol::{Given, PendingRequest, Response},
     rule::prelude::*,
-    rules::{Judge, complaints::mentions},
+    rules::{Judge, },
     wire,
 };
 use compact_str::CompactString;

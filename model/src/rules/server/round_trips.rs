@@ -6,7 +6,7 @@ use super::{
     asking::{self, Question},
     fields, fixtures, retries,
 };
-use crate::{
+use crate::{complaints::{mentions, sounds_unhandled, without_name},
     Frame, Method, Oddity,
     finding::breach,
     fixture::Promise,
@@ -15,7 +15,7 @@ use crate::{
     rule::prelude::*,
     rules::{
         Judge,
-        complaints::{mentions, sounds_unhandled, without_name},
+        
     },
     shapes,
     wire::{self, brief},

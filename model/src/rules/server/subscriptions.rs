@@ -3,7 +3,7 @@
 //! The rules about what it delivers are in [`super::deliveries`].
 
 use super::deliveries;
-use crate::{
+use crate::{complaints::says_absent,
     Method,
     finding::breach,
     protocol::{
@@ -11,7 +11,7 @@ use crate::{
         are_related,
     },
     rule::prelude::*,
-    rules::{Judge, complaints::says_absent},
+    rules::{Judge, },
     wire::{self, RequestId},
 };
 use serde_json::Value;

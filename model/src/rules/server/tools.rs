@@ -7,14 +7,14 @@ use super::{
     listing::{self, Contradiction},
     tool_definitions,
 };
-use crate::{
+use crate::{complaints::{opening_of, says_absent, sounds_like_failure, without_name},
     Digest, ListKind, Method, Oddity,
     finding::breach,
     protocol::{PendingRequest, Response},
     rule::prelude::*,
     rules::{
         Judge,
-        complaints::{opening_of, says_absent, sounds_like_failure, without_name},
+        
     },
     schema::{Fit, Schema},
     wire,
@@ -141,6 +141,8 @@ pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
         && judge.revision() >= V2025_06_18
     {
         on_output(judge, call, result, "/result");
+    } else if let Some(result) = response.complete() {
+        on_error_result(judge, call, result);
     }
 }
 
@@ -353,6 +355,21 @@ pub static MATCHES_OUTPUT_SCHEMA: Rule = Rule {
               the call into an error.",
     fix: "Validate the output as it will be serialized, and return `isError` when it cannot be represented.",
 };
+
+/// A failure needs no structured content. But clients validate any that it has, and then lose its text.
+fn on_error_result(judge: &mut Judge, call: &PendingRequest, result: &Value) {
+    let Some(structured) = result.get("structuredContent").filter(|structured| !structured.is_null()) else { return };
+    let Some(Err(mismatch)) = output_schema(judge, call).and_then(|schema| schema.check(structured)) else { return };
+
+    let name = &call.name;
+    let found = breach(format!(
+        "An error result of {name:?} has `structuredContent` that breaks its outputSchema: {}. A result with `isError` \
+         can leave it out.",
+        mismatch.message
+    ));
+    let place = format!("/result/structuredContent{}", mismatch.pointer);
+    judge.fail(&MATCHES_OUTPUT_SCHEMA, found.at(place).facet(format!("{name} on failure")));
+}
 
 fn check_output(judge: &mut Judge, name: &str, schema: &Schema, structured: Option<&Value>, place: &str) {
     let Some(structured) = structured else {

@@ -1,14 +1,14 @@
 //! Finding a task by its id, and not at all if it is another caller's.
 
 use super::{Notes, creation, input, listing, outcome, with_task};
-use crate::{
+use crate::{complaints::{mentions, says_absent},
     Method, Oddity,
     finding::breach,
     protocol::{PendingRequest, Response, Stream, Task},
     rule::prelude::*,
     rules::{
         Judge,
-        complaints::{mentions, says_absent},
+        
     },
     waits::IN_FLIGHT,
     wire,

@@ -1,14 +1,14 @@
 //! Who may ask for a task, and how one begins.
 
 use super::{Notes, announced, ids, is_offered, status};
-use crate::{
+use crate::{complaints::{mentions, without_name},
     Capabilities, ListKind, Method, Oddity, TaskStatus,
     finding::breach,
     protocol::{Notification, PendingRequest, Response, Task},
     rule::prelude::*,
     rules::{
         Judge,
-        complaints::{mentions, without_name},
+        
         server::fields,
     },
     schema::Fit,

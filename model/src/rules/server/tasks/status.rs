@@ -1,12 +1,12 @@
 //! The life of a task as polls and notifications show it, and its cancellation.
 
 use super::{Notes, access, creation, input, outcome, progress, with_task};
-use crate::{
+use crate::{complaints::mentions,
     TaskStatus,
     finding::breach,
     protocol::{PendingRequest, Response, Task},
     rule::prelude::*,
-    rules::{Judge, complaints::mentions, server::fields},
+    rules::{Judge,  server::fields},
     task,
     waits::IN_FLIGHT,
     wire::{self, brief},

@@ -1,0 +1,72 @@
+//! The `exercise` step, which puts the server's own code to the test.
+//!
+//! Its calls depend on the answers to earlier ones, so they cannot be written down beforehand. They are recorded as
+//! plain steps, and as ever it is the model that judges them.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `texts`, `references`, `remedies` | What to put into a call: marked text, a thing's id, what a refusal asks for |
+//! | `bench` | Makes calls and things, and looks at them |
+//! | `life`, `pages`, `variations`, `leaks` | The sequences of calls |
+
+pub(super) mod texts;
+
+mod bench;
+mod leaks;
+mod life;
+mod pages;
+mod references;
+mod remedies;
+mod variations;
+
+use super::{Halt, Interpreter};
+use crate::values::Filling;
+use bench::{Bench, Stop};
+use mcproof_model::{ConnectionId, ListKind};
+use mcproof_scenarios::{Exercise, Field};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// What has been found out about each tool, by its name.
+pub type Lessons = BTreeMap<String, Lesson>;
+
+#[derive(Default)]
+pub struct Lesson {
+    /// What its refusals have asked for.
+    filling: Filling,
+    /// Remedies for its refusals have been tried, or it has needed none.
+    is_settled: bool,
+    /// The kind of thing whose id it has given out.
+    kind: Vec<String>,
+    /// The latest arguments that it has accepted, and the latest that it has refused.
+    accepted: Option<Value>,
+    refused: Option<Value>,
+}
+
+pub async fn perform(
+    interpreter: &mut Interpreter,
+    what: &Field<Exercise>,
+    seed: &Field<u64>,
+    limit: &Field<u64>,
+    id: ConnectionId,
+) -> Result<(), Halt> {
+    let Some(what) = what.known() else { return Ok(()) };
+    if what.needs_launched_server() && !interpreter.client.config().is_launched() {
+        return Ok(());
+    }
+    interpreter.ensure_listed(id, ListKind::Tools).await;
+    interpreter.ensure_listed(id, ListKind::Templates).await;
+
+    let mut bench = Bench::new(interpreter, seed.known().copied(), limit.known().copied());
+    let outcome = match what {
+        Exercise::Things => life::run(&mut bench).await,
+        Exercise::Arguments => variations::run(&mut bench).await,
+        Exercise::Leaks => leaks::by_calls(&mut bench).await,
+        Exercise::Sessions => leaks::by_sessions(&mut bench).await,
+    };
+
+    match outcome {
+        Ok(()) | Err(Stop::Enough) => Ok(()),
+        Err(Stop::Halted(halt)) => Err(halt),
+    }
+}

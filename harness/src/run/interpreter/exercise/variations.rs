@@ -1,0 +1,152 @@
+//! Calls each tool about things that exist, with the arguments that handlers forget about.
+
+use super::{
+    bench::{Bench, Stop},
+    life::Life,
+    texts,
+};
+use crate::{
+    run::Offer,
+    values::{Filling, Role, Slot, safety::NO_SUCH_NUMBER},
+};
+use mcproof_model::things::{Purpose, is_id_name};
+use serde_json::{Value, json};
+use std::rc::Rc;
+
+/// The most calls of one tool, and of one in an exercise with a seed.
+const MAX_VARIATIONS: usize = 120;
+const MAX_RANDOM_VARIATIONS: usize = 24;
+/// How many values of one enum are paired, and how many of its own values an open slot gets.
+const MAX_PAIRED: usize = 6;
+const MAX_OWN_VALUES: usize = 4;
+
+pub async fn run(bench: &mut Bench<'_>) -> Result<(), Stop> {
+    let mut tools = bench.tools.clone();
+    if bench.random.is_some() && !tools.is_empty() {
+        tools = vec![tools.swap_remove(bench.choose(tools.len()))];
+    }
+
+    // Every tool gets its plain call before any gets the rest, since the time may run out.
+    for offer in &tools {
+        try_each(bench, offer, vec![Filling::new()]).await?;
+    }
+    for offer in &tools {
+        let mut variations = variations(bench, offer);
+        if let Some(random) = &mut bench.random {
+            random.shuffle(&mut variations);
+            variations.truncate(MAX_RANDOM_VARIATIONS);
+        }
+        variations.truncate(MAX_VARIATIONS);
+        try_each(bench, offer, variations).await?;
+    }
+    Ok(())
+}
+
+async fn try_each(bench: &mut Bench<'_>, offer: &Rc<Offer>, variations: Vec<Filling>) -> Result<(), Stop> {
+    let is_maker = offer.tool.purpose == Purpose::Creates || offer.tool.stores();
+    let needed = offer.slots().iter().find_map(|slot| bench.shelf().maker_for(offer, slot).filter(|_| slot.is_needed));
+    let maker = needed.map(|(maker, _)| maker).filter(|_| !is_maker).unwrap_or(offer).clone();
+    let mut life = Life::new(bench, maker.clone());
+
+    // A list or a search needs something to find.
+    let mut others = Vec::new();
+    if offer.tool.reads() && maker.name == offer.name {
+        let is_kin = |maker: &&Rc<Offer>| maker.tool.nouns.iter().any(|noun| offer.tool.nouns.contains(noun));
+        others.extend(life.bench.shelf().makers().find(is_kin).cloned());
+    }
+    for other in &others {
+        life.bench.make(other, &Filling::new()).await?;
+    }
+
+    let mut subject = None;
+    for variation in variations {
+        if life.bench.interpreter.inventory.is_surely_slow(&offer.name) {
+            break;
+        }
+
+        if is_maker {
+            match life.make(&variation).await? {
+                Some(thing) => life.look_at(&thing).await?,
+                None => life.look_at_lists().await?,
+            }
+        } else {
+            if subject.is_none() && maker.name != offer.name {
+                subject = life.make(&Filling::new()).await?;
+            }
+            if let Some((call, answer)) = life.bench.call(offer, subject.as_ref(), &variation).await? {
+                life.bench.thing_of(call, &answer);
+            }
+        }
+
+        if !offer.tool.reads() {
+            if let Some(thing) = subject.take() {
+                life.look_at(&thing).await?;
+            }
+            life.bench.look_again().await?;
+            life.tidy().await?;
+        }
+    }
+    life.tidy().await
+}
+
+/// The likeliest to go wrong come first.
+fn variations(bench: &mut Bench, offer: &Offer) -> Vec<Filling> {
+    let slots = offer.slots();
+    let one = |slot: &Slot, value: Value| Filling::from([(slot.pointer.clone(), value)]);
+    let closed: Vec<_> = slots.iter().filter(|slot| slot.is_closed && slot.values.len() > 1).collect();
+    let open: Vec<_> = slots.iter().filter(|slot| !slot.is_closed && !offer.tool.paging.has(slot.name())).collect();
+
+    let mut variations = super::life::choices(offer);
+    variations.extend(sparse(slots));
+
+    for slot in &open {
+        if is_id_name(slot.name()) && !slot.roles.has(Role::Target) {
+            variations.push(one(slot, if slot.is_text { texts::TOKEN.into() } else { NO_SUCH_NUMBER.into() }));
+        } else if slot.takes_any_word() && (slot.roles.is_plain() || offer.tool.reads() && slot.name() == "query") {
+            variations.extend([texts::with_signs(bench.choose(usize::MAX)), " ".into(), "".into()].map(|text| one(slot, text)));
+        }
+    }
+
+    for (index, first) in closed.iter().enumerate() {
+        for second in &closed[index + 1..] {
+            for value in first.values.iter().take(MAX_PAIRED) {
+                let pairs = second.values.iter().take(MAX_PAIRED).map(|other| [(first, value), (second, other)]);
+                variations.extend(pairs.map(|pair| pair.map(|(slot, value)| (slot.pointer.clone(), value.clone())).into()));
+            }
+        }
+    }
+
+    for slot in open.iter().filter(|slot| !is_id_name(slot.name()) && !slot.takes_any_word()) {
+        variations.extend(slot.values.iter().take(MAX_OWN_VALUES).map(|value| one(slot, value.clone())));
+    }
+
+    // Each choice once more, with every optional slot given.
+    let optional = open.iter().filter(|slot| !slot.is_needed && !is_id_name(slot.name()));
+    let full: Filling = optional.filter_map(|slot| Some((slot.pointer.clone(), slot.values.first()?.clone()))).collect();
+    if !full.is_empty() {
+        let choices = std::iter::once(Filling::new()).chain(super::life::choices(offer));
+        variations.extend(choices.map(|choice| full.clone().into_iter().chain(choice).collect()));
+    }
+    variations
+}
+
+/// Objects with one optional member or none, empty lists, and nulls. The validator drops those that the schema forbids.
+fn sparse(slots: &[Slot]) -> Vec<Filling> {
+    let mut fillings = Vec::new();
+
+    for slot in slots {
+        let containers = slot.pointer.match_indices('/').skip(1).map(|(end, _)| &slot.pointer[..end]);
+        let mut places: Vec<_> = containers.flat_map(|at| [(at, json!({})), (at, json!([])), (at, Value::Null)]).collect();
+        places.push((&slot.pointer, Value::Null));
+        if !slot.is_needed && !slot.is_closed {
+            places.extend(slot.values.first().map(|value| (slot.pointer.as_str(), value.clone())));
+        }
+
+        for filling in places.into_iter().map(|(at, value)| Filling::from([(at.to_owned(), value)])) {
+            if !fillings.contains(&filling) {
+                fillings.push(filling);
+            }
+        }
+    }
+    fillings
+}

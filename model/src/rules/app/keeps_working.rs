@@ -1,0 +1,137 @@
+//! A request that has worked does not come to fail for good.
+
+use super::patience;
+use crate::{
+    Digest, Mark, Method,
+    complaints::{mentions, says_absent},
+    finding::breach,
+    protocol::Response,
+    rule::prelude::*,
+    rules::Judge,
+    things::{Exchange, Standing},
+    waits::CATCHING_UP,
+    wire,
+};
+use std::{collections::BTreeMap, time::Duration};
+
+const MAX_REQUESTS: usize = 256;
+/// It has to fail this often in a row.
+const FAILURES: u32 = 3;
+
+/// Words for a limit that the server means to have, or for a cause outside it.
+const EXCUSES: [&str; 24] = [
+    "quota", "rate", "limit", "too many requests", "try again", "retry", "at most", "maximum", "full", "credit",
+    "budget", "already", "first", "log in", "logged", "sign in", "session", "expired", "not connected", "unavailable",
+    "upstream", "network", "empty", "permission",
+];
+/// Words for a resource that was taken and never given back. With these, a write counts too.
+const JAMS: [&str; 9] = [
+    "locked", "deadlock", "pool", "too many open files", "closed database", "transaction", "corrupt", "malformed",
+    "in progress",
+];
+
+pub static KEEPS_WORKING: Rule = Rule {
+    id: "app/keeps-working",
+    side: Side::Server,
+    levels: &[(Level::App, Span::ALL)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/tools#error-handling"),
+    need: Need::Tool("reads, and one that writes"),
+    summary: "A request that has worked does not come to fail for good because of other requests. Only a restart \
+              would help, and a store that is corrupt outlives that too.",
+    fix: "Find what the earlier steps of the reproducer leave behind: a half-written file, a lock that is held, or a \
+          value that cannot be read back.",
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ProcessMemory {
+    /// The requests that have worked, by what they ask.
+    requests: BTreeMap<Digest, Record>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Record {
+    success: [Mark; 2],
+    /// How many writes there had been by then.
+    writes: u32,
+    /// The failures since then, and the time of the first.
+    failures: Vec<Mark>,
+    failing_since: Duration,
+}
+
+pub(super) fn on_response(judge: &mut Judge, response: &Response) {
+    let request = response.request;
+    let exchange = judge.story().and_then(|story| story.ended_by(request, judge.mark));
+    let Some(exchange) = exchange.filter(|_| response.answers(Method::CallTool)) else { return };
+
+    // A request about a thing may rightly fail once that thing has changed.
+    let has_values = wire::members(&exchange.arguments).any(|(name, _)| !exchange.tool.paging.has(name));
+    let asks_for_everything = exchange.tool.reads() && !has_values;
+    if !asks_for_everything && (exchange.given.is_empty() || !exchange.about.is_empty()) {
+        return;
+    }
+
+    if exchange.answer.is_served() {
+        on_success(judge, exchange);
+    } else if is_unexcused(exchange, asks_for_everything) {
+        on_failure(judge, exchange);
+    }
+}
+
+fn on_success(judge: &mut Judge, exchange: &Exchange) {
+    let writes = judge.process.activity.writes();
+    let requests = &mut judge.memory.process.keeps_working.requests;
+    if requests.len() >= MAX_REQUESTS && !requests.contains_key(&exchange.shape) {
+        return;
+    }
+
+    let record = Record { success: exchange.marks(), writes, failures: Vec::new(), failing_since: Duration::ZERO };
+    if requests.insert(exchange.shape, record).is_some_and(|earlier| earlier.writes < writes) {
+        judge.pass(&KEEPS_WORKING);
+    }
+}
+
+fn is_unexcused(exchange: &Exchange, asks_for_everything: bool) -> bool {
+    let answer = &exchange.answer;
+    let text = answer.text.replace(&exchange.tool.name, "");
+    if !answer.is_error {
+        return false;
+    }
+
+    let is_plain_failure = answer.standing == Standing::Refused && !mentions(&text, EXCUSES) && !says_absent(&text);
+    mentions(&text, JAMS) || asks_for_everything && is_plain_failure
+}
+
+fn on_failure(judge: &mut Judge, exchange: &Exchange) {
+    let (now, writes) = (judge.now, judge.process.activity.writes());
+    let Some(record) = judge.memory.process.keeps_working.requests.get_mut(&exchange.shape) else { return };
+    if record.failures.is_empty() {
+        record.failing_since = now;
+    }
+    if record.failures.len() < 2 * (FAILURES as usize - 1) {
+        record.failures.extend(exchange.marks());
+        let decisive_at = record.failing_since + CATCHING_UP;
+        if !judge.has_failed(&KEEPS_WORKING) {
+            patience::ask_again(judge, exchange, decisive_at);
+        }
+        return;
+    }
+
+    let Record { success, failures, failing_since, writes: writes_before } = record.clone();
+    if exchange.sent.at < failing_since + CATCHING_UP {
+        if !judge.has_failed(&KEEPS_WORKING) {
+            patience::ask_again(judge, exchange, failing_since + CATCHING_UP);
+        }
+        return;
+    }
+
+    let cause = if writes > writes_before { "other requests" } else { "it had been called" };
+    let message = format!(
+        "{:?} worked at first. After {cause} it failed {FAILURES} times running, over {} s: {}",
+        exchange.tool.name,
+        CATCHING_UP.as_secs(),
+        wire::clip(&exchange.answer.text, 200)
+    );
+    let ceiling = if judge.connection.link.is_observed() { Level::Advice } else { Level::App };
+    judge.fail(&KEEPS_WORKING, breach(message).citing(success).citing(failures).at_most(ceiling).at("/result"));
+}

@@ -1,0 +1,4 @@
+name: Tools take each pair of their choices, sparse objects and awkward text
+requires: [calls]
+steps:
+  - exercise: arguments

@@ -1,0 +1,4 @@
+name: Finished calls leave nothing behind
+requires: [launched, calls]
+steps:
+  - exercise: leaks

@@ -1,0 +1,4 @@
+name: What the tools create can be read, changed and deleted
+requires: [calls]
+steps:
+  - exercise: things
