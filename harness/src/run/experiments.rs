@@ -30,23 +30,9 @@ const MARGIN_OVER_TRIAL: u32 = 3;
 
 /// Runs an experiment for each suspicion, on fresh processes where the server is ours to start.
 pub async fn run_experiments(interpreter: &mut Interpreter) -> Result<(), Halt> {
-    run_experiments_in_place(interpreter).await?;
-
     for suspicion in interpreter.leads.suspicions.clone() {
         let linked = suspicion.linked();
         Experiment { interpreter, suspicion: &linked, original: &suspicion, control_time: CONTROL }.run().await?;
-    }
-    Ok(())
-}
-
-/// Follows up each new suspicion about a thing on the running server, since a fresh one does not have that thing.
-pub async fn run_experiments_in_place(interpreter: &mut Interpreter) -> Result<(), Halt> {
-    for index in 0..interpreter.leads.suspicions.len() {
-        let process = std::mem::take(&mut interpreter.leads.suspicions[index].things_in);
-        if process.is_some() && process == interpreter.running_process() {
-            let suspicion = interpreter.leads.suspicions[index].clone();
-            Experiment { interpreter, suspicion: &suspicion, original: &suspicion, control_time: CONTROL }.in_place().await?;
-        }
     }
     Ok(())
 }
@@ -90,19 +76,6 @@ impl<'a> Experiment<'a> {
                 break;
             }
         }
-        Ok(())
-    }
-
-    async fn in_place(&mut self) -> Result<(), Halt> {
-        if self.inquiry().is_none() {
-            return Ok(());
-        }
-        let findings_before = self.interpreter.leads.findings.len();
-
-        self.interpreter.client.set_relisting(false);
-        let outcome = self.find_cause(0).await;
-        self.interpreter.client.set_relisting(true);
-        self.replace_leads(findings_before, outcome?);
         Ok(())
     }
 

@@ -37,6 +37,7 @@ pub async fn serve(
     server.open(CLIENT, Caller::First);
 
     let mut batch = Vec::new();
+    let mut leaked = Vec::new();
     loop {
         if server.health() == Health::Crashed {
             return Ok(Exit::Crashed);
@@ -51,6 +52,7 @@ pub async fn serve(
             }
             () = clock.wait_for(server.next_deadline()) => server.tick(clock.now()),
         };
+        leaked.resize_with(server.leaked_files(), || std::env::current_exe().and_then(std::fs::File::open));
         write(&as_lines(&outputs)).await?;
     }
 

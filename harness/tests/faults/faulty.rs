@@ -3,15 +3,19 @@
 use crate::subject::{Mode, Subject, expect_none, is_design_advice};
 use libtest_mimic::{Failed, Trial};
 use mcproof_model::{
-    Level, Rule, Side,
+    Level, Need, Rule, Side,
     reference::{Fault, faults},
     rules,
 };
 use mcproof_reports::{Finding, Report};
 
+/// Only a real process can be measured.
+const NEEDS_PROCESS: &str = "app/no-leak";
+
 /// The faults that are also tried with real processes.
 const PROCESS_SAMPLE: &[&str] = &[
     // These involve the operating system: exits, pipes, files and ports.
+    NEEDS_PROCESS,
     "robustness/no-crash",
     "robustness/no-crash:invalid-utf8",
     "stdio/exit-on-eof",
@@ -41,7 +45,9 @@ pub fn trials() -> Vec<Trial> {
     for fault in checked_faults() {
         let name = format!("fault {}", fault.name);
         let test = move |mode| is_found_and_replayed(mode, fault);
-        trials.push(Mode::Simulated.trial(&name, test));
+        if fault.name != NEEDS_PROCESS {
+            trials.push(Mode::Simulated.trial(&name, test));
+        }
         if PROCESS_SAMPLE.contains(&fault.name) {
             trials.push(Mode::Process.trial(&name, test));
         }
@@ -55,7 +61,8 @@ fn checked_faults() -> impl Iterator<Item = &'static Fault> {
 }
 
 fn every_rule_has_a_fault() -> Result<(), Failed> {
-    let has_fault = |rule: &Rule| checked_faults().any(|fault| fault.rule() == rule);
+    // Any server can break a property. What that takes is a file, which the tests of the command line have.
+    let has_fault = |rule: &Rule| rule.need == Need::Property || checked_faults().any(|fault| fault.rule() == rule);
     let without: Vec<_> = rules::of(Side::Server).filter(|rule| !has_fault(rule)).map(|rule| rule.id).collect();
     if without.is_empty() { Ok(()) } else { Err(format!("no fault breaks {}", without.join(", ")).into()) }
 }

@@ -6,6 +6,7 @@
 //! A message goes from `server` to one of the `handlers`, which changes the `state` and answers through `sending`.
 //! Each of the `faults` is a list of tweaks: most edit a message as it is sent, and some flip a switch in a handler.
 
+mod cards;
 mod content;
 mod faults;
 mod handlers;

@@ -42,6 +42,11 @@ impl Server {
         self.state.health
     }
 
+    /// How many files the process should hold open, for no reason.
+    pub fn leaked_files(&self) -> usize {
+        self.state.tweak_memory.leaked_files
+    }
+
     /// Whether the process should end when its input does.
     pub fn exits_at_end_of_input(&self) -> bool {
         !self.setup.has(Switch::OutlivesInput)

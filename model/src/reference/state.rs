@@ -1,6 +1,7 @@
 //! Everything that changes while a server runs.
 
 use super::{
+    cards::Cards,
     request::{Request, ServerRequest},
     task::Task,
     timers::{Job, Timers},
@@ -26,6 +27,7 @@ pub enum Health {
 pub(super) struct State {
     pub health: Health,
     pub data: Data,
+    pub cards: Cards,
     pub clients: BTreeMap<ConnectionId, Client>,
     pub tasks: BTreeMap<String, Task>,
     pub tasks_created: u32,
@@ -44,7 +46,7 @@ impl State {
         let waits_for_task = self.tasks.values().flat_map(|task| &task.waiters).any(|waiter| waiter.is(connection, id));
         let waits_for_timer = self.timers.jobs().any(|job| match job {
             Job::Send(output) => output.connection == connection && output.request.as_ref() == Some(id),
-            Job::ContinueSlowCall { request, .. } => request.is(connection, id),
+            Job::ContinueSlowCall { request, .. } | Job::Cards(request, _) => request.is(connection, id),
             Job::ContinueTask(_) | Job::Commit(_) | Job::WriteInBackground => false,
         });
         is_held_open || waits_for_task || waits_for_timer
@@ -56,7 +58,7 @@ impl State {
         self.tasks.retain(|_, task| task.request.connection != connection || task.request.revision.is_modern());
         self.timers.retain(|job| match job {
             Job::Send(output) => output.connection != connection,
-            Job::ContinueSlowCall { request, .. } => request.connection != connection,
+            Job::ContinueSlowCall { request, .. } | Job::Cards(request, _) => request.connection != connection,
             Job::ContinueTask(_) | Job::Commit(_) | Job::WriteInBackground => true,
         });
     }
@@ -148,4 +150,5 @@ pub(super) struct TweakMemory {
     pub muted: BTreeSet<RequestId>,
     pub awaits_retry: bool,
     pub has_seen_roots: bool,
+    pub leaked_files: usize,
 }

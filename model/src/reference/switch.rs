@@ -44,6 +44,27 @@ pub(super) enum Switch {
     CrashesOnEmptyLabel,
     CountBreaksAfterSequence,
 
+    // The server's own code.
+    HasCards,
+    ThrowsWithoutTopic,
+    KeepsLock,
+    DropsForeignLetters,
+    WipesTopic,
+    OmitsNewestCard,
+    CachesDeletedCards,
+    StoresLate,
+    ChecksAfterStoring,
+    SkipsBetweenPages,
+    ListsEveryonesCards,
+    BlocksWhileExporting,
+    LeaksFiles,
+    CommentReplacesText,
+    CountsViews,
+    TidiesText,
+    IndexesLate,
+    DeletesSoftly,
+    HasQuota,
+
     // Cancellation.
     IgnoresCancellation,
     IgnoresCancellationOfZero,

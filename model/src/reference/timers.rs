@@ -1,6 +1,6 @@
 //! Work that the server has put off until a later time.
 
-use super::{Output, request::Request, state::Write};
+use super::{Output, cards::Work, request::Request, state::Write};
 use std::time::Duration;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -12,6 +12,7 @@ pub(super) enum Job {
     },
     /// Does the next step of the task with this id.
     ContinueTask(String),
+    Cards(Request, Work),
     Commit(Write),
     WriteInBackground,
 }

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Digest,
     complaints::{mentions, says_absent},
-    naming::{says, words},
+    naming::says,
     timeless::without_times,
     wire,
 };
@@ -18,7 +18,7 @@ const MAX_BYTES: usize = 256 << 10;
 
 /// How a refusal that lacks `isError` begins, and what it says if a thing is not there.
 const REFUSAL_OPENINGS: [&str; 8] = ["error", "failed", "sorry", "cannot", "could not", "unable", "invalid", "❌"];
-const ABSENCES: [&str; 4] = ["not found", "no such", "not exist", "n't exist"];
+const ABSENCES: [&str; 6] = ["not found", "no such", "not exist", "n't exist", "not find", "n't find"];
 /// Prose that is longer than this is more than a refusal.
 const MAX_REFUSAL: usize = 200;
 
@@ -168,10 +168,6 @@ impl Answer {
         words.filter_map(|word| word.parse().ok()).collect()
     }
 
-    /// The first member of this name, at any depth.
-    pub fn member(&self, name: &str) -> Option<&Value> {
-        self.envelope().into_iter().find(|(known, _)| *known == name).map(|(_, member)| member)
-    }
 }
 
 fn json_of(result: &Value, texts: &[&str]) -> (Value, &'static str) {
@@ -192,21 +188,19 @@ fn json_of(result: &Value, texts: &[&str]) -> (Value, &'static str) {
 
 fn standing_of(text: &str, json: &Value, is_error: bool) -> Standing {
     let is_brief = json.is_null() && text.len() <= MAX_REFUSAL && !text.trim().contains('\n');
-    // An SDK puts its own words first: "Error executing tool get_note: No note 7".
-    let begins_with_no = |part: &str| words(part).next().is_some_and(|word| word == "no") || part.starts_with("There is no");
-    let denies = text.split(": ").any(begins_with_no);
+    let begins_with_no = text.starts_with("No ") || text.starts_with("There is no ");
 
     let lowercase = text.trim_start().chars().take(MAX_REFUSAL).collect::<String>().to_lowercase();
     let is_refusal = is_error
         || json.is_null() && REFUSAL_OPENINGS.iter().any(|opening| lowercase.starts_with(opening))
-        || is_brief && (mentions(text, ABSENCES) || begins_with_no(text))
+        || is_brief && (mentions(text, ABSENCES) || begins_with_no)
         || json["error"].is_string()
         || json["error"].is_object()
         || ["success", "ok", "found"].iter().any(|flag| json[flag] == false);
 
     if !is_refusal {
         Standing::Served
-    } else if says_absent(text) || mentions(text, ABSENCES) || denies || json["found"] == false {
+    } else if says_absent(text) || mentions(text, ABSENCES) || says(text, "no") || json["found"] == false {
         Standing::Absent
     } else {
         Standing::Refused

@@ -48,11 +48,6 @@ pub struct Given {
 }
 
 impl Given {
-    /// The parameter that it is in.
-    pub fn parameter(&self) -> &str {
-        self.pointer.split('/').nth(1).unwrap_or_default()
-    }
-
     pub fn field(&self) -> &str {
         field_of(&self.pointer)
     }
@@ -114,7 +109,7 @@ impl Exchange {
 
     /// Whether its tool is named for that kind of thing and for nothing else, as `get_note` is and `note_history` is not.
     pub fn is_named_for(&self, thing: &Self) -> bool {
-        self.tool.nouns.iter().all(|noun| thing.kind().any(|known| known == noun))
+        self.tool.nouns.iter().all(|noun| noun == "list" || thing.kind().any(|known| known == noun))
     }
 
     pub(super) fn is_of_kind(&self, parameter: &str, tool: &Tool) -> bool {

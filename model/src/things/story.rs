@@ -129,8 +129,11 @@ impl Story {
             let mut form = text.clone();
 
             for token in marked::tokens(wire::text(value)) {
-                if let Some(origin) = self.origins.get(&token) {
-                    let origin = self.get(*origin);
+                // A write that was refused can be made again, and brings its text anew.
+                let origin = self.origin(token);
+                let is_retry = !tool.reads() && origin.is_some_and(|origin| origin.writes() && !origin.has_written());
+
+                if self.origins.contains_key(&token) && !is_retry {
                     let source = origin.and_then(|origin| origin.given.iter().find(|given| given.token == token));
                     form = format!("the text at {}", source.map_or("", |given| &given.pointer));
 

@@ -12,11 +12,13 @@ const CREATES: &str = "create add new insert make register start init open post 
 /// These create a thing or replace it, as the case may be.
 const STORES: &str = "write save put set store upsert remember 写入 保存";
 const UPDATES: &str = "update edit patch modify change rename amend revise correct 修改 更新";
-const OTHER_CHANGES: &str = "append move copy assign mark tag";
+const OTHER_CHANGES: &str = "append move copy duplicate clone assign mark tag";
 const READS: &str = "get list search find describe show read view lookup look retrieve fetch browse query load recall \
     inspect 获取 查看 搜索 读取 列出";
 const ENDS: &str = "close stop cancel clear reset archive complete finish return";
 const DELETES: &str = "delete remove purge destroy erase drop forget discard withdraw unregister del rm 删除";
+/// These verbs are nouns as often, as in `book_get` and `log_search`.
+const NOUNS_TOO: &str = "book record log post schedule tag mark store return open";
 
 /// The name of an id ends in one of these.
 const IDS: &str = "id ids uuid uuids guid handle";
@@ -59,7 +61,7 @@ pub struct Tool {
     pub claims_idempotent: bool,
     /// It has `destructiveHint: false`.
     pub claims_harmless: bool,
-    parameters: Vec<String>,
+    fields: Vec<String>,
     required: Vec<String>,
     /// Its name and description, in lower case.
     prose: String,
@@ -101,7 +103,7 @@ impl Tool {
             claims_read_only: hints["readOnlyHint"] == true,
             claims_idempotent: hints["idempotentHint"] == true,
             claims_harmless: hints["destructiveHint"] == false,
-            parameters: parameters().map(|(name, _)| name.clone()).collect(),
+            fields: fields_in(schema),
             required: wire::items(&schema["required"]).iter().map(|name| wire::text(name).to_owned()).collect(),
             prose: format!("{name} {description}").to_lowercase(),
             parameter_prose: described.collect::<String>().to_lowercase(),
@@ -120,7 +122,7 @@ impl Tool {
             claims_read_only: false,
             claims_idempotent: false,
             claims_harmless: false,
-            parameters: Vec::new(),
+            fields: Vec::new(),
             required: vec!["uri".into()],
             prose: uri.to_lowercase(),
             parameter_prose: String::new(),
@@ -141,8 +143,9 @@ impl Tool {
         !self.reads() && is_among(&self.verb, UPDATES)
     }
 
-    pub fn takes(&self, parameter: &str) -> bool {
-        self.parameters.iter().any(|known| known == parameter)
+    /// Whether its arguments have a member of this name, at any depth.
+    pub fn takes(&self, field: &str) -> bool {
+        self.fields.iter().any(|known| known == field)
     }
 
     pub fn requires(&self, parameter: &str) -> bool {
@@ -165,19 +168,26 @@ impl Tool {
     }
 }
 
+/// The names under every `properties` in a schema.
+fn fields_in(schema: &Value) -> Vec<String> {
+    let own = wire::members(&schema["properties"]).map(|(name, _)| name.clone());
+    let inner = wire::members(schema).map(|(_, member)| member).chain(wire::items(schema));
+    own.chain(inner.flat_map(fields_in)).collect()
+}
+
 /// The first known verb of the name. A name with none takes that with which its description begins.
 fn verb_of(name: &str, description: &str) -> String {
     let opening = words(description).next().map(|word| word.strip_suffix('s').unwrap_or(&word).to_owned());
     // A description that begins with "Return" is about the result.
     let opening = opening.filter(|word| word != "return");
 
-    // Some verbs are nouns as often: `book_get`, `log_search`.
-    let is_plain_verb = |word: &String| is_verb(word) && !is_among(word, NOUNS_TOO);
     let leading = words(name).next().filter(|word| is_verb(word));
-    words(name).find(is_plain_verb).or(opening.filter(|word| is_verb(word))).or(leading).unwrap_or_default()
+    words(name).find(|word| is_plain_verb(word)).or(opening.filter(|word| is_verb(word))).or(leading).unwrap_or_default()
 }
 
-const NOUNS_TOO: &str = "book record log post schedule tag mark store return open";
+fn is_plain_verb(word: &str) -> bool {
+    is_verb(word) && !is_among(word, NOUNS_TOO)
+}
 
 fn is_verb(word: &str) -> bool {
     [CREATES, STORES, UPDATES, OTHER_CHANGES, READS, ENDS, DELETES].iter().any(|verbs| is_among(word, verbs))
@@ -201,15 +211,20 @@ fn purpose_of(verb: &str, name: &str, hints: &Value) -> Purpose {
 
 /// The words of a name that say which kind of thing it is about, in the singular: `delete_notes_by_id` has `note`.
 pub fn nouns(name: &str) -> Vec<String> {
-    let is_noun = |word: &String| {
-        let is_only_verb = is_verb(word) && !is_among(word, NOUNS_TOO);
-        !is_only_verb && ![IDS, KEYS, FILLERS].iter().any(|list| is_among(word, list))
-    };
+    let mut nouns: Vec<_> = words(name).collect();
+
+    // In `list_id` and `get_shopping_list`, the word `list` is no verb.
+    let is_id_of_kind = nouns.len() == 2 && is_id_name(name);
+    if let Some(verb) = nouns.iter().position(|word| is_plain_verb(word)).filter(|_| !is_id_of_kind) {
+        nouns.remove(verb);
+    }
+    nouns.retain(|word| ![IDS, KEYS, FILLERS].iter().any(|list| is_among(word, list)));
+
     let singular = |word: String| match word.strip_suffix("ies") {
         Some(stem) => format!("{stem}y"),
         None => word.strip_suffix('s').unwrap_or(&word).to_owned(),
     };
-    words(name).filter(is_noun).map(singular).collect()
+    nouns.into_iter().map(singular).collect()
 }
 
 pub fn is_id_name(name: &str) -> bool {

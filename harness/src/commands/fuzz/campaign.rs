@@ -227,7 +227,7 @@ impl Campaign<'_> {
         let first_step = self.interpreter.history().next_position();
         let steps_left = self.max_steps - self.tally.steps;
         let inventory = &self.interpreter.inventory;
-        if steps_left == 0 || self.clock.left() <= self.reserve() || self.interpreter.running_process().is_none() {
+        if steps_left == 0 || self.clock.left() <= self.reserve() || self.interpreter.usable_connection(MAIN).is_none() {
             return Ok(());
         }
 

@@ -5,7 +5,7 @@ use crate::{
     client::{Opening, Refusal, handshake},
     run::MAIN,
 };
-use mcproof_model::{Caller, ConnectionId, Level, ProcessId, Revision, Transport};
+use mcproof_model::{Caller, ConnectionId, Level, Revision, Transport};
 use mcproof_scenarios::{Field, Operation, Step};
 use std::{collections::BTreeMap, rc::Rc};
 
@@ -150,12 +150,7 @@ impl Interpreter {
         self.caught().iter().filter(|caught| caught.finding.level == Level::Robustness).count()
     }
 
-    /// The process that the main connection is open to.
-    pub fn running_process(&self) -> Option<ProcessId> {
-        Some(self.client.connection(self.usable_connection(MAIN)?)?.process())
-    }
-
-    pub(super) fn usable_connection(&self, name: &str) -> Option<ConnectionId> {
+    pub fn usable_connection(&self, name: &str) -> Option<ConnectionId> {
         self.connections.id_of(name).filter(|id| !self.client.is_lost(*id))
     }
 

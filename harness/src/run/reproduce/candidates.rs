@@ -14,7 +14,7 @@ use crate::{
 };
 use mcproof_model::{
     Level, Method, Trigger,
-    rules::{app::{self, lost_writes::NO_LOST_WRITE}, effects::mutation::READ_ONLY},
+    rules::{app::{self, keeps_working::KEEPS_WORKING, lost_writes::NO_LOST_WRITE}, effects::mutation::{IDEMPOTENT, READ_ONLY}},
     rules::server::{
         cancellation::NEAR_MISS,
         deliveries::{ONLY_ON_SUBSCRIPTION, ONLY_WHEN_SUBSCRIBED},
@@ -65,7 +65,7 @@ impl Cutter<'_> {
             return Lead { candidates: vec![self.needed_steps()], is_uncertain: false };
         }
 
-        if app::RULES.contains(&finding.rule) || finding.rule == &READ_ONLY {
+        if app::RULES.contains(&finding.rule) || [&READ_ONLY, &IDEMPOTENT].contains(&finding.rule) {
             return Lead { candidates: self.by_things(), is_uncertain: true };
         }
 
@@ -114,7 +114,8 @@ impl Cutter<'_> {
             offer.is_some_and(|offer| !offer.tool.reads()) && scene.may_have_influenced(record)
         };
         let last_write = self.history.until(self.caught.position).filter(|record| record.position >= first && writes(record)).last();
-        let waits_from = if finding.rule == &app::keeps_working::KEEPS_WORKING { first } else { last_write.map_or(first, |write| write.position) };
+        let needs_every_wait = [&KEEPS_WORKING, &READ_ONLY, &IDEMPOTENT].contains(&finding.rule);
+        let waits_from = last_write.filter(|_| !needs_every_wait).map_or(first, |write| write.position);
         let is_wait = |record: &Record| record.step.verb() == Verb::Wait && record.position > waits_from;
 
         let cited = self.needed_and(is_wait);

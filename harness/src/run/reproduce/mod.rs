@@ -30,7 +30,7 @@ use std::{rc::Rc, time::Duration};
 pub const LATE_CRASH: Duration = Duration::from_millis(150);
 
 /// The most unexplained changes that one run follows up.
-const MAX_SUSPICIONS: usize = 6;
+const MAX_SUSPICIONS: usize = 4;
 
 /// What has been cut out of the history so far.
 #[derive(Default)]
@@ -118,10 +118,6 @@ impl Piece {
     fn tokens(&self) -> Vec<Token> {
         let arguments = self.step.operation.arguments().map(Value::to_string).unwrap_or_default();
         marked::tokens(&arguments).chain(marked::tokens(self.step.operation.subject())).collect()
-    }
-
-    fn names_a_thing(&self) -> bool {
-        self.handles.iter().any(|handle| handle.is_id) || !self.tokens().is_empty()
     }
 
     /// The same on the main connection, with nothing else in flight.

@@ -8,7 +8,7 @@ use crate::{
         history::{History, Record},
     },
 };
-use mcproof_model::{Inquiry, ProcessId, Subject};
+use mcproof_model::{Inquiry, Subject};
 use mcproof_scenarios::{Answering, Field, Listing, Operation, Step, Verb, variables::escape};
 
 const MAX_EARLIER_WRITES: usize = 40;
@@ -24,8 +24,6 @@ pub struct Suspicion {
     pub observation: Piece,
     /// What was asked between the two observations, the likeliest cause first.
     pub causes: Vec<Piece>,
-    /// The process that has the things which these steps name, until an experiment has been run on it.
-    pub things_in: Option<ProcessId>,
 }
 
 /// Whether the response to this step shows the subject.
@@ -76,9 +74,7 @@ impl Suspicion {
         causes.sort_by_key(|piece| (!writes(&piece.step), piece.step.verb() != Verb::Call));
         causes.truncate(MAX_CAUSES);
 
-        let names_things = causes.iter().chain([&observation]).any(Piece::names_a_thing);
-        let things_in = names_things.then_some(process);
-        Some(Self { subject: subject.clone(), earlier_writes, observation, causes, things_in })
+        Some(Self { subject: subject.clone(), earlier_writes, observation, causes })
     }
 
     /// The same for a fresh server: the writes save the ids that they get, and the later steps use those.
@@ -88,7 +84,7 @@ impl Suspicion {
 
         let causes = pieces.split_off(self.earlier_writes.len() + 1);
         let observation = pieces.remove(self.earlier_writes.len());
-        Self { subject: self.subject.clone(), earlier_writes: pieces, observation, causes, things_in: None }
+        Self { subject: self.subject.clone(), earlier_writes: pieces, observation, causes }
     }
 }
 

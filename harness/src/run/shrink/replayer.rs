@@ -10,7 +10,7 @@ use crate::{
         run_experiments,
     },
 };
-use mcproof_model::{Finding, Level, rules::app, waits::SLOW_REQUEST};
+use mcproof_model::{Finding, Level, rules::{app, effects::mutation::{IDEMPOTENT, READ_ONLY}}, waits::SLOW_REQUEST};
 use mcproof_scenarios::{Operation, Scenario, Step, Time};
 use std::{rc::Rc, time::Duration};
 use tokio::time::{Instant, timeout_at};
@@ -38,6 +38,8 @@ pub struct Replayer {
     stack: Option<String>,
     /// The server of the latest try, kept for cheap tries.
     running: Option<Interpreter>,
+    /// The try at hand is on that server, so it makes no experiments, which restart it.
+    is_reused: bool,
     requests: u64,
 
     pub(super) budget: Budget,
@@ -63,6 +65,7 @@ impl Replayer {
             shows_during_steps: false,
             stack: caught.stack(),
             running: None,
+            is_reused: false,
             requests: 0,
             budget,
             repeats: 1,
@@ -117,13 +120,15 @@ impl Replayer {
     /// Whether a server that has shown the failure can show it again. One that has crashed or jammed cannot.
     fn can_reuse_server(&self) -> bool {
         let rule = self.finding.rule;
-        app::RULES.contains(&rule) && rule != &app::keeps_working::KEEPS_WORKING && rule != &app::leaks::NO_LEAK
+        let is_about_things = app::RULES.contains(&rule) || [&READ_ONLY, &IDEMPOTENT].contains(&rule);
+        is_about_things && rule != &app::keeps_working::KEEPS_WORKING && rule != &app::leaks::NO_LEAK
     }
 
     /// Whether the server shows the same failure. It is a fresh one, unless the try is cheap.
     pub(super) async fn shows(&mut self, pieces: &[Piece]) -> Result<bool, BudgetSpent> {
         let began = Instant::now();
         let is_reused = self.is_cheap && self.running.as_mut().is_some_and(Interpreter::start_over);
+        self.is_reused = is_reused;
         if self.budget.tries == 0 && !is_reused || began >= self.budget.deadline {
             return Err(BudgetSpent);
         }
@@ -170,7 +175,7 @@ impl Replayer {
             interpreter.end_scenario().await;
         }
 
-        if self.finding.level == Level::Invariant && self.sighting(interpreter).is_none() {
+        if self.finding.level == Level::Invariant && !self.is_reused && self.sighting(interpreter).is_none() {
             let _ = run_experiments(interpreter).await;
         }
         if self.is_judged_at_close && self.sighting(interpreter).is_none() {

@@ -2,6 +2,7 @@
 //!
 //! To add a fault, copy one in the module of its topic. `docs/reference-server.md` walks through an example.
 
+mod app;
 mod authorization;
 mod caching;
 mod client_features;
@@ -39,6 +40,7 @@ use crate::{Need, Revision, Rule, Transport, rules};
 /// The faults of each topic, in the order in which `serve --list-faults` shows them.
 static TOPICS: &[&[Fault]] = &[
     robustness::FAULTS,
+    app::FAULTS,
     jsonrpc::FAULTS,
     results::FAULTS,
     lifecycle::FAULTS,

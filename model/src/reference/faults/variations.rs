@@ -54,4 +54,29 @@ pub(super) static VARIATIONS: &[Variation] = &[
         tweaks: &[Switch(EmptyCursor)],
     },
     Variation { name: "empty-page", description: "Has an empty page in each list.", tweaks: &[Switch(EmptyPage)] },
+    Variation {
+ name: "cards",
+ description: "Has tools that create, read, list, change and delete cards.",
+ tweaks: &[Switch(HasCards)],
+ },
+    Variation {
+ name: "cards-tidied",
+ description: "Trims and escapes the text of cards, and changes its case and Unicode form.",
+ tweaks: &[Switch(HasCards), Switch(TidiesText)],
+ },
+    Variation {
+ name: "cards-indexed-late",
+ description: "Lists a card only 400 ms after it was created.",
+ tweaks: &[Switch(HasCards), Switch(IndexesLate)],
+ },
+    Variation {
+ name: "cards-deleted-softly",
+ description: "Goes on serving a deleted card, and says that it is deleted.",
+ tweaks: &[Switch(HasCards), Switch(DeletesSoftly)],
+ },
+    Variation {
+ name: "cards-with-quota",
+ description: "Has room for seven cards.",
+ tweaks: &[Switch(HasCards), Switch(HasQuota)],
+ },
 ];

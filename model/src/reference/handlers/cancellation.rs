@@ -71,7 +71,7 @@ fn stop_work(turn: &mut Turn, connection: ConnectionId, id: &RequestId) -> Vec<R
     }
 
     turn.state.timers.retain(|job| match job {
-        Job::ContinueSlowCall { request, .. } if request.is(connection, id) => {
+        Job::ContinueSlowCall { request, .. } | Job::Cards(request, _) if request.is(connection, id) => {
             stopped.push(request.clone());
             false
         }

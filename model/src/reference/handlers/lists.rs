@@ -20,6 +20,7 @@ fn is_listed(turn: &Turn, request: &Request, entry: &Entry) -> bool {
     match entry.presence {
         Presence::Always => true,
         Presence::Never => false,
+        Presence::WithCards => turn.has(Switch::HasCards),
         Presence::WithExtras => turn.state.data.has_extras,
         Presence::WithTasks => request.revision >= Revision::V2025_11_25,
         Presence::ForFirstCaller => client.caller == Caller::First,

@@ -1,6 +1,7 @@
 //! What the server does with each message, with a module for each feature. This one finds the handler.
 
 mod cancellation;
+mod cards;
 pub(super) mod changes;
 mod envelope;
 mod input;
@@ -15,12 +16,16 @@ mod tools;
 
 pub(super) use envelope::{on_frame, on_json};
 
-use super::{request::Request, state::Awaited, timers::Job, turn::Turn, tweak::Occasion, world::Presence};
+use super::{cards::Work, request::Request, state::Awaited, timers::Job, turn::Turn, tweak::Occasion, world::Presence};
 use crate::{Capability, ConnectionId, ListKind, Method, wire};
 use serde_json::{Value, json};
 
 /// Serves a request that the server has admitted.
 fn serve(turn: &mut Turn, request: Request) {
+    if let Some(wait) = turn.state.cards.busy_until.checked_sub(turn.now).filter(|wait| !wait.is_zero()) {
+        return turn.schedule(wait, Job::Cards(request, Work::Begin));
+    }
+
     if request.capabilities.has(Capability::Roots) {
         lists::unlock(turn, &request, Presence::AfterRoots);
     }
@@ -79,6 +84,7 @@ pub(super) fn on_timer(turn: &mut Turn, job: Job) {
         Job::Send(output) => turn.send_as_is(output),
         Job::ContinueSlowCall { request, steps_done } => tools::continue_slow_call(turn, request, steps_done),
         Job::ContinueTask(id) => tasks::do_step(turn, &id),
+        Job::Cards(request, work) => cards::resume(turn, request, work),
         Job::Commit(write) => changes::commit(turn, &write),
         Job::WriteInBackground => changes::write_in_background(turn),
     }

@@ -1,7 +1,7 @@
 //! `tools/call`: finds the tool, checks its arguments, and runs it.
 
 use super::{
-    changes,
+    cards, changes,
     input::{self, client_tasks, plans},
     lists,
     reporting::{self, TOTAL_STEPS},
@@ -45,6 +45,8 @@ pub fn call(turn: &mut Turn, request: Request) {
         tasks::call(turn, &request, tool);
     } else if tool.id == "slow" {
         continue_slow_call(turn, request, 0);
+    } else if tool.id.starts_with("card_") {
+        cards::call(turn, request, tool.id);
     } else if client_tasks::is_used_for(&request) {
         client_tasks::begin(turn, request);
     } else if let Some(plan) = plans::plan_of(tool.id, &request) {
@@ -80,6 +82,10 @@ fn mismatch_of_arguments(turn: &Turn, request: &Request, tool: &Entry) -> Option
 fn run(turn: &mut Turn, request: &Request, tool: &str) -> Value {
     if tool.starts_with("test_") {
         return run_fixture(turn, request, tool);
+    }
+
+    if tool == "media" && turn.has(Switch::LeaksFiles) {
+        turn.state.tweak_memory.leaked_files += 1;
     }
 
     let arguments = &request.params["arguments"];
@@ -147,7 +153,7 @@ fn failure() -> Value {
 }
 
 /// A result with the value as text, and as structured content where the revision has that.
-fn structured(request: &Request, value: Value) -> Value {
+pub fn structured(request: &Request, value: Value) -> Value {
     let mut result = tool_text(value.to_string());
     if request.revision >= Revision::V2025_06_18 {
         result["structuredContent"] = value;

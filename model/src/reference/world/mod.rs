@@ -1,5 +1,6 @@
 //! The tools, resources, templates and prompts that the server has. What they do is in [`super::handlers`].
 
+mod cards;
 pub(super) mod fixtures;
 mod standard;
 
@@ -43,7 +44,9 @@ impl World {
     pub fn new(size: Size) -> Self {
         let mut entries = standard::entries();
         match size {
-            Size::Full => Self { entries, page_size: 4, counter_limit: u32::MAX },
+            Size::Full => {
+ entries.extend(cards::entries());
+ Self { entries, page_size: 4, counter_limit: u32::MAX } }
             Size::Fixtures => {
                 entries.retain(|entry| entry.presence == Presence::WithExtras);
                 entries.extend(fixtures::entries());
@@ -77,6 +80,8 @@ pub(super) enum Presence {
     /// In the revisions that have tasks.
     WithTasks,
     ForFirstCaller,
+    /// With the faults and variations that have cards.
+    WithCards,
     /// On a connection that has called a tool.
     AfterCall,
     /// On a connection on which some request has declared roots.

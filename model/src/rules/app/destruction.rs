@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// A tool with such a verb is not asked to replace anything. One that updates a field is, and does not count.
-const ADDS: &str = "create add new insert make register append copy move import upload";
+const ADDS: &str = "create add new insert make register append copy duplicate clone move import upload";
 /// After such a call a thing is rightly somewhere else.
 const MOVES: &str = "move rename transfer archive close complete finish cancel stop return";
 

@@ -3,7 +3,7 @@
 use super::patience;
 use crate::{
     Digest, Mark, Method,
-    complaints::{mentions, says_absent},
+    complaints::mentions,
     finding::breach,
     protocol::Response,
     rule::prelude::*,
@@ -19,9 +19,10 @@ const MAX_REQUESTS: usize = 256;
 const FAILURES: u32 = 3;
 
 /// Words for a limit that the server means to have, or for a cause outside it.
-const EXCUSES: [&str; 24] = [
+const EXCUSES: &[&str] = &[
+    "room", "plan", "slow down", "wait",
     "quota", "rate", "limit", "too many requests", "try again", "retry", "at most", "maximum", "full", "credit",
-    "budget", "already", "first", "log in", "logged", "sign in", "session", "expired", "not connected", "unavailable",
+    "budget", "first", "log in", "logged", "sign in", "session", "expired", "not connected", "unavailable",
     "upstream", "network", "empty", "permission",
 ];
 /// Words for a resource that was taken and never given back. With these, a write counts too.
@@ -73,7 +74,7 @@ pub(super) fn on_response(judge: &mut Judge, response: &Response) {
 
     if exchange.answer.is_served() {
         on_success(judge, exchange);
-    } else if is_unexcused(exchange, asks_for_everything) {
+    } else if is_unexcused(exchange, asks_for_everything || repeats_anothers_failure(judge, exchange)) {
         on_failure(judge, exchange);
     }
 }
@@ -91,15 +92,23 @@ fn on_success(judge: &mut Judge, exchange: &Exchange) {
     }
 }
 
-fn is_unexcused(exchange: &Exchange, asks_for_everything: bool) -> bool {
+/// Whether a call of another tool has drawn the very same failure, which then cannot be about this call.
+fn repeats_anothers_failure(judge: &Judge, exchange: &Exchange) -> bool {
+    let mut earlier = judge.story().into_iter().flat_map(|story| story.all());
+    earlier.any(|other| other.tool.name != exchange.tool.name && other.answer.text == exchange.answer.text)
+}
+
+/// `is_blameless`: nothing in the request can be the cause.
+fn is_unexcused(exchange: &Exchange, is_blameless: bool) -> bool {
     let answer = &exchange.answer;
     let text = answer.text.replace(&exchange.tool.name, "");
     if !answer.is_error {
         return false;
     }
 
-    let is_plain_failure = answer.standing == Standing::Refused && !mentions(&text, EXCUSES) && !says_absent(&text);
-    mentions(&text, JAMS) || asks_for_everything && is_plain_failure
+    // A list may say that there is nothing to list.
+    let is_empty_list = exchange.tool.reads() && answer.standing == Standing::Absent;
+    mentions(&text, JAMS) || is_blameless && !is_empty_list && !mentions(&text, EXCUSES)
 }
 
 fn on_failure(judge: &mut Judge, exchange: &Exchange) {
@@ -108,21 +117,16 @@ fn on_failure(judge: &mut Judge, exchange: &Exchange) {
     if record.failures.is_empty() {
         record.failing_since = now;
     }
-    if record.failures.len() < 2 * (FAILURES as usize - 1) {
+
+    let decisive_at = record.failing_since + CATCHING_UP;
+    let has_failed_enough = record.failures.len() >= 2 * (FAILURES as usize - 1);
+    if !has_failed_enough {
         record.failures.extend(exchange.marks());
-        let decisive_at = record.failing_since + CATCHING_UP;
-        if !judge.has_failed(&KEEPS_WORKING) {
-            patience::ask_again(judge, exchange, decisive_at);
-        }
-        return;
     }
 
-    let Record { success, failures, failing_since, writes: writes_before } = record.clone();
-    if exchange.sent.at < failing_since + CATCHING_UP {
-        if !judge.has_failed(&KEEPS_WORKING) {
-            patience::ask_again(judge, exchange, failing_since + CATCHING_UP);
-        }
-        return;
+    let Record { success, failures, writes: writes_before, .. } = record.clone();
+    if !has_failed_enough || exchange.sent.at < decisive_at {
+        return patience::ask_again(judge, &KEEPS_WORKING, exchange, decisive_at);
     }
 
     let cause = if writes > writes_before { "other requests" } else { "it had been called" };

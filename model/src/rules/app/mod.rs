@@ -20,8 +20,8 @@ pub mod runtime_errors;
 pub(crate) mod failed_calls;
 pub(crate) mod patience;
 
+mod hints;
 mod presence;
-mod read_counts;
 
 use crate::{
     Level, Notice, Rule,
@@ -66,7 +66,7 @@ pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
         refusals::on_look(judge, story, exchange);
         pages::on_look(judge, story, exchange);
         destruction::on_look(judge, story, exchange);
-        read_counts::on_look(judge, story, exchange);
+        hints::on_look(judge, story, exchange);
     }
 }
 

@@ -29,14 +29,16 @@ pub(super) fn has_run_out(judge: &mut Judge, rule: &'static Rule, write: &Exchan
         return true;
     }
 
-    // The wait is too long to take for a rule that has a finding already.
-    if !judge.ledger.findings().iter().any(|finding| finding.rule == rule) {
-        ask_again(judge, look, decisive_at);
-    }
+    ask_again(judge, rule, look, decisive_at);
     false
 }
 
-pub(super) fn ask_again(judge: &mut Judge, exchange: &Exchange, at: Duration) {
+pub(super) fn ask_again(judge: &mut Judge, rule: &'static Rule, exchange: &Exchange, at: Duration) {
+    // The wait is too long to take for a rule that has a finding already.
+    if judge.ledger.findings().iter().any(|finding| finding.rule == rule) {
+        return;
+    }
+
     let due = &mut judge.memory.process.patience.due;
     if due.len() < MAX_LOOKS && due.iter().all(|(view, ..)| *view != exchange.view) {
         due.push((exchange.view, exchange.sent.mark, at));

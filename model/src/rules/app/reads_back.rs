@@ -10,11 +10,14 @@ use crate::{
     },
     wire::{self, brief},
 };
+use serde_json::Value;
 
 /// With one of these, a text says that it is cut short.
 const ELLIPSES: [&str; 4] = ["…", "...", "truncated", "more char"];
 /// Words by which a tool says that it sets every field, given or not.
 const REPLACES: &[&str] = &["replace", "overwrit", "are cleared", "is cleared", "are reset", "is reset"];
+/// Words by which it says that it keeps every field that is not given.
+const KEEPS: &[&str] = &["kept", "keep", "merge", "unchanged", "partial", "only the"];
 const MAX_QUOTED: usize = 80;
 
 pub static READS_BACK: Rule = Rule {
@@ -46,7 +49,7 @@ pub(super) fn on_look(judge: &mut Judge, story: &Story, look: &Exchange) {
     }
 
     let latest_write = story.all().rev().find(|exchange| exchange.has_written());
-    if let Some(update) = latest_write.filter(|write| write.is_alone && !write.is_creation && !write.given.is_empty())
+    if let Some(update) = latest_write.filter(|write| write.is_alone && !write.is_creation)
         && let [thing] = update.about[..]
         && let Some(thing) = story.get(thing)
         && let Some(before) = story.looks_before(update).find(|earlier| earlier.view == look.view)
@@ -122,39 +125,59 @@ impl<'a> Change<'a> {
         texts.filter(|(_, given)| self.before.shows_token(given.token))
     }
 
-    /// The name under which the update takes a parameter of the creation, if it does.
-    fn parameter_for(&self, parameter: &str) -> Option<String> {
-        [parameter.to_owned(), format!("new_{parameter}")].into_iter().rfind(|name| self.update.tool.takes(name))
+    /// Whether the update has a value for the field, under its own name or as `new_…`.
+    fn gives(&self, field: &str) -> bool {
+        let is_field = |step: &str| step == field || step.strip_prefix("new_") == Some(field);
+        let has_member = |value: &Value| wire::members(value).any(|(name, _)| is_field(name));
+        let arguments = &self.update.arguments;
+
+        has_member(arguments)
+            || wire::members(arguments).any(|(_, member)| has_member(member))
+            || leaves(arguments).iter().any(|(pointer, _)| pointer.split('/').any(is_field))
     }
 
-    fn could_have_given(&self, parameter: &str) -> bool {
-        self.parameter_for(parameter).is_some_and(|name| self.update.arguments.get(name).is_none())
+    /// Whether the update could have given what the creation had at this place, and has not.
+    fn omits(&self, pointer: &str) -> bool {
+        let tool = &self.update.tool;
+        let steps: Vec<_> = pointer.split('/').skip(1).collect();
+
+        // A list is given whole, and so is an object unless the tool says otherwise.
+        let is_merged = tool.mentions(KEEPS) && steps.iter().all(|step| step.parse::<usize>().is_err());
+        let is_wrapper = |step: &str| self.thing.kind().any(|noun| noun == step);
+        let mut fields = steps.iter().filter(|step| step.parse::<usize>().is_err() && !is_wrapper(step));
+        let Some(field) = (if is_merged { fields.next_back() } else { fields.next() }) else { return false };
+
+        (tool.takes(field) || tool.takes(&format!("new_{field}"))) && !self.gives(field)
     }
 
     fn check_other_fields(&self, judge: &mut Judge) {
         let Self { thing, before, update, after, .. } = *self;
-        if !update.tool.updates() || update.tool.mentions(REPLACES) || !after.shows_text_of(update) {
+        let is_put = update.tool.mentions(REPLACES) && !update.tool.mentions(KEEPS);
+        let is_in_place = after.shows_text_of(update) || update.given.is_empty() && after.is_about(thing);
+        if !update.tool.updates() || is_put || !is_in_place {
             return;
         }
 
+        // One new text can take the place of one field, whatever the two are called.
         let lost: Vec<_> = self.earlier_texts().filter(|(_, given)| !after.shows_token(given.token)).collect();
-        let loses_more_than_it_gives = lost.iter().any(|(_, given)| given.parameter() != lost[0].1.parameter())
-            && update.given.len() == 1
-            && update.quoted.is_empty();
-        let is_wiped = |given: &Given| {
-            let is_replaced = update.given.iter().any(|new| new.field() == given.field());
-            self.could_have_given(given.parameter()) || loses_more_than_it_gives && !is_replaced
-        };
+        let is_one_text = matches!(&update.given[..], [only] if only.pointer.matches('/').count() == 1);
+        let loses_several = lost.iter().any(|(_, given)| given.pointer.split('/').nth(1) != lost[0].1.pointer.split('/').nth(1));
+        let loses_too_much = is_one_text && loses_several && update.quoted.is_empty();
 
+        let is_wiped = |given: &Given| self.omits(&given.pointer) || loses_too_much && !self.gives(given.field());
         if let Some((write, given)) = lost.iter().find(|(_, given)| is_wiped(given)) {
-            return self.fail_as_wiped(judge, given.parameter(), "its text is gone", write);
+            return self.fail_as_wiped(judge, given.field(), "its text is gone", write);
         }
 
-        for (name, value) in wire::members(&thing.arguments).filter(|(name, _)| self.could_have_given(name)) {
-            let now = after.answer.member(name);
-            if after.is_about(thing) && before.answer.member(name) == Some(value) && now != Some(value) {
+        let shown = if after.is_about(thing) { leaves(&before.answer.json) } else { Vec::new() };
+        for (pointer, value) in leaves(&thing.arguments).into_iter().filter(|(pointer, _)| self.omits(pointer)) {
+            let field = field_of(&pointer);
+            let Some((place, _)) = shown.iter().find(|(at, was)| field_of(at) == field && *was == value) else { continue };
+
+            let now = after.answer.json.pointer(place);
+            if now != Some(value) {
                 let now = now.map_or("missing".into(), brief);
-                return self.fail_as_wiped(judge, name, &format!("it was {} and is {now}", brief(value)), thing);
+                return self.fail_as_wiped(judge, field, &format!("it was {} and is {now}", brief(value)), thing);
             }
         }
     }
@@ -177,8 +200,9 @@ impl<'a> Change<'a> {
 
         let is_replaced = |old: &Given| {
             let is_in_id = thing.new_id.as_ref().is_some_and(|id| marked::tokens(&id.text).any(|own| own == old.token));
-            let parameter = self.parameter_for(old.parameter());
-            !is_in_id && update.given.iter().any(|new| Some(new.parameter()) == parameter.as_deref() && new.field() == old.field())
+            let is_same_field = |new: &Given| new.field().trim_start_matches("new_") == old.field();
+            let is_in_list = old.pointer.split('/').any(|step| step.parse::<usize>().is_ok());
+            !is_in_id && !is_in_list && update.given.iter().any(|new| is_same_field(new) && !self.omits(&old.pointer))
         };
         let mut stale = self.earlier_texts().filter(|(_, old)| is_replaced(old) && after.shows_token(old.token));
 

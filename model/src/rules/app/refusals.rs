@@ -38,7 +38,7 @@ pub(super) fn on_look(judge: &mut Judge, story: &Story, look: &Exchange) {
         let thing = refused.about.last().and_then(|thing| story.get(*thing));
         let is_its_view = look.is_named_for(refused) || thing.is_some_and(|thing| look.shows(thing));
         let is_resent = || {
-            let has_its_text = |later: &Exchange| refused.given.iter().any(|given| later.quoted.contains(&given.token));
+            let has_its_text = |later: &Exchange| later.given.iter().any(|again| refused.given.iter().any(|given| given.token == again.token));
             story.between(refused, look).any(|later| later.writes() && has_its_text(later))
         };
 

@@ -8,20 +8,22 @@ use super::{
 };
 use crate::{
     launcher::Placeholders,
-    run::{MAIN, Offer, experiments::run_experiments_in_place},
+    run::{MAIN, Offer},
     values::{Filling, Role, Slot, safety::SCRATCH},
 };
 use mcproof_model::{
     failed_calls::gist,
     naming::says,
     things::{Answer, NewId, Purpose, is_id_name},
+    waits::IN_FLIGHT,
+    wire,
 };
 use mcproof_scenarios::Step;
 use serde_json::Value;
 use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
-/// An exercise ends after this many of the run's time-outs, or this many calls.
-const TIME_OUTS: u32 = 2;
+/// An exercise ends after the run's time-out or this time, whichever is longer, or after this many calls.
+const LEAST_TIME: Duration = Duration::from_secs(20);
 const MAX_CALLS: u64 = 3000;
 /// How many remedies are tried for one tool.
 const MAX_REMEDIES: usize = 16;
@@ -34,6 +36,11 @@ pub enum Stop {
     /// The calls or the time are used up.
     Enough,
     Halted(Halt),
+}
+
+/// Takes the end of a share of the time for no failure, so that the next part gets its own.
+pub fn go_on(outcome: Result<(), Stop>) -> Result<(), Stop> {
+    if matches!(outcome, Err(Stop::Enough)) { Ok(()) } else { outcome }
 }
 
 impl From<Halt> for Stop {
@@ -52,7 +59,9 @@ pub struct Bench<'a> {
     supplies: BTreeMap<String, Thing>,
     depth: usize,
     calls_left: u64,
+    /// When the part at hand has to end, and when the whole exercise has to.
     deadline: Duration,
+    end: Duration,
 }
 
 /// A call that is ready to be made.
@@ -73,16 +82,20 @@ impl<'a> Bench<'a> {
     pub fn new(interpreter: &'a mut Interpreter, seed: Option<u64>, limit: Option<u64>) -> Self {
         let (client, inventory) = (&interpreter.client, &interpreter.inventory);
         let is_usable = |offer: &&Rc<Offer>| {
-            !inventory.is_surely_slow(&offer.name) && !client.model().asks_for_input(&offer.name)
+            // A tool is also slow behind others of its kind, as each exercise would find out for itself.
+            let is_slow = inventory.is_surely_slow(&offer.name) && !inventory.is_quick(&offer.name);
+            !is_slow && !client.model().asks_for_input(&offer.name)
         };
 
+        let end = client.now() + client.config().timeout.max(LEAST_TIME);
         Self {
             tools: inventory.tools.iter().filter(is_usable).cloned().collect(),
             random: seed.map(fastrand::Rng::with_seed),
             supplies: BTreeMap::new(),
             depth: 0,
             calls_left: limit.unwrap_or(MAX_CALLS),
-            deadline: client.now() + client.config().timeout * TIME_OUTS,
+            deadline: end,
+            end,
             interpreter,
         }
     }
@@ -98,6 +111,12 @@ impl<'a> Bench<'a> {
     /// A number below the limit. It is 0 in an exercise without a seed.
     pub fn choose(&mut self, limit: usize) -> usize {
         self.random.as_mut().map_or(0, |random| random.usize(..limit.max(1)))
+    }
+
+    /// Gives the work that follows an equal share of the time that is left, where so many parts of it remain.
+    pub fn share_time(&mut self, parts: usize) {
+        let now = self.interpreter.client.now();
+        self.deadline = now + self.end.saturating_sub(now) / parts.max(1) as u32;
     }
 
     pub async fn step(&mut self, step: Step) -> Result<(), Stop> {
@@ -133,7 +152,11 @@ impl<'a> Bench<'a> {
     }
 
     pub async fn send(&mut self, call: &Call) -> Result<Option<Answer>, Stop> {
+        let began = self.interpreter.client.now();
         let answer = self.ask(call.step()).await?;
+        if self.interpreter.client.now() - began >= IN_FLIGHT {
+            self.lesson(&call.offer).slow_calls += 1;
+        }
 
         if let Some(answer) = &answer {
             let lesson = self.lesson(&call.offer);
@@ -156,6 +179,7 @@ impl<'a> Bench<'a> {
 
             // The time that a question takes is not the exercise's.
             self.deadline += pause;
+            self.end += pause;
             self.calls_left += 1 + steps.len() as u64;
             self.step(Step::wait(Duration::from_millis(pause.as_millis() as u64))).await?;
             for step in steps {
@@ -164,18 +188,15 @@ impl<'a> Bench<'a> {
         }
         Ok(())
     }
-
-    /// Follows up the changes that no write explains, while the things that they are about still exist.
-    pub async fn experiment(&mut self) -> Result<(), Stop> {
-        Ok(Box::pin(run_experiments_in_place(self.interpreter)).await?)
-    }
 }
 
 /// Filling in arguments.
 impl Bench<'_> {
     /// The pattern of a new text for a slot of a tool that writes.
     pub fn new_text(&mut self, slot: &Slot) -> Option<Value> {
-        if slot.roles.is_surely_path() && !slot.is_closed {
+        // Only a file of plain text can be made from nothing.
+        let is_workbook = slot.values.first().is_some_and(|sample| wire::text(sample).ends_with(".xlsx"));
+        if slot.roles.is_surely_path() && !slot.is_closed && !is_workbook {
             let extension = if slot.roles.has(Role::Folder) { "" } else { ".txt" };
             return Some(format!("{SCRATCH}/{TOKEN}{extension}").into());
         }

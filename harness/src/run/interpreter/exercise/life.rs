@@ -1,7 +1,7 @@
 //! The life of a thing: it is created, read, listed, changed, written to from several sides, and deleted.
 
 use super::{
-    bench::{Bench, Call, Stop},
+    bench::{Bench, Call, Stop, go_on},
     pages,
     references::Thing,
     texts,
@@ -11,10 +11,10 @@ use crate::{
     values::{Filling, Slot},
 };
 use mcproof_model::{
-    Caller, Transport,
+    Caller, Digest, Transport,
     naming::says,
-    rules::effects::mutation::CONTROL,
-    things::{Purpose, is_id_name, nouns},
+    rules::effects::mutation::{CONTROL, TRIALS},
+    things::{Purpose, field_of, is_id_name, nouns},
     wire,
 };
 use mcproof_scenarios::{Field, Operation, Step};
@@ -29,6 +29,8 @@ const MAX_TEXTS: usize = 3;
 const RIVALS: usize = 3;
 /// The sizes of page that are asked for, to see a list whole.
 const LARGE_PAGES: [u64; 4] = [100, 50, 25, 20];
+/// Long enough for a control.
+const PAUSE: Duration = CONTROL.saturating_add(Duration::from_millis(10));
 const OTHER: &str = "other";
 
 #[derive(Clone, Copy)]
@@ -43,7 +45,7 @@ enum Phase {
 }
 
 /// Races come last, since they may leave the server's data broken.
-const PHASES: [Phase; 6] = [Phase::Birth, Phase::Changes, Phase::Hints, Phase::Callers, Phase::Death, Phase::Pages];
+const PHASES: [Phase; 7] = [Phase::Birth, Phase::Death, Phase::Callers, Phase::Changes, Phase::Hints, Phase::Pages, Phase::Races];
 
 pub async fn run(bench: &mut Bench<'_>) -> Result<(), Stop> {
     let mut makers: Vec<_> = bench.shelf().makers().cloned().collect();
@@ -53,18 +55,15 @@ pub async fn run(bench: &mut Bench<'_>) -> Result<(), Stop> {
     }
     makers.truncate(MAX_MAKERS);
 
-    let mut living = Vec::new();
-    for maker in makers {
-        let mut life = Life::new(bench, maker);
-        for phase in PHASES {
-            life.live(phase).await?;
+    for (stage, phase) in PHASES.into_iter().enumerate() {
+        for (index, maker) in makers.iter().enumerate() {
+            // Most parts need less than their share.
+            bench.share_time(((PHASES.len() - stage) * makers.len() - index).div_ceil(3));
+            go_on(Life::new(bench, maker.clone()).live(phase).await)?;
         }
-        living.push(life.maker);
     }
 
-    for maker in living {
-        Life::new(bench, maker).live(Phase::Races).await?;
-    }
+    bench.share_time(1);
     pages::walk_all(bench).await
 }
 
@@ -99,11 +98,15 @@ impl<'a, 'b> Life<'a, 'b> {
             let uses_it = shelf.uses(offer, &maker) && (offer.name != maker.name || maker.tool.stores() || maker.tool.claims_harmless);
             match offer.tool.purpose {
                 Purpose::Reads if uses_it || searches(offer) => getters.push(offer.clone()),
-                Purpose::Reads if lists_it(offer) => lists.push(offer.clone()),
+                Purpose::Reads if lists_it(offer) && !offer.tool.mentions(&["random"]) => lists.push(offer.clone()),
                 Purpose::Deletes if uses_it && deleter.is_none() && is_for_it(offer) => deleter = Some(offer.clone()),
                 _ if uses_it && !offer.tool.reads() => changers.push(offer.clone()),
                 _ => {}
             }
+        }
+        let is_kin = |offer: &Rc<Offer>| offer.tool.nouns.iter().any(|noun| maker.tool.nouns.contains(noun));
+        if lists.iter().any(is_kin) {
+            lists.retain(is_kin);
         }
         for tools in [&mut getters, &mut lists, &mut changers] {
             tools.truncate(MAX_TOOLS);
@@ -139,6 +142,9 @@ impl<'a, 'b> Life<'a, 'b> {
         if thing.is_none() && !self.bench.drop_supplies().is_empty() {
             thing = self.bench.make(&self.maker, given).await?;
         }
+        if thing.is_none() {
+            self.bench.look_again().await?;
+        }
         self.things.extend(thing.clone());
         Ok(thing)
     }
@@ -149,7 +155,7 @@ impl<'a, 'b> Life<'a, 'b> {
         let mut given = Filling::new();
 
         for slot in maker.slots().iter().filter(|slot| !slot.is_needed && !is_id_name(slot.name())) {
-            let is_updated = self.changers.iter().any(|changer| changer.tool.updates() && changer.tool.takes(slot.parameter()));
+            let is_updated = self.changers.iter().any(|changer| changer.tool.updates() && changer.tool.takes(slot.name()));
             let value = match self.bench.new_text(slot) {
                 None if is_updated => slot.values.get(usize::from(slot.is_closed) * (slot.values.len().max(1) - 1)).cloned(),
                 text => text,
@@ -161,7 +167,7 @@ impl<'a, 'b> Life<'a, 'b> {
             return Ok(Some(thing));
         }
         self.look_at_lists().await?;
-        given.retain(|pointer, _| self.changers.iter().any(|changer| changer.slots().iter().any(|slot| slot.pointer == *pointer)));
+        given.retain(|pointer, _| self.changers.iter().any(|changer| changer.slots().iter().any(|slot| slot.name() == field_of(pointer))));
         match self.make(&given).await? {
             None => self.make(&Filling::new()).await,
             thing => Ok(thing),
@@ -282,25 +288,42 @@ impl<'a, 'b> Life<'a, 'b> {
 
     async fn changes(&mut self) -> Result<(), Stop> {
         for changer in self.changers.clone() {
-            for way in self.ways(&changer) {
+            let mut ways = self.ways(&changer);
+            let is_value = |slot: &&Slot| !slot.is_needed && !slot.is_closed && !slot.is_text && !is_id_name(slot.name());
+            let numbers = changer.slots().iter().filter(is_value).filter(|_| changer.tool.updates());
+            ways.extend(numbers.filter_map(other_number).take(MAX_TEXTS + 1));
+
+            for (index, way) in ways.iter().enumerate() {
                 let Some(thing) = self.make_full().await? else { return Ok(()) };
                 self.look_everywhere(&thing).await?;
-                let Some((call, _)) = self.bench.call(&changer, Some(&thing), &way).await? else { continue };
+                self.bench.call(&changer, Some(&thing), way).await?;
                 self.look_everywhere(&thing).await?;
 
-                self.repeat(&call, &thing).await?;
-                self.follow_with_each_tool(&thing).await?;
+                if index == 0 {
+                    self.follow_with_each_tool(&thing).await?;
+                }
                 self.tidy().await?;
             }
+            self.aim_at_another(&changer).await?;
         }
         Ok(())
     }
 
-    /// The same call again, which for an idempotent tool changes nothing more.
-    async fn repeat(&mut self, call: &Call, thing: &Thing) -> Result<(), Stop> {
-        self.bench.send(call).await?;
-        self.look_everywhere(thing).await?;
-        self.bench.experiment().await
+    /// Has a tool that claims to destroy nothing copy or move a thing to where another is.
+    async fn aim_at_another(&mut self, changer: &Rc<Offer>) -> Result<(), Stop> {
+        let is_target = |slot: &&Slot| slot.is_needed && slot.is_text && says(slot.name(), "new destination dest target to");
+        let Some(target) = changer.slots().iter().find(is_target).filter(|_| changer.tool.claims_harmless) else { return Ok(()) };
+        let (Some(thing), Some(other)) = (self.make(&Filling::new()).await?, self.make(&Filling::new()).await?) else {
+            return Ok(());
+        };
+
+        let key = self.maker.slots().iter().find(|slot| self.bench.shelf().is_key(slot));
+        if let Some(name) = key.and_then(|key| other.field(key.name())) {
+            self.look_at(&other).await?;
+            self.bench.call(changer, Some(&thing), &Filling::from([(target.pointer.clone(), name.clone())])).await?;
+            self.look_at(&other).await?;
+        }
+        self.tidy().await
     }
 
     /// What one tool has left behind, another may trip on.
@@ -317,38 +340,65 @@ impl<'a, 'b> Life<'a, 'b> {
             return Ok(());
         };
         let (views, others) = (self.views_of(&thing).await?, self.views_of(&other).await?);
+        self.take(&[&views[..], &views, &others, &views, &[Step::wait(PAUSE)], &views, &views].concat()).await?;
+        self.tidy().await?;
 
-        // The lists see the thing before its first read does.
-        self.look_at_lists().await?;
-        self.bench.look_again().await?;
-        self.look_everywhere(&thing).await?;
-        self.bench.experiment().await?;
+        let tools = [&self.getters, &self.lists, &self.changers].into_iter().flatten().chain([&self.maker]);
+        let promising = tools.filter(|offer| offer.tool.claims_read_only || offer.tool.claims_idempotent);
+        for offer in promising.cloned().collect::<Vec<_>>() {
+            let numbers = offer.slots().iter().filter(|slot| slot.is_needed && !slot.is_text && !is_id_name(slot.name()));
+            let plain = self.ways(&offer).swap_remove(0);
+            let plain = if offer.tool.reads() { Filling::new() } else { plain };
 
-        let pause = [Step::wait(CONTROL + Duration::from_millis(10))];
-        self.take(&[&views[..], &others, &views, &pause, &views, &views].concat()).await?;
-
-        let readers = self.getters.iter().chain(&self.lists).filter(|reader| reader.tool.claims_read_only);
-        for reader in readers.cloned().collect::<Vec<_>>() {
-            for choice in choices(&reader) {
-                self.bench.call(&reader, Some(&thing), &choice).await?;
-                self.look_everywhere(&thing).await?;
-                self.bench.experiment().await?;
-            }
-        }
-
-        let idempotent = self.changers.iter().chain([&self.maker]).filter(|offer| offer.tool.claims_idempotent);
-        for offer in idempotent.cloned().collect::<Vec<_>>() {
-            for choice in std::iter::once(Filling::new()).chain(choices(&offer)) {
-                let Some(thing) = self.make(&Filling::new()).await? else { return Ok(()) };
-                self.look_everywhere(&thing).await?;
-                let subject = Some(&thing).filter(|_| offer.name != self.maker.name);
-                let Some((call, _)) = self.bench.call(&offer, subject, &choice).await? else { continue };
-                self.look_everywhere(&thing).await?;
-                self.repeat(&call, &thing).await?;
-                self.tidy().await?;
+            for way in std::iter::once(plain).chain(choices(&offer)).chain(numbers.filter_map(other_number)) {
+                // Only a change is worth the time of the controls.
+                if self.changes_a_view(&offer, &way, false).await? {
+                    for _ in 0..TRIALS {
+                        self.changes_a_view(&offer, &way, true).await?;
+                    }
+                    break;
+                }
             }
         }
         Ok(())
+    }
+
+    /// One trial, on a new thing, of a call that promises to change nothing: a read, or the repeat of a write.
+    async fn changes_a_view(&mut self, offer: &Rc<Offer>, way: &Filling, has_control: bool) -> Result<bool, Stop> {
+        let Some(thing) = self.make(&Filling::new()).await? else { return Ok(false) };
+        let subject = Some(&thing).filter(|_| offer.name != self.maker.name || offer.tool.stores());
+        let Some(call) = self.bench.prepare(offer, subject, way).await? else { return Ok(false) };
+        if !offer.tool.reads() {
+            self.bench.send(&call).await?;
+        }
+
+        // A view is no control if it is a suspect itself.
+        let mut views = [self.views_of(&thing).await?, self.list_steps().await?].concat();
+        let is_plain_getter = |view: &Step| view.operation.tool().is_none_or(|name| self.is_plain_read(name));
+        views.retain(|view| *view != call.step() && is_plain_getter(view));
+
+        if has_control {
+            self.take(&[&views[..], &[Step::wait(PAUSE)]].concat()).await?;
+        }
+        let before = self.digests(&views).await?;
+        self.bench.send(&call).await?;
+        let has_changed = self.digests(&views).await? != before;
+
+        self.tidy().await?;
+        Ok(has_changed)
+    }
+
+    fn is_plain_read(&self, name: &str) -> bool {
+        let is_plain = |offer: &Rc<Offer>| offer.name == name && !offer.tool.verb.is_empty();
+        self.getters.iter().any(is_plain) || self.lists.iter().any(|list| list.name == name)
+    }
+
+    async fn digests(&mut self, views: &[Step]) -> Result<Vec<Option<Digest>>, Stop> {
+        let mut digests = Vec::new();
+        for view in views {
+            digests.push(self.bench.ask(view.clone()).await?.map(|answer| answer.digest()));
+        }
+        Ok(digests)
     }
 
     async fn callers(&mut self) -> Result<(), Stop> {
@@ -476,6 +526,12 @@ impl<'a, 'b> Life<'a, 'b> {
         self.look_at_lists().await?;
         self.bench.look_again().await
     }
+}
+
+/// The slot with a number that is not its ordinary one.
+fn other_number(slot: &Slot) -> Option<Filling> {
+    let number = slot.values.iter().skip(1).find(|value| value.as_u64().is_some_and(|number| (2..100).contains(&number)))?;
+    Some(Filling::from([(slot.pointer.clone(), number.clone())]))
 }
 
 /// Each value of each enum and flag of a tool.

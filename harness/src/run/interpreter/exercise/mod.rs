@@ -36,6 +36,7 @@ pub struct Lesson {
     filling: Filling,
     /// Remedies for its refusals have been tried, or it has needed none.
     is_settled: bool,
+    slow_calls: u32,
     /// The kind of thing whose id it has given out.
     kind: Vec<String>,
     /// The latest arguments that it has accepted, and the latest that it has refused.

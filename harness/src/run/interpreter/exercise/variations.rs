@@ -1,13 +1,13 @@
 //! Calls each tool about things that exist, with the arguments that handlers forget about.
 
 use super::{
-    bench::{Bench, Stop},
+    bench::{Bench, Stop, go_on},
     life::Life,
     texts,
 };
 use crate::{
     run::Offer,
-    values::{Filling, Role, Slot, safety::NO_SUCH_NUMBER},
+    values::{Filling, Slot, safety::NO_SUCH_NUMBER},
 };
 use mcproof_model::things::{Purpose, is_id_name};
 use serde_json::{Value, json};
@@ -16,6 +16,7 @@ use std::rc::Rc;
 /// The most calls of one tool, and of one in an exercise with a seed.
 const MAX_VARIATIONS: usize = 120;
 const MAX_RANDOM_VARIATIONS: usize = 24;
+const MAX_SLOW_CALLS: u32 = 1;
 /// How many values of one enum are paired, and how many of its own values an open slot gets.
 const MAX_PAIRED: usize = 6;
 const MAX_OWN_VALUES: usize = 4;
@@ -30,14 +31,16 @@ pub async fn run(bench: &mut Bench<'_>) -> Result<(), Stop> {
     for offer in &tools {
         try_each(bench, offer, vec![Filling::new()]).await?;
     }
-    for offer in &tools {
+    for (index, offer) in tools.iter().enumerate() {
+        // Most tools need less than their share.
+        bench.share_time((tools.len() - index).div_ceil(2));
         let mut variations = variations(bench, offer);
         if let Some(random) = &mut bench.random {
             random.shuffle(&mut variations);
             variations.truncate(MAX_RANDOM_VARIATIONS);
         }
         variations.truncate(MAX_VARIATIONS);
-        try_each(bench, offer, variations).await?;
+        go_on(try_each(bench, offer, variations).await)?;
     }
     Ok(())
 }
@@ -60,7 +63,7 @@ async fn try_each(bench: &mut Bench<'_>, offer: &Rc<Offer>, variations: Vec<Fill
 
     let mut subject = None;
     for variation in variations {
-        if life.bench.interpreter.inventory.is_surely_slow(&offer.name) {
+        if life.bench.lesson(offer).slow_calls >= MAX_SLOW_CALLS {
             break;
         }
 
@@ -100,7 +103,8 @@ fn variations(bench: &mut Bench, offer: &Offer) -> Vec<Filling> {
     variations.extend(sparse(slots));
 
     for slot in &open {
-        if is_id_name(slot.name()) && !slot.roles.has(Role::Target) {
+        let names_a_thing = is_id_name(slot.name()) || bench.shelf().maker_for(offer, slot).is_some();
+        if names_a_thing && slot.roles.is_plain() {
             variations.push(one(slot, if slot.is_text { texts::TOKEN.into() } else { NO_SUCH_NUMBER.into() }));
         } else if slot.takes_any_word() && (slot.roles.is_plain() || offer.tool.reads() && slot.name() == "query") {
             variations.extend([texts::with_signs(bench.choose(usize::MAX)), " ".into(), "".into()].map(|text| one(slot, text)));
