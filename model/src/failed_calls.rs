@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 const MAX_GROUPS: usize = 8;
 const MAX_TOOLS: usize = 1000;
 /// Two failures are alike if they begin with this many of the same plain words.
-const WORDS_COMPARED: usize = 12;
+const WORDS_COMPARED: usize = 8;
 /// A longer text or example is not kept. It is never cut, since half of a secret could not be masked.
 const MAX_BYTES: usize = 4000;
 

@@ -1,6 +1,8 @@
 //! The model's output: findings, one for each cause, and how every rule has fared.
 
-use crate::{Capabilities, failed_calls::FailedCalls, Finding, Level, Revision, Rule, Side, Transport, outage::Outages};
+use crate::{
+    Capabilities, Finding, Level, Revision, Rule, Side, Transport, failed_calls::FailedCalls, outage::Outages,
+};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 

@@ -33,7 +33,12 @@ pub(crate) fn explanations(report: &Report) -> Vec<Explanation> {
         let never = if has_succeeded(group) { "" } else { ", which never succeeded" };
         Explanation {
             has_tool_succeeded: has_succeeded(group),
-            sentence: format!("{} of {}{never}: {}", count(group.count, "call"), shown(&group.tool), shown(&group.text)),
+            sentence: format!(
+                "{} of {}{never}: {}",
+                count(group.count, "call"),
+                shown(&group.tool),
+                shown(&group.text)
+            ),
             example: group.arguments.as_deref().map(shown),
         }
     };

@@ -43,7 +43,11 @@ pub fn check_value(kind: Kind, node: &Node, key: &str, names: &mut Names) -> Res
         }
         Kind::Pointers => {
             let what = "names with JSON pointers";
-            given.require_like(is_map_of(value, |_, place| Place::read(place).is_some()), what, "{uri: /content/0/text}")?;
+            given.require_like(
+                is_map_of(value, |_, place| Place::read(place).is_some()),
+                what,
+                "{uri: /content/0/text}",
+            )?;
             names.variables.extend(wire::members(value).map(|(name, _)| name.clone()));
         }
         Kind::Headers => {
@@ -143,7 +147,9 @@ pub fn check_matchers(node: &Node) -> Result<(), Error> {
             match pattern.map(regex::Regex::new) {
                 Some(Err(why)) => {
                     let cause = why.to_string();
-                    Err(operand.error("this is not a regular expression").help(cause.lines().last().unwrap_or_default()))
+                    Err(operand
+                        .error("this is not a regular expression")
+                        .help(cause.lines().last().unwrap_or_default()))
                 }
                 _ => check_matchers(operand),
             }

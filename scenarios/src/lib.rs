@@ -25,9 +25,9 @@ pub mod variables;
 mod write;
 
 pub use error::Error;
-pub use place::{Conversion, Place};
-pub use grammar::{Exercise, Matcher, Auth, Input, Key, Pick, Verb};
+pub use grammar::{Auth, Exercise, Input, Key, Matcher, Pick, Verb};
 pub use parse::{MAX_BYTES, parse};
+pub use place::{Conversion, Place};
 pub use requirement::Requirement;
 pub use scenario::{FORMAT, Scenario};
 pub use schema::schema;

@@ -22,7 +22,8 @@ impl Place {
     /// Reads a pointer alone, or a map with `at`, `pattern` and `type`.
     pub fn read(spelling: &Value) -> Option<Self> {
         let pointer = spelling.as_str().or(spelling["at"].as_str())?;
-        let has_known_keys = |members: &Map<String, Value>| members.keys().all(|key| ["at", "pattern", "type"].contains(&&**key));
+        let has_known_keys =
+            |members: &Map<String, Value>| members.keys().all(|key| ["at", "pattern", "type"].contains(&&**key));
         if !(pointer.is_empty() || pointer.starts_with('/')) || !spelling.as_object().is_none_or(has_known_keys) {
             return None;
         }

@@ -127,7 +127,10 @@ impl Command {
     /// The server and its options, for the commands that test one.
     pub fn target_mut(&mut self) -> Option<&mut Target> {
         match self {
-            Self::Check { target, .. } | Self::Fuzz { target, .. } | Self::Replay { target, .. } | Self::Shrink { target, .. } => Some(target),
+            Self::Check { target, .. }
+            | Self::Fuzz { target, .. }
+            | Self::Replay { target, .. }
+            | Self::Shrink { target, .. } => Some(target),
             _ => None,
         }
     }

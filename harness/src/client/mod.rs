@@ -48,7 +48,9 @@ use foldhash::HashMap;
 use follow_up::FollowUp;
 use hazards::Hazards;
 use http::Lockout;
-use mcproof_model::{Connection, ConnectionId, Digest, Event, EventKind, Model, Notice, Revision, Side, Transport, Usage};
+use mcproof_model::{
+    Connection, ConnectionId, Digest, Event, EventKind, Model, Notice, Revision, Side, Transport, Usage,
+};
 use serde_json::Value;
 use std::{rc::Rc, time::Duration};
 

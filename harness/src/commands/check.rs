@@ -98,7 +98,9 @@ async fn run_suite(
     while let Some(interpreter) = next_interpreter(&mut dialects, watch).await? {
         let run_number = overlapping.len() + finished.len();
         let is_picked = move |built_in: &BuiltIn| {
-            is_run(built_in.path) && shard.has(built_in.path, run_number) && (run_number == 0 || !built_in.is_needed_once())
+            is_run(built_in.path)
+                && shard.has(built_in.path, run_number)
+                && (run_number == 0 || !built_in.is_needed_once())
         };
 
         if may_overlap && interpreter.client.is_local() {
@@ -196,7 +198,8 @@ impl SuiteRun {
         for finding in self.findings.unshrunk(&self.interpreter) {
             if finding.is_uncertain && may_repeat(finding.level) {
                 let half_of_the_rest = run_deadline.saturating_duration_since(Instant::now()) / 2;
-                let least = if finding.needs_confirmation { self.interpreter.time_to_confirm() } else { Duration::ZERO };
+                let least =
+                    if finding.needs_confirmation { self.interpreter.time_to_confirm() } else { Duration::ZERO };
                 let deadline = Instant::now() + half_of_the_rest.max(least);
                 let budget = Budget { tries: TRIES_PER_UNCERTAIN_FINDING, deadline };
                 self.findings.shrink(&mut self.interpreter, &finding, budget).await;

@@ -13,7 +13,12 @@ use std::{collections::BTreeMap, rc::Rc, time::Duration};
 use tokio::time::Instant;
 
 /// `shrinking` is the time that may be spent on the reproducers of what is found.
-pub async fn replay(config: Config, files: &[ScenarioFile], shrinking: Option<Duration>, watch: &Watch) -> Result<Report, Error> {
+pub async fn replay(
+    config: Config,
+    files: &[ScenarioFile],
+    shrinking: Option<Duration>,
+    watch: &Watch,
+) -> Result<Report, Error> {
     if config.scope.shard.is_some() {
         return Err(Error::Usage("--shard is for `check` and `fuzz`; give each `replay` its own files instead".into()));
     }

@@ -23,8 +23,8 @@ mod violations;
 
 pub use view::View;
 
-use choice::Choice;
 use crate::run::Inventory;
+use choice::Choice;
 use mcproof_model::{Revision, things::Purpose};
 use mcproof_scenarios::{Exercise, Field, Operation, Step};
 use memory::Memory;
@@ -121,7 +121,11 @@ impl Generator {
         }
 
         let limit = (limit / EXERCISES.len() as u64).min(MAX_EXERCISE_CALLS).into();
-        EXERCISES.map(|what| Operation::Exercise { what: what.into(), seed: self.seed().into(), limit: Field::clone(&limit) }.into()).into()
+        EXERCISES
+            .map(|what| {
+                Operation::Exercise { what: what.into(), seed: self.seed().into(), limit: Field::clone(&limit) }.into()
+            })
+            .into()
     }
 
     /// The steps that end what the sequence has left open.

@@ -3,8 +3,8 @@
 use super::{
     Placeholders,
     spawn::{Spawned, spawn},
-    supervise::{self, Supervision},
     stderr,
+    supervise::{self, Supervision},
     tail::Tail,
     usage,
 };

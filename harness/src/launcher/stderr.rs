@@ -69,7 +69,8 @@ During handling of the above exception, another exception occurred:
 ValueError: no such note
 mcp.server.UnexpectedToolError: Error executing tool find"#;
 
-        let expected = Notice::Traceback { exception: "ValueError: no such note".into(), place: Some("notes.py:9".into()) };
+        let expected =
+            Notice::Traceback { exception: "ValueError: no such note".into(), place: Some("notes.py:9".into()) };
         assert_eq!(traceback(stderr), Some(expected));
         assert_eq!(traceback("INFO: listening"), None);
     }

@@ -4,7 +4,8 @@ use super::abridge::{MAX_TEXT, abridge_frame};
 use crate::secrets::Secrets;
 use http::HeaderMap;
 use mcproof_model::{
-    Credentials, End, Event, EventKind, Evidence, Finding, HttpRequest, HttpTarget, Notice, Snapshot, Usage, mirror, wire,
+    Credentials, End, Event, EventKind, Evidence, Finding, HttpRequest, HttpTarget, Notice, Snapshot, Usage, mirror,
+    wire,
 };
 use mcproof_reports::{Direction, Exchange};
 

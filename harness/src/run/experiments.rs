@@ -15,6 +15,8 @@ use mcproof_model::{
 use mcproof_scenarios::{Step, Verb, variables::escape};
 use std::time::Duration;
 
+/// No experiment begins after the run's time-out or this time, whichever is longer.
+const LEAST_TIME: Duration = Duration::from_secs(10);
 const LONGEST_CONTROL: Duration = Duration::from_secs(3);
 /// Where no request has changed the subject again, it may be a clock that shows whole seconds.
 const CLOCK_TICK: Duration = Duration::from_millis(1050);
@@ -30,11 +32,25 @@ const MARGIN_OVER_TRIAL: u32 = 3;
 
 /// Runs an experiment for each suspicion, on fresh processes where the server is ours to start.
 pub async fn run_experiments(interpreter: &mut Interpreter) -> Result<(), Halt> {
+    let deadline = interpreter.client.now() + interpreter.client.config().timeout.max(LEAST_TIME);
+
     for suspicion in interpreter.leads.suspicions.clone() {
+        if interpreter.client.now() > deadline || has_convicted_cause(interpreter, &suspicion) {
+            continue;
+        }
+
         let linked = suspicion.linked();
         Experiment { interpreter, suspicion: &linked, original: &suspicion, control_time: CONTROL }.run().await?;
     }
     Ok(())
+}
+
+/// Whether one of the suspected calls is known to break its hint, which explains the change well enough.
+fn has_convicted_cause(interpreter: &Interpreter, suspicion: &Suspicion) -> bool {
+    let findings = interpreter.caught().iter().map(|caught| &caught.finding);
+    let mut culprits =
+        findings.filter(|finding| mutation::RULES.contains(&finding.rule)).flat_map(|finding| &finding.subjects);
+    culprits.any(|culprit| suspicion.causes.iter().any(|cause| cause.step.operation.tool() == Some(culprit)))
 }
 
 struct Experiment<'a> {
@@ -215,7 +231,8 @@ impl<'a> Experiment<'a> {
 
         let after_writes = |count: usize| {
             let (older, latest) = earlier_writes.split_at(earlier_writes.len().saturating_sub(count));
-            let mut pieces: Vec<_> = latest.iter().chain([observation]).chain(cause).chain([observation]).cloned().collect();
+            let mut pieces: Vec<_> =
+                latest.iter().chain([observation]).chain(cause).chain([observation]).cloned().collect();
             for write in older.iter().rev() {
                 if pieces.iter().any(|piece| piece.takes_id_from(write)) {
                     pieces.insert(0, write.clone());

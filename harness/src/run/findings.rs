@@ -40,7 +40,13 @@ impl Findings {
         for (index, (caught, lead)) in interpreter.caught().iter().zip(&interpreter.leads.findings).enumerate() {
             let (rule, level) = (caught.finding.rule.id, caught.finding.level);
             if !self.shrunk.contains_key(&index) && scope.judges(rule) {
-                unshrunk.push(Unshrunk { index, rule, level, is_uncertain: lead.is_uncertain, needs_confirmation: needs_confirmation(&caught.finding) });
+                unshrunk.push(Unshrunk {
+                    index,
+                    rule,
+                    level,
+                    is_uncertain: lead.is_uncertain,
+                    needs_confirmation: needs_confirmation(&caught.finding),
+                });
             }
         }
         unshrunk.sort_by_key(|finding| finding.level);
@@ -74,7 +80,12 @@ impl Findings {
         if interpreter.author == Author::User {
             return;
         }
-        let shown: Vec<_> = self.shrunk.iter().filter(|(_, shrunk)| shrunk.caught.is_some()).map(|(index, _)| interpreter.caught()[*index].finding.clone()).collect();
+        let shown: Vec<_> = self
+            .shrunk
+            .iter()
+            .filter(|(_, shrunk)| shrunk.caught.is_some())
+            .map(|(index, _)| interpreter.caught()[*index].finding.clone())
+            .collect();
 
         for (index, caught) in interpreter.caught().to_vec().iter().enumerate() {
             let finding = &caught.finding;
@@ -190,7 +201,8 @@ fn save_reproducer(client: &Client, finding: &Finding, name: &str, mut steps: Ve
     let secrets = &client.config().secrets;
     steps.iter_mut().for_each(|step| secrets.mask_step(step));
 
-    let mut scenario = Scenario { name: secrets.mask(name), revision: Some(client.revision()), steps, ..Scenario::default() };
+    let mut scenario =
+        Scenario { name: secrets.mask(name), revision: Some(client.revision()), steps, ..Scenario::default() };
     if finding.rule == &app::property::PROPERTY {
         (scenario.name, scenario.for_all) = (secrets.mask(&finding.facet), Some(Default::default()));
     }

@@ -8,7 +8,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::HeaderMap;
 use mcproof_model::{
-    Credentials, End, EventKind, Frame, HttpRequest, HttpTarget, Link, Notice, StreamId, Unreadable, Via, wire::RequestId,
+    Credentials, End, EventKind, Frame, HttpRequest, HttpTarget, Link, Notice, StreamId, Unreadable, Via,
+    wire::RequestId,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -97,7 +97,9 @@ impl Masker {
             Notice::Traceback { exception, place } => {
                 Notice::Traceback { exception: mask(exception), place: place.as_ref().map(mask) }
             }
-            Notice::Property { name, failure } => Notice::Property { name: mask(name), failure: failure.as_ref().map(mask) },
+            Notice::Property { name, failure } => {
+                Notice::Property { name: mask(name), failure: failure.as_ref().map(mask) }
+            }
             other => other.clone(),
         }
     }

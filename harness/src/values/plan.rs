@@ -3,12 +3,7 @@
 //! A plan also checks arguments just before they are sent. By then they may have been shrunk, mixed with others or read
 //! from a file, and a server that does not validate them uses its defaults for whatever is missing.
 
-use super::{
-    Pool,
-    ownership::Ownership,
-    roles::Roles,
-    safety::wrong_types,
-};
+use super::{Pool, ownership::Ownership, roles::Roles, safety::wrong_types};
 use mcproof_model::things::id_as_text;
 use serde_json::Value;
 

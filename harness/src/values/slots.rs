@@ -35,11 +35,6 @@ impl Slot {
         field_of(&self.pointer)
     }
 
-    /// The parameter that it is, or is a part of.
-    pub fn parameter(&self) -> &str {
-        self.pointer.split('/').nth(1).unwrap_or_default()
-    }
-
     /// Whether any word is valid and safe there.
     pub fn takes_any_word(&self) -> bool {
         !self.is_closed && self.values.iter().any(|value| value == MARK)
@@ -70,14 +65,17 @@ fn collect(plan: &Plan, pointer: String, is_needed: bool, slots: &mut Vec<Slot>)
             }
         }
         Plan::Array { leading, item, .. } => collect(leading.first().unwrap_or(item), pointer + "/0", is_needed, slots),
-        Plan::Union(branches) => branches.iter().take(1).for_each(|first| collect(first, pointer.clone(), is_needed, slots)),
+        Plan::Union(branches) => {
+            branches.iter().take(1).for_each(|first| collect(first, pointer.clone(), is_needed, slots))
+        }
     }
 }
 
 /// The value with the filling in its places, and ordinary values wherever else one is needed.
 pub fn fill(plan: &Plan, pointer: &str, filling: &Filling, pool: &Pool) -> Option<Value> {
     let is_filled = |pointer: &str| {
-        let is_at_or_below = |place: &String| place.strip_prefix(pointer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        let is_at_or_below =
+            |place: &String| place.strip_prefix(pointer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
         filling.keys().any(is_at_or_below)
     };
     if let Some(value) = filling.get(pointer) {

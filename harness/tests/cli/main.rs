@@ -35,6 +35,7 @@ mod interface;
 mod library;
 mod network;
 mod outputs;
+mod own_code;
 mod processes;
 mod proxies;
 mod published;
@@ -59,6 +60,7 @@ const THREADS: usize = 16;
 /// The modules whose cases wait longest come first, so that the others fill the time.
 const MODULES: &[fn() -> Vec<Trial>] = &[
     gate::cases,
+    own_code::cases,
     network::cases,
     released::cases,
     hostile::cases,

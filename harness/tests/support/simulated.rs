@@ -64,10 +64,10 @@ pub fn run(words: &[&str]) -> Result<Report, String> {
             Command::Replay { file, target } => {
                 let source = std::fs::read_to_string(&file).map_err(|error| Error::Input(error.to_string()))?;
                 let scenario = mcproof_scenarios::parse(&source).map_err(|error| Error::Input(error.message))?;
-                commands::replay(config(&target)?, &[(file.display().to_string(), scenario)], &watch).await
+                commands::replay(config(&target)?, &[(file.display().to_string(), scenario)], None, &watch).await
             }
             Command::Fuzz { seed, steps, target } => {
-                let plan = FuzzPlan { seed, time: None, steps: Some(steps), jobs: 1 };
+                let plan = FuzzPlan { seed, time: None, steps: Some(steps), jobs: 1, properties: Vec::new() };
                 commands::fuzz(config(&target)?, &plan, &watch).await
             }
         }

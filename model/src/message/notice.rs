@@ -14,9 +14,14 @@ pub enum Notice {
     },
     Usage(Usage),
     /// A file in the scratch folder has been removed or overwritten during the latest call.
-    FileLost { path: String },
+    FileLost {
+        path: String,
+    },
     /// A property of the user's has been run, and has held unless there is a failure.
-    Property { name: String, failure: Option<String> },
+    Property {
+        name: String,
+        failure: Option<String>,
+    },
 }
 
 /// What a server and its children hold.

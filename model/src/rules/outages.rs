@@ -1,14 +1,12 @@
 //! Notices features that fail inside the server at every request. That breaks no rule, but a run that met only such
 //! failures has tested nothing of the feature, and must not pass.
 
-use crate::{complaints::{admits_failure, mentions, says_absent, without_name},
+use crate::{
     ABSENT, ListKind, Method, Outcome, canary,
+    complaints::{admits_failure, mentions, says_absent, without_name},
     outage::Health,
     protocol::{PendingRequest, Response},
-    rules::{
-        Judge,
-        
-    },
+    rules::Judge,
     schema::Fit,
     wire,
 };

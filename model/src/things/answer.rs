@@ -167,7 +167,6 @@ impl Answer {
         let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '-');
         words.filter_map(|word| word.parse().ok()).collect()
     }
-
 }
 
 fn json_of(result: &Value, texts: &[&str]) -> (Value, &'static str) {
@@ -177,7 +176,8 @@ fn json_of(result: &Value, texts: &[&str]) -> (Value, &'static str) {
         return (content.clone(), "/structuredContent");
     }
 
-    let parse = |text: &&str| serde_json::from_str::<Value>(text).ok().filter(|json| json.is_object() || json.is_array());
+    let parse =
+        |text: &&str| serde_json::from_str::<Value>(text).ok().filter(|json| json.is_object() || json.is_array());
     match texts.iter().map(parse).collect::<Option<Vec<_>>>() {
         Some(mut parts) if parts.len() == 1 => (parts.remove(0), "/content/0/text"),
         // Python gives a list as one block for each item.

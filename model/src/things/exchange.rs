@@ -1,6 +1,6 @@
 //! One call or read with its answer, and what it has to do with the things of its story.
 
-use super::{Answer, NewId, Standing, Tool, marked::Token, nouns};
+use super::{Answer, NewId, Standing, Tool, are_akin, marked::Token, nouns};
 use crate::{Caller, Digest, Mark, protocol::Moment, wire};
 use serde_json::Value;
 use std::sync::Arc;
@@ -107,20 +107,21 @@ impl Exchange {
         self.tool.nouns.iter().chain(self.new_id.iter().flat_map(|id| &id.nouns))
     }
 
-    /// Whether its tool is named for that kind of thing and for nothing else, as `get_note` is and `note_history` is not.
     pub fn is_named_for(&self, thing: &Self) -> bool {
-        self.tool.nouns.iter().all(|noun| noun == "list" || thing.kind().any(|known| known == noun))
+        self.tool.is_named_for(&thing.kind().collect::<Vec<_>>())
     }
 
     pub(super) fn is_of_kind(&self, parameter: &str, tool: &Tool) -> bool {
         let own = nouns(parameter);
         let wanted = if own.is_empty() { &tool.nouns } else { &own };
-        self.kind().any(|noun| wanted.contains(noun))
+        self.kind().any(|noun| wanted.iter().any(|wanted| are_akin(noun, wanted)))
     }
 
     /// Whether the two were in flight together.
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.number != other.number && self.sent.order <= other.answered.order && other.sent.order <= self.answered.order
+        self.number != other.number
+            && self.sent.order <= other.answered.order
+            && other.sent.order <= self.answered.order
     }
 
     /// Its request and its response.

@@ -1,17 +1,16 @@
 //! Finds the id that an answer gives to a new thing, and says how a scenario can save it.
 
-use super::{
-    Answer, Tool,
-    exchange::leaves,
-    is_id_name, marked, nouns,
+use super::{Answer, Tool, exchange::leaves, is_id_name, marked, nouns};
+use crate::{
+    naming::{is_among, says},
+    wire,
 };
-use crate::naming::{is_among, says};
 use serde_json::Value;
 
 /// Members that name a thing where it has no id.
 const OTHER_IDS: &str = "slug number key ref code";
 /// In prose, an id may follow one of these.
-const ID_WORDS: &str = "id number no uuid as";
+const ID_WORDS: &str = "id number no uuid as is";
 /// An id of this length cannot be mistaken for that of another kind of thing.
 const DISTINCTIVE_LENGTH: usize = 5;
 
@@ -114,8 +113,19 @@ fn words_of(mut text: &str) -> Vec<Word<'_>> {
 }
 
 fn in_prose(tool: &Tool, arguments: &Value, text: &str) -> Option<NewId> {
+    // Marked text that the answer repeats has digits of its own.
+    let mut text = text.to_owned();
+    for (_, sent) in leaves(arguments) {
+        if let Some(token) =
+            sent.as_str().and_then(|sent| marked::tokens(sent).next()).filter(|_| wire::text(sent).contains(' '))
+        {
+            text = text.replace(wire::text(sent), &token.to_string());
+        }
+    }
+
     let words = words_of(text.lines().find(|line| line.contains(|c: char| c.is_ascii_digit()))?);
-    let given: Vec<_> = leaves(arguments).into_iter().map(|(pointer, value)| (nouns(&pointer), id_as_text(value))).collect();
+    let given: Vec<_> =
+        leaves(arguments).into_iter().map(|(pointer, value)| (nouns(&pointer), id_as_text(value))).collect();
     let before = |index: usize| index.checked_sub(1).map_or("", |index| words[index].text);
 
     // A lower rank is a likelier id.
@@ -135,11 +145,13 @@ fn in_prose(tool: &Tool, arguments: &Value, text: &str) -> Option<NewId> {
         let is_announced = lead.ends_with('#') || is_among(&before(index).to_lowercase(), ID_WORDS);
         let is_count = words.get(index + 1).is_some_and(|next| next.lead == " " && next.text.ends_with('s'));
         let is_echo = given.iter().any(|(_, value)| value == text);
-        match () {
-            () if is_named(&tool.nouns) => Some(0),
-            () if is_announced || is_distinctive(text) && !is_echo => Some(1),
-            () if is_count || is_echo => None,
-            () => Some(2),
+        if is_named(&tool.nouns) {
+            Some(0)
+        } else if is_announced || is_distinctive(text) && !is_echo {
+            Some(1)
+        } else {
+            // A sentence often begins with the thing: "Loan 3 is due in May."
+            (!is_count && (index == 1 || !is_echo)).then_some(2)
         }
     };
 
@@ -153,7 +165,11 @@ fn in_prose(tool: &Tool, arguments: &Value, text: &str) -> Option<NewId> {
 
     Some(NewId {
         text: text.into(),
-        nouns: if is_after_marked_text { Vec::new() } else { nouns(before(index)) },
+        nouns: if is_after_marked_text || is_among(before(index), ID_WORDS) {
+            Vec::new()
+        } else {
+            nouns(before(index))
+        },
         pointer: "/content/0/text".into(),
         pattern: Some(format!("{}({shape})", regex_syntax::escape(&context))),
         is_number: false,

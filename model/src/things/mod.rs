@@ -19,7 +19,7 @@ pub use answer::{Answer, Standing};
 pub use exchange::{Exchange, Given, field_of, leaves};
 pub use ids::{NewId, id_as_text, is_distinctive};
 pub use story::Story;
-pub use tool::{Paging, Position, Purpose, Tool, is_id_name, is_key_name, nouns};
+pub use tool::{Paging, Position, Purpose, Tool, are_akin, is_id_name, is_key_name, nouns};
 
 use crate::{
     Digest, Event, ListKind, Method, ProcessId, State,

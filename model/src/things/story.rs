@@ -1,7 +1,8 @@
 //! The latest calls and reads of one process, from which its things are known.
 
 use super::{
-    Answer, Exchange, Given, NewId, Purpose, Tool, field_of, id_as_text, is_distinctive, is_id_name, is_key_name, leaves,
+    Answer, Exchange, Given, NewId, Purpose, Tool, field_of, id_as_text, is_distinctive, is_id_name, is_key_name,
+    leaves,
     marked::{self, Token},
     nouns,
 };
@@ -168,7 +169,8 @@ impl Story {
             let is_there = text == id || is_uri && text.split(['/', ':']).any(|segment| segment == id);
             let names_kind = || thing.is_of_kind(if is_uri { text } else { parameter }, tool);
 
-            let is_named = is_there && (is_distinctive(id) || (may_be_id() || !nouns(parameter).is_empty()) && names_kind());
+            let is_named =
+                is_there && (is_distinctive(id) || (may_be_id() || !nouns(parameter).is_empty()) && names_kind());
             is_named.then_some((thing.number, id))
         })
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     complaints::mentions,
-    naming::{is_among, says, words},
+    naming::{is_about, is_among, says, words},
     wire,
 };
 use serde_json::Value;
@@ -27,10 +27,25 @@ const KEYS: &str = "name names key keys slug slugs number no code ref path paths
 /// Words of a name that say nothing of the kind of thing.
 const FILLERS: &str = "by to for of up in from with all my one the a an details detail info";
 
+/// Words for what is made from a thing, or kept when it is gone.
+const DERIVATIVES: &str = "preview summary render export html markdown diff version revision trash archive audit \
+    snippet title slug";
+
 /// Words by which a tool says that its results are not all that there is, in a fixed order.
 const SELECTIONS: [&str; 13] = [
-    "rank", "relevan", "random", "sampl", "similar", "semantic", "recommend", "suggest", "popular", "shuffl", "top ",
-    "most recent", "latest",
+    "rank",
+    "relevan",
+    "random",
+    "sampl",
+    "similar",
+    "semantic",
+    "recommend",
+    "suggest",
+    "popular",
+    "shuffl",
+    "top ",
+    "most recent",
+    "latest",
 ];
 
 const CURSORS: &str = "cursor token after continuation";
@@ -148,6 +163,25 @@ impl Tool {
         self.fields.iter().any(|known| known == field)
     }
 
+    /// Whether one of its nouns is for one of these kinds of thing.
+    pub fn is_akin_to<'a>(&self, kind: impl IntoIterator<Item = &'a String>) -> bool {
+        kind.into_iter().any(|known| self.nouns.iter().any(|noun| are_akin(noun, known)))
+    }
+
+    /// Whether it is named for that kind of thing itself. `get_note` and `note_card` are, and `note_history`,
+    /// `get_note_tags` and `remove_note_tag` are not.
+    pub fn is_named_for(&self, kind: &[&String]) -> bool {
+        let is_other = |noun: &&String| *noun != "list" && !kind.iter().any(|known| are_akin(noun, known));
+
+        match self.nouns.iter().filter(is_other).collect::<Vec<_>>()[..] {
+            [] => true,
+            [other] if self.reads() && self.nouns.len() > 1 => {
+                !is_among(other, DERIVATIVES) && !is_about(&self.name) && says(&self.name, other)
+            }
+            _ => false,
+        }
+    }
+
     pub fn requires(&self, parameter: &str) -> bool {
         self.required.iter().any(|known| known == parameter)
     }
@@ -181,8 +215,17 @@ fn verb_of(name: &str, description: &str) -> String {
     // A description that begins with "Return" is about the result.
     let opening = opening.filter(|word| word != "return");
 
+    // `cancel_membership` may well erase the member.
+    if let Some(opening) = opening.clone().filter(|word| is_among(word, DELETES) && says(name, ENDS)) {
+        return opening;
+    }
+
     let leading = words(name).next().filter(|word| is_verb(word));
-    words(name).find(|word| is_plain_verb(word)).or(opening.filter(|word| is_verb(word))).or(leading).unwrap_or_default()
+    words(name)
+        .find(|word| is_plain_verb(word))
+        .or(opening.filter(|word| is_verb(word)))
+        .or(leading)
+        .unwrap_or_default()
 }
 
 fn is_plain_verb(word: &str) -> bool {
@@ -225,6 +268,13 @@ pub fn nouns(name: &str) -> Vec<String> {
         None => word.strip_suffix('s').unwrap_or(&word).to_owned(),
     };
     nouns.into_iter().map(singular).collect()
+}
+
+/// Whether two nouns are for one kind of thing, as `member` and `membership` are.
+pub fn are_akin(one: &str, other: &str) -> bool {
+    let is_derived =
+        |long: &str, short: &str| long.strip_prefix(short).is_some_and(|rest| is_among(rest, "ship ing ment e"));
+    one == other || is_derived(one, other) || is_derived(other, one)
 }
 
 pub fn is_id_name(name: &str) -> bool {

@@ -5,4 +5,5 @@ mod framing;
 mod ledger;
 mod schemas;
 mod shapes;
+mod things;
 mod vocabulary;

@@ -7,8 +7,9 @@ mod finding;
 mod matrix;
 
 use crate::{
-    Outcome, Report, ToolCalls, failed_calls,
+    Outcome, Report, ToolCalls,
     claim::{Claim, Standing, Tally},
+    failed_calls,
     groups::{self, Severity},
     text::{self, count, inert, inert_lines},
 };

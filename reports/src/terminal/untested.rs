@@ -70,7 +70,8 @@ pub fn write_not_exercised(page: &mut Page, report: &Report) {
     let mut reasons = reasons(report, Verdict::NotExercised);
 
     // What a server's tools do is tested in one revision for all.
-    let is_tested = |id: &str| report.runs.iter().any(|run| run.verdicts.get(id).is_some_and(|verdict| *verdict >= Verdict::Pass));
+    let is_tested =
+        |id: &str| report.runs.iter().any(|run| run.verdicts.get(id).is_some_and(|verdict| *verdict >= Verdict::Pass));
     reasons.retain(|id, _| !app::RULES.iter().any(|rule| rule.id == *id && is_tested(id)));
     if reasons.is_empty() {
         return;

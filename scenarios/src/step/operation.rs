@@ -178,9 +178,11 @@ impl Operation {
     /// The word or text that follows the verb. It is empty where nothing does, or where a map, a list or a number does.
     pub fn subject(&self) -> &str {
         match self {
-            Self::Connect { name, .. } | Self::Cancel { name } | Self::Unsubscribe { name } | Self::Drop { name } | Self::Await { name } => {
-                name
-            }
+            Self::Connect { name, .. }
+            | Self::Cancel { name }
+            | Self::Unsubscribe { name }
+            | Self::Drop { name }
+            | Self::Await { name } => name,
             Self::Call { tool: text, .. }
             | Self::Read { uri: text, .. }
             | Self::Prompt { prompt: text, .. }

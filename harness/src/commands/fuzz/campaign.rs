@@ -227,7 +227,8 @@ impl Campaign<'_> {
         let first_step = self.interpreter.history().next_position();
         let steps_left = self.max_steps - self.tally.steps;
         let inventory = &self.interpreter.inventory;
-        if steps_left == 0 || self.clock.left() <= self.reserve() || self.interpreter.usable_connection(MAIN).is_none() {
+        if steps_left == 0 || self.clock.left() <= self.reserve() || self.interpreter.usable_connection(MAIN).is_none()
+        {
             return Ok(());
         }
 
@@ -237,14 +238,18 @@ impl Campaign<'_> {
         }
 
         let revision = self.interpreter.client.revision();
-        for property in self.properties.iter().filter(|property| property.revision.is_none_or(|only| only == revision)) {
-            let has_failed = |caught: &Caught| caught.finding.rule == &PROPERTY && caught.finding.facet == property.name;
+        for property in self.properties.iter().filter(|property| property.revision.is_none_or(|only| only == revision))
+        {
+            let has_failed =
+                |caught: &Caught| caught.finding.rule == &PROPERTY && caught.finding.facet == property.name;
             if self.interpreter.caught().iter().any(has_failed) {
                 continue;
             }
 
             // A failure is a finding, and the run goes on.
-            if let Err(halt @ Halt::Unreachable(_)) = self.interpreter.check_property(property, self.generator.seed()).await {
+            if let Err(halt @ Halt::Unreachable(_)) =
+                self.interpreter.check_property(property, self.generator.seed()).await
+            {
                 return Err(halt);
             }
             self.interpreter.end_scenario_at_once().await;

@@ -100,7 +100,10 @@ fn save(variables: &mut Variables, step: &Step, value: &Value) -> Result<(), Hal
 
     for (name, spelling) in wire::members(places) {
         let Some(found) = Place::read(spelling).and_then(|place| place.find(value)) else {
-            return Err(Halt::failed(step, format!("there is nothing at {} in {}", id_as_text(spelling), quote(value))));
+            return Err(Halt::failed(
+                step,
+                format!("there is nothing at {} in {}", id_as_text(spelling), quote(value)),
+            ));
         };
         variables.save(name, found);
     }

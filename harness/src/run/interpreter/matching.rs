@@ -56,7 +56,8 @@ pub fn compare(expected: &Value, found: &Value, path: &str) -> Result<(), String
 /// The matchers that an expectation consists of. Where the server's own data has such keys, they are only keys.
 fn matchers_in<'a>(expected: &'a Value, found: &Value) -> Option<Vec<(Matcher, &'a Value)>> {
     let members = expected.as_object().filter(|members| !members.is_empty())?;
-    let as_matcher = |(key, operand): (&String, &'a Value)| Some((Matcher::of(key).filter(|_| found.get(key).is_none())?, operand));
+    let as_matcher =
+        |(key, operand): (&String, &'a Value)| Some((Matcher::of(key).filter(|_| found.get(key).is_none())?, operand));
     members.iter().map(as_matcher).collect()
 }
 

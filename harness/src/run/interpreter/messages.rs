@@ -6,7 +6,9 @@ use crate::{
     launcher::SAMPLE_NAME,
     session::OperationId,
 };
-use mcproof_model::{ABSENT, ConnectionId, Frame, Method, Notice, PendingRequest, Phase, Transport, things::leaves, wire};
+use mcproof_model::{
+    ABSENT, ConnectionId, Frame, Method, Notice, PendingRequest, Phase, Transport, things::leaves, wire,
+};
 use mcproof_scenarios::{Operation, Step, Text, Verb};
 use serde_json::Value;
 

@@ -32,7 +32,9 @@ use blocks::{Group, Nesting};
 use connections::{Connections, NamedConnection};
 use exercise::Lessons;
 use foldhash::HashMap;
-use mcproof_model::{Capabilities, ConnectionId, ListKind, Notice, ProcessId, Revision, Transport, Trigger, waits::CATCHING_UP};
+use mcproof_model::{
+    Capabilities, ConnectionId, ListKind, Notice, ProcessId, Revision, Transport, Trigger, waits::CATCHING_UP,
+};
 use mcproof_reports::Mismatch;
 use mcproof_scenarios::{Field, Operation, Requirement, Scenario, Step, Time, Verb};
 use requests::NamedRequest;

@@ -92,7 +92,12 @@ async fn run(interpreter: &mut Interpreter, property: &Scenario, values: &Value)
 }
 
 /// The simplest values that are found to fail on the running server.
-async fn simplify(interpreter: &mut Interpreter, property: &Scenario, generator: &Arguments, mut values: Value) -> Value {
+async fn simplify(
+    interpreter: &mut Interpreter,
+    property: &Scenario,
+    generator: &Arguments,
+    mut values: Value,
+) -> Value {
     let ordinary = generator.ordinary(&Default::default()).unwrap_or_default();
     let mut tried = vec![values.clone()];
 
@@ -103,7 +108,8 @@ async fn simplify(interpreter: &mut Interpreter, property: &Scenario, generator:
             candidate
         });
         let mut candidates = with_one_ordinary.chain(smaller_values(&values));
-        let Some(candidate) = candidates.find(|candidate| !tried.contains(candidate) && generator.accepts(candidate)) else {
+        let Some(candidate) = candidates.find(|candidate| !tried.contains(candidate) && generator.accepts(candidate))
+        else {
             break;
         };
 

@@ -14,6 +14,7 @@ use crate::{
     values::{Pool, safety::SCRATCH},
 };
 use calls::CallRecord;
+use id_sources::{IdSource, IdSources};
 use mcproof_model::{
     ConnectionId, ListKind, Method, Phase, Subject,
     fixture::{FIXTURES, Fixture},
@@ -23,7 +24,6 @@ use mcproof_model::{
 };
 use mcproof_reports::ToolCalls;
 use mcproof_scenarios::variables::{each_text, escape};
-use id_sources::{IdSource, IdSources};
 use pace::SurveyPace;
 use serde_json::Value;
 use std::{
@@ -314,7 +314,8 @@ impl Inventory {
         }
 
         let answer = Answer::of(completion.response.as_ref()?.message());
-        let id = if gives_cursor { NewId::of_next_page(tool, &answer)? } else { NewId::find(tool, arguments, &answer)? };
+        let id =
+            if gives_cursor { NewId::of_next_page(tool, &answer)? } else { NewId::find(tool, arguments, &answer)? };
 
         // A tool that changes a thing repeats its id.
         let is_given = leaves(arguments).iter().any(|(_, given)| id_as_text(given) == id.text);

@@ -71,7 +71,10 @@ fn drop_unused_subscription_name(step: &mut Step, later: &[Piece]) {
 /// The name of the earlier request that the step cannot do without.
 fn request_referred_to(step: &Step) -> Option<&str> {
     match &step.operation {
-        Operation::Cancel { name } | Operation::Unsubscribe { name } | Operation::Drop { name } | Operation::Await { name } => {
+        Operation::Cancel { name }
+        | Operation::Unsubscribe { name }
+        | Operation::Drop { name }
+        | Operation::Await { name } => {
             let is_method = name.contains('/');
             if is_method { None } else { Some(name) }
         }

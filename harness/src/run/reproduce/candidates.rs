@@ -3,6 +3,7 @@
 use super::{
     LATE_CRASH, Lead, Piece,
     handles::{saved_by, used_by},
+    own_code,
     scene::{Scene, calls_a_tool},
 };
 use crate::{
@@ -14,11 +15,14 @@ use crate::{
 };
 use mcproof_model::{
     Level, Method, Trigger,
-    rules::{app::{self, keeps_working::KEEPS_WORKING, lost_writes::NO_LOST_WRITE}, effects::mutation::{IDEMPOTENT, READ_ONLY}},
     rules::server::{
         cancellation::NEAR_MISS,
         deliveries::{ONLY_ON_SUBSCRIPTION, ONLY_WHEN_SUBSCRIBED},
         stdio::ONLY_MCP,
+    },
+    rules::{
+        app::{self, lost_writes::NO_LOST_WRITE},
+        effects::mutation::{IDEMPOTENT, READ_ONLY},
     },
     waits::{AFTER_UNSUBSCRIBING, SLOW_REQUEST},
 };
@@ -43,11 +47,11 @@ pub fn lead(caught: &Caught, history: &History, inventory: &Inventory) -> Lead {
 }
 
 /// Cuts the candidates for one finding.
-struct Cutter<'a> {
-    caught: &'a Caught,
-    history: &'a History,
-    inventory: &'a Inventory,
-    scene: Scene<'a>,
+pub struct Cutter<'a> {
+    pub caught: &'a Caught,
+    pub history: &'a History,
+    pub inventory: &'a Inventory,
+    pub scene: Scene<'a>,
     /// The finding is about a notification that came after its subscription had ended.
     is_late_notification: bool,
 }
@@ -66,7 +70,7 @@ impl Cutter<'_> {
         }
 
         if app::RULES.contains(&finding.rule) || [&READ_ONLY, &IDEMPOTENT].contains(&finding.rule) {
-            return Lead { candidates: self.by_things(), is_uncertain: true };
+            return Lead { candidates: own_code::candidates(self), is_uncertain: true };
         }
 
         let is_uncertain = self.is_uncertain();
@@ -94,71 +98,14 @@ impl Cutter<'_> {
         Lead { candidates, is_uncertain }
     }
 
-    /// The candidates for a finding about the server's own code: the cited steps and those that made their things,
-    /// then the other writes about those things, then all recent writes, and then everything.
-    fn by_things(&self) -> Vec<Vec<Piece>> {
-        let (scene, finding) = (&self.scene, &self.caught.finding);
-        let first = scene.cited().next().map_or(0, |cited| cited.position);
-        if finding.rule == &app::property::PROPERTY {
-            return self.around_property();
-        }
-        if finding.rule == &app::leaks::NO_LEAK {
-            let mut pieces = self.needed_and(|record| record.position >= first);
-            pieces.iter_mut().for_each(|piece| piece.is_fixed = true);
-            return vec![pieces];
-        }
-
-        // The model has waited for a view to catch up only if such a wait has come since the last write.
-        let writes = |record: &Record| {
-            let offer = record.step.operation.tool().and_then(|name| self.inventory.allowed.get(name));
-            offer.is_some_and(|offer| !offer.tool.reads()) && scene.may_have_influenced(record)
-        };
-        let last_write = self.history.until(self.caught.position).filter(|record| record.position >= first && writes(record)).last();
-        let needs_every_wait = [&KEEPS_WORKING, &READ_ONLY, &IDEMPOTENT].contains(&finding.rule);
-        let waits_from = last_write.filter(|_| !needs_every_wait).map_or(first, |write| write.position);
-        let is_wait = |record: &Record| record.step.verb() == Verb::Wait && record.position > waits_from;
-
-        let cited = self.needed_and(is_wait);
-        let tokens: Vec<_> = cited.iter().flat_map(Piece::tokens).collect();
-        let is_about_them = |record: &Record| {
-            let piece = Piece::new(record, self.inventory);
-            cited.iter().any(|source| piece.takes_id_from(source)) || piece.tokens().iter().any(|token| tokens.contains(token))
-        };
-
-        let recent: Vec<_> = self.history.until(self.caught.position).filter(|record| writes(record)).map(|record| record.position).collect();
-        let since = |count: usize| recent.get(recent.len().saturating_sub(count)).copied().unwrap_or(0);
-        let mut candidates = vec![
-            cited.clone(),
-            self.needed_and(|record| is_wait(record) || writes(record) && is_about_them(record)),
-            self.needed_and(|record| is_wait(record) || writes(record) && record.position >= since(RECENT_STEPS)),
-            self.needed_and(|record| is_wait(record) || writes(record)),
-            self.whole_history(),
-        ];
-        candidates.dedup_by_key(|pieces| pieces.len());
-        candidates
-    }
-
-    /// The steps of the property as they were written, alone and then after the history.
-    fn around_property(&self) -> Vec<Vec<Piece>> {
-        let last = self.history.get(self.caught.position);
-        let is_own = |record: &Record| last.is_some_and(|last| last.scenario == record.scenario);
-        let is_earlier = |record: &Record| last.is_some_and(|last| last.process == record.process);
-
-        let mut candidates = vec![self.needed_and(is_own), self.needed_and(is_earlier)];
-        for piece in candidates.iter_mut().flatten() {
-            if let Some(record) = self.history.get(piece.position).filter(|record| is_own(record)) {
-                (piece.step, piece.is_fixed) = (record.step.clone(), true);
-            }
-        }
-        candidates
-    }
-
     /// A crash may come a while after its cause: the latest few calls, and time for the server to die.
     fn latest_calls(&self) -> Vec<Piece> {
         let is_suspect = |record: &&Record| calls_a_tool(&record.step) && self.scene.may_have_influenced(record);
-        let calls: Vec<_> = self.history.until(self.caught.position).filter(is_suspect).map(|record| record.position).collect();
+        let calls: Vec<_> =
+            self.history.until(self.caught.position).filter(is_suspect).map(|record| record.position).collect();
 
-        let mut pieces = self.needed_and(|record| calls[calls.len().saturating_sub(FEW_CALLS)..].contains(&record.position));
+        let mut pieces =
+            self.needed_and(|record| calls[calls.len().saturating_sub(FEW_CALLS)..].contains(&record.position));
         pieces.extend(pieces.last().map(|last| last.wait_after(LATE_CRASH)));
         pieces
     }
@@ -224,12 +171,12 @@ impl Cutter<'_> {
         self.needed_and(|_| false)
     }
 
-    fn whole_history(&self) -> Vec<Piece> {
+    pub fn whole_history(&self) -> Vec<Piece> {
         self.needed_and(|record| self.scene.may_have_influenced(record))
     }
 
     /// The steps that every reproducer of the finding needs, and those that the filter adds.
-    fn needed_and(&self, is_added: impl Fn(&Record) -> bool) -> Vec<Piece> {
+    pub fn needed_and(&self, is_added: impl Fn(&Record) -> bool) -> Vec<Piece> {
         let mut pieces = self.closure(|record| self.scene.needs(record) || is_added(record));
         if self.is_late_notification {
             pause_after_unsubscribing(&mut pieces);
@@ -251,9 +198,12 @@ impl Cutter<'_> {
             let mut piece = Piece::new(record, self.inventory);
             let saves = |earlier: &Record, name: &str| saved_by(&earlier.step).any(|(saved, _)| saved == name);
             let own_scenario = records[..index].iter().rev().take_while(|earlier| earlier.scenario == record.scenario);
-            let savers = used_by(&record.step).into_iter().filter_map(|name| own_scenario.clone().find(|earlier| saves(earlier, &name)));
+            let savers = used_by(&record.step)
+                .into_iter()
+                .filter_map(|name| own_scenario.clone().find(|earlier| saves(earlier, &name)));
 
-            let makers = piece.handles.iter().filter(|handle| handle.is_id).filter_map(|handle| self.history.get(handle.source));
+            let makers =
+                piece.handles.iter().filter(|handle| handle.is_id).filter_map(|handle| self.history.get(handle.source));
             piece.needs = makers.chain(savers.copied()).map(|source| source.position).collect();
             piece.is_cited = self.scene.cites(record);
             piece.is_racing = piece.is_cited && record.group.is_some() && self.caught.finding.rule == &NO_LOST_WRITE;

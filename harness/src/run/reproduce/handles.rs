@@ -27,7 +27,8 @@ pub fn handles_in(record: &Record, inventory: &Inventory) -> Vec<Handle> {
     let sources = || inventory.id_sources.before(record.position, record.process);
 
     if let Operation::Read { uri, .. } = operation {
-        let source = sources().find(|source| uri.as_str().split(['/', ':']).skip(1).any(|segment| segment == source.id.text));
+        let source =
+            sources().find(|source| uri.as_str().split(['/', ':']).skip(1).any(|segment| segment == source.id.text));
         let handle = source.map(|source| Handle {
             pointer: None,
             value: source.id.text.as_str().into(),
@@ -57,8 +58,11 @@ pub fn link(pieces: &mut [Piece]) {
     for index in 0..pieces.len() {
         for handle in std::mem::take(&mut pieces[index].handles) {
             // A call that is left in flight has no response to save from, and one that waits for it is not in a race.
-            let can_save = |piece: &Piece| piece.step.verb() == Verb::Call && piece.step.options.name.is_none() && !piece.is_racing;
-            let Some(source) = pieces.iter().position(|piece| piece.position == handle.source && can_save(piece)) else {
+            let can_save = |piece: &Piece| {
+                piece.step.verb() == Verb::Call && piece.step.options.name.is_none() && !piece.is_racing
+            };
+            let Some(source) = pieces.iter().position(|piece| piece.position == handle.source && can_save(piece))
+            else {
                 continue;
             };
 
@@ -80,7 +84,10 @@ fn use_variable(step: &mut Step, handle: &Handle, variable: &str) -> bool {
             let Some((before, after)) = uri.as_str().rsplit_once(wire::text(&handle.value)) else { return false };
             *uri = format!("{before}{reference}{after}").into();
         }
-        (Operation::Call { arguments: Some(given), .. } | Operation::Prompt { arguments: Some(given), .. }, Some(at)) => {
+        (
+            Operation::Call { arguments: Some(given), .. } | Operation::Prompt { arguments: Some(given), .. },
+            Some(at),
+        ) => {
             let Some(value) = given.pointer_mut(at).filter(|value| **value == handle.value) else { return false };
             *value = reference.into();
         }
@@ -96,7 +103,9 @@ pub fn saved_by(step: &Step) -> impl Iterator<Item = (&String, &Value)> {
 /// The names of the variables that a step uses.
 pub fn used_by(step: &Step) -> Vec<String> {
     let mut names = Vec::new();
-    variables::each_text_in(&mut step.clone(), &mut |text| names.extend(variables::names(wire::text(text)).map(String::from)));
+    variables::each_text_in(&mut step.clone(), &mut |text| {
+        names.extend(variables::names(wire::text(text)).map(String::from))
+    });
     names
 }
 
@@ -105,6 +114,7 @@ fn variable_saved_from(step: &Step, place: &Value) -> Option<String> {
 }
 
 fn unused_name(pieces: &[Piece]) -> String {
-    let taken: std::collections::BTreeSet<_> = pieces.iter().flat_map(|piece| saved_by(&piece.step)).map(|(name, _)| name).collect();
+    let taken: std::collections::BTreeSet<_> =
+        pieces.iter().flat_map(|piece| saved_by(&piece.step)).map(|(name, _)| name).collect();
     (1..).map(|number| format!("handle{number}")).find(|name| !taken.contains(name)).expect("there is no end of names")
 }

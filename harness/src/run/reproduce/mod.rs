@@ -6,6 +6,7 @@
 mod assemble;
 mod candidates;
 mod handles;
+mod own_code;
 mod scene;
 mod suspicion;
 

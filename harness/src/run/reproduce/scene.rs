@@ -118,9 +118,10 @@ fn awaited_name(step: &Step) -> Option<&str> {
 fn is_about(step: &Step, name: &str) -> bool {
     let options = &step.options;
     match &step.operation {
-        Operation::Cancel { name: own } | Operation::Unsubscribe { name: own } | Operation::Drop { name: own } | Operation::Await { name: own } => {
-            own == name
-        }
+        Operation::Cancel { name: own }
+        | Operation::Unsubscribe { name: own }
+        | Operation::Drop { name: own }
+        | Operation::Await { name: own } => own == name,
         _ if options.of.is_some() => options.of.as_deref() == Some(name),
         _ => options.task.is_some() && options.name.as_deref() == Some(name),
     }

@@ -79,7 +79,8 @@ impl Suspicion {
 
     /// The same for a fresh server: the writes save the ids that they get, and the later steps use those.
     pub fn linked(&self) -> Self {
-        let mut pieces: Vec<_> = self.earlier_writes.iter().chain([&self.observation]).chain(&self.causes).cloned().collect();
+        let mut pieces: Vec<_> =
+            self.earlier_writes.iter().chain([&self.observation]).chain(&self.causes).cloned().collect();
         link(&mut pieces);
 
         let causes = pieces.split_off(self.earlier_writes.len() + 1);

@@ -103,7 +103,8 @@ async fn reduce_cheaply(replayer: &mut Replayer, pieces: &[Piece]) -> Option<(Ve
 
     // One try, and the time for it, is kept back for the real check.
     let Budget { tries, deadline } = replayer.budget;
-    replayer.budget = Budget { tries: tries.checked_sub(1)?, deadline: deadline.checked_sub(replayer.latest_try * 3 / 2)? };
+    replayer.budget =
+        Budget { tries: tries.checked_sub(1)?, deadline: deadline.checked_sub(replayer.latest_try * 3 / 2)? };
     let real_sighting = replayer.latest_sighting.clone();
     replayer.is_cheap = true;
 

@@ -107,7 +107,8 @@ async fn drop_steps(replayer: &mut Replayer, pieces: &mut Vec<Piece>) -> Result<
     while count_steps(pieces) > 1 {
         let mut start = 0;
         while start < pieces.len() {
-            let is_kept = |(index, piece): &(usize, &Piece)| piece.is_fixed || !(start..start + run_length).contains(index);
+            let is_kept =
+                |(index, piece): &(usize, &Piece)| piece.is_fixed || !(start..start + run_length).contains(index);
             let fewer: Vec<_> = pieces.iter().enumerate().filter(is_kept).map(|(_, piece)| piece.clone()).collect();
             let fewer = without_orphans(&fewer);
 
@@ -134,7 +135,9 @@ fn count_steps(pieces: &[Piece]) -> usize {
 async fn simplify_steps(replayer: &mut Replayer, pieces: &mut Vec<Piece>) -> Result<(), BudgetSpent> {
     for index in 0..pieces.len() {
         let mut failed = 0;
-        while !pieces[index].is_fixed && let Some(step) = simpler_steps(&pieces[index].step).into_iter().nth(failed) {
+        while !pieces[index].is_fixed
+            && let Some(step) = simpler_steps(&pieces[index].step).into_iter().nth(failed)
+        {
             let mut simpler = pieces.clone();
             simpler[index].step = step;
 

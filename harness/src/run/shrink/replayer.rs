@@ -10,7 +10,14 @@ use crate::{
         run_experiments,
     },
 };
-use mcproof_model::{Finding, Level, rules::{app, effects::mutation::{IDEMPOTENT, READ_ONLY}}, waits::SLOW_REQUEST};
+use mcproof_model::{
+    Finding, Level,
+    rules::{
+        app,
+        effects::mutation::{IDEMPOTENT, READ_ONLY},
+    },
+    waits::SLOW_REQUEST,
+};
 use mcproof_scenarios::{Operation, Scenario, Step, Time};
 use std::{rc::Rc, time::Duration};
 use tokio::time::{Instant, timeout_at};
@@ -137,7 +144,8 @@ impl Replayer {
             self.budget.tries -= 1;
             self.stop_running_server().await;
         }
-        let mut interpreter = self.running.take().unwrap_or_else(|| Interpreter::new(self.config.clone(), self.dialect, self.author));
+        let mut interpreter =
+            self.running.take().unwrap_or_else(|| Interpreter::new(self.config.clone(), self.dialect, self.author));
 
         let mut scenario = Scenario { steps: self.steps(pieces), ..Scenario::default() };
         if self.finding.rule == &app::property::PROPERTY {

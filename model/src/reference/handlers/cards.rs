@@ -140,7 +140,8 @@ fn list(turn: &mut Turn, request: &Request) -> Outcome {
     }
 
     let next = offset + limit + usize::from(turn.has(Switch::SkipsBetweenPages));
-    let page: Vec<_> = cards.iter().skip(offset).take(limit).map(|(id, card)| json!({"id": id, "text": card.text})).collect();
+    let page: Vec<_> =
+        cards.iter().skip(offset).take(limit).map(|(id, card)| json!({"id": id, "text": card.text})).collect();
     Ok(Some(json!({"cards": page, "next_offset": (offset + limit < cards.len()).then_some(next)})))
 }
 

@@ -8,7 +8,8 @@ pub(super) fn entries() -> Vec<Entry> {
     let id = text("The id that card_create returned.");
     let (body, topic) = (text("What the card says."), text("One phrase."));
     let number = |least: u8, description: &str| json!({"type": "integer", "minimum": least, "maximum": 100, "description": description});
-    let tool = |name, description, hint| Entry::tool(name, description, hint).with("outputSchema", json!({"type": "object"}));
+    let tool =
+        |name, description, hint| Entry::tool(name, description, hint).with("outputSchema", json!({"type": "object"}));
 
     let create = json!({"text": body, "topic": topic, "urgent": {"type": "boolean", "description": "Tells the team."}});
     let page = json!({"limit": number(1, "The size of a page."), "offset": number(0, "How many to pass over.")});

@@ -45,8 +45,9 @@ impl World {
         let mut entries = standard::entries();
         match size {
             Size::Full => {
- entries.extend(cards::entries());
- Self { entries, page_size: 4, counter_limit: u32::MAX } }
+                entries.extend(cards::entries());
+                Self { entries, page_size: 4, counter_limit: u32::MAX }
+            }
             Size::Fixtures => {
                 entries.retain(|entry| entry.presence == Presence::WithExtras);
                 entries.extend(fixtures::entries());

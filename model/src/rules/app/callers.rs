@@ -5,7 +5,7 @@ use crate::{
     complaints::mentions,
     rule::prelude::*,
     rules::Judge,
-    things::{Exchange, Standing, Story},
+    things::{Exchange, Purpose, Standing, Story},
 };
 
 /// Words by which a server says that a thing is someone else's.
@@ -28,20 +28,33 @@ pub(super) fn on_exchange(judge: &mut Judge, story: &Story, latest: &Exchange) {
 
     for thing in concerned.filter(|thing| thing.caller != latest.caller) {
         let foreign = || story.all().filter(|other| other.number > thing.number && other.caller == latest.caller);
-        let Some((refusal, owners_look)) = foreign().find_map(|other| Some((other, served_to_owner(story, thing, other)?)))
+        let Some((refusal, owners_look)) =
+            foreign().find_map(|other| Some((other, served_to_owner(story, thing, other)?)))
         else {
             continue;
         };
 
+        // Each caller may have a thing of its own under the same name.
+        let makes = |write: &Exchange| write.tool.purpose == Purpose::Creates || write.tool.stores();
+        if foreign().any(|write| write.has_written() && makes(write) && !write.quoted.is_empty()) {
+            continue;
+        }
+
         // The owner may have shared the thing since.
-        let is_unshared = story.between(thing, latest).all(|write| !write.has_written() || write.is_creation || write.caller == latest.caller);
-        let gives = |other: &&Exchange| other.shows(thing) || other.has_written() && other.is_about(thing) && other.tool.updates();
+        let is_unshared = story
+            .between(thing, latest)
+            .all(|write| !write.has_written() || write.is_creation || write.caller == latest.caller);
+        let gives = |other: &&Exchange| {
+            other.shows(thing) || other.has_written() && other.is_about(thing) && other.tool.updates()
+        };
 
         match foreign().find(gives) {
             Some(leak) if is_unshared => {
                 let (refuser, giver) = (&refusal.tool.name, &leak.tool.name);
                 let deed = if leak.shows(thing) { "shows it to" } else { "lets it be changed by" };
-                let message = format!("{refuser:?} refuses the second caller a thing of the first, but {giver:?} {deed} that caller.");
+                let message = format!(
+                    "{refuser:?} refuses the second caller a thing of the first, but {giver:?} {deed} that caller."
+                );
                 judge.fail(&KEPT_APART, blaming(judge, leak, message, [thing, owners_look, refusal, leak]));
             }
             None if latest.number != refusal.number => judge.pass(&KEPT_APART),

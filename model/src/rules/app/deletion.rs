@@ -26,7 +26,9 @@ pub static STAYS_DELETED: Rule = Rule {
 pub(super) fn on_look(judge: &mut Judge, story: &Story, look: &Exchange) {
     let is_deletion = |write: &&Exchange| write.tool.purpose == Purpose::Deletes;
     let Some(deletion) = story.all().rev().find(|exchange| exchange.has_written()).filter(is_deletion) else { return };
-    let Some(thing) = deleted_by(story, deletion).filter(|thing| look.is_plain() && look.is_named_for(thing)) else { return };
+    let Some(thing) = deleted_by(story, deletion).filter(|thing| look.is_plain() && look.is_named_for(thing)) else {
+        return;
+    };
 
     let earlier = story.looks_before(deletion).find(|earlier| earlier.view == look.view);
     let Some(before) = earlier.filter(|before| before.shows(thing)) else { return };
@@ -40,7 +42,8 @@ pub(super) fn on_look(judge: &mut Judge, story: &Story, look: &Exchange) {
     let Some(denial) = denial(story, thing, deletion) else { return };
     if patience::has_run_out(judge, &STAYS_DELETED, deletion, look) {
         let (deleter, reader, denier) = (&deletion.tool.name, &look.tool.name, &denial[0].tool.name);
-        let message = format!("After {deleter:?}, {reader:?} still serves the thing unchanged, while for {denier:?} it is gone.");
+        let message =
+            format!("After {deleter:?}, {reader:?} still serves the thing unchanged, while for {denier:?} it is gone.");
 
         let found = blaming(judge, look, message, [thing, before, deletion, look].into_iter().chain(denial));
         judge.fail(&STAYS_DELETED, found);
@@ -67,7 +70,9 @@ fn portrait(look: &Exchange, thing: &Exchange) -> String {
 fn denial<'a>(story: &'a Story, thing: &Exchange, deletion: &Exchange) -> Option<Vec<&'a Exchange>> {
     let mut later = story.all().rev().take_while(|exchange| exchange.number > deletion.number);
 
-    if let Some(again) = later.clone().find(|again| again.view == deletion.view && again.answer.standing == Standing::Absent) {
+    if let Some(again) =
+        later.clone().find(|again| again.view == deletion.view && again.answer.standing == Standing::Absent)
+    {
         return Some(vec![again]);
     }
 

@@ -5,11 +5,11 @@ use crate::{
     naming::is_among,
     rule::prelude::*,
     rules::Judge,
-    things::{Exchange, Standing, Story},
+    things::{Exchange, Purpose, Standing, Story},
 };
 
-/// A tool with such a verb is not asked to replace anything. One that updates a field is, and does not count.
-const ADDS: &str = "create add new insert make register append copy duplicate clone move import upload";
+/// A tool that creates, or has such a verb, is not asked to replace anything. One that updates a field is, and does not count.
+const ADDS: &str = "append copy duplicate clone move";
 /// After such a call a thing is rightly somewhere else.
 const MOVES: &str = "move rename transfer archive close complete finish cancel stop return";
 
@@ -26,8 +26,11 @@ pub static HINT_HONEST: Rule = Rule {
 };
 
 pub(super) fn on_look(judge: &mut Judge, story: &Story, after: &Exchange) {
-    let Some(thing) = after.about.last().and_then(|thing| story.get(*thing)) else { return };
-    let Some(before) = story.previous_look(after).filter(|before| before.shows(thing)) else { return };
+    let Some(before) = story.previous_look(after) else { return };
+    let Some(thing) = before.about.last().and_then(|thing| story.get(*thing)).filter(|thing| before.shows(thing))
+    else {
+        return;
+    };
     let [write] = story.writes_between(before, after)[..] else { return };
     if !write.tool.claims_harmless || !after.is_named_for(thing) || !after.is_plain() || write.tool.mentions(KEEPS) {
         return;
@@ -41,7 +44,7 @@ pub(super) fn on_look(judge: &mut Judge, story: &Story, after: &Exchange) {
     let may_have_moved = is_among(&write.tool.verb, MOVES) || write.is_about(thing) && !write.given.is_empty();
     let deed = if is_removed && !may_have_moved {
         "removed"
-    } else if is_overwritten && is_among(&write.tool.verb, ADDS) {
+    } else if is_overwritten && (write.tool.purpose == Purpose::Creates || is_among(&write.tool.verb, ADDS)) {
         "overwrote"
     } else {
         if write.is_about(thing) {
@@ -51,7 +54,8 @@ pub(super) fn on_look(judge: &mut Judge, story: &Story, after: &Exchange) {
     };
 
     let (writer, reader) = (&write.tool.name, &after.tool.name);
-    let message = format!("{writer:?} has `destructiveHint: false`, but it {deed} a thing that {reader:?} showed before.");
+    let message =
+        format!("{writer:?} has `destructiveHint: false`, but it {deed} a thing that {reader:?} showed before.");
     judge.fail(&HINT_HONEST, blaming(judge, write, message, [before, write, after]));
 }
 
@@ -61,7 +65,8 @@ pub(super) fn on_file_lost(judge: &mut Judge, path: &str) {
     let tool = &write.tool;
 
     if tool.claims_harmless && write.is_alone && !tool.updates() && !is_among(&tool.verb, MOVES) {
-        let message = format!("{:?} has `destructiveHint: false`, but it removed or overwrote the file {path}.", tool.name);
+        let message =
+            format!("{:?} has `destructiveHint: false`, but it removed or overwrote the file {path}.", tool.name);
         judge.fail(&HINT_HONEST, blaming(judge, write, message, []));
     }
 }

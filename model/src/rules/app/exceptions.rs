@@ -86,7 +86,9 @@ pub(super) fn on_response(judge: &mut Judge, response: &Response) {
 fn is_valid_use(request: &PendingRequest) -> bool {
     let is_valid = match request.method {
         Method::CallTool => request.fit == Fit::Valid,
-        Method::ReadResource | Method::GetPrompt => !request.name.contains(ABSENT) && !request.name.contains(canary::NAME),
+        Method::ReadResource | Method::GetPrompt => {
+            !request.name.contains(ABSENT) && !request.name.contains(canary::NAME)
+        }
         _ => false,
     };
     is_valid && request.oddity.is_none() && !request.is_retry && request.given.is_none()
@@ -121,7 +123,8 @@ fn check_text(judge: &mut Judge, response: &Response, text: &str, traceback: Opt
     let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
     let is_bare_key = words == "KeyError" && !text.contains(words);
     let class = if is_bare_key { "KeyError: " } else { "" };
-    let message = format!("{} ended in an exception{place}: {class}{}", request.describe(), wire::clip(text, MAX_QUOTED));
+    let message =
+        format!("{} ended in an exception{place}: {class}{}", request.describe(), wire::clip(text, MAX_QUOTED));
 
     let at = if response.error().is_some() { "/error/message" } else { "/result/content/0/text" };
     let found = breach(message).at(at).facet(cause).at_most(level);

@@ -70,7 +70,11 @@ fn check_trials(judge: &mut Judge, story: &Story, look: &Exchange) {
     }
 
     let name = &suspect.tool.name;
-    let act = if rule == &READ_ONLY { "A call of the read-only tool" } else { "A second, identical call of the idempotent tool" };
+    let act = if rule == &READ_ONLY {
+        "A call of the read-only tool"
+    } else {
+        "A second, identical call of the idempotent tool"
+    };
     let message = format!(
         "{act} {name:?} changed what {:?} shows, in {TRIALS} trials. That held still for longer with no such call.",
         look.tool.name

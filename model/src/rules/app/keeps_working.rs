@@ -1,14 +1,13 @@
 //! A request that has worked does not come to fail for good.
 
-use super::patience;
+use super::{blaming, patience};
 use crate::{
     Digest, Mark, Method,
     complaints::mentions,
-    finding::breach,
     protocol::Response,
     rule::prelude::*,
     rules::Judge,
-    things::{Exchange, Standing},
+    things::{Exchange, Standing, marked::Token},
     waits::CATCHING_UP,
     wire,
 };
@@ -20,14 +19,44 @@ const FAILURES: u32 = 3;
 
 /// Words for a limit that the server means to have, or for a cause outside it.
 const EXCUSES: &[&str] = &[
-    "room", "plan", "slow down", "wait",
-    "quota", "rate", "limit", "too many requests", "try again", "retry", "at most", "maximum", "full", "credit",
-    "budget", "first", "log in", "logged", "sign in", "session", "expired", "not connected", "unavailable",
-    "upstream", "network", "empty", "permission",
+    "room",
+    "plan",
+    "slow down",
+    "wait",
+    "quota",
+    "rate",
+    "limit",
+    "too many requests",
+    "try again",
+    "retry",
+    "at most",
+    "maximum",
+    "full",
+    "credit",
+    "budget",
+    "first",
+    "log in",
+    "logged",
+    "sign in",
+    "session",
+    "expired",
+    "not connected",
+    "unavailable",
+    "upstream",
+    "network",
+    "empty",
+    "permission",
 ];
 /// Words for a resource that was taken and never given back. With these, a write counts too.
 const JAMS: [&str; 9] = [
-    "locked", "deadlock", "pool", "too many open files", "closed database", "transaction", "corrupt", "malformed",
+    "locked",
+    "deadlock",
+    "pool",
+    "too many open files",
+    "closed database",
+    "transaction",
+    "corrupt",
+    "malformed",
     "in progress",
 ];
 
@@ -73,9 +102,12 @@ pub(super) fn on_response(judge: &mut Judge, response: &Response) {
     }
 
     if exchange.answer.is_served() {
-        on_success(judge, exchange);
-    } else if is_unexcused(exchange, asks_for_everything || repeats_anothers_failure(judge, exchange)) {
-        on_failure(judge, exchange);
+        return on_success(judge, exchange);
+    }
+
+    let original = original_failure(judge, exchange);
+    if is_unexcused(exchange, asks_for_everything || original.is_some()) {
+        on_failure(judge, exchange, original);
     }
 }
 
@@ -92,10 +124,17 @@ fn on_success(judge: &mut Judge, exchange: &Exchange) {
     }
 }
 
-/// Whether a call of another tool has drawn the very same failure, which then cannot be about this call.
-fn repeats_anothers_failure(judge: &Judge, exchange: &Exchange) -> bool {
-    let mut earlier = judge.story().into_iter().flat_map(|story| story.all());
-    earlier.any(|other| other.tool.name != exchange.tool.name && other.answer.text == exchange.answer.text)
+/// Another request that has drawn the very same failure, if that shows that the failure is not about this one: it was
+/// a call of another tool, or the failure has its marked text.
+fn original_failure<'a>(judge: &Judge<'a>, exchange: &Exchange) -> Option<&'a Exchange> {
+    let is_own =
+        |token: &Token| exchange.quoted.contains(token) || exchange.given.iter().any(|given| given.token == *token);
+    let has_foreign_text = !exchange.answer.tokens.iter().all(is_own);
+
+    judge.story()?.all().find(|other| {
+        let is_other = other.tool.name != exchange.tool.name || has_foreign_text && other.shape != exchange.shape;
+        is_other && other.answer.text == exchange.answer.text
+    })
 }
 
 /// `is_blameless`: nothing in the request can be the cause.
@@ -111,7 +150,7 @@ fn is_unexcused(exchange: &Exchange, is_blameless: bool) -> bool {
     mentions(&text, JAMS) || is_blameless && !is_empty_list && !mentions(&text, EXCUSES)
 }
 
-fn on_failure(judge: &mut Judge, exchange: &Exchange) {
+fn on_failure(judge: &mut Judge, exchange: &Exchange, original: Option<&Exchange>) {
     let (now, writes) = (judge.now, judge.process.activity.writes());
     let Some(record) = judge.memory.process.keeps_working.requests.get_mut(&exchange.shape) else { return };
     if record.failures.is_empty() {
@@ -136,6 +175,5 @@ fn on_failure(judge: &mut Judge, exchange: &Exchange) {
         CATCHING_UP.as_secs(),
         wire::clip(&exchange.answer.text, 200)
     );
-    let ceiling = if judge.connection.link.is_observed() { Level::Advice } else { Level::App };
-    judge.fail(&KEEPS_WORKING, breach(message).citing(success).citing(failures).at_most(ceiling).at("/result"));
+    judge.fail(&KEEPS_WORKING, blaming(judge, exchange, message, original).citing(success).citing(failures));
 }

@@ -36,7 +36,8 @@ pub(super) fn on_creation(judge: &mut Judge, story: &Story, thing: &Exchange) {
         && id_of(first) != id_of(second)
     {
         let (name, id) = (&thing.tool.name, id_of(thing).unwrap_or_default());
-        let message = format!("Two calls of {name:?} in flight together both succeeded, and were given the same id {id:?}.");
+        let message =
+            format!("Two calls of {name:?} in flight together both succeeded, and were given the same id {id:?}.");
         judge.fail(&NO_LOST_WRITE, blaming(judge, thing, message, [first, second, twin, thing]));
     }
 }
@@ -100,7 +101,8 @@ fn check_counts(judge: &mut Judge, story: &Story, look: &Exchange) {
     let together = story.writes_between(start, first);
     let alone = [story.writes_between(first, second), story.writes_between(second, last)];
     let writes = || together.iter().chain(alone.iter().flatten()).copied();
-    if together.len() < 2 || together.iter().any(|write| write.is_alone) || alone.iter().any(|writes| writes.len() != 1) {
+    if together.len() < 2 || together.iter().any(|write| write.is_alone) || alone.iter().any(|writes| writes.len() != 1)
+    {
         return;
     }
     if writes().any(|write| write.view != together[0].view) {

@@ -120,14 +120,19 @@ fn is_once_in(entry: &String, expected: Option<&[String]>) -> bool {
 
 /// An item that the walk has passed over.
 fn skipped<'a>(entries: &[String], expected: &'a [String], has_ended: bool) -> Option<&'a String> {
-    let reached = if has_ended { expected.len() } else { expected.iter().rposition(|entry| entries.contains(entry))? };
-    let is_same_order = expected.iter().filter(|entry| entries.contains(entry)).eq(entries.iter().filter(|entry| expected.contains(entry)));
+    let reached =
+        if has_ended { expected.len() } else { expected.iter().rposition(|entry| entries.contains(entry))? };
+    let is_same_order = expected
+        .iter()
+        .filter(|entry| entries.contains(entry))
+        .eq(entries.iter().filter(|entry| expected.contains(entry)));
 
     // A list with no fixed order has to be walked to its end before an item can be missed.
     expected[..reached].iter().find(|entry| !entries.contains(entry) && (is_same_order || has_ended))
 }
 
 fn unmet_total(first: &Exchange, entries: &[String]) -> Option<u64> {
-    let is_from_start = position(first).is_null() && first.answer.has_json_list() && first.answer.has_more() == Some(true);
+    let is_from_start =
+        position(first).is_null() && first.answer.has_json_list() && first.answer.has_more() == Some(true);
     first.answer.total().filter(|total| is_from_start && *total > entries.len() as u64)
 }

@@ -44,7 +44,11 @@ pub(super) fn on_look(judge: &mut Judge, story: &Story, look: &Exchange) {
 /// Another thing, and a look like this one that has shown it.
 fn witness<'a>(story: &'a Story, thing: &Exchange, look: &Exchange) -> Option<(&'a Exchange, &'a Exchange)> {
     let is_getter = look.is_about(thing);
-    let is_miss = if is_getter { look.answer.standing == Standing::Absent || shows_another(story, look, thing) } else { look.about.iter().all(|parent| thing.about.contains(parent)) && is_whole(look) };
+    let is_miss = if is_getter {
+        look.answer.standing == Standing::Absent || shows_another(story, look, thing)
+    } else {
+        look.about.iter().all(|parent| thing.about.contains(parent)) && is_whole(look)
+    };
     if !is_miss {
         return None;
     }
@@ -83,7 +87,9 @@ pub(super) fn is_whole(list: &Exchange) -> bool {
     let asked = paging.limit.as_ref().and_then(|name| list.arguments[name].as_u64());
     match asked.or(paging.default_limit) {
         // A server may lower a limit to a round number without saying so.
-        Some(limit) => size < limit && (size == 0 || !(answer.entries().len() as u64).is_multiple_of(SMALLEST_SILENT_LIMIT)),
+        Some(limit) => {
+            size < limit && (size == 0 || !(answer.entries().len() as u64).is_multiple_of(SMALLEST_SILENT_LIMIT))
+        }
         None if paging.limit.is_some() || paging.position.is_some() => answer.has_more() == Some(false) || size <= 2,
         None => size < SMALLEST_SILENT_LIMIT && answer.entries().len() != SMALL_LIMIT,
     }
@@ -102,11 +108,14 @@ fn on_missing(judge: &mut Judge, story: &Story, thing: &Exchange, look: &Exchang
     let (writer, reader) = (&thing.tool.name, &look.tool.name);
     let cited = control.into_iter().chain([thing, look]).chain(rivals.iter().copied());
     let found = if rivals.is_empty() {
-        let message = format!("{writer:?} created a thing that {reader:?} does not show, although it shows another like it.");
+        let message =
+            format!("{writer:?} created a thing that {reader:?} does not show, although it shows another like it.");
         blaming(judge, look, message, cited)
     } else {
         let calls = rivals.len() + 1;
-        let message = format!("{calls} calls of {writer:?} in flight together all succeeded, but {reader:?} lacks what one created.");
+        let message = format!(
+            "{calls} calls of {writer:?} in flight together all succeeded, but {reader:?} lacks what one created."
+        );
         blaming(judge, thing, message, cited)
     };
     judge.fail(rule, found);

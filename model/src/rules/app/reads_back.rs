@@ -94,7 +94,8 @@ fn check_text(judge: &mut Judge, thing: &Exchange, write: &Exchange, given: &Giv
 
     if let Some(difference) = difference {
         let (writer, reader, field) = (&write.tool.name, &look.tool.name, given.field());
-        let message = format!("{writer:?} stored {:?} in `{field}`, and {reader:?} gave it back {difference}.", quote(sent));
+        let message =
+            format!("{writer:?} stored {:?} in `{field}`, and {reader:?} gave it back {difference}.", quote(sent));
         let found = blaming(judge, write, message, [write, look]).facet(format!("{writer} alters"));
         judge.fail(&READS_BACK, found);
     }
@@ -161,7 +162,8 @@ impl<'a> Change<'a> {
         // One new text can take the place of one field, whatever the two are called.
         let lost: Vec<_> = self.earlier_texts().filter(|(_, given)| !after.shows_token(given.token)).collect();
         let is_one_text = matches!(&update.given[..], [only] if only.pointer.matches('/').count() == 1);
-        let loses_several = lost.iter().any(|(_, given)| given.pointer.split('/').nth(1) != lost[0].1.pointer.split('/').nth(1));
+        let loses_several =
+            lost.iter().any(|(_, given)| given.pointer.split('/').nth(1) != lost[0].1.pointer.split('/').nth(1));
         let loses_too_much = is_one_text && loses_several && update.quoted.is_empty();
 
         let is_wiped = |given: &Given| self.omits(&given.pointer) || loses_too_much && !self.gives(given.field());
@@ -172,7 +174,9 @@ impl<'a> Change<'a> {
         let shown = if after.is_about(thing) { leaves(&before.answer.json) } else { Vec::new() };
         for (pointer, value) in leaves(&thing.arguments).into_iter().filter(|(pointer, _)| self.omits(pointer)) {
             let field = field_of(&pointer);
-            let Some((place, _)) = shown.iter().find(|(at, was)| field_of(at) == field && *was == value) else { continue };
+            let Some((place, _)) = shown.iter().find(|(at, was)| field_of(at) == field && *was == value) else {
+                continue;
+            };
 
             let now = after.answer.json.pointer(place);
             if now != Some(value) {
@@ -215,7 +219,8 @@ impl<'a> Change<'a> {
             let found = found.facet(format!("{writer} is not shown"));
 
             // A tool that only promises to create may mean to leave what exists alone.
-            let only_creates = update.tool.mentions(&["create"]) && !update.tool.mentions(&["overwrit", "replace", "update"]);
+            let only_creates =
+                update.tool.mentions(&["create"]) && !update.tool.mentions(&["overwrit", "replace", "update"]);
             judge.fail(&READS_BACK, if only_creates { found.at_most(Level::Advice) } else { found });
         }
     }

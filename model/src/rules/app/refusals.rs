@@ -38,7 +38,9 @@ pub(super) fn on_look(judge: &mut Judge, story: &Story, look: &Exchange) {
         let thing = refused.about.last().and_then(|thing| story.get(*thing));
         let is_its_view = look.is_named_for(refused) || thing.is_some_and(|thing| look.shows(thing));
         let is_resent = || {
-            let has_its_text = |later: &Exchange| later.given.iter().any(|again| refused.given.iter().any(|given| given.token == again.token));
+            let has_its_text = |later: &Exchange| {
+                later.given.iter().any(|again| refused.given.iter().any(|given| given.token == again.token))
+            };
             story.between(refused, look).any(|later| later.writes() && has_its_text(later))
         };
 
@@ -52,7 +54,8 @@ pub(super) fn on_look(judge: &mut Judge, story: &Story, look: &Exchange) {
         } else if !mentions(&refused.answer.text, PARTLY) && !is_resent() {
             let (writer, reader) = (&refused.tool.name, &look.tool.name);
             let words = wire::clip(&refused.answer.text, 80);
-            let message = format!("{writer:?} refused a call ({words:?}), but {reader:?} shows what that call brought.");
+            let message =
+                format!("{writer:?} refused a call ({words:?}), but {reader:?} shows what that call brought.");
             judge.fail(&NO_EFFECT, blaming(judge, refused, message, [refused, look]));
         }
     }

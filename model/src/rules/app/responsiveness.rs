@@ -45,16 +45,18 @@ pub(super) fn on_response(judge: &mut Judge, response: &Response) {
     let activity = &judge.process.activity;
 
     if request.method.is_vital_sign() && !is_long {
-        let is_during_slow_call = activity.at_work() == 1 && judge.connection.requests.in_flight().any(|call| {
-            call.method == Method::CallTool && call.cancelled.is_none() && call.at + LATE_RESPONSE <= request.at
-        });
+        let is_during_slow_call = activity.at_work() == 1
+            && judge.connection.requests.in_flight().any(|call| {
+                call.method == Method::CallTool && call.cancelled.is_none() && call.at + LATE_RESPONSE <= request.at
+            });
         if is_during_slow_call {
             judge.pass(&STAYS_RESPONSIVE);
         }
         return;
     }
 
-    let is_lone_call = response.answers(Method::CallTool) && request.stamp.is_alone && request.stamp.counts == activity.counts;
+    let is_lone_call =
+        response.answers(Method::CallTool) && request.stamp.is_alone && request.stamp.counts == activity.counts;
     let memory = &mut judge.memory.process.responsiveness;
     if is_long && is_lone_call {
         memory.call = Some((wait, request.name.clone()));
@@ -69,7 +71,8 @@ pub(super) fn on_response(judge: &mut Judge, response: &Response) {
         && call.ended.abs_diff(ping.ended) <= LATE_RESPONSE
     {
         let seconds = (ping.ended - ping.began).as_secs_f32();
-        let message = format!("While {name:?} ran, a check for life went unanswered for {seconds:.1} s, until the call ended.");
+        let message =
+            format!("While {name:?} ran, a check for life went unanswered for {seconds:.1} s, until the call ended.");
         let found = breach(message).about(&name).facet(&name).triggered_by(Method::CallTool.into());
         judge.fail(&STAYS_RESPONSIVE, found.citing(call.marks).citing(ping.marks));
     }

@@ -53,6 +53,7 @@ const MISTAKES: &[&str] = &[
     "iterable argument is empty",
     "offset-naive and offset-aware",
     "int too large to convert",
+    "must have magnitude <=",
     "unsupported format string passed",
     "not enough arguments for format string",
     "not all arguments converted during",
@@ -122,7 +123,8 @@ const CONVERSIONS: &[&str] = &[
 ];
 
 /// No author raises these to refuse a request.
-const ACCIDENTS: &[&str] = &["AttributeError", "NameError", "UnboundLocalError", "ZeroDivisionError", "ReferenceError"];
+const ACCIDENTS: &[&str] =
+    &["AttributeError", "NameError", "UnboundLocalError", "ZeroDivisionError", "OverflowError", "ReferenceError"];
 
 /// The cause is outside the server. A page of HTML in place of JSON comes from upstream.
 const ELSEWHERE: &[&str] =
@@ -138,7 +140,10 @@ pub enum Sign<'a> {
     /// A mistake in the code, shown by these words.
     Mistake(&'a str),
     /// An error that is a mistake unless the tool takes input of the kind that these words name.
-    Uncaught { words: &'a str, unless: &'static [&'static str] },
+    Uncaught {
+        words: &'a str,
+        unless: &'static [&'static str],
+    },
     Conversion(&'a str),
 }
 

@@ -1,14 +1,13 @@
 //! What all the valid calls of a tool have in common. Any later call may refute it, so it is judged at the end.
 
 use super::{Origin, Profile};
-use crate::{complaints::{mentions, says_absent, without_name},
-    Digest, Ledger, ListKind, Method, Verdict, naming,
+use crate::{
+    Digest, Ledger, ListKind, Method, Verdict,
+    complaints::{mentions, says_absent, without_name},
+    naming,
     protocol::Response,
     rule::prelude::*,
-    rules::{
-        Judge,
-        
-    },
+    rules::Judge,
     tokens,
     wire::{self, text},
 };

@@ -1,10 +1,11 @@
 //! Finds a closed list of values in the prose about a parameter. A list that may be one of examples draws no advice.
 
 use super::{Listed, descriptions::variants};
-use crate::{complaints::mentions,
+use crate::{
+    complaints::mentions,
     naming,
     rule::prelude::*,
-    rules::{Judge, },
+    rules::Judge,
     wire::{self, text},
 };
 use Piece::*;

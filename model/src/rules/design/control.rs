@@ -1,12 +1,7 @@
 //! Who controls what. Resources belong to the application and prompts to the user, so the model acts by neither.
 
 use super::Listed;
-use crate::{complaints::mentions,
-    ListKind, naming,
-    rule::prelude::*,
-    rules::{Judge, },
-    wire::text,
-};
+use crate::{ListKind, complaints::mentions, naming, rule::prelude::*, rules::Judge, wire::text};
 use serde_json::Value;
 
 /// A description that tells its reader when to call it, or what the user will say, is addressed to the model.

@@ -14,13 +14,14 @@ use super::{
     inquiry::{Inquiry, Standing},
     sightings::{Interval, Sighting},
 };
-use crate::{complaints::without_name,
+use crate::{
     Ledger, ListKind, Mark, Method,
+    complaints::without_name,
     finding::breach,
     naming,
     protocol::{Cause, Effect, Subject},
     rule::prelude::*,
-    rules::{Judge, },
+    rules::Judge,
 };
 use std::{collections::BTreeMap, time::Duration};
 
@@ -133,7 +134,9 @@ pub(super) fn on_first_sighting(judge: &mut Judge, subject: &Subject, sighting: 
 pub(super) fn on_interval(judge: &mut Judge, interval: &Interval, text: &str) {
     let Interval { subject, before, after, .. } = *interval;
     // A repeated write may note that it was the latest.
-    if interval.is_written || interval.has_changed && interval.count(Effect::RepeatedCall) > 0 && interval.has_only_aged() {
+    if interval.is_written
+        || interval.has_changed && interval.count(Effect::RepeatedCall) > 0 && interval.has_only_aged()
+    {
         return;
     }
 

@@ -212,6 +212,7 @@ fn on_later_sighting(judge: &mut Judge, subject: &Subject, view: View, sighting:
     caching::on_interval(judge, &interval);
     connections::on_interval(judge, &interval);
 
-    let written_at = if interval.has_changed && interval.is_written { Some(sighting.stamp.writes()) } else { view.written_at };
+    let written_at =
+        if interval.has_changed && interval.is_written { Some(sighting.stamp.writes()) } else { view.written_at };
     View { is_volatile: interval.is_volatile, written_at, pristine: view.pristine, last: sighting }
 }

@@ -2,14 +2,12 @@
 //! the answer. In a session the question is a request. On a stateless connection it is part of a result.
 
 use super::{elicitation, fixtures, roots, sampling, tasks};
-use crate::{complaints::{sounds_like_failure, sounds_unhandled},
+use crate::{
     ABSENT, Capabilities, Digest, Mark, Method,
+    complaints::{sounds_like_failure, sounds_unhandled},
     finding::breach,
     protocol::{Given, PendingRequest, Response, ServerRequest},
-    rules::{
-        Judge,
-        
-    },
+    rules::Judge,
     wire,
 };
 use compact_str::CompactString;

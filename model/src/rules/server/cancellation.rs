@@ -3,15 +3,13 @@
 //! The proof is a *twin*: an identical request that is sent later and not cancelled. Once the twin has taken its time
 //! and been answered, the cancelled request would have been answered too.
 
-use crate::{complaints::{mentions, without_name},
+use crate::{
     Mark, Method, Oddity,
+    complaints::{mentions, without_name},
     finding::breach,
     protocol::{Moment, NearMiss, Notification, PendingRequest, ProgressMatch, Response},
     rule::prelude::*,
-    rules::{
-        Judge,
-        
-    },
+    rules::Judge,
     waits::SLOW_REQUEST,
     wire::{self, RequestId},
 };

@@ -1,12 +1,7 @@
 //! How a server reports a failure of its own.
 
-use crate::{complaints::admits_failure,
-    Method,
-    finding::breach,
-    protocol::Response,
-    rule::prelude::*,
-    rules::{Judge, },
-    wire,
+use crate::{
+    Method, complaints::admits_failure, finding::breach, protocol::Response, rule::prelude::*, rules::Judge, wire,
 };
 
 const MAX_MESSAGE_LINES: usize = 2;

@@ -1,15 +1,12 @@
 //! A stateless request needs no `initialize` before it. Only the words of a refusal show that a server wants one.
 
-use crate::{complaints::{mentions, without_name},
+use crate::{
     ListKind, Oddity,
+    complaints::{mentions, without_name},
     finding::breach,
     naming,
     protocol::Response,
-    rules::{
-        Judge,
-        
-        effects::connections::NO_CONTEXT,
-    },
+    rules::{Judge, effects::connections::NO_CONTEXT},
     wire,
 };
 

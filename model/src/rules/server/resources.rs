@@ -4,12 +4,13 @@ use super::{
     fields,
     listing::{self, Contradiction},
 };
-use crate::{complaints::says_absent,
+use crate::{
     ABSENT, ListKind, Method, Oddity,
+    complaints::says_absent,
     finding::breach,
     protocol::{Response, Subject},
     rule::prelude::*,
-    rules::{Judge, },
+    rules::Judge,
     shapes::Path,
     template, wire,
 };

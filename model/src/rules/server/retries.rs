@@ -1,13 +1,14 @@
 //! What a stateless server makes of a retry after `input_required`. [`super::round_trips::RULES`] lists these rules.
 
 use super::{asking, fixtures, tasks};
-use crate::{complaints::mentions,
+use crate::{
     ABSENT, Mark, Method, Oddity, ProcessId,
+    complaints::mentions,
     finding::breach,
     fixture::Promise,
     protocol::{Given, PendingRequest, Response},
     rule::prelude::*,
-    rules::{Judge, },
+    rules::Judge,
     wire,
 };
 use compact_str::CompactString;

@@ -6,17 +6,15 @@ use super::{
     asking::{self, Question},
     fields, fixtures, retries,
 };
-use crate::{complaints::{mentions, sounds_unhandled, without_name},
+use crate::{
     Frame, Method, Oddity,
+    complaints::{mentions, sounds_unhandled, without_name},
     finding::breach,
     fixture::Promise,
     protocol::{PendingRequest, Response},
     repeats::{self, Repeat},
     rule::prelude::*,
-    rules::{
-        Judge,
-        
-    },
+    rules::Judge,
     shapes,
     wire::{self, brief},
 };

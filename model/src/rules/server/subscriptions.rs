@@ -3,15 +3,16 @@
 //! The rules about what it delivers are in [`super::deliveries`].
 
 use super::deliveries;
-use crate::{complaints::says_absent,
+use crate::{
     Method,
+    complaints::says_absent,
     finding::breach,
     protocol::{
         Change, Filter, Notification, Response, Subscription, SubscriptionInput, SubscriptionMatch, SubscriptionState,
         are_related,
     },
     rule::prelude::*,
-    rules::{Judge, },
+    rules::Judge,
     wire::{self, RequestId},
 };
 use serde_json::Value;

@@ -7,15 +7,13 @@ use super::{
     listing::{self, Contradiction},
     tool_definitions,
 };
-use crate::{complaints::{opening_of, says_absent, sounds_like_failure, without_name},
+use crate::{
     Digest, ListKind, Method, Oddity,
+    complaints::{opening_of, says_absent, sounds_like_failure, without_name},
     finding::breach,
     protocol::{PendingRequest, Response},
     rule::prelude::*,
-    rules::{
-        Judge,
-        
-    },
+    rules::Judge,
     schema::{Fit, Schema},
     wire,
 };

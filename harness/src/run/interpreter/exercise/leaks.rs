@@ -19,7 +19,8 @@ const SESSION: &str = "passing";
 pub async fn by_calls(bench: &mut Bench<'_>) -> Result<(), Stop> {
     let mut suspects = Vec::new();
     for offer in bench.tools.clone() {
-        let is_meant_to_keep = says(&offer.name, STARTS) || offer.tool.purpose == Purpose::Creates && says(&offer.name, "session connection job process");
+        let is_meant_to_keep = says(&offer.name, STARTS)
+            || offer.tool.purpose == Purpose::Creates && says(&offer.name, "session connection job process");
         if is_meant_to_keep || bench.interpreter.inventory.is_slow(&offer.name) {
             continue;
         }

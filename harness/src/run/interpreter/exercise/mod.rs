@@ -6,15 +6,20 @@
 //! | Module | Job |
 //! |---|---|
 //! | `texts`, `references`, `remedies` | What to put into a call: marked text, a thing's id, what a refusal asks for |
-//! | `bench` | Makes calls and things, and looks at them |
-//! | `life`, `pages`, `variations`, `leaks` | The sequences of calls |
+//! | `bench`, `filling` | Send calls, and fill in their arguments |
+//! | `kind` | Finds the tools for one kind of thing, and makes and looks at such things |
+//! | `life`, `hints`, `races`, `pages`, `variations`, `leaks` | The sequences of calls |
 
 pub(super) mod texts;
 
 mod bench;
+mod filling;
+mod hints;
+mod kind;
 mod leaks;
 mod life;
 mod pages;
+mod races;
 mod references;
 mod remedies;
 mod variations;
@@ -42,6 +47,13 @@ pub struct Lesson {
     /// The latest arguments that it has accepted, and the latest that it has refused.
     accepted: Option<Value>,
     refused: Option<Value>,
+}
+
+impl Lesson {
+    /// One slow call among quick ones may be the machine's doing, or that of its arguments.
+    fn is_slow(&self) -> bool {
+        self.slow_calls > u32::from(self.accepted.is_some()) * 2
+    }
 }
 
 pub async fn perform(

@@ -1,6 +1,9 @@
 //! Walks through the pages of a tool's results, between two requests for the first.
 
-use super::bench::{Bench, Stop};
+use super::{
+    bench::{Bench, Stop},
+    kind::Kind,
+};
 use crate::{run::Offer, values::Filling};
 use mcproof_model::{
     things::{Position, id_as_text},
@@ -13,11 +16,21 @@ use std::rc::Rc;
 const SMALL_PAGE: u64 = 2;
 const LARGE_PAGES: [u64; 3] = [50, 20, 10];
 const MAX_PAGES: u64 = 12;
+/// More than the usual sizes of a page that cannot be chosen.
+const BEYOND_FIXED_PAGE: usize = 27;
 
-/// Two small pages and a part of a third, or else more than the usual fixed sizes of a page.
-pub fn things_needed(bench: &Bench, list: &Offer) -> usize {
-    let can_be_reset = bench.interpreter.client.config().can_start_afresh();
-    if list.tool.paging.limit.is_none() && can_be_reset { 27 } else { 2 * SMALL_PAGE as usize + 1 }
+/// Makes enough things for several pages of each of their lists, and walks those.
+pub async fn fill_and_walk(kind: &mut Kind<'_, '_>) -> Result<(), Stop> {
+    let can_be_reset = kind.bench.interpreter.client.config().can_start_afresh();
+
+    for list in kind.tools.lists.clone().iter().filter(|list| list.tool.paging.position.is_some()) {
+        let has_fixed_pages = list.tool.paging.limit.is_none();
+        let needed = if has_fixed_pages && can_be_reset { BEYOND_FIXED_PAGE } else { 2 * SMALL_PAGE as usize + 1 };
+
+        while kind.things.len() < needed && kind.make_plain().await?.is_some() {}
+        walk(kind.bench, list).await?;
+    }
+    Ok(())
 }
 
 /// Walks each tool that has pages, over whatever data the server has.
@@ -28,7 +41,7 @@ pub async fn walk_all(bench: &mut Bench<'_>) -> Result<(), Stop> {
     Ok(())
 }
 
-pub async fn walk(bench: &mut Bench<'_>, list: &Rc<Offer>) -> Result<(), Stop> {
+async fn walk(bench: &mut Bench<'_>, list: &Rc<Offer>) -> Result<(), Stop> {
     let Some((parameter, kind)) = &list.tool.paging.position else { return Ok(()) };
     let at = wire::pointer_step(parameter);
     let limit = list.tool.paging.limit.as_deref().map(wire::pointer_step);

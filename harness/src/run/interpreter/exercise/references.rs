@@ -1,14 +1,19 @@
 //! Guesses which slots of a tool name a thing, and which tool makes such things.
 
-use super::Lessons;
+use super::{Lessons, bench::Call};
 use crate::{run::Offer, values::Slot};
 use mcproof_model::{
     naming::says,
-    things::{Purpose, field_of, is_id_name, is_key_name, leaves, marked, nouns},
+    things::{Answer, NewId, Purpose, are_akin, field_of, is_id_name, is_key_name, leaves, marked, nouns},
     wire,
 };
+use mcproof_scenarios::variables::escape;
 use serde_json::Value;
 use std::rc::Rc;
+
+/// A slot with one of these words takes what is to be found in a thing's text.
+pub const SEARCHES: &str = "query q search keyword term";
+pub const FINDS: &str = "old find";
 
 /// Something that a call has made.
 #[derive(Clone)]
@@ -20,6 +25,13 @@ pub struct Thing {
 }
 
 impl Thing {
+    /// What a call has made, if it has succeeded.
+    pub fn of(call: Call, answer: &Answer) -> Option<Self> {
+        let Call { offer, arguments } = call;
+        let id = NewId::find(&offer.tool, &arguments, answer).map(|id| id.text);
+        answer.is_served().then_some(Self { maker: offer, arguments, id })
+    }
+
     /// The value that it was given in a field of this name.
     pub fn field(&self, name: &str) -> Option<&Value> {
         leaves(&self.arguments).into_iter().find(|(pointer, _)| field_of(pointer) == name).map(|(_, value)| value)
@@ -51,10 +63,16 @@ pub struct Shelf<'a> {
 impl<'a> Shelf<'a> {
     pub fn makers(self) -> impl Iterator<Item = &'a Rc<Offer>> {
         let has_made = move |offer: &Offer| self.lessons.get(&offer.name).is_some_and(|lesson| !lesson.kind.is_empty());
-        self.tools.iter().filter(move |offer| offer.tool.purpose == Purpose::Creates || offer.tool.stores() || has_made(offer))
+        self.tools
+            .iter()
+            .filter(move |offer| offer.tool.purpose == Purpose::Creates || offer.tool.stores() || has_made(offer))
     }
 
-    fn kind_of(self, maker: &'a Offer) -> Vec<&'a String> {
+    /// The nouns for what the tool makes.
+    pub fn kind_of<'m>(self, maker: &'m Offer) -> Vec<&'m String>
+    where
+        'a: 'm,
+    {
         match self.lessons.get(&maker.name).filter(|lesson| !lesson.kind.is_empty()) {
             Some(lesson) => lesson.kind.iter().collect(),
             // What `add_note_to_book` makes is a note.
@@ -66,73 +84,96 @@ impl<'a> Shelf<'a> {
     /// Whether things are picked by what they were given in this slot.
     pub fn is_key(self, slot: &Slot) -> bool {
         let name = slot.name();
-        let picks = |offer: &Rc<Offer>| matches!(offer.tool.purpose, Purpose::Reads | Purpose::Deletes) && offer.tool.requires(name);
-        let is_named_so = is_id_name(name) || is_key_name(name) && !self.gives_ids_only();
+        if !slot.is_needed || slot.is_closed {
+            return false;
+        }
 
-        slot.is_needed && !slot.is_closed && (slot.roles.is_surely_path() || is_named_so || self.tools.iter().any(picks))
+        let mut users = self.tools.iter().filter(|offer| offer.tool.purpose != Purpose::Creates);
+        let picks_by_it = |offer: &Rc<Offer>| {
+            let is_picker = matches!(offer.tool.purpose, Purpose::Reads | Purpose::Deletes);
+            let takes_a_key = offer.slots().iter().any(|slot| slot.is_needed && is_key_name(slot.name()));
+            is_picker && offer.tool.requires(name) || is_key_name(name) && takes_a_key
+        };
+        slot.roles.is_surely_path() || is_id_name(name) || users.any(picks_by_it)
     }
 
-    /// Whether no tool picks a thing by its name.
-    fn gives_ids_only(self) -> bool {
-        let takes_name = |offer: &Rc<Offer>| offer.slots().iter().any(|slot| slot.is_needed && is_key_name(slot.name()));
-        !self.tools.iter().filter(|offer| offer.tool.purpose != Purpose::Creates).any(takes_name)
+    /// Whether the slot of this tool seems to be for the kind of thing that the maker makes.
+    fn is_of_kind(self, user: &Offer, slot: &Slot, maker: &Offer) -> bool {
+        let (is_id, kind) = (is_id_name(slot.name()), self.kind_of(maker));
+        let is_only_maker = self.makers().count() == 1;
+
+        if let Some(noun) = nouns(slot.name()).last() {
+            return kind.iter().any(|known| are_akin(known, noun)) || is_id && is_only_maker && user.name != maker.name;
+        }
+
+        // A slot that is only called `id` or `name` is for the kind of thing that its tool is named for.
+        let is_named_for_none = !self.makers().any(|other| user.tool.is_akin_to(self.kind_of(other)));
+        if user.tool.purpose == Purpose::Creates && user.name != maker.name {
+            return is_id && (is_named_for_none || user.tool.is_akin_to(kind));
+        }
+        user.tool.is_akin_to(kind) || is_only_maker || is_named_for_none && user.tool.reads()
     }
 
     /// How this slot of this tool would name a thing of that maker.
-    pub fn reference(self, user: &Offer, slot: &Slot, maker: &'a Offer) -> Option<Reference> {
+    pub fn reference(self, user: &Offer, slot: &Slot, maker: &Offer) -> Option<Reference> {
         let name = slot.name();
         if slot.is_closed || user.tool.paging.has(name) || says(name, "new") {
             return None;
         }
 
-        let is_id = is_id_name(name);
-        let own = nouns(name);
-        let is_only_maker = self.makers().count() == 1;
-        let kind = self.kind_of(maker);
+        let (is_id, is_of_kind) = (is_id_name(name), self.is_of_kind(user, slot, maker));
+        let keys: Vec<_> = maker.slots().iter().filter(|key| self.is_key(key)).collect();
+        let by = |key: &Slot| Some(Reference::Key(key.name().into()));
 
-        // A slot that is only called `id` or `name` is for the kind of thing that its tool is named for.
-        let is_of_kind = if own.is_empty() {
-            let is_other_maker = user.tool.purpose == Purpose::Creates && user.name != maker.name;
-            let is_named_so = user.tool.nouns.iter().any(|noun| kind.contains(&noun));
-            let is_named_for_none = !self.makers().any(|other| user.tool.nouns.iter().any(|noun| self.kind_of(other).contains(&noun)));
-            if is_other_maker { is_id && is_named_for_none } else { is_named_so || is_only_maker || is_named_for_none && user.tool.reads() }
-        } else {
-            own.last().is_some_and(|noun| kind.contains(&noun)) || is_id && is_only_maker && user.name != maker.name
-        };
+        // The maker takes such a value too, and is where it comes from unless it is another thing's id.
+        if let Some(key) = keys.iter().find(|key| key.name() == name && (!is_id || key.is_text && is_of_kind)) {
+            let is_specific = !nouns(name).is_empty() || key.roles.is_surely_path();
+            return if is_of_kind || is_specific { by(key) } else { None };
+        }
 
-        let mut keys = maker.slots().iter().filter(|key| self.is_key(key));
-        let is_same_path = |key: &Slot| key.roles.is_surely_path() && slot.roles.is_surely_path() && !says(name, "destination dest target to output");
-        if let Some(key) = keys.clone().find(|key| key.name() == name).filter(|key| !is_id || key.is_text && is_of_kind) {
-            let is_for_it = is_of_kind || !own.is_empty() || key.roles.is_surely_path();
-            return is_for_it.then(|| Reference::Key(name.into()));
+        let is_source = slot.roles.is_surely_path() && !says(name, "destination dest target to output");
+        if let Some(path) = keys.iter().find(|key| is_source && key.roles.is_surely_path()) {
+            return by(path);
         }
-        if let Some(key) = keys.clone().find(|key| is_same_path(key)) {
-            return Some(Reference::Key(key.name().into()));
-        }
-        if !is_of_kind || !(is_id || is_key_name(name) || own.len() == 1 && kind.contains(&&own[0]) && slot.is_needed && !says(name, "text content body title")) {
+
+        let is_bare_noun = slot.is_needed && nouns(name).len() == 1 && !says(name, "text content body title");
+        if !is_of_kind || !(is_id || is_key_name(name) || is_bare_noun) {
             return None;
         }
-
-        match keys.find(|key| !is_id_name(key.name())) {
-            Some(key) if !is_id && !says(name, "slug number no code ref") => Some(Reference::Key(key.name().into())),
-            _ if is_id || !says(name, "name names") => Some(Reference::Id),
-            _ => None,
+        match keys.iter().find(|key| !is_id_name(key.name())) {
+            Some(key) if !is_id && !says(name, "number no code ref") => by(key),
+            _ if says(name, "name names") => None,
+            _ => Some(Reference::Id),
         }
     }
 
-    /// The tool that makes what this slot needs. One that creates is likelier than one that has only given out an id.
+    /// The tool that makes what this slot needs. The likeliest is one that needs no other thing.
     pub fn maker_for(self, user: &Offer, slot: &Slot) -> Option<(&'a Rc<Offer>, Reference)> {
-        let others = self.makers().filter(|maker| maker.name != user.name);
-        let candidates = others.filter_map(|maker| Some((maker, self.reference(user, slot, maker)?)));
-
         // A tool that makes things of its own does not take another's key for one of them.
         let makes = user.tool.purpose == Purpose::Creates || user.tool.stores();
-        let is_own_key = |reference: &Reference| makes && *reference == Reference::Key(slot.name().into()) || makes && slot.roles.is_surely_path();
-        candidates.filter(|(_, reference)| !is_own_key(reference)).min_by_key(|(maker, _)| (maker.slots().iter().filter(|slot| slot.is_needed && is_id_name(slot.name())).count(), !maker.tool.stores()))
+        let is_own_key = |maker: &Offer, reference: &Reference| {
+            let is_same_kind = self.kind_of(user).last() == self.kind_of(maker).last();
+            makes && (slot.roles.is_surely_path() || is_same_kind && *reference == Reference::Key(slot.name().into()))
+        };
+        let ids_needed =
+            |maker: &Offer| maker.slots().iter().filter(|slot| slot.is_needed && is_id_name(slot.name())).count();
+
+        let others = self.makers().filter(|maker| maker.name != user.name);
+        let candidates = others.filter_map(|maker| Some((maker, self.reference(user, slot, maker)?)));
+        let likely = candidates.filter(|(maker, reference)| !is_own_key(maker, reference));
+        likely.min_by_key(|(maker, _)| (ids_needed(maker), !maker.tool.stores()))
+    }
+
+    /// The makers of the things that every call of the tool needs.
+    pub fn needs(self, user: &Offer) -> Vec<Rc<Offer>> {
+        let needed = user.slots().iter().filter(|slot| slot.is_needed);
+        let mut makers: Vec<_> = needed.filter_map(|slot| Some(self.maker_for(user, slot)?.0.clone())).collect();
+        makers.dedup_by(|one, other| one.name == other.name);
+        makers
     }
 
     /// Whether a call of the tool can be about a thing of that maker.
-    pub fn uses(self, user: &Offer, maker: &'a Offer) -> bool {
+    pub fn uses(self, user: &Offer, maker: &Offer) -> bool {
         user.slots().iter().any(|slot| slot.is_needed && self.reference(user, slot, maker).is_some())
     }
 }
@@ -141,7 +182,7 @@ impl<'a> Shelf<'a> {
 pub fn value_for(reference: &Reference, slot: &Slot, thing: &Thing) -> Option<Value> {
     match reference {
         Reference::Key(field) => thing.field(field).cloned(),
-        Reference::Id if slot.is_text => thing.id.as_deref().map(|id| mcproof_scenarios::variables::escape(id).into()),
+        Reference::Id if slot.is_text => thing.id.as_deref().map(|id| escape(id).into()),
         Reference::Id => thing.id.as_ref()?.parse::<i64>().ok().map(Value::from),
     }
 }

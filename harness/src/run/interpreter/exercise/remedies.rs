@@ -9,20 +9,29 @@ use mcproof_model::{naming::words, things::id_as_text};
 use serde_json::Value;
 
 /// A list of values follows one of these.
-const LIST_OPENINGS: [&str; 8] = ["one of", "must be", "should be", "expected", "allowed", "valid", "available", "choose"];
+const LIST_OPENINGS: [&str; 8] =
+    ["one of", "must be", "should be", "expected", "allowed", "valid", "available", "choose"];
 const MAX_SUGGESTED: usize = 3;
 
 /// One change to a call.
 pub type Remedy = Filling;
 
 /// The likeliest come first. A bare file name is tried only for a server that has been given the scratch folder.
-pub fn remedies(slots: &[Slot], filling: &Filling, sent: &Value, refusal: &str, allows_bare_names: bool) -> Vec<Remedy> {
+pub fn remedies(
+    slots: &[Slot],
+    filling: &Filling,
+    sent: &Value,
+    refusal: &str,
+    allows_bare_names: bool,
+) -> Vec<Remedy> {
     let refusal = mcproof_model::rules::app::runtime_errors::unwrapped(refusal);
     let lowercase = refusal.to_lowercase();
     let is_mentioned = |slot: &Slot| {
         let value = sent.pointer(&slot.pointer).map(id_as_text).unwrap_or_default().replace(SCRATCH, "");
         let spaced = words(slot.name()).collect::<Vec<_>>().join(" ");
-        value.len() > 3 && refusal.contains(&value) || lowercase.contains(&slot.name().to_lowercase()) || lowercase.contains(&spaced)
+        value.len() > 3 && refusal.contains(&value)
+            || lowercase.contains(&slot.name().to_lowercase())
+            || lowercase.contains(&spaced)
     };
 
     let mut suspects: Vec<_> = slots.iter().filter(|slot| is_mentioned(slot)).collect();
@@ -31,7 +40,8 @@ pub fn remedies(slots: &[Slot], filling: &Filling, sent: &Value, refusal: &str, 
     }
 
     let mut remedies = Vec::new();
-    let plain: Filling = filling.iter().filter(|(_, value)| has_signs(value)).map(|(at, _)| (at.clone(), TOKEN.into())).collect();
+    let plain: Filling =
+        filling.iter().filter(|(_, value)| has_signs(value)).map(|(at, _)| (at.clone(), TOKEN.into())).collect();
     if !plain.is_empty() {
         remedies.push(plain);
     }
@@ -65,7 +75,11 @@ fn values_for(slot: &Slot, refusal: &str, allows_bare_names: bool) -> Vec<Value>
             suggested.extend(listed_in(refusal));
         }
         values.extend(suggested.into_iter().filter(|value| is_safe_suggestion(value, slot.roles)));
-        values.extend(extension_in(refusal).filter(|_| slot.takes_any_word()).map(|extension| format!("{TOKEN}.{extension}").into()));
+        values.extend(
+            extension_in(refusal)
+                .filter(|_| slot.takes_any_word())
+                .map(|extension| format!("{TOKEN}.{extension}").into()),
+        );
     }
 
     values.extend(slot.values.iter().take(if slot.is_closed { MAX_SUGGESTED } else { 1 }).cloned());
@@ -76,7 +90,8 @@ fn values_for(slot: &Slot, refusal: &str, allows_bare_names: bool) -> Vec<Value>
 fn extension_in(refusal: &str) -> Option<&str> {
     let words = refusal.split([' ', '\'', '"', '`', '(', ')', ',', '*']);
     let mut extensions = words.filter_map(|word| word.trim_end_matches('.').strip_prefix('.'));
-    extensions.find(|extension| (2..=5).contains(&extension.len()) && extension.chars().all(|c| c.is_ascii_alphanumeric()))
+    extensions
+        .find(|extension| (2..=5).contains(&extension.len()) && extension.chars().all(|c| c.is_ascii_alphanumeric()))
 }
 
 /// Values in the forms that the refusal names.
@@ -92,7 +107,8 @@ fn forms_in(refusal: &str) -> Vec<Value> {
         (&["digit", "numeric", "a number", "integer"], "12"),
     ];
 
-    let is_named = |name: &&str| refusal.match_indices(name).any(|(at, _)| !refusal[..at].ends_with(char::is_alphabetic));
+    let is_named =
+        |name: &&str| refusal.match_indices(name).any(|(at, _)| !refusal[..at].ends_with(char::is_alphabetic));
     forms.into_iter().filter(|(names, _)| names.iter().any(is_named)).map(|(_, value)| value.into()).collect()
 }
 

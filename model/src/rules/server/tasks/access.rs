@@ -1,15 +1,13 @@
 //! Finding a task by its id, and not at all if it is another caller's.
 
 use super::{Notes, creation, input, listing, outcome, with_task};
-use crate::{complaints::{mentions, says_absent},
+use crate::{
     Method, Oddity,
+    complaints::{mentions, says_absent},
     finding::breach,
     protocol::{PendingRequest, Response, Stream, Task},
     rule::prelude::*,
-    rules::{
-        Judge,
-        
-    },
+    rules::Judge,
     waits::IN_FLIGHT,
     wire,
 };

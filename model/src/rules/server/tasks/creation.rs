@@ -1,16 +1,13 @@
 //! Who may ask for a task, and how one begins.
 
 use super::{Notes, announced, ids, is_offered, status};
-use crate::{complaints::{mentions, without_name},
+use crate::{
     Capabilities, ListKind, Method, Oddity, TaskStatus,
+    complaints::{mentions, without_name},
     finding::breach,
     protocol::{Notification, PendingRequest, Response, Task},
     rule::prelude::*,
-    rules::{
-        Judge,
-        
-        server::fields,
-    },
+    rules::{Judge, server::fields},
     schema::Fit,
     shapes,
     waits::SLOW_REQUEST,

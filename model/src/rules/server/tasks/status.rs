@@ -1,12 +1,13 @@
 //! The life of a task as polls and notifications show it, and its cancellation.
 
 use super::{Notes, access, creation, input, outcome, progress, with_task};
-use crate::{complaints::mentions,
+use crate::{
     TaskStatus,
+    complaints::mentions,
     finding::breach,
     protocol::{PendingRequest, Response, Task},
     rule::prelude::*,
-    rules::{Judge,  server::fields},
+    rules::{Judge, server::fields},
     task,
     waits::IN_FLIGHT,
     wire::{self, brief},
