@@ -129,7 +129,7 @@ impl Need {
             Self::Fixtures => "needs --suite fixture, and a server with every fixture that it covers".into(),
             Self::Token => "needs a protected server and --header 'Authorization: Bearer …'".into(),
             Self::OtherCaller(what) => format!("needs a second identity (--other-header), and {what}"),
-            Self::Property => "needs --scenarios with a file that has `for-all`".into(),
+            Self::Property => "needs a property of yours: a scenario file with `for-all`".into(),
             Self::Trace(what) => format!("needs a trace in which {what}"),
         }
     }

@@ -5,7 +5,7 @@ use mcproof_model::{
     explore::{ClientBug, CounterExample, Explorer, Failure, World, probes, reach, worlds},
     protocol::{action::Action, diagrams},
     reference::{Fault, Size, faults},
-    rules::{self, design},
+    rules::{self, app, design},
 };
 use pretty_assertions::assert_eq;
 use std::{collections::BTreeSet, sync::Mutex};
@@ -56,11 +56,13 @@ fn every_property_holds_in_every_revision() {
     assert_is_in_docs("| Side | Rules exercised | All rules |\n|---|--:|--:|\n", &rows, "\n## ");
 }
 
-/// Whether the fault shows in a few messages over stdio, with no fixtures and before the run concludes.
+/// Whether the fault shows in a few messages over stdio, with no fixtures or payloads, and before the run concludes.
 fn is_sought(fault: &Fault) -> bool {
     let stage = fault.stage();
     stage.transport == Transport::Stdio
         && !stage.fixtures
+        && !app::RULES.contains(&fault.rule())
+        && !fault.name.ends_with(":views")
         && !design::RULES.contains(&fault.rule())
         && !fault.name.ends_with("/rate-limited")
 }

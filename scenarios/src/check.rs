@@ -149,7 +149,7 @@ pub fn check_matchers(node: &Node) -> Result<(), Error> {
                     let cause = why.to_string();
                     Err(operand
                         .error("this is not a regular expression")
-                        .help(cause.lines().last().unwrap_or_default()))
+                        .help(cause.rsplit("error: ").next().unwrap_or_default()))
                 }
                 _ => check_matchers(operand),
             }

@@ -131,7 +131,7 @@ fn every_report_says_why_calls_failed() {
 
 fn a_request_is_dropped_in_either_era() {
     let steps = "steps:\n  - call: slow\n    as: it\n  - wait: before-cancelling\n  - drop: it\n  - ping";
-    let done = mcproof("replay a.yaml --trace t.jsonl").file("a.yaml", steps).on_reference_at("mcp", &[]).exits(0);
+    let done = mcproof("replay a.yaml --trace t.jsonl").file("a.yaml", steps).on_reference_at("/mcp", &[]).exits(0);
 
     assert_eq!(failing_findings(&done.report()), []);
     let trace = done.read("t.jsonl");

@@ -38,7 +38,7 @@ pub fn program(path: &str, words: &str) -> Run {
     command.env("HOME", folder.path().join("home"));
     command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).args(words.split_whitespace());
-    if ["check", "fuzz", "replay", "audit"].iter().any(|subcommand| words.starts_with(subcommand)) {
+    if ["check", "fuzz", "replay", "shrink", "audit"].iter().any(|subcommand| words.starts_with(subcommand)) {
         command.arg(format!("--report=json={REPORT}"));
     }
     Run { command, folder }

@@ -192,10 +192,10 @@ fn other_commands_do_not_read_the_file() {
 }
 
 fn a_key_that_the_command_lacks_is_named() {
-    let done = with_mock("fuzz --dry-run", "scenarios = 'cases'").finish().exits(0);
+    let done = with_mock("check --dry-run", "jobs = 2").finish().exits(0);
     assert_contains(
         &done.stderr,
-        "`fuzz` does not use these keys of mcproof.toml, which are for other commands: scenarios",
+        "`check` does not use these keys of mcproof.toml, which are for other commands: jobs",
     );
 }
 

@@ -16,7 +16,7 @@ pub fn cases() -> Vec<Trial> {
         cases.push(crate::case(format!("suite::http::{path}"), move || play(path, Transport::Http)));
 
         // On stdio, connections are compared only once their lists have been seen to differ.
-        if !path.starts_with("http/") && path != "basic/connections" {
+        if !path.starts_with("http/") && !["basic/connections", "app/sudden-ends"].contains(&path) {
             cases.push(crate::case(format!("suite::stdio::{path}"), move || play(path, Transport::Stdio)));
         }
     }

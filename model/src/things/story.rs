@@ -79,7 +79,11 @@ impl Story {
         let new_id = if has_stored { NewId::find(&tool, &arguments, &answer) } else { None };
         let new_id = new_id.filter(|id| about.iter().all(|thing| !self.is_id_of(*thing, id, &tool)));
         let is_part_of_another = tool.purpose == Purpose::Creates && new_id.is_some();
-        let is_creation = has_stored && (about.is_empty() || is_part_of_another);
+
+        // Any other write may be about a thing that the story does not have.
+        let has_id = || leaves(&arguments).iter().any(|(pointer, _)| is_id_name(field_of(pointer)));
+        let may_create = || tool.purpose == Purpose::Creates || tool.stores() || !tool.updates() && !has_id();
+        let is_creation = has_stored && (about.is_empty() && may_create() || is_part_of_another);
 
         let mut exchange = Exchange {
             number: self.next,

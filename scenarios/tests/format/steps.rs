@@ -56,6 +56,11 @@ const EVERYTHING: &str = r#"  - connect: second
   - metadata
   - await: job
   - cancel: job
+  - drop: job
+  - exercise: things
+    seed: 1
+    limit: 2
+  - measure
   - unsubscribe: job
   - wait: "1500ms"
   - advance: "1h"

@@ -183,7 +183,7 @@ impl Campaign<'_> {
             // The findings that are due share the time, and leave half a share for the run to go on.
             let share = self.clock.left() / (2 * due.len() as u32 + 1) * 2;
             let least = if finding.needs_confirmation { self.interpreter.time_to_confirm() } else { Duration::ZERO };
-            let deadline = Instant::now() + share.min(SHRINKING_PER_FINDING).max(least.min(self.clock.left() * 9 / 10));
+            let deadline = Instant::now() + share.min(SHRINKING_PER_FINDING).max(least.min(self.clock.left() / 10 * 9));
 
             // A server that is not ours is not crashed again, and one elsewhere is not made to fail again at all.
             let client = &self.interpreter.client;

@@ -53,7 +53,7 @@ pub(super) fn on_traceback(judge: &mut Judge, exception: &str, place: Option<&st
 pub(super) fn on_response(judge: &mut Judge, response: &Response) {
     let request = response.request;
     let traceback = judge.memory.process.exceptions.traceback.take();
-    if !is_valid_use(request) {
+    if !is_valid_use(request) || may_have_lacked_input(judge, request) {
         return;
     }
 
@@ -67,9 +67,12 @@ pub(super) fn on_response(judge: &mut Judge, response: &Response) {
     let text = unwrapped(&complaint);
 
     // A traceback is this request's if it has the same words, or if they were withheld and no other request ran.
-    let is_alone = request.stamp.is_alone && request.stamp.counts == judge.process.activity.counts;
     let is_tied = |traceback: &Traceback| {
-        if text.is_empty() { is_alone } else { split_class(&traceback.exception).1 == split_class(text).1 }
+        if text.is_empty() {
+            is_alone(judge, request)
+        } else {
+            split_class(&traceback.exception).1 == split_class(text).1
+        }
     };
     match traceback.filter(is_tied) {
         Some(traceback) => check_text(judge, response, &traceback.exception, Some(&traceback)),
@@ -92,6 +95,16 @@ fn is_valid_use(request: &PendingRequest) -> bool {
         _ => false,
     };
     is_valid && request.oddity.is_none() && !request.is_retry && request.given.is_none()
+}
+
+/// Whether the tool asks for input that this call may not have got. The rules for that input judge such a failure.
+fn may_have_lacked_input(judge: &Judge, request: &PendingRequest) -> bool {
+    let could_answer = request.client.has(Capability::Elicitation) && is_alone(judge, request);
+    !could_answer && judge.memory.server.asking.has_tool(&request.name)
+}
+
+fn is_alone(judge: &Judge, request: &PendingRequest) -> bool {
+    request.stamp.is_alone && request.stamp.counts == judge.process.activity.counts
 }
 
 /// The words of a failure. Many tools catch every exception, and return its text as if they had succeeded.

@@ -43,11 +43,19 @@ pub(super) fn on_request(judge: &mut Judge, request: &Request) {
     }
 }
 
-pub static META_PREFIX: Rule =
-    Rule { side: Side::Client, need: Need::Trace("the client sends a prefixed `_meta` key"), ..fields::META_PREFIX };
+pub static META_PREFIX: Rule = Rule {
+    id: "meta/prefix-format",
+    side: Side::Client,
+    need: Need::Trace("the client sends a prefixed `_meta` key"),
+    ..fields::META_PREFIX
+};
 
-pub static META_NAME: Rule =
-    Rule { side: Side::Client, need: Need::Trace("the client sends a `_meta` key of its own"), ..fields::META_NAME };
+pub static META_NAME: Rule = Rule {
+    id: "meta/name-format",
+    side: Side::Client,
+    need: Need::Trace("the client sends a `_meta` key of its own"),
+    ..fields::META_NAME
+};
 
 fn check_key(judge: &mut Judge, key: &str) {
     let wrong = |complaint: &str| {

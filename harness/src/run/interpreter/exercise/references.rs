@@ -14,6 +14,8 @@ use std::rc::Rc;
 /// A slot with one of these words takes what is to be found in a thing's text.
 pub const SEARCHES: &str = "query q search keyword term";
 pub const FINDS: &str = "old find";
+/// A slot with one of these words names no thing.
+const CONTENTS: &str = "text content body message description";
 
 /// Something that a call has made.
 #[derive(Clone)]
@@ -84,7 +86,7 @@ impl<'a> Shelf<'a> {
     /// Whether things are picked by what they were given in this slot.
     pub fn is_key(self, slot: &Slot) -> bool {
         let name = slot.name();
-        if !slot.is_needed || slot.is_closed {
+        if !slot.is_needed || slot.is_closed || says(name, CONTENTS) {
             return false;
         }
 
@@ -127,8 +129,8 @@ impl<'a> Shelf<'a> {
 
         // The maker takes such a value too, and is where it comes from unless it is another thing's id.
         if let Some(key) = keys.iter().find(|key| key.name() == name && (!is_id || key.is_text && is_of_kind)) {
-            let is_specific = !nouns(name).is_empty() || key.roles.is_surely_path();
-            return if is_of_kind || is_specific { by(key) } else { None };
+            let is_specific = is_key_name(name) && !nouns(name).is_empty() || key.roles.is_surely_path();
+            return if is_of_kind || is_specific || user.tool.is_akin_to(self.kind_of(maker)) { by(key) } else { None };
         }
 
         let is_source = slot.roles.is_surely_path() && !says(name, "destination dest target to output");
@@ -136,7 +138,7 @@ impl<'a> Shelf<'a> {
             return by(path);
         }
 
-        let is_bare_noun = slot.is_needed && nouns(name).len() == 1 && !says(name, "text content body title");
+        let is_bare_noun = slot.is_needed && nouns(name).len() == 1 && !says(name, CONTENTS);
         if !is_of_kind || !(is_id || is_key_name(name) || is_bare_noun) {
             return None;
         }
