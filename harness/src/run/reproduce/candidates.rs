@@ -10,7 +10,7 @@ use crate::{
     monitor::Caught,
     run::{
         Inventory,
-        history::{History, Record},
+        history::{History, Record, is_opening},
     },
 };
 use mcproof_model::{
@@ -24,15 +24,17 @@ use mcproof_model::{
         app::{self, lost_writes::NO_LOST_WRITE},
         effects::mutation::{IDEMPOTENT, READ_ONLY},
     },
-    waits::{AFTER_UNSUBSCRIBING, SLOW_REQUEST},
+    waits::{AFTER_CONNECTING, AFTER_UNSUBSCRIBING, SLOW_REQUEST},
 };
-use mcproof_scenarios::{Step, Verb};
+use mcproof_scenarios::{Operation, Step, Verb};
 use std::{collections::BTreeSet, time::Duration};
 
 /// How many of the latest calls, and of the latest subscriptions, are tried before the whole history is.
 const RECENT_STEPS: usize = 40;
 /// How many of the latest calls are suspected of a crash.
 const FEW_CALLS: usize = 4;
+/// The same for the steps that open and end sessions, or drop requests.
+const FEW_ENDS: usize = 6;
 /// A wait that stands for the length of an exchange is this much longer, and is rounded up to so many milliseconds.
 const WAIT_MARGIN: f64 = 1.25;
 const WAIT_ROUNDING: u64 = 50;
@@ -86,7 +88,7 @@ impl Cutter<'_> {
             candidates.extend(self.parts_of_the_history());
             candidates.sort_by_key(Vec::len);
             if self.caught.stack().is_some() {
-                candidates.insert(1, self.latest_calls());
+                candidates.splice(1..1, [self.latest_calls()].into_iter().chain(self.latest_ends()));
             }
             candidates.push(self.whole_history());
         }
@@ -108,6 +110,29 @@ impl Cutter<'_> {
             self.needed_and(|record| calls[calls.len().saturating_sub(FEW_CALLS)..].contains(&record.position));
         pieces.extend(pieces.last().map(|last| last.wait_after(LATE_CRASH)));
         pieces
+    }
+
+    /// A timer or a call may outlive its session or its HTTP request: the latest few that were ended, and time to run.
+    fn latest_ends(&self) -> Option<Vec<Piece>> {
+        let earlier =
+            || self.history.until(self.caught.position).filter(|record| self.scene.may_have_influenced(record));
+        let is_dropped = |name: &String| {
+            earlier().any(|record| matches!(&record.step.operation, Operation::Drop { name: other } if other == name))
+        };
+        let is_suspect = |record: &&Record| {
+            is_opening(&record.step)
+                || matches!(record.step.verb(), Verb::Close | Verb::Drop)
+                || record.step.options.name.as_ref().is_some_and(is_dropped)
+        };
+
+        let suspects: Vec<_> = earlier().filter(is_suspect).map(|record| record.position).collect();
+        let first = suspects.get(suspects.len().saturating_sub(FEW_ENDS)..).filter(|latest| latest.len() > 1)?[0];
+        let mut pieces = self.closure(|record| record.position >= first && suspects.contains(&record.position));
+
+        let latencies = pieces.iter().filter_map(|piece| self.inventory.latency(piece.step.operation.tool()?));
+        let time = latencies.max().map_or(0, |latency| latency.as_secs() + 1);
+        pieces.push(pieces.last()?.wait_after(AFTER_CONNECTING.max(Duration::from_secs(time))).alone());
+        Some(pieces)
     }
 
     /// Whether the evidence is no more than one step's request and its response.

@@ -2,9 +2,8 @@
 
 use super::{blaming, patience};
 use crate::{
-    Digest, Mark, Method,
+    Digest, Mark,
     complaints::mentions,
-    protocol::Response,
     rule::prelude::*,
     rules::Judge,
     things::{Exchange, Standing, marked::Token},
@@ -89,11 +88,7 @@ struct Record {
     failing_since: Duration,
 }
 
-pub(super) fn on_response(judge: &mut Judge, response: &Response) {
-    let request = response.request;
-    let exchange = judge.story().and_then(|story| story.ended_by(request, judge.mark));
-    let Some(exchange) = exchange.filter(|_| response.answers(Method::CallTool)) else { return };
-
+pub(super) fn on_call(judge: &mut Judge, exchange: &Exchange) {
     // A request about a thing may rightly fail once that thing has changed.
     let has_values = wire::members(&exchange.arguments).any(|(name, _)| !exchange.tool.paging.has(name));
     let asks_for_everything = exchange.tool.reads() && !has_values;

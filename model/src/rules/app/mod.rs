@@ -24,7 +24,7 @@ mod hints;
 mod presence;
 
 use crate::{
-    Level, Notice, Rule,
+    Level, Method, Notice, Rule,
     finding::{Breach, breach},
     protocol::Response,
     rules::Judge,
@@ -49,12 +49,15 @@ pub static RULES: &[&Rule] = &[
 pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
     failed_calls::on_response(judge, response);
     exceptions::on_response(judge, response);
-    keeps_working::on_response(judge, response);
     responsiveness::on_response(judge, response);
 
     let Some(story) = judge.story() else { return };
     let Some(exchange) = story.ended_by(response.request, judge.mark) else { return };
+    // This look is no longer due, unless a rule below asks for it again.
     patience::on_exchange(judge, exchange);
+    if response.answers(Method::CallTool) {
+        keeps_working::on_call(judge, exchange);
+    }
     callers::on_exchange(judge, story, exchange);
     lost_writes::on_creation(judge, story, exchange);
 
