@@ -1,6 +1,7 @@
 //! The settings of a run: which server to test, what may be called, and how long to wait.
 
 use crate::{
+    inside::Hooks,
     invocation::Invocation,
     launcher::{Service, Simulation},
     permit::Permit,
@@ -26,6 +27,8 @@ pub struct Config {
     pub env: Vec<(String, String)>,
     /// Variables that the server does not inherit.
     pub unset: Vec<String>,
+    /// `None` with `--no-instrument`, and where mcproof starts no server.
+    pub hooks: Option<Arc<Hooks>>,
     /// The command that restores the server's data. May be empty.
     pub reset: Vec<String>,
     /// The headers of the first caller (`--header`) and of the second (`--other-header`).

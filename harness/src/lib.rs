@@ -19,6 +19,7 @@ mod error;
 mod files;
 mod generate;
 mod hints;
+mod inside;
 mod launcher;
 mod library;
 mod monitor;

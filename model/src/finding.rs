@@ -1,6 +1,6 @@
 //! A broken rule, with the events that prove it.
 
-use crate::{ConnectionId, Level, Mark, Revision, Rule, Trigger};
+use crate::{CodeLine, ConnectionId, Level, Mark, Revision, Rule, Trigger};
 use std::collections::BTreeSet;
 
 /// An event that a finding cites.
@@ -26,6 +26,7 @@ pub struct Finding {
     pub subjects: BTreeSet<String>,
     /// Oldest first.
     pub evidence: Vec<Evidence>,
+    pub code: Option<CodeLine>,
 }
 
 impl Finding {
@@ -45,6 +46,7 @@ pub(crate) struct Breach {
     pub trigger: Option<Trigger>,
     pub cited: Vec<Mark>,
     pub is_unseen: bool,
+    pub code: Option<CodeLine>,
 }
 
 pub(crate) fn breach(message: impl Into<String>) -> Breach {
@@ -55,6 +57,11 @@ impl Breach {
     /// Points at the wrong field with a JSON pointer, or names the wrong header.
     pub fn at(self, place: impl Into<String>) -> Self {
         Self { place: Some(place.into()), ..self }
+    }
+
+    /// Points at the line of the server's own code that is at fault.
+    pub fn in_code(self, code: Option<CodeLine>) -> Self {
+        Self { code, ..self }
     }
 
     /// Names the tool, resource or prompt, in place of the one in the request. An empty name stands for none.

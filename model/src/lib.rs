@@ -96,7 +96,7 @@ pub use message::event::{
     ProcessId, StreamId, Transport, Unreadable, Via,
 };
 pub use message::method::{ListKind, LogLevel, Method};
-pub use message::notice::{Notice, Usage};
+pub use message::notice::{CodeLine, Exception, Notice, Raiser, Usage};
 pub use message::oddity::{ABSENT, Oddity};
 pub use message::revision::{Era, Revision, Span, UnknownRevision};
 pub use message::task::TaskStatus;

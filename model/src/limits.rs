@@ -66,3 +66,6 @@ pub fn weight(json: &[u8]) -> usize {
     });
     1 + weights.sum::<usize>()
 }
+
+/// The latest exceptions of a process that are kept, to be tied to its failures.
+pub const EXCEPTIONS: usize = 16;

@@ -13,6 +13,7 @@ impl Report {
         self.ended_early |= other.ended_early;
         self.notes.extend(other.notes);
         self.scenarios.extend(other.scenarios);
+        self.coverage.absorb(other.coverage);
 
         absorb_findings(&mut self.findings, other.findings);
 

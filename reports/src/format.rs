@@ -1,6 +1,6 @@
 //! The formats in which a report can be written.
 
-use crate::{Checkout, Report, badge, github, html, json, junit, markdown, sarif};
+use crate::{Checkout, Report, badge, github, html, json, junit, lcov, markdown, sarif};
 use std::{fmt, str::FromStr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,11 +12,12 @@ pub enum Format {
     Github,
     Html,
     Badge,
+    Lcov,
 }
 
 impl Format {
-    pub const ALL: [Self; 7] =
-        [Self::Json, Self::Junit, Self::Sarif, Self::Markdown, Self::Github, Self::Html, Self::Badge];
+    pub const ALL: [Self; 8] =
+        [Self::Json, Self::Junit, Self::Sarif, Self::Markdown, Self::Github, Self::Html, Self::Badge, Self::Lcov];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -27,6 +28,7 @@ impl Format {
             Self::Github => "github",
             Self::Html => "html",
             Self::Badge => "badge",
+            Self::Lcov => "lcov",
         }
     }
 
@@ -34,7 +36,7 @@ impl Format {
         self.render_in(report, &Checkout::default())
     }
 
-    /// Like [`render`](Self::render), but SARIF and annotations give their paths from the root of the checkout.
+    /// Like [`render`](Self::render), but SARIF, annotations and LCOV give their paths from the root of the checkout.
     pub fn render_in(self, report: &Report, checkout: &Checkout) -> String {
         match self {
             Self::Json => json::render(report),
@@ -44,6 +46,7 @@ impl Format {
             Self::Github => github::render(report, checkout),
             Self::Html => html::render(report),
             Self::Badge => badge::render(report),
+            Self::Lcov => lcov::render(report, checkout),
         }
     }
 }

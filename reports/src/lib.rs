@@ -24,6 +24,7 @@ mod groups;
 mod highlight;
 mod html;
 mod junit;
+mod lcov;
 mod markdown;
 mod merge;
 mod parse_error;

@@ -55,6 +55,9 @@ pub enum Command {
         /// Fuzz this many servers at once
         #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
         jobs: u16,
+        /// Measure the coverage of a Python or Node.js server, but do not let it guide the fuzzer
+        #[arg(long)]
+        no_guidance: bool,
         /// Run the properties among the scenario files in this folder between the sequences. Repeatable
         #[arg(long, value_name = "DIR")]
         scenarios: Vec<PathBuf>,

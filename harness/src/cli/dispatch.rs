@@ -32,12 +32,12 @@ pub fn run(mut command: Command, outputs: &Outputs) -> Result<ExitCode, Error> {
 
     match command {
         Command::Check { scenarios, target } => check(&target, &scenarios),
-        Command::Fuzz { seed, time, steps, jobs, scenarios, target } => {
+        Command::Fuzz { seed, time, steps, jobs, no_guidance, scenarios, target } => {
             let seed = seed.unwrap_or_else(|| fastrand::u32(..).into());
             let time = if time.is_none() && steps.is_none() { Some(DEFAULT_FUZZ_TIME) } else { time };
             let scenarios = files::scenarios(&scenarios)?.into_iter().map(|(_, scenario)| scenario);
             let properties = scenarios.filter(|scenario| scenario.for_all.is_some()).collect();
-            fuzz(&target, &FuzzPlan { seed, time, steps, jobs: jobs.into(), properties })
+            fuzz(&target, &FuzzPlan { seed, time, steps, jobs: jobs.into(), properties, is_guided: !no_guidance })
         }
         Command::Replay { scenarios, target } => replay(&target, &scenarios, None),
         Command::Shrink { reproducer, time, target } => replay(&target, &[reproducer], Some(time)),

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     Error,
     config::{Config, Revisions},
+    inside::Hooks,
     permit::{Allowance, Permit, Suite},
     scope::Scope,
     secrets::{Censor, Secrets},
@@ -75,6 +76,9 @@ pub struct Target {
     /// An environment variable for the server. Repeatable
     #[arg(long, value_name = "NAME=VALUE", help_heading = SERVER)]
     env: Vec<String>,
+    /// Start a Python or Node.js server without the hook that sees its exceptions and its coverage
+    #[arg(long, help_heading = SERVER)]
+    no_instrument: bool,
     /// A header for every request; ${VAR} is read from the environment. Repeatable
     #[arg(long, value_name = "NAME: VALUE", help_heading = HTTP)]
     header: Vec<String>,
@@ -139,6 +143,8 @@ impl Target {
         }
         secrets.extend(Secrets::of_environment());
 
+        let hooks = if self.no_instrument || server.command.is_empty() { None } else { Some(Hooks::unpack()?) };
+
         Ok(Config {
             command: server.command,
             service: None,
@@ -147,6 +153,7 @@ impl Target {
             cwd,
             env: environment.set,
             unset: environment.unset,
+            hooks,
             reset,
             headers,
             ca_cert: self.ca_cert.clone(),

@@ -139,7 +139,7 @@ impl Client {
         connection.close_stdin();
         self.record(id, EventKind::Closing);
 
-        let logged = self.launcher.process(self.connections.process_of(id)).map_or(0, Process::stderr_bytes);
+        let logged = self.process(id).map_or(0, Process::stderr_bytes);
         if logged > limits::STDERR {
             self.record(id, EventKind::Logged(logged));
         }

@@ -36,7 +36,8 @@ pub use refusal::Refusal;
 
 use crate::{
     config::Config,
-    launcher::{Habits, Launcher},
+    inside::{Launch, SiteId},
+    launcher::{Habits, Launcher, Loss, Process},
     monitor::{Initiator, Monitor, Observation, Retention},
     session::{Clock, Completion, Session},
     trace::{About, Source},
@@ -89,7 +90,13 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(config: Rc<Config>, revision: Revision, transport: Transport, facts: ServerFacts) -> Self {
+    pub fn new(
+        config: Rc<Config>,
+        revision: Revision,
+        transport: Transport,
+        launch: Launch,
+        facts: ServerFacts,
+    ) -> Self {
         let about = About {
             speaks_legacy: facts.speaks_legacy,
             fixtures: config.permit.has_fixtures(),
@@ -103,7 +110,7 @@ impl Client {
             revision,
             transport,
             connections: Connections::default(),
-            launcher: Launcher::new(config.clone(), outbox.clone(), facts.habits, facts.startup),
+            launcher: Launcher::new(config.clone(), outbox.clone(), launch, facts.habits, facts.startup),
             session: Session::default(),
             monitor: Monitor::new(&about, Retention::EventsAndStates, tracer),
             clock: Clock::start(),
@@ -231,7 +238,28 @@ impl Client {
 
     /// What the connection's server holds, if mcproof has started it and can tell.
     pub fn usage(&self, connection: ConnectionId) -> Option<Usage> {
-        self.launcher.process(self.connections.process_of(connection))?.usage()
+        self.process(connection)?.usage()
+    }
+
+    /// The connection's server, if mcproof has started it.
+    pub fn process(&self, connection: ConnectionId) -> Option<&Process> {
+        self.launcher.process(self.connections.process_of(connection))
+    }
+
+    pub fn launch(&self) -> Launch {
+        self.launcher.launch()
+    }
+
+    /// How the server was lost, if none has been started since.
+    pub fn latest_loss(&self) -> Option<&Loss> {
+        self.launcher.latest_loss()
+    }
+
+    /// The sites in the connection's server that have run since the last call.
+    pub async fn take_hits(&mut self, connection: ConnectionId) -> Vec<SiteId> {
+        let Some(hook) = self.process(connection).and_then(Process::hook).cloned() else { return Vec::new() };
+        self.while_receiving(hook.ask()).await;
+        hook.take_hits()
     }
 
     /// Ends the run, once nothing is open any more.
@@ -248,8 +276,15 @@ impl Client {
     fn record_event(&mut self, event: &Event, initiator: Initiator) -> Observation {
         let observation = self.monitor.observe(event, initiator);
 
-        let stderr_of = |id| self.launcher.stderr(self.connections.process_of(id));
+        let caught_before = self.monitor.caught().len();
+        let process_of = |id| self.launcher.process(self.connections.process_of(id));
+        let stderr_of = |id| process_of(id).map(Process::stderr).unwrap_or_default();
         self.monitor.catch(observation.findings.clone(), Side::Server, &self.config.secrets, stderr_of);
+
+        for caught in &mut self.monitor.caught_mut()[caught_before..] {
+            let hook = process_of(caught.finding.connection).and_then(Process::hook);
+            caught.was_fork = hook.is_some_and(|hook| hook.is_fork());
+        }
         observation
     }
 

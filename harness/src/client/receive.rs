@@ -7,7 +7,9 @@ use crate::{
     session::Response,
     transport::Inbound,
 };
-use mcproof_model::{ConnectionId, EventKind, Method, ProcessId, Transport, wire};
+use mcproof_model::{
+    ConnectionId, EventKind, Method, Notice, ProcessId, Transport, rules::app::exceptions::error_in_success, wire,
+};
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -42,7 +44,7 @@ pub fn observe(client: &mut Client, connection: ConnectionId, kind: EventKind) {
 
 pub fn observe_for(initiator: Initiator, client: &mut Client, connection: ConnectionId, kind: EventKind) {
     if let EventKind::Received(frame, _) = &kind {
-        notice_traceback(client, connection, frame.value());
+        notice_exceptions(client, connection, frame.value());
     }
 
     let event = Rc::new(client.event(connection, kind));
@@ -74,15 +76,15 @@ pub fn observe_for(initiator: Initiator, client: &mut Client, connection: Connec
     }
 }
 
-/// A server logs an exception before it answers, so its stderr has been read by the time that a failure is taken in.
-fn notice_traceback(client: &mut Client, connection: ConnectionId, message: &Value) {
-    if message.get("error").is_none() && message["result"]["isError"] != true {
+/// An exception is logged or reported before the server answers, so it is known by the time that a failure is taken in.
+fn notice_exceptions(client: &mut Client, connection: ConnectionId, message: &Value) {
+    let result = &message["result"];
+    if message.get("error").is_none() && result["isError"] != true && error_in_success(result).is_none() {
         return;
     }
 
-    let process = client.launcher.process(client.connections.process_of(connection));
-    if let Some(traceback) = process.and_then(Process::take_traceback) {
-        client.record(connection, EventKind::Noticed(traceback));
+    for exception in client.process(connection).map(Process::take_exceptions).unwrap_or_default() {
+        client.record(connection, EventKind::Noticed(Notice::Exception(exception)));
     }
 }
 

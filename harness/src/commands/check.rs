@@ -196,13 +196,15 @@ impl SuiteRun {
         };
 
         for finding in self.findings.unshrunk(&self.interpreter) {
+            let half_of_the_rest = run_deadline.saturating_duration_since(Instant::now()) / 2;
+            let least = if finding.needs_confirmation { self.interpreter.time_to_confirm() } else { Duration::ZERO };
+            let deadline = Instant::now() + half_of_the_rest.max(least);
+            let budget = Budget { tries: TRIES_PER_UNCERTAIN_FINDING, deadline };
+
             if finding.is_uncertain && may_repeat(finding.level) {
-                let half_of_the_rest = run_deadline.saturating_duration_since(Instant::now()) / 2;
-                let least =
-                    if finding.needs_confirmation { self.interpreter.time_to_confirm() } else { Duration::ZERO };
-                let deadline = Instant::now() + half_of_the_rest.max(least);
-                let budget = Budget { tries: TRIES_PER_UNCERTAIN_FINDING, deadline };
                 self.findings.shrink(&mut self.interpreter, &finding, budget).await;
+            } else if finding.was_fork {
+                self.findings.confirm(&mut self.interpreter, &finding, budget).await;
             }
         }
     }

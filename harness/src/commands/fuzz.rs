@@ -24,6 +24,8 @@ pub struct Plan {
     pub steps: Option<u64>,
     pub jobs: usize,
     pub properties: Vec<Scenario>,
+    /// Coverage guides the fuzzer, where a hook reports it.
+    pub is_guided: bool,
 }
 
 pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, Error> {
@@ -56,6 +58,7 @@ pub async fn fuzz(config: Config, plan: &Plan, watch: &Watch) -> Result<Report, 
             dialect,
             server_name,
             properties: plan.properties.clone(),
+            is_guided: plan.is_guided,
             seed: plan.seed.wrapping_add((shard.index as u64) << SHARD_SEED_BIT),
             time: plan.time.map(|time| time / revisions as u32),
             steps: plan.steps.map_or(u64::MAX, |steps| steps.div_ceil((revisions * plan.jobs * shard.count) as u64)),

@@ -51,7 +51,8 @@ pub(super) async fn replay_files(
     }
 
     for (revision, files) in by_revision {
-        let mut dialects = Dialects::new(config.clone(), revision.map_or(config.revisions, Revisions::Only));
+        let wanted = revision.map_or(config.revisions, Revisions::Only);
+        let mut dialects = Dialects::new(config.clone(), wanted).without_forks();
         while let Some(interpreter) = next_interpreter(&mut dialects, watch).await? {
             replay_in_one_revision(interpreter, &files, shrinking, watch, report).await?;
         }

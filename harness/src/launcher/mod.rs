@@ -32,6 +32,7 @@ pub use supervise::{describe_exit, is_clean_exit};
 use crate::{
     Error,
     config::Config,
+    inside::Launch,
     transport::{DialError, Dialer, Outbox, Pipe, free_port},
 };
 use mcproof_model::{ConnectionId, ProcessId};
@@ -76,6 +77,7 @@ pub struct Launcher {
     outbox: Outbox,
     stdio_servers: BTreeMap<ProcessId, Process>,
     http_server: Option<HttpServer>,
+    launch: Launch,
     habits: Habits,
     startup: Option<Duration>,
     latest_loss: Option<Loss>,
@@ -83,8 +85,17 @@ pub struct Launcher {
 
 impl Launcher {
     /// `habits` and `startup` are what earlier runs have shown of the server.
-    pub fn new(config: Rc<Config>, outbox: Outbox, habits: Habits, startup: Option<Duration>) -> Self {
-        Self { config, outbox, stdio_servers: BTreeMap::new(), http_server: None, habits, startup, latest_loss: None }
+    pub fn new(config: Rc<Config>, outbox: Outbox, launch: Launch, habits: Habits, startup: Option<Duration>) -> Self {
+        Self {
+            config,
+            outbox,
+            stdio_servers: BTreeMap::new(),
+            http_server: None,
+            launch,
+            habits,
+            startup,
+            latest_loss: None,
+        }
     }
 
     /// Starts a process for a stdio connection, and returns its stdin and its scratch folder.
@@ -106,7 +117,8 @@ impl Launcher {
             pipe = Some(attached);
             reader
         };
-        let process = Process::start(&self.config, id, placeholders, self.outbox.clone(), Some(&mut attach))?;
+        let process =
+            Process::start(&self.config, id, placeholders, self.launch, self.outbox.clone(), Some(&mut attach))?;
 
         self.stdio_servers.insert(id, process);
         Ok((pipe, scratch))
@@ -129,7 +141,7 @@ impl Launcher {
 
         let started = Instant::now();
         let process = if self.config.is_launched() {
-            Some(Process::start(&self.config, id, placeholders, self.outbox.clone(), None)?)
+            Some(Process::start(&self.config, id, placeholders, self.launch, self.outbox.clone(), None)?)
         } else {
             dialer.dial().await.map_err(LaunchError::Unreachable)?;
             None
@@ -141,7 +153,7 @@ impl Launcher {
 
     /// Decides, after a failure to connect, whether an HTTP server that is starting is still worth waiting for.
     pub fn check_startup(&mut self, failure: DialError) -> Result<(), LaunchError> {
-        if let Some(loss) = self.latest_loss.take() {
+        if let Some(loss) = self.latest_loss.clone() {
             return Err(LaunchError::ExitedBeforeListening(loss));
         }
 
@@ -211,6 +223,10 @@ impl Launcher {
 
     pub fn note_startup(&mut self, took: Duration) {
         self.startup = self.startup.max(Some(took));
+    }
+
+    pub fn launch(&self) -> Launch {
+        self.launch
     }
 
     pub fn habits(&self) -> Habits {

@@ -8,9 +8,14 @@ use super::{
     tail::Tail,
     usage,
 };
-use crate::{Error, config::Config, transport::Outbox};
-use mcproof_model::{Notice, ProcessId, Usage, waits};
-use std::{cell::RefCell, time::Duration};
+use crate::{
+    Error,
+    config::Config,
+    inside::{Channel, Launch},
+    transport::Outbox,
+};
+use mcproof_model::{Exception, ProcessId, Usage, waits};
+use std::{cell::RefCell, rc::Rc, time::Duration};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     sync::oneshot,
@@ -68,6 +73,7 @@ pub struct Process {
     stderr: Tail,
     /// `None` for a function that stands in for a process.
     group: Option<u32>,
+    hook: Option<Rc<Channel>>,
     stop: Option<oneshot::Sender<Patience>>,
     /// The task that reports the server's exit, or stops the server when it is told to.
     supervisor: Option<JoinHandle<Stopped>>,
@@ -79,6 +85,7 @@ impl Process {
         config: &Config,
         id: ProcessId,
         placeholders: Placeholders,
+        launch: Launch,
         outbox: Outbox,
         attach: Option<Attach>,
     ) -> Result<Self, Error> {
@@ -87,16 +94,20 @@ impl Process {
         let supervision = Supervision { id, stop_request, outbox };
 
         let mut group = None;
+        let mut hook = None;
         let supervisor = match (&config.simulation, &config.service, attach) {
             (Some(simulation), _, attach) => simulation.start(attach, supervision),
             (None, Some(service), Some(attach)) => service.start(attach, supervision),
             (None, _, attach) => {
-                let spawned = spawn(config, &config.command, placeholders)?;
+                if let Some(hooks) = &config.hooks {
+                    hook = hooks.open_channel(launch)?.map(Rc::new);
+                }
+                let spawned = spawn(config, &config.command, placeholders, hook.as_deref())?;
                 group = spawned.group.id();
-                watch(spawned, attach, &stderr, supervision)
+                watch(spawned, attach, &stderr, hook.clone(), supervision)
             }
         };
-        Ok(Self { stderr, group, stop: Some(stop), supervisor: Some(supervisor) })
+        Ok(Self { stderr, group, hook, stop: Some(stop), supervisor: Some(supervisor) })
     }
 
     /// The last lines of its stderr.
@@ -104,9 +115,19 @@ impl Process {
         self.stderr.last_lines()
     }
 
-    /// The exception that it has logged since this was last asked.
-    pub fn take_traceback(&self) -> Option<Notice> {
-        stderr::traceback(&self.stderr.take_unread())
+    /// The channel of its hook, which only a Python or a Node.js has loaded.
+    pub fn hook(&self) -> Option<&Rc<Channel>> {
+        self.hook.as_ref()
+    }
+
+    /// The exceptions since this was last asked: those that its hook has seen, or else one that it has logged.
+    pub fn take_exceptions(&self) -> Vec<Exception> {
+        let logged = self.stderr.take_unread();
+        let mut exceptions = self.hook.as_ref().map(|hook| hook.take_exceptions()).unwrap_or_default();
+        if exceptions.iter().all(|exception| !exception.escaped) {
+            exceptions.extend(stderr::traceback(&logged));
+        }
+        exceptions
     }
 
     pub fn usage(&self) -> Option<Usage> {
@@ -140,7 +161,13 @@ impl Drop for Process {
 }
 
 /// Starts the tasks that read a real process's output, and returns its supervisor.
-fn watch(spawned: Spawned, attach: Option<Attach>, tail: &Tail, supervision: Supervision) -> JoinHandle<Stopped> {
+fn watch(
+    spawned: Spawned,
+    attach: Option<Attach>,
+    tail: &Tail,
+    hook: Option<Rc<Channel>>,
+    supervision: Supervision,
+) -> JoinHandle<Stopped> {
     let Spawned { mut group, stdout, stderr } = spawned;
 
     let stdout_reader = if let Some(attach) = attach
@@ -150,5 +177,5 @@ fn watch(spawned: Spawned, attach: Option<Attach>, tail: &Tail, supervision: Sup
     } else {
         tail.drain(stdout)
     };
-    spawn_local(supervise::supervise(group, stdout_reader, tail.drain(stderr), supervision))
+    spawn_local(supervise::supervise(group, stdout_reader, tail.drain(stderr), hook, supervision))
 }

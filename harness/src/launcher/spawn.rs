@@ -5,7 +5,7 @@ use super::{
     supervise::{describe_exit, finish_reading},
     tail::Tail,
 };
-use crate::{Error, config::Config};
+use crate::{Error, config::Config, inside::Channel};
 use std::{path::PathBuf, process::Stdio};
 use tokio::{
     process::{ChildStderr, ChildStdout},
@@ -19,7 +19,12 @@ pub struct Spawned {
     pub stderr: ChildStderr,
 }
 
-pub fn spawn(config: &Config, words: &[String], placeholders: Placeholders) -> Result<Spawned, Error> {
+pub fn spawn(
+    config: &Config,
+    words: &[String],
+    placeholders: Placeholders,
+    hook: Option<&Channel>,
+) -> Result<Spawned, Error> {
     let program = placeholders.expand(&words[0]);
     let cwd = config.cwd.as_ref().map(|cwd| PathBuf::from(placeholders.expand(&cwd.to_string_lossy())));
     if let Some(cwd) = &cwd
@@ -34,6 +39,13 @@ pub fn spawn(config: &Config, words: &[String], placeholders: Placeholders) -> R
             command.env_remove(name);
         }
         command.envs(config.env.iter().map(|(name, value)| (name, placeholders.expand(value))));
+        if let Some(hook) = hook {
+            let given = |name: &str| match command.as_std().get_envs().find(|(changed, _)| *changed == name) {
+                Some((_, value)) => value.map(Into::into),
+                None => std::env::var_os(name),
+            };
+            command.envs(hook.variables(given));
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     })?;
 
@@ -49,7 +61,7 @@ pub async fn run_reset_command(config: &Config, placeholders: Placeholders<'_>) 
         return Ok(());
     }
 
-    let spawned = spawn(config, &config.reset, placeholders).map_err(|error| error.in_option("--reset"))?;
+    let spawned = spawn(config, &config.reset, placeholders, None).map_err(|error| error.in_option("--reset"))?;
     let Spawned { mut group, stdout, stderr } = spawned;
     let output = Tail::default();
     let readers = [output.drain(stdout), output.drain(stderr)];

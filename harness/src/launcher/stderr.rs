@@ -1,6 +1,6 @@
 //! Finds the error in what a server has written to stderr.
 
-use mcproof_model::{Notice, rules::app::runtime_errors::split_class};
+use mcproof_model::{CodeLine, Exception, rules::app::runtime_errors::split_class};
 
 /// The signs of the frame that some loggers draw around a traceback.
 const FRAME: &[char] = &[' ', '│', '╭', '╰', '╮', '╯', '─'];
@@ -22,7 +22,7 @@ pub fn stack(stderr: &str) -> Option<String> {
 }
 
 /// The last exception of a Python traceback that is not an SDK's wrapper for another.
-pub fn traceback(stderr: &str) -> Option<Notice> {
+pub fn traceback(stderr: &str) -> Option<Exception> {
     let mut found = None;
     let mut place = None;
 
@@ -34,14 +34,14 @@ pub fn traceback(stderr: &str) -> Option<Notice> {
         let (class, _) = split_class(line);
         let is_wrapper = ["ToolError", "ResourceError", "PromptError"].iter().any(|wrapper| class.ends_with(wrapper));
         if !class.is_empty() && !is_wrapper && line.len() <= MAX_EXCEPTION {
-            found = Some(Notice::Traceback { exception: line.into(), place: place.take() });
+            found = Some(Exception { text: line.into(), code: place.take(), raiser: None, escaped: true });
         }
     }
     found
 }
 
-/// `notes.py:12`, from `File "/app/notes.py", line 12, in get` or `/app/notes.py:12 in get`.
-fn place_in(line: &str) -> Option<String> {
+/// Reads `File "/app/notes.py", line 12, in get` or `/app/notes.py:12 in get`.
+fn place_in(line: &str) -> Option<CodeLine> {
     let (path, rest) = match line.strip_prefix("File \"") {
         Some(rest) => rest.split_once("\", line ")?,
         None => line.split_once(':').filter(|(path, _)| path.starts_with('/') && path.ends_with(".py"))?,
@@ -50,8 +50,8 @@ fn place_in(line: &str) -> Option<String> {
         return None;
     }
 
-    let number: u32 = rest.split([',', ' ']).next()?.parse().ok()?;
-    Some(format!("{}:{number}", path.rsplit(['/', '\\']).next()?))
+    let line = rest.split([',', ' ']).next()?.parse().ok()?;
+    Some(CodeLine { file: path.into(), line, text: String::new() })
 }
 
 #[cfg(test)]
@@ -69,9 +69,8 @@ During handling of the above exception, another exception occurred:
 ValueError: no such note
 mcp.server.UnexpectedToolError: Error executing tool find"#;
 
-        let expected =
-            Notice::Traceback { exception: "ValueError: no such note".into(), place: Some("notes.py:9".into()) };
-        assert_eq!(traceback(stderr), Some(expected));
+        let Exception { text, code, .. } = traceback(stderr).unwrap();
+        assert_eq!((&*text, &*code.unwrap().place()), ("ValueError: no such note", "notes.py:9"));
         assert_eq!(traceback("INFO: listening"), None);
     }
 }

@@ -5,11 +5,12 @@ use super::{
     process::{Patience, Stopped},
 };
 use crate::{
+    inside::Channel,
     signals::SIGTERM,
     transport::{Inbound, Outbox},
 };
 use mcproof_model::ProcessId;
-use std::{io, process::ExitStatus, time::Duration};
+use std::{io, process::ExitStatus, rc::Rc, time::Duration};
 use tokio::{sync::oneshot, task::JoinHandle, time::timeout};
 
 /// How long a process's output has to end after the process has.
@@ -50,6 +51,7 @@ pub async fn supervise(
     mut group: Group,
     stdout_reader: JoinHandle<()>,
     mut stderr_reader: JoinHandle<()>,
+    hook: Option<Rc<Channel>>,
     mut supervision: Supervision,
 ) -> Stopped {
     // Only a server on HTTP still has its stdin here. Waiting for a child closes that, and some servers then exit.
@@ -64,7 +66,7 @@ pub async fn supervise(
             }
             drop(stdin);
 
-            let stopped = stop_in_stages(&mut group, &mut stderr_reader, patience).await;
+            let stopped = stop_in_stages(&mut group, &mut stderr_reader, hook.as_deref(), patience).await;
             stdout_reader.abort();
             stderr_reader.abort();
             return stopped;
@@ -84,8 +86,18 @@ pub async fn supervise(
 }
 
 /// Waits, sends SIGTERM, waits, and kills, as the specification describes.
-async fn stop_in_stages(group: &mut Group, stderr_reader: &mut JoinHandle<()>, patience: Patience) -> Stopped {
+async fn stop_in_stages(
+    group: &mut Group,
+    stderr_reader: &mut JoinHandle<()>,
+    hook: Option<&Channel>,
+    patience: Patience,
+) -> Stopped {
     let by_itself = timeout(patience.after_end_of_input, group.wait()).await.is_ok();
+
+    // A signal leaves a hook no time to write its coverage.
+    if !by_itself && let Some(hook) = hook {
+        hook.ask().await;
+    }
 
     let mut by_force = false;
     if group.signal(SIGTERM) {

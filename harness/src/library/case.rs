@@ -116,7 +116,8 @@ impl Case {
                 Ok(Tested { why_ignored: skipped_in_every_run(&report), report })
             }
             &Self::Fuzz { steps, seed } => {
-                let plan = FuzzPlan { seed, time: None, steps: Some(steps), jobs: 1, properties: Vec::new() };
+                let plan =
+                    FuzzPlan { seed, time: None, steps: Some(steps), jobs: 1, properties: Vec::new(), is_guided: true };
                 Ok(commands::fuzz(config, &plan, watch).await?.into())
             }
             Self::Whole => {

@@ -84,7 +84,7 @@ fn remark(kind: &EventKind) -> Option<String> {
         EventKind::Exited(how) => format!("the server {how}"),
         EventKind::Logged(bytes) => format!("the server had written {bytes} bytes to stderr"),
         EventKind::Orphaned => "a process that the server had started was still running".into(),
-        EventKind::Noticed(Notice::Traceback { exception, .. }) => format!("the server logged {exception}"),
+        EventKind::Noticed(Notice::Exception(exception)) => format!("in the server: {}", exception.text),
         EventKind::Noticed(Notice::Usage(Usage { processes, descriptors, memory })) => {
             format!("processes: {processes}, open files and sockets: {descriptors}, memory: {} MiB", memory >> 20)
         }

@@ -75,6 +75,8 @@ pub struct Caught {
     pub position: usize,
     /// Its connection was being closed.
     pub was_closing: bool,
+    /// Its server was a fork, and not the user's own command.
+    pub was_fork: bool,
     /// The user's file that was being run.
     pub scenario: Option<String>,
 }
@@ -229,6 +231,7 @@ impl Monitor {
                 origins: self.journal.steps_cited_by(finding),
                 position: self.position,
                 was_closing: self.state_of(finding.connection).is_none_or(Connection::is_closing),
+                was_fork: false,
                 scenario: None,
             });
         }

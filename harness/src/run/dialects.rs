@@ -5,6 +5,7 @@ use crate::{
     Error,
     client::{Refusal, ServerFacts},
     config::{Config, Revisions},
+    inside::Launch,
 };
 use mcproof_model::{Revision, Transport};
 use mcproof_reports::Report;
@@ -18,6 +19,7 @@ pub struct Dialects {
     wanted: Revisions,
     untried: VecDeque<Revision>,
     transport: Transport,
+    launch: Launch,
     facts: ServerFacts,
     failures: Vec<Failure>,
     has_given_one: bool,
@@ -53,10 +55,16 @@ impl Dialects {
             config,
             wanted,
             untried: revisions_to_try(wanted),
+            launch: Launch::Quick,
             facts: ServerFacts::default(),
             failures: Vec::new(),
             has_given_one: false,
         }
+    }
+
+    /// Has every server started by the user's own command.
+    pub fn without_forks(self) -> Self {
+        Self { launch: Launch::Watched, ..self }
     }
 
     /// Gives `None` after the last revision, and an error if the server speaks none of them.
@@ -83,7 +91,7 @@ impl Dialects {
     }
 
     async fn keep_if_wanted(&mut self, asked: Revision, mut interpreter: Interpreter) -> Option<Interpreter> {
-        let Dialect { revision: spoken, transport, facts } = interpreter.dialect();
+        let Dialect { revision: spoken, transport, facts, .. } = interpreter.dialect();
         self.transport = transport;
         self.facts = facts;
 
@@ -152,8 +160,26 @@ impl Dialects {
         fallback.map_err(|second| if second.is_final { second } else { refusal })
     }
 
+    /// A server that exits at its first start gets another without the hook.
     async fn connect(&self, revision: Revision, transport: Transport) -> Result<Interpreter, Refusal> {
-        let dialect = Dialect { revision, transport, facts: self.facts };
+        let dialect = Dialect { revision, transport, launch: self.launch, facts: self.facts };
+        let (refusal, has_exited) = match self.connect_once(dialect).await {
+            Ok(interpreter) => return Ok(interpreter),
+            Err(failure) => failure,
+        };
+
+        let is_first_start = !self.has_given_one && self.failures.is_empty();
+        let hooks = self.config.hooks.as_ref().filter(|hooks| hooks.may_have_stopped(&refusal.message));
+        let Some(hooks) = hooks.filter(|_| is_first_start && has_exited) else { return Err(refusal) };
+
+        hooks.switch_off(true);
+        let outcome = self.connect_once(dialect).await;
+        hooks.switch_off(!matches!(outcome, Err((_, true))));
+        outcome.map_err(|(refusal, _)| refusal)
+    }
+
+    /// With a refusal comes whether the server has exited.
+    async fn connect_once(&self, dialect: Dialect) -> Result<Interpreter, (Refusal, bool)> {
         let mut interpreter = Interpreter::new(self.config.clone(), dialect, Author::Mcproof);
 
         match interpreter.connect(&Step::connect(MAIN)).await {
@@ -163,8 +189,9 @@ impl Dialects {
                 Ok(interpreter)
             }
             Err(refusal) => {
+                let has_exited = interpreter.client.latest_loss().is_some();
                 interpreter.client.shut_down().await;
-                Err(refusal)
+                Err((refusal, has_exited))
             }
         }
     }

@@ -2,8 +2,7 @@
 
 use super::{
     Author, Budget, Interpreter,
-    reproduce::assemble,
-    shrink::{Replayer, Shrunk, shrink},
+    shrink::{Replayer, Shrunk, confirm, shrink},
 };
 use crate::{Error, client::Client, files, monitor::Caught};
 use mcproof_model::{Digest, Finding, Level, rules::app};
@@ -29,6 +28,7 @@ pub struct Unshrunk {
     pub is_uncertain: bool,
     /// It stands only if a fresh server shows it again.
     pub needs_confirmation: bool,
+    pub was_fork: bool,
 }
 
 impl Findings {
@@ -46,6 +46,7 @@ impl Findings {
                     level,
                     is_uncertain: lead.is_uncertain,
                     needs_confirmation: needs_confirmation(&caught.finding),
+                    was_fork: caught.was_fork,
                 });
             }
         }
@@ -75,11 +76,28 @@ impl Findings {
         interpreter.leads.findings[finding.index].candidates = Vec::new();
     }
 
-    /// Makes advice of each finding about the server's own code that mcproof has provoked and could not provoke again.
+    /// Tries a finding of a fork on the user's own command, and leaves its steps as they are.
+    pub async fn confirm(&mut self, interpreter: &mut Interpreter, finding: &Unshrunk, budget: Budget) {
+        interpreter.shut_down().await;
+
+        let mut replayer = Replayer::new(interpreter, &interpreter.caught()[finding.index], budget);
+        let shrunk = confirm(&mut replayer, &interpreter.leads.findings[finding.index]).await;
+        interpreter.client.monitor_mut().add_requests(replayer.requests());
+        self.shrunk.insert(finding.index, shrunk);
+    }
+
+    /// Makes advice of each finding that only the hook brings about, and of each about the server's own code that
+    /// mcproof has provoked and could not provoke again.
     pub(super) fn demote_unconfirmed(&self, interpreter: &mut Interpreter) {
         if interpreter.author == Author::User {
             return;
         }
+
+        for (index, _) in self.shrunk.iter().filter(|(_, shrunk)| shrunk.needs_hook) {
+            let index = interpreter.caught()[*index].index;
+            interpreter.client.monitor_mut().demote(index, "It showed only with mcproof's hook in the server.");
+        }
+
         let shown: Vec<_> = self
             .shrunk
             .iter()
@@ -114,10 +132,8 @@ impl Findings {
                 continue;
             }
 
-            let shrunk = self.shrunk.remove(&index).unwrap_or_else(|| {
-                let likeliest = &interpreter.leads.findings[index].candidates[0];
-                Shrunk { steps: assemble(likeliest), caught: None, confirmed: None, is_unfinished: false }
-            });
+            let shrunk = self.shrunk.remove(&index);
+            let shrunk = shrunk.unwrap_or_else(|| Shrunk::untried(&interpreter.leads.findings[index].candidates[0]));
             report_finding(client, caught, shrunk, report);
         }
 
@@ -186,6 +202,7 @@ fn report_finding(client: &Client, caught: &Caught, shrunk: Shrunk, report: &mut
         message: message.clone(),
         trigger: shown.finding.trigger.to_string(),
         exchange: shown.exchange.clone(),
+        code: shown.finding.code.clone(),
         stderr: shown.stderr.clone(),
         repeat: replay_command,
         reproducer,

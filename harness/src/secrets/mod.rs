@@ -12,7 +12,7 @@ mod secret;
 mod sources;
 mod spelling;
 
-pub use appearance::is_secret_name;
+pub use appearance::{holds_token, is_secret_name};
 pub use censor::{Censor, is_in_scratch};
 pub use members::{is_secret_member, normalize_name};
 pub use sources::inherited_variable;

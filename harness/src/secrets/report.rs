@@ -22,6 +22,8 @@ pub fn mask(report: &mut Report, secrets: &Secrets) {
         mask_data([&mut scenario.name], secrets);
     }
 
+    let files = std::mem::take(&mut report.coverage.0).into_iter();
+    report.coverage.0 = files.map(|(file, lines)| (secrets.mask_data(&file), lines)).collect();
     mask_prose(&mut report.notes, secrets);
 }
 
@@ -37,6 +39,8 @@ fn mask_finding(finding: &mut Finding, secrets: &Secrets) {
 
     mask_prose([&mut finding.message], secrets);
     mask_prose(&mut finding.stderr, secrets);
+    mask_prose(finding.code.iter_mut().map(|code| &mut code.text), secrets);
+    mask_data(finding.code.iter_mut().map(|code| &mut code.file), secrets);
     mask_data([&mut finding.cause], secrets);
     mask_data(&mut finding.subjects, secrets);
 }

@@ -7,7 +7,7 @@ use super::{
 use crate::secrets::{MASK, Secrets, is_secret_name};
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
-use mcproof_model::{End, EventKind, Frame, HttpRequest, HttpTarget, Link, Notice, Via, mirror};
+use mcproof_model::{CodeLine, End, EventKind, Exception, Frame, HttpRequest, HttpTarget, Link, Notice, Via, mirror};
 use mcproof_scenarios::variables;
 use serde_json::Value;
 use std::hash::{BuildHasher, RandomState};
@@ -94,8 +94,10 @@ impl Masker {
     fn notice(&self, notice: &Notice) -> Notice {
         let mask = |text: &String| self.secrets.mask(text);
         match notice {
-            Notice::Traceback { exception, place } => {
-                Notice::Traceback { exception: mask(exception), place: place.as_ref().map(mask) }
+            Notice::Exception(exception) => {
+                let masked = |code: &CodeLine| CodeLine { file: mask(&code.file), text: mask(&code.text), ..*code };
+                let code = exception.code.as_ref().map(masked);
+                Notice::Exception(Exception { text: mask(&exception.text), code, ..*exception })
             }
             Notice::Property { name, failure } => {
                 Notice::Property { name: mask(name), failure: failure.as_ref().map(mask) }

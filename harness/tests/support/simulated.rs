@@ -67,7 +67,8 @@ pub fn run(words: &[&str]) -> Result<Report, String> {
                 commands::replay(config(&target)?, &[(file.display().to_string(), scenario)], None, &watch).await
             }
             Command::Fuzz { seed, steps, target } => {
-                let plan = FuzzPlan { seed, time: None, steps: Some(steps), jobs: 1, properties: Vec::new() };
+                let plan =
+                    FuzzPlan { seed, time: None, steps: Some(steps), jobs: 1, properties: Vec::new(), is_guided: true };
                 commands::fuzz(config(&target)?, &plan, &watch).await
             }
         }

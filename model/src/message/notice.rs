@@ -1,17 +1,13 @@
 //! What a client can notice of a server beside its messages.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "what", rename_all = "kebab-case")]
 pub enum Notice {
-    /// The server has logged an exception, just before the response that comes next.
-    Traceback {
-        /// Its class and its message.
-        exception: String,
-        /// The file and line in the author's code.
-        place: Option<String>,
-    },
+    /// There has been an exception in the server since its previous failure.
+    Exception(Exception),
     Usage(Usage),
     /// A file in the scratch folder has been removed or overwritten during the latest call.
     FileLost {
@@ -22,6 +18,46 @@ pub enum Notice {
         name: String,
         failure: Option<String>,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Exception {
+    /// Its class and its message, as in `KeyError: 'title'`.
+    pub text: String,
+    /// The last line of the author's that it came through.
+    pub code: Option<CodeLine>,
+    /// `None` for one that is known only from the server's log.
+    pub raiser: Option<Raiser>,
+    /// None of the author's code has caught it.
+    pub escaped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Raiser {
+    /// A `raise` or a `throw` in the author's code.
+    Author,
+    /// The language itself, on a line of the author's.
+    Runtime,
+    /// Code that the author's has called.
+    Library,
+}
+
+/// A line of the server's own code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct CodeLine {
+    /// The path from the folder in which mcproof ran, if the file is below that.
+    pub file: String,
+    pub line: usize,
+    /// What stands there. Empty if that is not known.
+    pub text: String,
+}
+
+impl CodeLine {
+    /// As in `notes.py:12`.
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.file.rsplit(['/', '\\']).next().unwrap_or_default(), self.line)
+    }
 }
 
 /// What a server and its children hold.

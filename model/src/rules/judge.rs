@@ -113,6 +113,7 @@ impl<'a> Judge<'a> {
             trigger: breach.trigger.unwrap_or(self.provocation.trigger),
             facet: breach.facet,
             subjects,
+            code: breach.code,
         });
     }
 

@@ -43,6 +43,10 @@ pub fn of(report: &Report) -> Vec<Fact> {
         add("Fuzzing", format!("seed {}, {steps} in {}", fuzz.seed, count(fuzz.sequences, "sequence")));
     }
 
+    if !report.coverage.is_empty() {
+        add("Own code", format!("{} ran", report.coverage.summary()));
+    }
+
     add("Gate", distinct(report.fail_on.iter().map(|level| level.name())));
     if let Some(baseline) = &report.baseline {
         add("Baseline", baseline.file.clone());

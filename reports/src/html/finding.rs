@@ -89,6 +89,9 @@ impl Card {
 fn details(group: &Group) -> Vec<(&'static str, String)> {
     let mut details = Vec::new();
 
+    if let Some(code) = &group.finding.code {
+        details.push(("Code", inert(format!("{}:{}  {}", code.file, code.line, code.text).trim_end())));
+    }
     for (label, subjects) in group.subject_lists() {
         details.push((label, some_of(subjects, MAX_SUBJECTS_ON_CARD)));
     }

@@ -1,7 +1,7 @@
 //! A broken rule, and the messages that prove it.
 
 use super::{Origin, Run};
-use mcproof_model::{ABSENT, Level, Revision, Rule, Side, rules};
+use mcproof_model::{ABSENT, CodeLine, Level, Revision, Rule, Side, rules};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,9 @@ pub struct Finding {
     pub subjects: Vec<String>,
     /// The few events that prove it, oldest first.
     pub exchange: Vec<Exchange>,
+    /// The line of the server's own code that is at fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<CodeLine>,
     /// In an audit: the trace and the line at which it shows, as `FILE:LINE`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<String>,
@@ -107,6 +110,7 @@ impl From<&mcproof_model::Finding> for Finding {
             cause: finding.facet.clone(),
             subjects: finding.subjects.iter().cloned().collect(),
             exchange: Vec::new(),
+            code: finding.code.clone(),
             line: None,
             stderr: None,
             reproducer: None,
@@ -150,8 +154,11 @@ impl Finding {
         message
     }
 
-    /// The user's trace or scenario file in which it shows, and the line there.
+    /// The user's source, trace or scenario file in which it shows, and the line there.
     pub(crate) fn source(&self) -> Option<(&str, usize)> {
+        if let Some(code) = &self.code {
+            return Some((&code.file, code.line));
+        }
         if let Some((trace, line)) = self.line.as_ref().and_then(|place| place.rsplit_once(':'))
             && let Ok(line) = line.parse()
         {

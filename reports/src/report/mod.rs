@@ -2,11 +2,13 @@
 //!
 //! The doc comments on these types and their fields are also the descriptions in `docs/report.schema.json`.
 
+mod coverage;
 mod finding;
 mod job;
 mod run;
 mod scenario;
 
+pub use coverage::{Coverage, Lines};
 pub use finding::{Confirmation, Direction, Exchange, Finding, Known};
 pub use job::{Job, Origin, Shards};
 pub use run::{Answers, FailedCalls, Run, ToolCalls};
@@ -61,6 +63,9 @@ pub struct Report {
     pub scenarios: Vec<ScenarioResult>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fuzz: Option<Fuzz>,
+    /// Empty unless mcproof has looked inside the server.
+    #[serde(default, skip_serializing_if = "Coverage::is_empty")]
+    pub coverage: Coverage,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Comparison>,
     /// Things that the user should know and that are not findings, each a sentence.

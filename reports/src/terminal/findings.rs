@@ -132,8 +132,11 @@ fn write_subjects(page: &mut Page, group: &Group) {
     }
 }
 
-/// Writes how to fix the finding, and how to see it again.
+/// Writes where and how to fix the finding, and how to see it again.
 fn write_next_steps(page: &mut Page, finding: &Finding) {
+    if let Some(code) = &finding.code {
+        page.verbatim("Code", format!("{}:{}\n{}", code.file, code.line, code.text).trim_end());
+    }
     if let Some(rule) = finding.declaration() {
         page.field("Fix", rule.fix);
         page.verbatim("Clause", &rule.link(finding.revision));

@@ -3,6 +3,7 @@
 //! The text contains colour escapes, which the caller strips where they are not wanted.
 
 mod advice;
+mod coverage;
 mod difference;
 mod exchange;
 mod findings;

@@ -1,7 +1,7 @@
 //! Writes the summary: the verdicts of each run, what was left untested, and the result.
 
 use super::{
-    fuzzing,
+    coverage, fuzzing,
     page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING, paint},
     untested,
 };
@@ -41,6 +41,10 @@ pub fn write(page: &mut Page, report: &Report, groups: &[Group]) {
     write_scenarios(page, report);
     if let Some(fuzz) = &report.fuzz {
         fuzzing::write(page, report, fuzz);
+    }
+    // Where no tool may be called, nearly every handler would be listed.
+    if report.command != "replay" && !report.allowed_tools().is_empty() {
+        coverage::write(page, &report.coverage);
     }
     write_notes(page, report);
     write_stale_entries(page, report);

@@ -42,7 +42,7 @@ fn a_released_report_opens_whole() {
     let report = json::parse(RELEASED).unwrap();
     assert_within(&serde_json::from_str(RELEASED).unwrap(), &serde_json::to_value(&report).unwrap());
     assert_holds(&Format::Badge.render(&report), "3 rules broken · 11 tools not called");
-    for format in Format::ALL.into_iter().filter(|format| *format != Format::Badge) {
+    for format in Format::ALL.into_iter().filter(|format| ![Format::Badge, Format::Lcov].contains(format)) {
         assert_holds(&format.render(&report), "Progress went from 1 to 1.");
     }
 }

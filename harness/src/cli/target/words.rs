@@ -23,6 +23,9 @@ pub fn invocation(target: &Target, secrets: &Secrets) -> Invocation {
     if target.no_config {
         words.push(Word::public("--no-config"));
     }
+    if target.no_instrument {
+        words.push(Word::public("--no-instrument"));
+    }
     for (option, value) in plain_options(target) {
         words.extend([Word::public(option), masked(&value, &value, secrets)]);
     }

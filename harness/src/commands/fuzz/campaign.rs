@@ -6,7 +6,7 @@ use crate::{
     config::Config,
     generate::{Generator, Sequence, View},
     monitor::Caught,
-    run::{Author, Budget, Dialect, Findings, Halt, Interpreter, MAIN, Unshrunk, conclude, run_experiments},
+    run::{Author, Budget, Dialect, Findings, Guide, Halt, Interpreter, MAIN, Unshrunk, conclude, run_experiments},
 };
 use mcproof_model::{ConnectionId, Level, ListKind, Transport, rules::app::property::PROPERTY};
 use mcproof_reports::{Fuzz, Report};
@@ -37,7 +37,7 @@ const RESERVE_FOR_EXPERIMENTS: Duration = Duration::from_secs(1);
 const RESERVE_PER_FINDING: Duration = Duration::from_millis(250);
 
 const STEPS_PER_CLOCK_READING: u64 = 32;
-const SEQUENCES_PER_PROGRESS_LINE: u64 = 4;
+const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 
 /// One campaign's share of the run.
 #[derive(Clone)]
@@ -49,13 +49,16 @@ pub struct Assignment {
     pub steps: u64,
     /// The user's properties, which are run between the sequences.
     pub properties: Vec<Scenario>,
+    pub is_guided: bool,
 }
 
 pub async fn run(config: Rc<Config>, assignment: Assignment, watch: &Watch, saved: &[Scenario]) -> Report {
-    let Assignment { dialect, server_name, seed, time, steps, properties } = assignment;
+    let Assignment { dialect, server_name, seed, time, steps, properties, is_guided } = assignment;
     fastrand::seed(seed);
     let clock = Clock::start(time, dialect.facts.startup.unwrap_or_default() * 2);
+    let hooks = config.hooks.clone().filter(|hooks| is_guided && hooks.are_loaded());
     let mut campaign = Campaign {
+        guide: hooks.map(|hooks| Guide::new(hooks, &config.out, seed)),
         generator: Generator::new(seed, config.examples.clone()),
         interpreter: Interpreter::new(config, dialect, Author::Mcproof),
         findings: Findings::default(),
@@ -79,7 +82,8 @@ pub async fn run(config: Rc<Config>, assignment: Assignment, watch: &Watch, save
         end_run_early(&mut report, dialect.revision, &why);
     }
 
-    let Campaign { interpreter, findings, mut tally, .. } = campaign;
+    let Campaign { interpreter, findings, mut tally, guide, .. } = campaign;
+    report.notes.extend(guide.into_iter().flat_map(Guide::into_notes));
     for ((trigger, reaction), count) in &interpreter.reactions {
         let reactions = tally.transitions.entry(trigger.name().into()).or_default();
         *reactions.entry(reaction.name().into()).or_default() += count;
@@ -92,6 +96,7 @@ pub async fn run(config: Rc<Config>, assignment: Assignment, watch: &Watch, save
 struct Campaign<'a> {
     interpreter: Interpreter,
     generator: Generator,
+    guide: Option<Guide>,
     findings: Findings,
     tally: Fuzz,
     max_steps: u64,
@@ -114,10 +119,14 @@ impl Campaign<'_> {
             config.fail_on.contains(&finding.level) || (finding.is_uncertain && finding.level != Level::Advice)
         };
 
+        let mut progress_shown = Instant::now();
         while self.tally.steps < self.max_steps && self.clock.left() > self.reserve() {
+            let steps_before = self.tally.steps;
             self.sequence().await?;
             self.test_own_code().await?;
-            if self.tally.sequences.is_multiple_of(SEQUENCES_PER_PROGRESS_LINE) {
+            self.follow_coverage(self.tally.steps - steps_before).await?;
+            if progress_shown.elapsed() >= PROGRESS_PERIOD {
+                progress_shown = Instant::now();
                 self.show_progress();
             }
             self.shrink(is_urgent).await;
@@ -165,8 +174,11 @@ impl Campaign<'_> {
         let requests = client.monitor().requests();
         let rate = requests as f64 / self.clock.elapsed().as_secs_f64();
 
+        let coverage = client.config().hooks.as_ref().map(|hooks| hooks.code().coverage()).unwrap_or_default();
+        let lines = if coverage.is_empty() { String::new() } else { coverage.summary() + ", " };
+
         self.watch.say(format!(
-            "{}: {requests} requests, {rate:.0}/s, {} rules exercised, {} findings",
+            "{}: {requests} requests, {rate:.0}/s, {lines}{} rules exercised, {} findings",
             client.revision(),
             client.model().ledger().exercised(),
             self.interpreter.caught().len()
@@ -255,8 +267,25 @@ impl Campaign<'_> {
             self.interpreter.end_scenario_at_once().await;
         }
 
-        self.tally.steps += steps_left.min((self.interpreter.history().next_position() - first_step) as u64);
+        self.count_steps_since(first_step);
         Ok(())
+    }
+
+    /// Gives the guide its share, for so many steps that the fuzzer has taken by itself.
+    async fn follow_coverage(&mut self, steps: u64) -> Result<(), Halt> {
+        let (clock, reserve) = (self.clock, self.reserve());
+        let Some(guide) = &mut self.guide else { return Ok(()) };
+        let first_step = self.interpreter.history().next_position();
+
+        guide.earn(steps);
+        guide.take_turn(&mut self.interpreter, self.max_steps - self.tally.steps, || clock.left() <= reserve).await?;
+        self.count_steps_since(first_step);
+        Ok(())
+    }
+
+    fn count_steps_since(&mut self, first_step: usize) {
+        let steps = (self.interpreter.history().next_position() - first_step) as u64;
+        self.tally.steps = self.max_steps.min(self.tally.steps + steps);
     }
 
     /// The main connection, which is opened in a new way once it has had its share of steps.

@@ -25,12 +25,14 @@ use super::{Inventory, MAIN, Offer, history::History, reproduce::Leads};
 use crate::{
     client::{Client, Outgoing, ServerFacts, sign_in},
     config::Config,
+    inside::Launch,
     monitor::Caught,
     session::{OperationId, Reaction},
 };
 use blocks::{Group, Nesting};
 use connections::{Connections, NamedConnection};
 use exercise::Lessons;
+pub use exercise::guide::Guide;
 use foldhash::HashMap;
 use mcproof_model::{
     Capabilities, ConnectionId, ListKind, Notice, ProcessId, Revision, Transport, Trigger, waits::CATCHING_UP,
@@ -76,11 +78,12 @@ pub enum Author {
     Mcproof,
 }
 
-/// What a run speaks, and what earlier runs have shown of the server.
+/// What a run speaks, how it starts the server, and what earlier runs have shown of the server.
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
     pub revision: Revision,
     pub transport: Transport,
+    pub launch: Launch,
     pub facts: ServerFacts,
 }
 
@@ -113,7 +116,7 @@ pub struct Interpreter {
 impl Interpreter {
     pub fn new(config: Rc<Config>, dialect: Dialect, author: Author) -> Self {
         Self {
-            client: Client::new(config, dialect.revision, dialect.transport, dialect.facts),
+            client: Client::new(config, dialect.revision, dialect.transport, dialect.launch, dialect.facts),
             author,
             inventory: Inventory::default(),
             offers: None,
@@ -365,7 +368,13 @@ impl Interpreter {
 
     /// The dialect for another run on the same server, with what this one has learnt.
     pub fn dialect(&self) -> Dialect {
-        Dialect { revision: self.client.revision(), transport: self.client.transport(), facts: self.client.facts() }
+        let client = &self.client;
+        Dialect {
+            revision: client.revision(),
+            transport: client.transport(),
+            launch: client.launch(),
+            facts: client.facts(),
+        }
     }
 
     /// Time enough for a fresh server to show a finding about its own code, before and after it is shortened.

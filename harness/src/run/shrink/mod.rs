@@ -8,7 +8,7 @@ pub use replayer::{Budget, Replayer};
 pub use simpler::smaller_values;
 
 use super::reproduce::{Lead, Piece, assemble};
-use crate::monitor::Caught;
+use crate::{inside::Launch, monitor::Caught};
 use mcproof_model::waits::CATCHING_UP;
 use mcproof_reports::Confirmation;
 use mcproof_scenarios::{Step, Verb};
@@ -23,6 +23,9 @@ const TOO_LONG_TO_REPEAT: usize = 60;
 /// How often the reproducer of a race is tried in the end, to say how reliable it is.
 const RACE_TRIES: u32 = 3;
 
+/// How often a finding has to show with the hook and not without, before it is laid to the hook.
+const HOOK_TRIES: u32 = 3;
+
 /// A reproducer of so few steps is not worth more time.
 const SHORT_ENOUGH: usize = 4;
 
@@ -36,12 +39,42 @@ pub struct Shrunk {
     pub confirmed: Option<Confirmation>,
     /// The budget ran out before the steps were as few as they could be.
     pub is_unfinished: bool,
+    /// The user's own command does not show it.
+    pub needs_hook: bool,
+}
+
+impl Shrunk {
+    pub fn untried(pieces: &[Piece]) -> Self {
+        Self { steps: assemble(pieces), caught: None, confirmed: None, is_unfinished: false, needs_hook: false }
+    }
 }
 
 pub async fn shrink(replayer: &mut Replayer, lead: &Lead) -> Shrunk {
     let shrunk = find_and_reduce(replayer, lead).await;
     replayer.stop_running_server().await;
     shrunk
+}
+
+/// Tries the likeliest steps as they are on the user's own command, for a finding that a fork has shown.
+pub async fn confirm(replayer: &mut Replayer, lead: &Lead) -> Shrunk {
+    let pieces = &lead.candidates[0];
+    let needs_hook = needs_hook(replayer, pieces).await;
+    replayer.stop_running_server().await;
+    Shrunk { needs_hook, ..Shrunk::untried(pieces) }
+}
+
+/// Whether only servers that were started quickly show the failure. If either kind is in doubt, the finding stands.
+async fn needs_hook(replayer: &mut Replayer, pieces: &[Piece]) -> bool {
+    let Some(launch) = replayer.last_launch() else { return false };
+
+    for _ in 0..HOOK_TRIES {
+        if replayer.shows_with(launch, pieces).await != Ok(false)
+            || replayer.shows_with(Launch::Quick, pieces).await != Ok(true)
+        {
+            return false;
+        }
+    }
+    true
 }
 
 async fn find_and_reduce(replayer: &mut Replayer, lead: &Lead) -> Shrunk {
@@ -52,9 +85,17 @@ async fn find_and_reduce(replayer: &mut Replayer, lead: &Lead) -> Shrunk {
             let unproven = if lead.is_uncertain { lead.candidates.len() - 1 } else { 0 };
             let confirmed = if tries > 0 { Some(Confirmation { shown: 0, tries }) } else { None };
             let steps = replayer.steps(&lead.candidates[unproven]);
-            return Shrunk { steps, caught: None, confirmed, is_unfinished: tries > 0 && replayer.is_spent() };
+            let is_unfinished = tries > 0 && replayer.is_spent();
+            return Shrunk { steps, caught: None, confirmed, is_unfinished, needs_hook: false };
         }
     };
+
+    // The time for the last try is kept back.
+    let deadline = replayer.budget.deadline;
+    if replayer.last_launch().is_some() {
+        let last_try = replayer.startup() + replayer.latest_try;
+        replayer.budget.deadline = deadline.checked_sub(last_try).unwrap_or(deadline);
+    }
 
     let is_finished = match reduce_cheaply(replayer, &pieces).await {
         Some((fewer, is_finished)) => {
@@ -68,7 +109,11 @@ async fn find_and_reduce(replayer: &mut Replayer, lead: &Lead) -> Shrunk {
     let confirmed = if is_race { measure_race(replayer, &pieces).await } else { SHOWN_AT_ONCE };
     let steps = replayer.steps(&pieces);
     let is_unfinished = !is_finished && steps.len() > SHORT_ENOUGH;
-    Shrunk { steps, caught: replayer.latest_sighting.take(), confirmed: Some(confirmed), is_unfinished }
+    let caught = replayer.latest_sighting.take();
+
+    replayer.budget.deadline = deadline;
+    let needs_hook = needs_hook(replayer, &pieces).await;
+    Shrunk { steps, caught, confirmed: Some(confirmed), is_unfinished, needs_hook }
 }
 
 struct FailedTries(u32);

@@ -2,6 +2,7 @@
 
 use crate::{
     config::Config,
+    inside::Launch,
     monitor::Caught,
     run::{
         Author, Dialect, Interpreter,
@@ -65,7 +66,7 @@ impl Replayer {
     pub fn new(interpreter: &Interpreter, caught: &Caught, budget: Budget) -> Self {
         Self {
             config: interpreter.client.config().clone(),
-            dialect: interpreter.dialect(),
+            dialect: Dialect { launch: Launch::Quick, ..interpreter.dialect() },
             author: interpreter.author,
             finding: caught.finding.clone(),
             is_judged_at_close: caught.was_closing,
@@ -85,6 +86,34 @@ impl Replayer {
     /// The requests of all tries so far.
     pub fn requests(&self) -> u64 {
         self.requests
+    }
+
+    /// How the server is started for the last try, if that differs from the others. It is for a finding that fails the
+    /// run, and has the hook only where nothing else may show it.
+    pub(super) fn last_launch(&self) -> Option<Launch> {
+        let hooks = self.config.hooks.as_ref().filter(|hooks| hooks.are_loaded())?;
+        if !self.config.fail_on.contains(&self.finding.level) {
+            None
+        } else if self.finding.rule == &app::exceptions::NO_EXCEPTION {
+            hooks.have_forked().then_some(Launch::Watched)
+        } else {
+            Some(Launch::Plain)
+        }
+    }
+
+    /// The time that a start by the user's own command takes.
+    pub(super) fn startup(&self) -> Duration {
+        self.dialect.facts.startup.unwrap_or_default()
+    }
+
+    /// Like [`Self::shows`], on a fresh server that is started in this way, and with a try of its own.
+    pub(super) async fn shows_with(&mut self, launch: Launch, pieces: &[Piece]) -> Result<bool, BudgetSpent> {
+        let usual = std::mem::replace(&mut self.dialect.launch, launch);
+        self.budget.tries = self.budget.tries.saturating_add(1);
+        let outcome = self.shows(pieces).await;
+
+        self.dialect.launch = usual;
+        outcome
     }
 
     /// The steps that a try of these pieces runs.

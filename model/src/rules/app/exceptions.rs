@@ -2,8 +2,9 @@
 
 use super::runtime_errors::{self, Sign, split_class, unwrapped};
 use crate::{
-    ABSENT, Mark, Method, canary,
+    ABSENT, Exception, Mark, Method, Raiser, canary,
     finding::breach,
+    limits,
     protocol::{PendingRequest, Response},
     rule::prelude::*,
     rules::Judge,
@@ -11,6 +12,8 @@ use crate::{
     things::leaves,
     wire,
 };
+use serde_json::Value;
+use std::collections::VecDeque;
 
 /// The characters of a failure that are searched, and those that a finding quotes.
 const MAX_SEARCHED: usize = 600;
@@ -34,25 +37,26 @@ pub static NO_EXCEPTION: Rule = Rule {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ProcessMemory {
-    /// What the server has logged just before the response that comes next.
-    traceback: Option<Traceback>,
+    /// The latest exceptions, oldest first. With requests in flight together, one may be for a later response.
+    exceptions: VecDeque<Noticed>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Traceback {
-    exception: String,
-    place: Option<String>,
+struct Noticed {
+    exception: Exception,
     mark: Mark,
 }
 
-pub(super) fn on_traceback(judge: &mut Judge, exception: &str, place: Option<&str>) {
-    let traceback = Traceback { exception: exception.into(), place: place.map(Into::into), mark: judge.mark };
-    judge.memory.process.exceptions.traceback = Some(traceback);
+pub(super) fn on_exception(judge: &mut Judge, exception: &Exception) {
+    let exceptions = &mut judge.memory.process.exceptions.exceptions;
+    if exceptions.len() == limits::EXCEPTIONS {
+        exceptions.pop_front();
+    }
+    exceptions.push_back(Noticed { exception: exception.clone(), mark: judge.mark });
 }
 
 pub(super) fn on_response(judge: &mut Judge, response: &Response) {
     let request = response.request;
-    let traceback = judge.memory.process.exceptions.traceback.take();
     if !is_valid_use(request) || may_have_lacked_input(judge, request) {
         return;
     }
@@ -66,23 +70,57 @@ pub(super) fn on_response(judge: &mut Judge, response: &Response) {
     let complaint = wire::clip(complaint, MAX_SEARCHED);
     let text = unwrapped(&complaint);
 
-    // A traceback is this request's if it has the same words, or if they were withheld and no other request ran.
-    let is_tied = |traceback: &Traceback| {
-        if text.is_empty() {
-            is_alone(judge, request)
-        } else {
-            split_class(&traceback.exception).1 == split_class(text).1
-        }
-    };
-    match traceback.filter(is_tied) {
-        Some(traceback) => check_text(judge, response, &traceback.exception, Some(&traceback)),
+    match exception_behind(judge, request, text) {
+        Some(noticed) => check_exception(judge, response, text, &noticed),
         None if text.is_empty() && !complaint.is_empty() => {
             let why = format!("{} failed, and the server does not say why: {complaint:?}.", request.describe());
             if request.method == Method::CallTool {
                 judge.doubt(&NO_EXCEPTION, why);
             }
         }
-        None => check_text(judge, response, text, None),
+        None => {
+            if let Some(sign) = runtime_errors::sign(text) {
+                report(judge, response, sign, text, None);
+            }
+        }
+    }
+}
+
+/// An exception is this request's if the failure has its words, or if those were withheld and no other request ran.
+fn exception_behind(judge: &Judge, request: &PendingRequest, text: &str) -> Option<Noticed> {
+    let exceptions = judge.memory.process.exceptions.exceptions.iter().rev();
+    let mut recent = exceptions.filter(|noticed| noticed.mark.0 > request.mark.0);
+    if text.is_empty() {
+        return recent.find(|noticed| noticed.exception.escaped && is_alone(judge, request)).cloned();
+    }
+
+    let is_quoted = |noticed: &&Noticed| {
+        let message = split_class(&noticed.exception.text).1;
+        !message.is_empty() && text.contains(message)
+    };
+
+    // An author may catch an accident and raise it again in other words. The accident's line is the one to mend.
+    recent.filter(is_quoted).min_by_key(|noticed| noticed.exception.raiser == Some(Raiser::Author)).cloned()
+}
+
+/// `text` is what the client was told.
+fn check_exception(judge: &mut Judge, response: &Response, text: &str, noticed: &Noticed) {
+    let exception = &noticed.exception;
+
+    // With words of the author's around it, an exception may have become a fair refusal. Then only the text counts.
+    let is_passed_on = text.is_empty() || split_class(text).1 == split_class(&exception.text).1;
+    let text = if is_passed_on { &exception.text } else { text };
+
+    let mut sign = runtime_errors::sign(text);
+    if sign.is_none() && is_passed_on && exception.raiser == Some(Raiser::Runtime) {
+        sign = runtime_errors::sign_of_class(text);
+    }
+    let Some(sign) = sign else { return };
+
+    let has_own_words = exception.code.as_ref().is_some_and(|code| code.text.contains(sign.words()));
+    let is_on_purpose = exception.raiser == Some(Raiser::Author) && has_own_words;
+    if !is_on_purpose {
+        report(judge, response, sign, text, Some(noticed));
     }
 }
 
@@ -109,39 +147,43 @@ fn is_alone(judge: &Judge, request: &PendingRequest) -> bool {
 
 /// The words of a failure. Many tools catch every exception, and return its text as if they had succeeded.
 fn failure_in<'a>(response: &Response<'a>) -> Option<&'a str> {
-    let as_success = || response.result()?["content"][0]["text"].as_str().filter(|text| text.starts_with("Error"));
-    response.complaint().or_else(as_success)
+    response.complaint().or_else(|| error_in_success(response.result()?))
 }
 
-fn check_text(judge: &mut Judge, response: &Response, text: &str, traceback: Option<&Traceback>) {
+/// The text of a result that says in words that it is an error.
+pub fn error_in_success(result: &Value) -> Option<&str> {
+    result["content"][0]["text"].as_str().filter(|text| text.starts_with("Error"))
+}
+
+fn report(judge: &mut Judge, response: &Response, sign: Sign, text: &str, noticed: Option<&Noticed>) {
     let request = response.request;
-    let Some(sign) = runtime_errors::sign(text) else { return };
     let tool = if request.method == Method::CallTool { judge.tool(&request.name) } else { None };
     let takes = |words: &[&str]| tool.is_some_and(|tool| tool.mentions_anywhere(words));
 
     // The same mistake is seldom in two tools, but a store that cannot be parsed breaks them all.
     let owner = if request.method == Method::ReadResource { "" } else { &request.name };
-    let (words, cause, level) = match sign {
+    let words = sign.words();
+    let (cause, level) = match sign {
         _ if takes(EVALUATORS) => return,
         Sign::Uncaught { unless, .. } if takes(unless) => return,
-        Sign::Uncaught { words, .. } => (words, words.to_owned(), Level::App),
-        Sign::Mistake(words) => (words, format!("{owner}: {words}"), Level::App),
-        Sign::Conversion(words) => (words, format!("{owner}: {words}"), Level::Advice),
+        Sign::Uncaught { .. } => (words.to_owned(), Level::App),
+        Sign::Mistake(_) => (format!("{owner}: {words}"), Level::App),
+        Sign::Conversion(_) => (format!("{owner}: {words}"), Level::Advice),
     };
     if was_sent(judge, request, words) {
         return;
     }
 
-    let place = traceback.and_then(|traceback| traceback.place.as_ref());
-    let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
+    let code = noticed.and_then(|noticed| noticed.exception.code.clone());
+    let place = code.as_ref().map(|code| format!(" at {}", code.place())).unwrap_or_default();
     let is_bare_key = words == "KeyError" && !text.contains(words);
     let class = if is_bare_key { "KeyError: " } else { "" };
     let message =
         format!("{} ended in an exception{place}: {class}{}", request.describe(), wire::clip(text, MAX_QUOTED));
 
     let at = if response.error().is_some() { "/error/message" } else { "/result/content/0/text" };
-    let found = breach(message).at(at).facet(cause).at_most(level);
-    judge.fail(&NO_EXCEPTION, found.citing(traceback.map(|traceback| traceback.mark)));
+    let found = breach(message).at(at).facet(cause).at_most(level).in_code(code);
+    judge.fail(&NO_EXCEPTION, found.citing(noticed.map(|noticed| noticed.mark)));
 }
 
 /// Whether the client has sent these words itself, so that the server may only be repeating them.

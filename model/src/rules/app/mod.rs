@@ -75,7 +75,7 @@ pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
 
 pub(crate) fn on_notice(judge: &mut Judge, notice: &Notice) {
     match notice {
-        Notice::Traceback { exception, place } => exceptions::on_traceback(judge, exception, place.as_deref()),
+        Notice::Exception(exception) => exceptions::on_exception(judge, exception),
         Notice::Usage(usage) => leaks::on_usage(judge, *usage),
         Notice::FileLost { path } => destruction::on_file_lost(judge, path),
         Notice::Property { name, failure } => property::on_outcome(judge, name, failure.as_deref()),

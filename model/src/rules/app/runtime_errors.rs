@@ -126,6 +126,9 @@ const CONVERSIONS: &[&str] = &[
 const ACCIDENTS: &[&str] =
     &["AttributeError", "NameError", "UnboundLocalError", "ZeroDivisionError", "OverflowError", "ReferenceError"];
 
+/// These are mistakes if the language has raised them. An author may raise them too, to refuse a request.
+const ACCIDENTS_OF_A_RUNTIME: &[&str] = &["TypeError", "IndexError", "KeyError", "RecursionError"];
+
 /// The cause is outside the server. A page of HTML in place of JSON comes from upstream.
 const ELSEWHERE: &[&str] =
     &["econn", "enotfound", "fetch failed", "connection refused", "upstream", "api key", "api_key", "token '<'"];
@@ -145,6 +148,14 @@ pub enum Sign<'a> {
         unless: &'static [&'static str],
     },
     Conversion(&'a str),
+}
+
+impl<'a> Sign<'a> {
+    pub fn words(&self) -> &'a str {
+        match self {
+            Self::Mistake(words) | Self::Uncaught { words, .. } | Self::Conversion(words) => words,
+        }
+    }
 }
 
 /// The text without the words that an SDK has put before it. It is empty if the SDK has withheld the rest.
@@ -177,6 +188,20 @@ pub fn sign(text: &str) -> Option<Sign<'_>> {
     };
 
     if mentions(text, ELSEWHERE) { None } else { Some(sign) }
+}
+
+/// What the class of an exception shows, where the language is known to have raised it on a line of the author's.
+pub fn sign_of_class(text: &str) -> Option<Sign<'_>> {
+    let (class, message) = split_class(text);
+    let is_missing_setting = class == "KeyError" && message.contains('_') && message == message.to_uppercase();
+
+    if is_missing_setting || mentions(text, ELSEWHERE) {
+        None
+    } else if class == "RangeError" {
+        Some(Sign::Conversion(class))
+    } else {
+        ACCIDENTS_OF_A_RUNTIME.contains(&class).then_some(Sign::Mistake(class))
+    }
 }
 
 /// Splits `json.JSONDecodeError: Extra data` into the name of the class and the message.

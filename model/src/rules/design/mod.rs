@@ -94,6 +94,7 @@ impl Origin {
             facet: message.replace(|c: char| c.is_ascii_digit(), ""),
             subjects: subjects.iter().map(|subject| subject.to_string()).collect(),
             evidence: Vec::new(),
+            code: None,
         });
     }
 }

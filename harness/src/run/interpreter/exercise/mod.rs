@@ -9,7 +9,9 @@
 //! | `bench`, `filling` | Send calls, and fill in their arguments |
 //! | `kind` | Finds the tools for one kind of thing, and makes and looks at such things |
 //! | `life`, `hints`, `races`, `pages`, `variations`, `leaks` | The sequences of calls |
+//! | `guide` | Sequences that the fuzzer breeds from those that have reached new code |
 
+pub(super) mod guide;
 pub(super) mod texts;
 
 mod bench;
