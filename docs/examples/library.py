@@ -392,7 +392,7 @@ async def whats_on_loan(offset: Offset = 0, limit: Limit = 10, include_returned:
 async def stocktake() -> str:
     """Count the copies on the shelves. This takes a little while."""
     if BUG == "stocktake_blocks":
-        time.sleep(STOCKTAKE_SECONDS)
+        time.sleep(STOCKTAKE_SECONDS)  # noqa: ASYNC251
     else:
         await asyncio.sleep(STOCKTAKE_SECONDS)
     return f"Counted {sum(book.copies - book.lent for book in books.values() if not book.withdrawn)} copies."

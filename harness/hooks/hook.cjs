@@ -2,8 +2,8 @@
 // inspector session inside the process, which opens no port.
 "use strict";
 
-const fs = require("fs");
-const path = require("path");
+const fs = require("node:fs");
+const path = require("node:path");
 
 /** A command of one of these packages only starts another process. */
 const LAUNCHERS = ["npm", "npx", "pnpm", "yarn", "corepack", "tsx", "nodemon", "cross-env", "dotenv-cli"];
@@ -22,7 +22,12 @@ function start() {
   const folder = process.env.MCPROOF_HOOK;
   const main = mainPackage();
   const isSupported = Number.parseInt(process.versions.node, 10) >= OLDEST_NODE && !process.versions.bun;
-  if (!folder || !isSupported || !require("worker_threads").isMainThread || (main && LAUNCHERS.includes(main.name))) {
+  if (
+    !folder ||
+    !isSupported ||
+    !require("node:worker_threads").isMainThread ||
+    (main && LAUNCHERS.includes(main.name))
+  ) {
     return;
   }
 

@@ -58,5 +58,5 @@ def import_late(name: str) -> ModuleType:
     if name not in sys.modules:
         path = os.path.join(shared_folder, f"{name}.py")
         module = sys.modules[name] = ModuleType(name)
-        exec(compile(SourceFileLoader(name, path).get_data(path), path, "exec"), module.__dict__)
+        exec(compile(SourceFileLoader(name, path).get_data(path), path, "exec"), module.__dict__)  # noqa: S102
     return sys.modules[name]

@@ -37,7 +37,7 @@ class WatchedEnvironment(os._Environ[str]):
     walked_to = None
 
     def __iter__(self) -> Iterator[str]:
-        for self.walked_to in super().__iter__():  # noqa: B020
+        for self.walked_to in super().__iter__():
             yield self.walked_to
         self.walked_to = None
 

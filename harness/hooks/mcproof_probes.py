@@ -56,7 +56,7 @@ def on_exception(is_handled: bool) -> None:
     try:
         if isinstance(error, Exception) and trace and (is_handled or is_outermost(trace.tb_frame)):
             report(error, trace, is_handled)
-    except Exception:
+    except Exception:  # noqa: BLE001, S110
         pass  # Such as a `__str__` that fails, or a stack that is full. The server's own exception has to go on.
 
 

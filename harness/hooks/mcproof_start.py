@@ -77,7 +77,7 @@ def run_script(path: str) -> None:
 
     main = sys.modules["__main__"].__dict__
     main.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
-    run_main(lambda: exec(code or compile(source, path, "exec", dont_inherit=True), main))
+    run_main(lambda: exec(code or compile(source, path, "exec", dont_inherit=True), main))  # noqa: S102
 
 
 def run_main(run: Callable[[], object]) -> NoReturn:
@@ -87,7 +87,7 @@ def run_main(run: Callable[[], object]) -> NoReturn:
         run()
     except SystemExit as ending:
         status = ending.code
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001
         trace = error.__traceback__
         while trace and trace.tb_frame.f_code.co_filename == __file__:
             trace = trace.tb_next

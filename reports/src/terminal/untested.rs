@@ -5,7 +5,10 @@ use crate::{
     Report, failed_calls,
     text::{self, count, inert, some_of},
 };
-use mcproof_model::{Verdict, rules::app};
+use mcproof_model::{
+    Verdict,
+    rules::{app, design::CAN_SUCCEED},
+};
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
@@ -53,7 +56,12 @@ pub fn write_failed_calls(page: &mut Page, report: &Report) {
 }
 
 pub fn write_inconclusive(page: &mut Page, report: &Report) {
-    let reasons = reasons(report, Verdict::Inconclusive);
+    let mut reasons = reasons(report, Verdict::Inconclusive);
+
+    // Ids are passed from tool to tool in one revision only, so a tool may succeed in no other.
+    if report.allowed_tools().values().all(|tool| tool.successes > 0) {
+        reasons.remove(CAN_SUCCEED.id);
+    }
     if reasons.is_empty() {
         return;
     }

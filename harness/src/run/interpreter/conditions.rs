@@ -1,6 +1,6 @@
 //! Decides the conditions of `requires` and `when`.
 
-use super::{Halt, Interpreter};
+use super::{Author, Halt, Interpreter};
 use mcproof_model::{Access, ListKind, Transport, rules::server::roots};
 use mcproof_scenarios::Requirement;
 
@@ -9,6 +9,9 @@ pub async fn holds(interpreter: &mut Interpreter, requirement: &Requirement, con
     let client = &interpreter.client;
     let (revision, transport) = (client.revision(), client.transport());
     let (config, model) = (client.config(), client.model());
+
+    // The suite starts no server only to be told what an earlier one has said.
+    let is_saving = interpreter.author == Author::Mcproof && interpreter.connections.id_of(connection).is_none();
 
     Ok(match requirement {
         Requirement::Not(inner) => !Box::pin(holds(interpreter, inner, connection)).await?,
@@ -27,6 +30,9 @@ pub async fn holds(interpreter: &mut Interpreter, requirement: &Requirement, con
         Requirement::UntriedVersion => model.state().untried_version().is_some(),
         Requirement::UntriedRoots => client.was_asked_for_roots() && !model.ledger().was_exercised(&roots::RELISTS),
 
+        Requirement::Offers(capability) if is_saving && interpreter.offers.is_some() => {
+            interpreter.offers.is_some_and(|offers| offers.has(capability.during(revision)))
+        }
         Requirement::Offers(capability) => {
             let id = interpreter.connection(connection).await?;
             interpreter.offers_to(id).is_some_and(|offers| offers.has(capability.during(revision)))
@@ -41,6 +47,9 @@ pub async fn holds(interpreter: &mut Interpreter, requirement: &Requirement, con
             interpreter.client.is_local()
         }
         Requirement::Calls if config.permit.is_empty() => false,
+        Requirement::Calls if is_saving && interpreter.inventory.was_fetched(ListKind::Tools) => {
+            !interpreter.inventory.tools.is_empty()
+        }
         Requirement::Calls => {
             let id = interpreter.connection(connection).await?;
             interpreter.ensure_listed(id, ListKind::Tools).await;

@@ -131,6 +131,7 @@ impl Player {
             "eof" => self.tell(EventKind::Closing),
             "exit" => self.tell(EventKind::Exited(step.rest.into())),
             "log" => self.tell(EventKind::Logged(first.parse().unwrap())),
+            "notice" => self.tell(EventKind::Noticed(serde_json::from_value(parse(step.rest)).unwrap())),
             "orphan" => self.tell(EventKind::Orphaned),
             "linger" => self.tell(EventKind::Lingered),
             "term" => self.tell(EventKind::Stopped),
