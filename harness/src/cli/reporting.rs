@@ -19,7 +19,7 @@ const MAX_BASELINE_BYTES: usize = 16 << 20;
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct Reporting {
-    /// Also write a report: json, junit, sarif, markdown, github, html or badge. The path - is stdout. Repeatable
+    /// Also write a report: json, junit, sarif, markdown, github, html, badge or lcov. The path - is stdout. Repeatable
     #[arg(long, value_name = "FORMAT=PATH")]
     report: Vec<ReportOption>,
     /// Known failures, which do not fail the run. An entry that no longer fails does
