@@ -7,6 +7,7 @@ import sys
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 
+import mcproof_channel as channel
 import mcproof_forks as forks
 import mcproof_probes as probes
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # A command of one of these packages only starts the author's code.
 LAUNCHERS = {"mcp", "fastmcp", "uvicorn", "gunicorn", "hypercorn", "poetry", "pipx", "pdm", "hatch", "pip", "coverage"}
+SDKS = ("fastmcp", "mcp")
 INSTALLED = ("site-packages", "dist-packages")
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
@@ -45,10 +47,25 @@ def is_authors(path: str) -> bool:
 def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
     if not is_authors(loader.path):
         forks.note_library(name)
+        if name in SDKS:
+            announce_sdk(name, loader.path)
         return get_plain_code(loader, name)
 
     forks.note_authors_file()
     return probes.load(loader.path) or get_plain_code(loader, name)
+
+
+def announce_sdk(name: str, path: str) -> None:
+    """An installer names a folder beside each package after its version."""
+    try:
+        folders = os.listdir(os.path.dirname(os.path.dirname(path)))
+    except OSError:
+        return
+
+    for folder in folders:
+        package, _, version = folder.removesuffix(".dist-info").partition("-")
+        if package == name and folder.endswith(".dist-info"):
+            channel.send(event="sdk", name=name, version=version)
 
 
 def on_audit(event: str, arguments: tuple[str, ...]) -> None:

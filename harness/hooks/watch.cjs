@@ -13,6 +13,9 @@ const BURST_OF_PAUSES = 200;
 const PAUSES_PER_SECOND = 20;
 const RESTING_MILLISECONDS = 1000;
 
+/** The folder of an SDK, at the start of the path of a server's file in it. */
+const SDK = /^.*node_modules.@modelcontextprotocol.(sdk(?=.dist.*server)|server(?=.dist))/;
+
 const session = new inspector.Session();
 
 /**
@@ -51,6 +54,8 @@ exports.watch = (folder, isAuthors) => {
   /** @param {object} event */
   const send = (event) => fs.appendFileSync(path.join(folder, "events"), `${JSON.stringify(event)}\n`);
   const coverage = new Coverage(path.join(folder, `${process.pid}.hits`), scripts, send);
+  /** @type {string | undefined} */
+  let sdk;
 
   /** @param {inspector.InspectorNotification<inspector.Debugger.ScriptParsedEventDataType>} message */
   const onScript = ({ params: { scriptId, url, sourceMapURL } }) => {
@@ -60,6 +65,7 @@ exports.watch = (folder, isAuthors) => {
       scripts.set(scriptId, new Script(file, source, sourceMapURL, isAuthors));
     } else {
       ask("Debugger.setBlackboxedRanges", { scriptId, positions: [{ lineNumber: 0, columnNumber: 0 }] });
+      sdk ??= announceSdk(file, send);
     }
   };
 
@@ -69,6 +75,22 @@ exports.watch = (folder, isAuthors) => {
   watchExceptions(scripts, send);
   coverage.start();
 };
+
+/**
+ * @param {string} file
+ * @param {(event: object) => void} send
+ * @returns {string | undefined} The name of the SDK, if the file is a part of one.
+ */
+function announceSdk(file, send) {
+  const folder = SDK.exec(file)?.[0];
+  if (!folder) {
+    return undefined;
+  }
+
+  const { name, version } = JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8"));
+  send({ event: "sdk", name, version });
+  return name;
+}
 
 /**
  * @param {Map<string, Script>} scripts

@@ -10,7 +10,7 @@ use crate::{
     trace::TraceFile,
 };
 use http::HeaderMap;
-use mcproof_model::{Access, Level, Revision};
+use mcproof_model::{Access, Level, Revision, hosts::Host};
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 #[derive(Clone, Debug)]
@@ -43,6 +43,7 @@ pub struct Config {
     pub timeout: Duration,
     pub startup_timeout: Duration,
     pub fail_on: Vec<Level>,
+    pub hosts: Vec<Host>,
     pub max_context_tokens: Option<u64>,
     /// The folder in which reproducers are saved.
     pub out: PathBuf,

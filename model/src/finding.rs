@@ -1,7 +1,10 @@
 //! A broken rule, with the events that prove it.
 
-use crate::{CodeLine, ConnectionId, Level, Mark, Revision, Rule, Trigger};
-use std::collections::BTreeSet;
+use crate::{
+    CodeLine, ConnectionId, Level, Mark, Revision, Rule, Trigger,
+    hosts::{Effect, Host},
+};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// An event that a finding cites.
 #[derive(Clone, Debug)]
@@ -27,6 +30,9 @@ pub struct Finding {
     /// Oldest first.
     pub evidence: Vec<Evidence>,
     pub code: Option<CodeLine>,
+    pub hosts: BTreeMap<Host, Effect>,
+    /// The change that mends it, where that is known better than the rule's fix says.
+    pub edit: Option<&'static str>,
 }
 
 impl Finding {
@@ -47,6 +53,8 @@ pub(crate) struct Breach {
     pub cited: Vec<Mark>,
     pub is_unseen: bool,
     pub code: Option<CodeLine>,
+    pub hosts: BTreeMap<Host, Effect>,
+    pub edit: Option<&'static str>,
 }
 
 pub(crate) fn breach(message: impl Into<String>) -> Breach {
@@ -62,6 +70,11 @@ impl Breach {
     /// Points at the line of the server's own code that is at fault.
     pub fn in_code(self, code: Option<CodeLine>) -> Self {
         Self { code, ..self }
+    }
+
+    /// Says what each host does about it, and which change avoids that.
+    pub fn in_hosts(self, hosts: BTreeMap<Host, Effect>, edit: &'static str) -> Self {
+        Self { hosts, edit: Some(edit), ..self }
     }
 
     /// Names the tool, resource or prompt, in place of the one in the request. An empty name stands for none.

@@ -2,6 +2,7 @@
 
 use crate::{
     Capabilities, Finding, Level, Revision, Rule, Side, Transport, failed_calls::FailedCalls, outage::Outages,
+    wordings::Wordings,
 };
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,7 @@ pub struct Ledger {
     reopened: Vec<usize>,
     pub(crate) outages: Outages,
     pub failed_calls: FailedCalls,
+    pub wordings: Wordings,
 }
 
 impl Ledger {
@@ -108,6 +110,7 @@ impl Ledger {
         if side == Side::Server {
             self.outages.absorb(&other.outages);
             self.failed_calls.absorb(&other.failed_calls);
+            self.wordings.absorb(&other.wordings);
         }
 
         for (&rule, &verdict) in other.verdicts.iter().filter(|(rule, _)| rule.side == side) {

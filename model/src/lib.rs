@@ -65,6 +65,7 @@ pub mod canary;
 pub mod explore;
 pub mod failed_calls;
 pub mod fixture;
+pub mod hosts;
 pub mod limits;
 pub mod naming;
 pub mod protocol;
@@ -85,6 +86,7 @@ mod model;
 mod outage;
 mod rule;
 mod timeless;
+mod wordings;
 
 pub use digest::Digest;
 pub use finding::{Evidence, Finding};
@@ -97,7 +99,7 @@ pub use message::event::{
 };
 pub use message::method::{ListKind, LogLevel, Method};
 pub use message::notice::{CodeLine, Exception, Notice, Raiser, Usage};
-pub use message::oddity::{ABSENT, Oddity};
+pub use message::oddity::{ABSENT, Oddity, without_variables};
 pub use message::revision::{Era, Revision, Span, UnknownRevision};
 pub use message::task::TaskStatus;
 pub use message::trigger::Trigger;

@@ -2,6 +2,7 @@
 
 use crate::{
     ConnectionId, Event, Inquiry, Ledger, Mark,
+    hosts::Host,
     protocol::{Provocation, State, Subject, Transition},
     rules::{Knowledge, Oracle, design::ContextCost},
     schema::Schemas,
@@ -91,6 +92,11 @@ impl Model {
     /// In another run, the client has sent this server `server/discover`.
     pub fn assume_probed(&mut self) {
         self.knowledge.memory.clients.assume_probed();
+    }
+
+    /// Has these hosts judged even if they are [opt-in](Host::is_opt_in).
+    pub fn name_hosts(&mut self, hosts: &[Host]) {
+        self.oracle.advisor.hosts = hosts.into();
     }
 
     /// Sets the tokens that the list of tools may cost, in place of the usual budget.

@@ -17,12 +17,15 @@ pub enum Level {
     Invariant,
     /// The server's own code is shown to be wrong.
     App,
+    /// It is legal, but a known host refuses or alters it.
+    Host,
     Should,
     Advice,
 }
 
 impl Level {
-    pub const ALL: [Self; 6] = [Self::Robustness, Self::Must, Self::Invariant, Self::App, Self::Should, Self::Advice];
+    pub const ALL: [Self; 7] =
+        [Self::Robustness, Self::Must, Self::Invariant, Self::App, Self::Host, Self::Should, Self::Advice];
     /// The levels that fail a run unless the user says otherwise.
     pub const GATE: [Self; 4] = [Self::Must, Self::Invariant, Self::Robustness, Self::App];
 
@@ -32,6 +35,7 @@ impl Level {
             Self::Must => "must",
             Self::Invariant => "invariant",
             Self::App => "app",
+            Self::Host => "host",
             Self::Should => "should",
             Self::Advice => "advice",
         }

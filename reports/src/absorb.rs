@@ -1,6 +1,6 @@
 //! Adds one report to another, for runs that have shared out the same job.
 
-use crate::{Finding, Fuzz, Report, Run};
+use crate::{Finding, Fuzz, Origin, Report, Run};
 use mcproof_model::{Level, Revision, Side, Transport, Verdict};
 use std::collections::{HashMap, hash_map::Entry};
 
@@ -53,7 +53,7 @@ impl Identity {
             side: finding.side,
             revision: finding.revision,
             level: finding.level,
-            transport: finding.origin.as_ref().map(|origin| origin.transport),
+            transport: finding.job.as_ref().map(|job| job.transport),
             cause: finding.cause.clone(),
             name: file_name.map_or_else(|| finding.stable_message(), str::to_owned),
         }
@@ -77,6 +77,10 @@ fn absorb_findings(ours: &mut Vec<Finding>, theirs: Vec<Finding>) {
 fn absorb_finding(ours: &mut Finding, theirs: Finding) {
     unite(&mut ours.subjects, theirs.subjects);
     ours.race |= theirs.race;
+    ours.own_code_ran = ours.own_code_ran.max(theirs.own_code_ran);
+    if ours.origin == Origin::Unknown {
+        (ours.origin, ours.sdk) = (theirs.origin, theirs.sdk);
+    }
 
     // The finding stays known only if both reports knew it.
     match (&mut ours.known, theirs.known) {
@@ -115,6 +119,8 @@ fn absorb_run(ours: &mut Run, mut theirs: Run) {
     unite(&mut ours.reads_left_out, theirs.reads_left_out);
     unite(&mut ours.templates, theirs.templates);
     ours.read.extend(theirs.read);
+    ours.wordings.extend(theirs.wordings);
+    ours.sdk = ours.sdk.take().or(theirs.sdk);
 
     ours.context = match (theirs.context, ours.context.take()) {
         (Some(one), Some(other)) => Some(one.costlier(other)),

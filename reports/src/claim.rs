@@ -80,9 +80,10 @@ impl Claim {
         Self { standing, failures, musts: Tally::of(report, Level::Must), caveats }
     }
 
-    /// For example, `98 of 131 MUST checks passed`.
+    /// For example, `2 broken of 100 MUST checks exercised`.
     pub fn score(&self) -> String {
-        format!("{} of {} passed", self.musts.number(Verdict::Pass), count(self.musts.total(), "MUST check"))
+        let broken = self.musts.number(Verdict::Fail);
+        format!("{broken} broken of {} exercised", count(broken + self.musts.number(Verdict::Pass), "MUST check"))
     }
 }
 

@@ -2,7 +2,7 @@
 //! first.
 
 use crate::{
-    Finding, Report,
+    Finding, Origin, Report,
     text::{count, head, inert, some_of},
 };
 use mcproof_model::{Level, Side};
@@ -56,6 +56,7 @@ impl Severity {
 }
 
 /// The same finding in every run that has it, or all the advice of one rule.
+#[derive(Clone)]
 pub struct Group<'a> {
     /// The finding that represents the group, which is from the newest revision.
     pub finding: &'a Finding,
@@ -106,14 +107,17 @@ impl<'a> Group<'a> {
             return true;
         }
 
-        let is_same_run = |member: &&Finding| member.revision == finding.revision && member.origin == finding.origin;
-        !self.members.iter().any(is_same_run) && self.finding.stable_message() == finding.stable_message()
+        let is_same_run = |member: &&Finding| member.revision == finding.revision && member.job == finding.job;
+        let is_same_party = (self.finding.origin == Origin::Sdk) == (finding.origin == Origin::Sdk);
+        is_same_party
+            && !self.members.iter().any(is_same_run)
+            && self.finding.stable_message() == finding.stable_message()
     }
 
     /// For example, `2025-11-25, 2026-07-28`. In a report of several jobs, each revision has its transport.
     pub fn revisions(&self) -> String {
-        let describe = |finding: &&Finding| match &finding.origin {
-            Some(origin) => format!("{} {}", finding.revision, origin.transport.name()),
+        let describe = |finding: &&Finding| match &finding.job {
+            Some(job) => format!("{} {}", finding.revision, job.transport.name()),
             None => finding.revision.to_string(),
         };
 
@@ -124,7 +128,12 @@ impl<'a> Group<'a> {
     /// For example, `client; must; 2026-07-28`.
     pub fn subtitle(&self) -> String {
         let side = if self.finding.side == Side::Client { "client; " } else { "" };
-        format!("{side}{}; {}", self.finding.level, self.revisions())
+        let sdk = if self.is_the_sdks() { "; in the SDK" } else { "" };
+        format!("{side}{}; {}{sdk}", self.finding.level, self.revisions())
+    }
+
+    pub fn is_the_sdks(&self) -> bool {
+        self.members.iter().all(|member| member.origin == Origin::Sdk)
     }
 
     pub fn all_subjects(&self) -> BTreeSet<&'a String> {
@@ -188,7 +197,9 @@ fn advice_line(message: &str, subjects: &BTreeSet<&String>) -> String {
 
 /// For example, `2 findings to fix, 1 known failure`.
 pub fn totals(report: &Report, groups: &[Group]) -> String {
-    let number_of = |severity| with_severity(groups, severity).len();
+    let (in_sdk, own): (Vec<_>, Vec<_>) = groups.iter().partition(|group| group.is_the_sdks());
+    let own = |severity| own.iter().filter(|group| group.severity == severity).count();
+    let in_sdk = |severity| in_sdk.iter().filter(|group| group.severity == severity).count();
     let new_scenarios = report.failed_scenarios().filter(|scenario| scenario.fails()).count();
     let known_scenarios = report.failed_scenarios().count() - new_scenarios;
 
@@ -198,12 +209,14 @@ pub fn totals(report: &Report, groups: &[Group]) -> String {
             parts.push(count(number, noun) + suffix);
         }
     };
-    add(number_of(Severity::Fails), "finding", " to fix");
+    add(own(Severity::Fails), "finding", " to fix");
+    add(in_sdk(Severity::Fails), "failure", " in the SDK");
     add(new_scenarios, "scenario", " failed");
     add(report.stale().count(), "stale baseline entry", "");
-    add(number_of(Severity::Known) + known_scenarios, "known failure", "");
-    add(number_of(Severity::Lesser), "lesser finding", "");
-    add(number_of(Severity::Advice), "piece", " of advice");
+    add(own(Severity::Known) + in_sdk(Severity::Known) + known_scenarios, "known failure", "");
+    add(own(Severity::Lesser), "lesser finding", "");
+    add(in_sdk(Severity::Lesser), "warning", " about the SDK");
+    add(own(Severity::Advice) + in_sdk(Severity::Advice), "piece", " of advice");
 
     if parts.is_empty() { "no findings".into() } else { parts.join(", ") }
 }

@@ -74,14 +74,21 @@ fn highlight_header<'a>(lines: &mut Vec<Line<'a>>, header: &'a str) {
     lines.push(Line { text: header, highlight: Some(missing) });
 }
 
+/// What is said beside a value that lacks this member.
+pub fn missing(path: &str) -> String {
+    format!("`{}` is missing here", text::head(&inert(path), MAX_MISSING_NAME_WIDTH))
+}
+
 /// Highlights a value. For a missing member, it highlights the first character of the value that should contain it.
 fn in_json(json: &str, pointer: &str) -> Option<Highlight> {
     match pointer::locate(json, pointer)? {
         Location::Value(range) => Some(Highlight::new(json, range)),
         Location::Missing { parent, path } => {
             let first_character = json[parent.clone()].chars().next().map_or(0, char::len_utf8);
-            let remark = format!("`{}` is missing here", text::head(&inert(&path), MAX_MISSING_NAME_WIDTH));
-            Some(Highlight { remark, ..Highlight::new(json, parent.start..parent.start + first_character) })
+            Some(Highlight {
+                remark: missing(&path),
+                ..Highlight::new(json, parent.start..parent.start + first_character)
+            })
         }
     }
 }

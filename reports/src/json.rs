@@ -1,7 +1,7 @@
 //! Reads and writes the JSON report.
 
 use crate::{ParseError, Report, text};
-use jsonc_parser::ParseOptions;
+use jsonc_parser::{ParseOptions, common::Ranged};
 use serde::Serialize;
 
 pub fn render(report: &Report) -> String {
@@ -12,8 +12,31 @@ pub fn render(report: &Report) -> String {
 pub fn parse(source: &str) -> Result<Report, ParseError> {
     let options =
         ParseOptions { allow_loose_object_property_names: false, allow_missing_commas: false, ..Default::default() };
-    jsonc_parser::parse_to_serde_value(source, &options)
-        .map_err(|error| ParseError { message: error.kind().to_string(), offset: error.range().start })
+    let mistake = |error: jsonc_parser::errors::ParseError| ParseError {
+        message: error.kind().to_string(),
+        offset: error.range().start,
+    };
+
+    let refusal = match jsonc_parser::parse_to_serde_value(source, &options) {
+        Ok(report) => return Ok(report),
+        Err(error) => mistake(error),
+    };
+    let migrated = with_jobs_renamed(source, &options).ok_or(refusal)?;
+    jsonc_parser::parse_to_serde_value(&migrated, &options).map_err(mistake)
+}
+
+/// In a merged report of 0.1.0, a finding's `job` is called `origin`. Every byte keeps its place, for messages.
+fn with_jobs_renamed(source: &str, options: &ParseOptions) -> Option<String> {
+    let root = jsonc_parser::parse_to_ast(source, &Default::default(), options).ok()?.value?;
+    let findings = &root.as_object()?.get_array("findings")?.elements;
+    let origins = findings.iter().filter_map(|finding| finding.as_object()?.get("origin"));
+
+    let mut migrated = source.as_bytes().to_vec();
+    for origin in origins.filter(|origin| origin.value.as_object().is_some()) {
+        let name = &mut migrated[origin.name.start()..origin.name.end()];
+        name.copy_from_slice(format!("{:1$}", r#""job""#, name.len()).as_bytes());
+    }
+    String::from_utf8(migrated).ok()
 }
 
 /// The JSON Schema of the report, which is the whole of `docs/report.schema.json`.

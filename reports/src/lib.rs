@@ -7,6 +7,7 @@
 //! overall result. Any text from a server goes through [`text::inert`] before it is shown.
 
 pub mod baseline;
+pub mod hosts;
 pub mod json;
 pub mod rulebook;
 pub mod terminal;
@@ -27,6 +28,7 @@ mod junit;
 mod lcov;
 mod markdown;
 mod merge;
+mod origin;
 mod parse_error;
 mod pointer;
 mod report;

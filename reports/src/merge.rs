@@ -1,7 +1,7 @@
 //! `mcproof merge`. It first joins the shards of each job, and then the jobs. It refuses reports that do not add up to
 //! a whole.
 
-use crate::{FORMAT, Job, Origin, Report, Shards, absorb::unite, text::some_of};
+use crate::{FORMAT, FoundBy, Job, Report, Shards, absorb::unite, text::some_of};
 use std::fmt;
 
 /// How many shards or files an error lists.
@@ -101,7 +101,7 @@ impl Report {
             check_shards(&shards, has_several_jobs)?;
             let mut whole = join_shards(shards);
             if has_several_jobs {
-                note_origins(&mut whole);
+                note_jobs(&mut whole);
             }
             whole_jobs.push(whole);
         }
@@ -226,10 +226,10 @@ fn join_shards(inputs: Vec<Input>) -> Report {
 }
 
 /// Records in each finding which job found it, before the report is joined with those of other jobs.
-fn note_origins(report: &mut Report) {
-    for finding in report.findings.iter_mut().filter(|finding| finding.origin.is_none()) {
+fn note_jobs(report: &mut Report) {
+    for finding in report.findings.iter_mut().filter(|finding| finding.job.is_none()) {
         let run = report.runs.iter().find(|run| finding.is_from(run));
-        finding.origin = run.map(|run| Origin { command: report.command.clone(), transport: run.transport });
+        finding.job = run.map(|run| FoundBy { command: report.command.clone(), transport: run.transport });
     }
 }
 
@@ -252,6 +252,8 @@ fn join_jobs(mut merged: Report, mut other: Report) -> Report {
 fn add(report: &mut Report, mut other: Report) {
     report.seconds += other.seconds;
     report.max_context_tokens = report.max_context_tokens.or(other.max_context_tokens);
+    report.ignores_sdk &= other.ignores_sdk;
+    unite(&mut report.hosts, std::mem::take(&mut other.hosts));
     unite(&mut report.fail_on, std::mem::take(&mut other.fail_on));
 
     if let Some(theirs) = other.baseline.take() {

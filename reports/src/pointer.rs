@@ -42,7 +42,7 @@ fn value_at<T: DeserializeOwned>(text: &str, from: usize) -> Option<(T, Range<us
 }
 
 /// The members or items of the value that begins at `start`, by name or index.
-fn children(text: &str, start: usize) -> impl Iterator<Item = (String, Range<usize>)> {
+pub(crate) fn children(text: &str, start: usize) -> impl Iterator<Item = (String, Range<usize>)> {
     let mut position = start + 1;
     (0usize..).map_while(move |index| {
         let (name, from) = match text.as_bytes()[start] {

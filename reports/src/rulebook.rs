@@ -15,6 +15,7 @@ fn meaning(level: Level) -> &'static str {
         Level::Must => "The revision in use requires it.",
         Level::Invariant => "No clause demands it, but hosts rely on it.",
         Level::App => "The server's own code is shown to be wrong.",
+        Level::Host => "It is legal, but a known host refuses or alters it.",
         Level::Should => "The revision in use recommends or implies it.",
         Level::Advice => "Design advice, or a later revision's rule on which this one is silent.",
     }

@@ -1,5 +1,4 @@
-//! Writes SARIF 2.1.0. mcproof sees no source code, so a result is located in its reproducer, or at its line in a
-//! trace.
+//! Writes SARIF 2.1.0. A result is located in the server's code where that is known, or else in a trace or a scenario.
 //!
 //! Failures that the baseline lists are left out, because GitHub opens an alert for a result even if it is suppressed.
 
@@ -149,7 +148,7 @@ fn finding_result(report: &Report, group: &Group, checkout: &Checkout) -> Value 
     let fingerprint = format!("{id} {} {} {}", finding.level, group.revisions(), finding.cause);
 
     let mut result = result(&id, level, &finding_text(group), location(file, line, checkout), fingerprint.trim_end());
-    result["properties"] = json!({"side": finding.side, "level": finding.level, "trigger": inert(&finding.trigger)});
+    result["properties"] = json!({"side": finding.side, "level": finding.level, "trigger": inert(&finding.trigger), "origin": finding.origin});
     if group.severity != Severity::Advice {
         result["properties"]["evidence"] = describe(group).into();
     }
@@ -161,6 +160,10 @@ fn finding_text(group: &Group) -> String {
 
     for (label, subjects) in group.subject_lists() {
         text += &format!("\n{label}: {}", some_of(subjects, MAX_SUBJECTS_SHOWN));
+    }
+    // Any other fix is the rule's, and is in its descriptor.
+    if let Some(fix) = group.finding.fix().filter(|_| group.finding.sdk.is_some() || group.finding.edit.is_some()) {
+        text += &format!("\nFix: {fix}");
     }
     if let Some(command) = &group.finding.repeat
         && group.severity != Severity::Advice

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{monitor::failed_calls, secrets::Secrets};
 use mcproof_model::{Capabilities, Ledger, Revision, Side, Transport, rules::design::ContextCost};
-use mcproof_reports::{self as report, Origin, Report, text::count};
+use mcproof_reports::{self as report, FoundBy, Report, text::count};
 
 const MAX_NOTES: usize = 20;
 /// The most names of servers, and of clients, that a run of the report shows.
@@ -133,7 +133,7 @@ impl<'a> Tally<'a> {
             for finding in total.ledger.findings() {
                 let mut finding = excerpts.describe(finding, &self.states);
                 if has_several_transports {
-                    finding.origin = Some(Origin { command: report.command.clone(), transport: total.key.transport });
+                    finding.job = Some(FoundBy { command: report.command.clone(), transport: total.key.transport });
                 }
                 report.findings.push(finding);
             }
@@ -240,6 +240,7 @@ impl Total {
             server: joined(&self.server_names),
             client: joined(&self.client_names),
             context: self.context.clone(),
+            wordings: self.ledger.wordings.checksums.clone(),
             // The secrets in a trace were masked as it was written.
             failed_calls: failed_calls(&self.ledger, &Secrets::default()),
             ..report::Run::judged(revision, transport, side, judge)

@@ -64,6 +64,7 @@ impl Args {
 
         report.findings.retain(|finding| scope.judges(&finding.rule));
         scope.confine(&mut report);
+        report.attribute();
         report.jobs[0].note_runs(&report.runs);
 
         // The report is delivered even if the scenario cannot be saved.
@@ -71,7 +72,7 @@ impl Args {
             (Some(path), Some(script)) => save_scenario(script, path, &mut report),
             _ => Ok(()),
         };
-        let status = self.reporting.deliver(report, baseline)?;
+        let status = self.reporting.deliver(&mut report, baseline)?;
         saved?;
         Ok(status)
     }

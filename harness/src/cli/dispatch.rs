@@ -1,9 +1,10 @@
 //! Runs a parsed command, and returns its exit status.
 
 use super::{
-    Outputs, Target,
+    COULD_NOT_TEST, Outputs, Target,
     command::{Cli, Command, Schema},
-    print,
+    print, print_error,
+    target::{Servers, each_server},
 };
 use crate::{
     Error,
@@ -13,7 +14,10 @@ use crate::{
 };
 use clap::CommandFactory;
 use mcproof_model::rules;
-use mcproof_reports::{Report, rulebook, text::inert_lines};
+use mcproof_reports::{
+    Report, rulebook, terminal,
+    text::{inert, inert_lines},
+};
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 /// How long `fuzz` runs if it is given neither `--time` nor `--steps`.
@@ -65,14 +69,60 @@ fn succeed_with(output: &str) -> Result<ExitCode, Error> {
 }
 
 fn check(target: &Target, scenario_paths: &[PathBuf]) -> Result<ExitCode, Error> {
+    if let Some(servers) = each_server(target)? {
+        return check_each(target, servers, scenario_paths);
+    }
     if target.dry_run {
         return dry_run(target, Calls::ChosenByMcproof, scenario_paths);
     }
 
+    check_one(target, scenario_paths).map(|(status, _)| status)
+}
+
+fn check_one(target: &Target, scenario_paths: &[PathBuf]) -> Result<(ExitCode, Report), Error> {
     let scenarios = files::scenarios(scenario_paths)?;
     test_server("check", target, async |config, watch| {
         Ok(commands::check_with(config, watch, &|_| true, &scenarios).await?.0)
     })
+}
+
+/// Checks one server after the other, and ends with a table. One that cannot be tested does not stop the rest.
+fn check_each(all: &Target, servers: Servers, scenario_paths: &[PathBuf]) -> Result<ExitCode, Error> {
+    let mut outcomes = Vec::new();
+    for (name, target) in servers {
+        let Some(target) = target else {
+            all.reporting.say(&format!("== {} is switched off in the file\n\n", inert(&name)))?;
+            continue;
+        };
+
+        all.reporting.say(&format!("== {}\n\n", inert(&name)))?;
+        if target.dry_run {
+            dry_run(&target, Calls::ChosenByMcproof, scenario_paths)?;
+            continue;
+        }
+
+        let outcome = check_one(&target, scenario_paths).inspect_err(print_error);
+        let is_interrupted = outcome.as_ref().is_ok_and(|(_, report)| report.interrupted);
+        outcomes.push((name, outcome.map(|(_, report)| report).map_err(|why| why.to_string())));
+        all.reporting.say("\n")?;
+        if is_interrupted {
+            break;
+        }
+    }
+
+    if all.dry_run {
+        return Ok(ExitCode::SUCCESS);
+    }
+    all.reporting.say(&terminal::servers(&outcomes))?;
+
+    let reports = || outcomes.iter().map(|(_, outcome)| outcome.as_ref().ok());
+    if reports().flatten().any(Report::fails) {
+        Ok(ExitCode::FAILURE)
+    } else if outcomes.is_empty() || reports().any(|report| report.is_none_or(Report::is_unfinished)) {
+        Ok(COULD_NOT_TEST.into())
+    } else {
+        Ok(ExitCode::SUCCESS)
+    }
 }
 
 fn fuzz(target: &Target, plan: &FuzzPlan) -> Result<ExitCode, Error> {
@@ -80,7 +130,7 @@ fn fuzz(target: &Target, plan: &FuzzPlan) -> Result<ExitCode, Error> {
         return dry_run(target, Calls::ChosenByMcproof, &[]);
     }
 
-    test_server("fuzz", target, async |config, watch| commands::fuzz(config, plan, watch).await)
+    Ok(test_server("fuzz", target, async |config, watch| commands::fuzz(config, plan, watch).await)?.0)
 }
 
 /// With a time, it also shortens the reproducers of what it finds.
@@ -90,7 +140,8 @@ fn replay(target: &Target, scenario_paths: &[PathBuf], shrinking: Option<Duratio
     }
 
     let scenarios = files::scenarios(scenario_paths)?;
-    test_server("replay", target, async |config, watch| commands::replay(config, &scenarios, shrinking, watch).await)
+    let command = async |config, watch: &Watch| commands::replay(config, &scenarios, shrinking, watch).await;
+    Ok(test_server("replay", target, command)?.0)
 }
 
 /// The client and the server can each have a rule with the same id, and then both are explained.
@@ -126,7 +177,7 @@ fn test_server(
     name: &str,
     target: &Target,
     command: impl AsyncFnOnce(Config, &Watch) -> Result<Report, Error>,
-) -> Result<ExitCode, Error> {
+) -> Result<(ExitCode, Report), Error> {
     let baseline = target.reporting.read_baseline()?;
     let config = target.traced_config()?;
 
@@ -143,12 +194,12 @@ fn test_server(
     })?;
 
     match outcome {
-        Ok(report) => {
-            let status = target.reporting.deliver(report, baseline)?;
+        Ok(mut report) => {
+            let status = target.reporting.deliver(&mut report, baseline)?;
             if let Some(trace) = &config.trace {
                 trace.check_whole()?;
             }
-            Ok(status)
+            Ok((status, report))
         }
         Err(why) => {
             target.reporting.write_after_error(&commands::untested(name, &config, &why));

@@ -6,7 +6,13 @@ use crate::{
     files::{self, Destination, Lock},
 };
 use clap::Args;
-use mcproof_reports::{Checkout, Format, ParseError, Report, baseline::Baseline, terminal, text::inert};
+use mcproof_model::hosts::Host;
+use mcproof_reports::{
+    Checkout, Format, ParseError, Report,
+    baseline::Baseline,
+    terminal::{self, Detail},
+    text::inert,
+};
 use std::{
     path::{Path, PathBuf},
     process::ExitCode,
@@ -28,6 +34,15 @@ pub struct Reporting {
     /// Add this run's failures to the baseline, and remove its stale entries
     #[arg(long)]
     pub update_baseline: bool,
+    /// Fail the run if this host would refuse or alter anything, such as claude-code or gemini-cli. Repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub host: Vec<Host>,
+    /// Let no finding fail the run that is in the server's SDK
+    #[arg(long)]
+    ignore_sdk: bool,
+    /// Show every finding in full, and what was not tested
+    #[arg(long, short)]
+    verbose: bool,
 }
 
 /// One value of `--report`.
@@ -103,12 +118,26 @@ impl Reporting {
         }
     }
 
+    /// The same with the path of each report file changed.
+    pub fn with_paths(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
+        let mut changed = self.clone();
+        for option in changed.report.iter_mut().filter(|option| option.destination().is_file()) {
+            option.path = change(&option.path);
+        }
+        changed
+    }
+
     pub fn has_files(&self) -> bool {
         !self.report.is_empty()
     }
 
-    /// Compares the report with the baseline, and updates the baseline if the user has asked for that.
+    /// Sets the report's gate, compares it with the baseline, and updates that if the user has asked for it.
     pub fn compare(&self, report: &mut Report, baseline: Option<Baseline>) -> Result<(), Error> {
+        report.ignores_sdk |= self.ignore_sdk;
+        report.hosts.extend(&self.host);
+        report.hosts.sort();
+        report.hosts.dedup();
+
         let (Some(baseline), Some(path)) = (baseline, &self.baseline) else { return Ok(()) };
 
         baseline.apply(&path.to_string_lossy(), report);
@@ -116,14 +145,14 @@ impl Reporting {
     }
 
     /// Compares the report with the baseline, prints it, writes its files, and returns the exit status.
-    pub fn deliver(&self, mut report: Report, baseline: Option<Baseline>) -> Result<ExitCode, Error> {
-        let mut outcomes = vec![self.compare(&mut report, baseline)];
+    pub fn deliver(&self, report: &mut Report, baseline: Option<Baseline>) -> Result<ExitCode, Error> {
+        let mut outcomes = vec![self.compare(report, baseline)];
 
         // Plain files come first, because a write to anything else may block for ever.
         let (files, streams): (Vec<_>, Vec<_>) = self.report.iter().partition(|option| option.destination().is_file());
-        outcomes.extend(files.iter().map(|file| file.write(&report)));
-        let printed = self.print(&report);
-        outcomes.extend(streams.iter().map(|stream| stream.write(&report)));
+        outcomes.extend(files.iter().map(|file| file.write(report)));
+        let printed = self.print(report);
+        outcomes.extend(streams.iter().map(|stream| stream.write(report)));
         join_errors(outcomes)?;
 
         if report.fails() {
@@ -149,16 +178,19 @@ impl Reporting {
         self.write(report).ok();
     }
 
-    /// Prints the report for a person. It goes to stderr if another format is written to stdout.
     fn print(&self, report: &Report) -> Result<(), Error> {
         let formats: Vec<_> = self.report.iter().map(|option| option.format).collect();
-        let text = terminal::render_beside(report, &formats);
+        let detail = if self.verbose { Detail::Verbose } else { Detail::Brief };
+        self.say(&terminal::render_beside(report, &formats, detail))
+    }
 
+    /// Prints text for a person. It goes to stderr if a report is written to stdout.
+    pub fn say(&self, text: &str) -> Result<(), Error> {
         if self.report.iter().any(|option| option.destination() == Destination::Stdout) {
-            print_to_stderr(&text);
+            print_to_stderr(text);
             return Ok(());
         }
-        print(&text)
+        print(text)
     }
 }
 

@@ -51,7 +51,7 @@ impl MergeArgs {
         if shards_had_baseline && baseline.is_none() {
             merged.notes.push("No shard can tell that an entry is stale. Give --baseline to `merge` too.".into());
         }
-        self.reporting.deliver(merged, baseline)
+        self.reporting.deliver(&mut merged, baseline)
     }
 }
 

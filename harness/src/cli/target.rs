@@ -1,6 +1,9 @@
 //! The options that `check`, `fuzz` and `replay` share, and how they become a [`Config`].
 
+mod servers;
 mod words;
+
+pub use servers::{Servers, each_server};
 
 use super::{
     reporting::Reporting,
@@ -40,7 +43,7 @@ pub struct Target {
     /// Take the server from a host's file: JSON with `mcpServers` or `servers`, or Codex's TOML
     #[arg(long, value_name = "FILE", help_heading = SERVER)]
     mcp_config: Option<PathBuf>,
-    /// Which server of that file, if it has several
+    /// Which server of that file. Without this, `check` tests each of them
     #[arg(long, value_name = "NAME", help_heading = SERVER)]
     server: Option<String>,
     /// Read options from this file [default: mcproof.toml, if there is one]
@@ -164,6 +167,7 @@ impl Target {
             timeout: self.timeout,
             startup_timeout: self.startup_timeout,
             fail_on: self.fail_on.clone(),
+            hosts: self.reporting.host.clone(),
             max_context_tokens: self.max_context_tokens,
             out: self.out.clone(),
             trace: None,

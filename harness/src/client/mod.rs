@@ -101,6 +101,7 @@ impl Client {
             speaks_legacy: facts.speaks_legacy,
             fixtures: config.permit.has_fixtures(),
             max_context_tokens: config.max_context_tokens,
+            hosts: config.hosts.clone(),
             ..About::new(Source::Driven, transport, config.target.clone())
         };
         let tracer = config.trace.as_ref().map(|trace| trace.begin(about.clone()));

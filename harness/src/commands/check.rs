@@ -6,7 +6,7 @@ use super::{
 use crate::{
     Error,
     config::Config,
-    run::{Budget, Dialects, Findings, Halt, Interpreter, conclude, run_experiments},
+    run::{Budget, Dialects, Findings, Halt, Interpreter, conclude, run_experiments, trace_origins},
 };
 use futures_util::future::join_all;
 use mcproof_model::Level;
@@ -166,12 +166,14 @@ impl SuiteRun {
             watch.say(format!("{}: {}", self.interpreter.client.revision(), scenario.name));
 
             let first_step = self.interpreter.history().next_position();
+            let first_finding = self.interpreter.caught().len();
             let outcome = self.interpreter.run(&scenario).await;
             if let Err(Halt::Skipped(requirement)) = &outcome {
                 self.idle.push((built_in.path, format!("it requires `{requirement}`")));
             } else if !self.interpreter.history().has_work_since(first_step) {
                 self.idle.push((built_in.path, "the server has nothing for it to use".into()));
             }
+            trace_origins(&mut self.interpreter, first_finding).await;
 
             if let Err(Halt::Unreachable(why)) = outcome {
                 self.unreachable = Some(why);

@@ -83,6 +83,7 @@ fn finish_report(mut report: Report, config: &Config, watch: &Watch, began: Inst
         job.note_runs(&report.runs);
     }
     hints::tailor(&mut report, config);
+    report.attribute();
     if let Some(hooks) = &config.hooks {
         hooks.report(config, &mut report);
     }

@@ -4,7 +4,7 @@ use super::{ScenarioFile, Watch, begin_report, finish_report, next_interpreter};
 use crate::{
     Error,
     config::{Config, Revisions},
-    run::{Author, Budget, Dialects, Findings, Halt, Interpreter, conclude, run_experiments},
+    run::{Author, Budget, Dialects, Findings, Halt, Interpreter, conclude, run_experiments, trace_origins},
 };
 use mcproof_model::Revision;
 use mcproof_reports::{Outcome, Report, ScenarioResult, text::inert};
@@ -108,7 +108,10 @@ async fn replay_in_one_revision(
 }
 
 async fn run_file(interpreter: &mut Interpreter, path: &str, scenario: &Scenario) -> Result<ScenarioResult, Error> {
+    let first_finding = interpreter.caught().len();
     let ending = interpreter.run(scenario).await;
+    trace_origins(interpreter, first_finding).await;
+
     let mut result = ScenarioResult {
         name: scenario.name.clone(),
         file: path.into(),

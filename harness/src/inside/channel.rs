@@ -12,6 +12,7 @@ use super::{
     private_folder,
 };
 use mcproof_model::{Exception, Raiser, limits};
+use mcproof_reports::Sdk;
 use serde::Deserialize;
 use std::{
     cell::RefCell,
@@ -48,6 +49,8 @@ enum Event {
         raiser: Raiser,
         escaped: bool,
     },
+    /// An SDK has been loaded. One that builds on another is loaded first.
+    Sdk(Sdk),
     /// The server is a fork.
     Forked,
     /// This map has to be asked for.
@@ -173,6 +176,7 @@ impl Channel {
                 let code = Some(self.hooks.code().line(&path, line));
                 heard.exceptions.push_back(Exception { text, code, raiser: Some(raiser), escaped });
             }
+            Event::Sdk(sdk) => drop(self.hooks.code().sdk.get_or_insert(sdk)),
             Event::Forked => {
                 heard.is_fork = true;
                 self.hooks.has_forked.store(true, Relaxed);

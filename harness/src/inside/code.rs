@@ -5,7 +5,7 @@ use crate::{
     secrets::{holds_token, is_secret_name},
 };
 use mcproof_model::{CodeLine, wire};
-use mcproof_reports::{Coverage, text::slashed};
+use mcproof_reports::{Coverage, Sdk, text::slashed};
 use serde::Deserialize;
 use serde_json::Value;
 use std::{
@@ -38,6 +38,8 @@ pub struct SiteId {
 
 #[derive(Debug, Default)]
 pub struct Code {
+    /// The SDK that the code is written on.
+    pub sdk: Option<Sdk>,
     files: Vec<(PathBuf, Vec<Site>)>,
     /// The lines of the files that have been read.
     sources: BTreeMap<PathBuf, Vec<String>>,

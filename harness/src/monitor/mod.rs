@@ -77,6 +77,8 @@ pub struct Caught {
     pub was_closing: bool,
     /// Its server was a fork, and not the user's own command.
     pub was_fork: bool,
+    /// Whether the author's code ran for the request that provoked it, where a hook could tell.
+    pub own_code_ran: Option<bool>,
     /// The user's file that was being run.
     pub scenario: Option<String>,
 }
@@ -105,6 +107,7 @@ impl Monitor {
     pub fn new(about: &About, retention: Retention, tracer: Option<Tracer>) -> Self {
         let mut model = Model::default();
         model.limit_context(about.max_context_tokens);
+        model.name_hosts(&about.hosts);
         if let Some(speaks_legacy) = about.speaks_legacy {
             model.assume_legacy(speaks_legacy);
         }
@@ -232,6 +235,7 @@ impl Monitor {
                 position: self.position,
                 was_closing: self.state_of(finding.connection).is_none_or(Connection::is_closing),
                 was_fork: false,
+                own_code_ran: None,
                 scenario: None,
             });
         }

@@ -44,6 +44,8 @@ fn summary(interpreter: &Interpreter) -> Run {
         failed_calls: failed_calls(client.model().ledger(), &client.config().secrets),
         read: inventory.reads(),
         templates: inventory.templates.iter().map(|template| template.name.clone()).collect(),
+        sdk: client.config().hooks.as_ref().and_then(|hooks| hooks.code().sdk.clone()),
+        wordings: client.model().ledger().wordings.checksums.clone(),
         answers: count_answers(interpreter),
         context: client.model().context_cost(),
         ..Run::judged(revision, transport, Side::Server, verdict)

@@ -202,6 +202,7 @@ fn report_finding(client: &Client, caught: &Caught, shrunk: Shrunk, report: &mut
         message: message.clone(),
         trigger: shown.finding.trigger.to_string(),
         exchange: shown.exchange.clone(),
+        own_code_ran: caught.own_code_ran,
         code: shown.finding.code.clone(),
         stderr: shown.stderr.clone(),
         repeat: replay_command,

@@ -10,6 +10,7 @@
 //! | `interpreter` | Carries out steps |
 //! | `dialects` | Finds the revisions that a server speaks, and gives an interpreter for each |
 //! | `experiments` | Finds out whether a request caused a change |
+//! | `origins` | Finds out whether the author's code has a part in a finding |
 //! | `shrink` | Makes a reproducer short, on fresh servers |
 //! | `findings`, `conclusion` | Write the reproducers and the run's part of the report |
 
@@ -20,6 +21,7 @@ mod findings;
 mod history;
 mod interpreter;
 mod inventory;
+mod origins;
 mod reproduce;
 mod shrink;
 
@@ -29,6 +31,7 @@ pub use experiments::run_experiments;
 pub use findings::{Findings, Unshrunk};
 pub use interpreter::{Author, Dialect, Guide, Halt, Interpreter};
 pub use inventory::{Inventory, Offer};
+pub use origins::trace_origins;
 pub use shrink::Budget;
 
 /// The connection that steps use until a scenario names another.

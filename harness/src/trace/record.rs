@@ -1,6 +1,6 @@
 //! What one line of a trace says.
 
-use mcproof_model::{EventKind, Transport};
+use mcproof_model::{EventKind, Transport, hosts::Host};
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, SystemTime};
 
@@ -51,6 +51,9 @@ pub struct About {
     pub fixtures: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_context_tokens: Option<u64>,
+    /// The values of `--host`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<Host>,
 }
 
 impl About {
@@ -65,6 +68,7 @@ impl About {
             speaks_legacy: None,
             fixtures: false,
             max_context_tokens: None,
+            hosts: Vec::new(),
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! `MCPROOF_REPEAT=200` also runs each variation that often as a real process, to look for races.
 
-use crate::subject::{Mode, Subject, expect_none, is_design_advice, open_stage};
+use crate::subject::{Mode, Subject, expect_none, is_design_advice, is_intended, open_stage};
 use libtest_mimic::{Failed, Trial};
 use mcproof_model::{
     Level, Revision, Transport,
@@ -84,5 +84,6 @@ fn name(stage: Stage) -> String {
 /// Fails if `check` finds anything graver than advice, or advises on the design.
 fn expect_clean(subject: &Subject) -> Result<(), Failed> {
     let report = subject.report(&["check"])?;
-    expect_none(report.findings.iter().filter(|finding| finding.level != Level::Advice || is_design_advice(finding)))
+    let unintended = report.findings.iter().filter(|finding| !is_intended(finding));
+    expect_none(unintended.filter(|finding| finding.level != Level::Advice || is_design_advice(finding)))
 }

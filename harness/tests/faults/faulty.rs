@@ -1,6 +1,6 @@
 //! `check` finds each fault under its own rule, and the finding's reproducer shows it again.
 
-use crate::subject::{Mode, Subject, expect_none, is_design_advice};
+use crate::subject::{Mode, Subject, expect_none, is_design_advice, is_intended};
 use libtest_mimic::{Failed, Trial};
 use mcproof_model::{
     Level, Need, Rule, Side,
@@ -84,7 +84,7 @@ fn is_found_and_replayed(mode: Mode, fault: &'static Fault) -> Result<(), Failed
 }
 
 fn find<'a>(report: &'a Report, rule: &Rule, command: &str) -> Result<&'a Finding, Failed> {
-    report.findings.iter().find(|finding| finding.rule == rule.id).ok_or_else(|| {
+    report.findings.iter().find(|finding| finding.rule == rule.id && !is_intended(finding)).ok_or_else(|| {
         let verdicts: Vec<_> = report.runs.iter().filter_map(|run| run.verdicts.get(rule.id)).collect();
         let found: Vec<_> = report.findings.iter().map(|finding| &finding.rule).collect();
         format!("`{command}` missed it: the verdict is {verdicts:?}, and the findings are {found:?}").into()

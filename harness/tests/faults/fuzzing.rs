@@ -1,6 +1,6 @@
 //! `mcproof fuzz` finds the faults that need a sequence, shrinks them, and raises no false alarm.
 
-use crate::subject::{Mode, Subject, expect_none, open_stage};
+use crate::subject::{Mode, Subject, expect_none, is_intended, open_stage};
 use libtest_mimic::{Failed, Trial};
 use mcproof_model::{
     Level, Revision, Transport,
@@ -61,7 +61,7 @@ fn finds_nothing(mode: Mode, revision: Revision, transport: Transport) -> Result
     let tools = &report.runs[0].tools;
     assert!(tools["route"].successes > 0, "nested arguments never got through");
     assert!(tools["fail"].successes < tools["fail"].calls);
-    expect_none(report.findings.iter().filter(|finding| finding.level != Level::Advice))
+    expect_none(report.findings.iter().filter(|finding| finding.level != Level::Advice && !is_intended(finding)))
 }
 
 fn jobs_add_up(mode: Mode) -> Result<(), Failed> {

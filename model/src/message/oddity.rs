@@ -6,6 +6,19 @@ use serde_json::Value;
 /// A name, URI, cursor or method that holds this text is known not to exist.
 pub const ABSENT: &str = "mcproof-absent";
 
+/// A text without the parts that differ between runs: made-up names, and the digits of ids, times and dates.
+pub fn without_variables(text: &str) -> String {
+    // A made-up name is `ABSENT` followed by a random suffix.
+    let mut parts = text.split(ABSENT);
+    let mut stable = parts.next().unwrap_or_default().to_owned();
+    for after_prefix in parts {
+        stable += after_prefix.trim_start_matches(|c: char| c == '-' || c.is_ascii_hexdigit());
+    }
+
+    stable.retain(|c| !c.is_ascii_digit());
+    stable
+}
+
 /// How a message is out of the ordinary, as far as that decides what a client expects.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Category {

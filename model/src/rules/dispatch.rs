@@ -10,6 +10,7 @@ use crate::{
     rules::{
         Judge, app, client, design,
         effects::{changes, sightings},
+        host,
         server::{
             asking, authorization, batches, caching, cancellation, completion, correlation, deliveries, elicitation,
             exposure, failures, fixtures, handshake_demanded, headers, jsonrpc, lifecycle, limits, listing, logging,
@@ -162,6 +163,7 @@ fn on_any_response(judge: &mut Judge, response: &Response) {
     cancellation::on_response(judge, response);
     progress::on_response(judge, response);
     outages::on_response(judge, response);
+    judge.ledger.wordings.note(response);
 }
 
 /// Judges the reasons for which a request can be refused before its method is looked at, and says whether there was
@@ -203,6 +205,7 @@ fn on_response_of_method(judge: &mut Judge, response: &Response) {
     roots::on_response(judge, response);
     fixtures::on_response(judge, response);
     app::on_response(judge, response);
+    host::on_response(judge, response);
 
     // `tools` asks how earlier calls have ended, so this comes after it.
     design::on_response(judge, response);

@@ -114,6 +114,8 @@ impl<'a> Judge<'a> {
             facet: breach.facet,
             subjects,
             code: breach.code,
+            hosts: breach.hosts,
+            edit: breach.edit,
         });
     }
 

@@ -8,6 +8,7 @@ pub mod app;
 pub mod client;
 pub mod design;
 pub mod effects;
+pub mod host;
 pub mod server;
 
 mod dispatch;
@@ -75,6 +76,7 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Authorization", authorization::RULES),
     ("Signing in", sign_in::RULES),
     ("Fixtures", fixtures::RULES),
+    ("Hosts", host::RULES),
     ("Design", design::RULES),
 ];
 

@@ -105,6 +105,15 @@ impl Schema {
         !self.dialects().is_empty()
     }
 
+    /// What the meta-schema of that dialect says, whichever the schema declares.
+    pub fn defect_in_2020_12(&self) -> Option<Mismatch> {
+        self.defect_in(Draft::Draft202012)
+    }
+
+    pub fn defect_in_draft_7(&self) -> Option<Mismatch> {
+        self.defect_in(Draft::Draft7)
+    }
+
     fn defect_in(&self, dialect: Draft) -> Option<Mismatch> {
         let meta_schema = match dialect {
             Draft::Draft4 => jsonschema::draft4::meta::validator(),
@@ -114,10 +123,10 @@ impl Schema {
             _ => jsonschema::draft202012::meta::validator(),
         };
         let error = meta_schema.iter_errors(&self.source).find(|error| !is_about_format(error));
-        error.as_ref().map(Mismatch::from).or_else(|| self.dangling_reference())
+        error.as_ref().map(Mismatch::from)
     }
 
-    fn dangling_reference(&self) -> Option<Mismatch> {
+    pub fn dangling_reference(&self) -> Option<Mismatch> {
         if !self.extent.has_references {
             return None;
         }
@@ -134,7 +143,7 @@ impl Schema {
     fn find_defect(&self) -> Option<Mismatch> {
         let mut first_defect = None;
         for dialect in self.dialects() {
-            let defect = self.defect_in(dialect)?;
+            let defect = self.defect_in(dialect).or_else(|| self.dangling_reference())?;
             first_defect.get_or_insert(defect);
         }
         first_defect

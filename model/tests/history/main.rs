@@ -4,5 +4,6 @@ mod bounds;
 mod bursts;
 mod cache;
 mod design;
+mod hosts;
 mod queries;
 mod run;

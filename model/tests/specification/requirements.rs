@@ -9,8 +9,8 @@ use mcproof_model::{
 use std::collections::BTreeMap;
 
 /// Rules that are mcproof's own, by the beginning of their ids.
-const OWN_PREFIXES: [&str; 7] =
-    ["app/", "fixture/", "limits/", "robustness/", "invariant/", "design/", "session/bound-to-caller"];
+const OWN_PREFIXES: [&str; 8] =
+    ["app/", "fixture/", "limits/", "robustness/", "invariant/", "design/", "host/", "session/bound-to-caller"];
 
 /// A rule whose level is meant to differ from that of its row, in these revisions.
 struct Exception {

@@ -108,7 +108,7 @@ impl Entry {
     /// The entries that would cover a finding for these of its subjects.
     pub fn for_finding(report: &Report, finding: &Finding, subjects: &[String]) -> Vec<Self> {
         let run = report.runs.iter().find(|run| finding.is_from(run));
-        let command = finding.origin.as_ref().map_or(&report.command, |origin| &origin.command);
+        let command = finding.job.as_ref().map_or(&report.command, |job| &job.command);
 
         let jobs = report.described_jobs();
         let finders = jobs.iter().filter(|job| job.command == *command && run.is_some_and(|run| job.includes(run)));

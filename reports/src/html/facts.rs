@@ -26,6 +26,7 @@ pub fn of(report: &Report) -> Vec<Fact> {
 
     add("Revisions", distinct(runs().map(|run| run.revision.date())));
     add("Transports", distinct(runs().map(|run| transport_name(run.transport))));
+    add("SDK", runs().find_map(|run| run.sdk.as_ref()).map(|sdk| sdk.to_string().replace('`', "")).unwrap_or_default());
     add("Client", distinct(runs().filter_map(|run| run.client.as_deref())));
     add("Tested", distinct(jobs.iter().filter_map(|job| job.date.get(.."YYYY-MM-DD".len()))));
     add("With", format!("mcproof {}", report.version));
@@ -47,7 +48,8 @@ pub fn of(report: &Report) -> Vec<Fact> {
         add("Own code", format!("{} ran", report.coverage.summary()));
     }
 
-    add("Gate", distinct(report.fail_on.iter().map(|level| level.name())));
+    let levels = report.fail_on.iter().map(|level| level.name());
+    add("Gate", distinct(levels.chain(report.hosts.iter().map(|host| host.name()))));
     if let Some(baseline) = &report.baseline {
         add("Baseline", baseline.file.clone());
     }

@@ -1,7 +1,8 @@
 //! A finding as the certificate shows it, with its timeline. `templates/finding.html` lays it out.
 
+use super::message;
 use crate::{
-    Confirmation, Direction, Exchange,
+    Confirmation, Direction, Exchange, Origin,
     groups::{Group, Severity},
     highlight::{self, Highlight},
     text::{count, expand_tabs, inert, inert_lines, some_of},
@@ -27,6 +28,9 @@ pub struct Card {
     pub lines: Vec<String>,
     pub rule: Option<&'static Rule>,
     pub link: String,
+    pub fix: Option<String>,
+    /// Whose code it is in, if that is known.
+    pub origin: Option<&'static str>,
     /// Labels and their values.
     pub details: Vec<(&'static str, String)>,
     pub events: Vec<Event>,
@@ -67,6 +71,12 @@ impl Card {
             lines: group.lines(),
             rule,
             link: rule.map(|rule| rule.link(finding.revision)).unwrap_or_default(),
+            fix: finding.fix().as_deref().map(inert),
+            origin: match finding.origin {
+                Origin::Server => Some("In the server's own code"),
+                Origin::Sdk => Some("In the SDK"),
+                Origin::Unknown => None,
+            },
             details: details(group),
             events: (0..finding.exchange.len()).map(|index| Event::new(&finding.exchange, index)).collect(),
             has_state: finding.exchange.iter().any(|event| !event.state.is_empty()),
@@ -121,7 +131,11 @@ impl Event {
         }
 
         let lines = highlight::lines(event).into_iter().map(|line| {
-            line.highlight.unwrap_or_else(|| Highlight { before: inert(line.text), ..Highlight::default() })
+            let pointer = event.place.as_deref().filter(|_| line.highlight.is_some());
+            let laid_out = if line.text == event.text { message::lay_out(line.text, pointer) } else { None };
+            laid_out
+                .or(line.highlight)
+                .unwrap_or_else(|| Highlight { before: inert(line.text), ..Highlight::default() })
         });
 
         let previous = exchange[..index].iter().rfind(|other| other.connection == event.connection);

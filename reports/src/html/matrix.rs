@@ -101,7 +101,7 @@ fn failure_label(group: &Group) -> (&'static str, String) {
     match group.severity {
         Severity::Known => ("fail", "fail, known".into()),
         Severity::Advice => ("advice", "advice".into()),
-        Severity::Lesser if group.finding.level == Level::Should => ("warn", "fail".into()),
+        Severity::Lesser if [Level::Should, Level::Host].contains(&group.finding.level) => ("warn", "fail".into()),
         Severity::Fails | Severity::Lesser => ("fail", "fail".into()),
     }
 }

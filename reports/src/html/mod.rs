@@ -5,19 +5,21 @@
 mod facts;
 mod finding;
 mod matrix;
+mod message;
 
 use crate::{
     Outcome, Report, ToolCalls,
     claim::{Claim, Standing, Tally},
     failed_calls,
     groups::{self, Severity},
+    hosts,
     text::{self, count, inert, inert_lines},
 };
 use askama::Template;
 use facts::Fact;
 use finding::Card;
 use matrix::Matrix;
-use mcproof_model::{Level, Revision, Side, Verdict};
+use mcproof_model::{Level, Revision, Side, Verdict, hosts::Effect};
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
@@ -40,6 +42,7 @@ struct Certificate<'a> {
     lead: String,
     levels: Vec<(Level, Tally)>,
     facts: Vec<Fact>,
+    hosts: Vec<hosts::Standing>,
     findings: Vec<Card>,
     advice: Vec<Card>,
     untested_revisions: String,
@@ -72,6 +75,7 @@ pub fn render(report: &Report) -> String {
         claim,
         levels,
         facts: facts::of(report),
+        hosts: hosts::standings(report),
         findings,
         advice,
         untested_revisions: untested_revisions.join(", "),

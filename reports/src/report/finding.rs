@@ -1,9 +1,14 @@
 //! A broken rule, and the messages that prove it.
 
-use super::{Origin, Run};
-use mcproof_model::{ABSENT, CodeLine, Level, Revision, Rule, Side, rules};
+use super::{FoundBy, Run, Sdk};
+use mcproof_model::{
+    CodeLine, Level, Revision, Rule, Side,
+    hosts::{Effect, Host},
+    rules, without_variables,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
@@ -49,9 +54,43 @@ pub struct Finding {
     pub scenario: Option<String>,
     /// The job that found it, in a report of several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub origin: Option<Origin>,
+    pub job: Option<FoundBy>,
+    /// Whose code it is in.
+    #[serde(default)]
+    pub origin: Origin,
+    /// Given if the origin is `sdk`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sdk: Option<SdkFault>,
+    /// Whether any of the author's code ran for the request that provoked it, where a hook could tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_code_ran: Option<bool>,
+    /// At the level `host`: what each host does about it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub hosts: BTreeMap<Host, Effect>,
+    /// The change that mends it, where that is known better than the rule's fix says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known: Option<Known>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// The code that the server's author wrote.
+    Server,
+    Sdk,
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SdkFault {
+    #[serde(flatten)]
+    pub sdk: Sdk,
+    /// A later release that is known not to have it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed_in: Option<Sdk>,
 }
 
 /// The baseline lists this failure.
@@ -119,7 +158,12 @@ impl From<&mcproof_model::Finding> for Finding {
             unfinished: false,
             race: false,
             scenario: None,
-            origin: None,
+            job: None,
+            origin: Origin::Unknown,
+            sdk: None,
+            own_code_ran: None,
+            hosts: finding.hosts.clone(),
+            edit: finding.edit.map(Into::into),
             known: None,
         }
     }
@@ -131,27 +175,37 @@ impl Finding {
         rules::of(self.side).find(|rule| rule.id == self.rule)
     }
 
+    /// What the reader can do about it.
+    pub fn fix(&self) -> Option<String> {
+        match &self.sdk {
+            Some(SdkFault { sdk, fixed_in: Some(fixed) }) => {
+                Some(format!("It comes from {sdk}. Upgrade: {fixed} does not have it."))
+            }
+            Some(SdkFault { sdk, fixed_in: None }) => {
+                Some(format!("It comes from {sdk}, and no release is known to mend it."))
+            }
+            None => self.edit.clone().or_else(|| Some(self.declaration()?.fix.into())),
+        }
+    }
+
+    /// Whether a host loses the server, a tool or a call by it.
+    pub(crate) fn is_loss(&self) -> bool {
+        self.hosts.values().any(|effect| *effect != Effect::Altered)
+    }
+
     /// Whether the baseline lists it for every subject.
     pub fn is_known(&self) -> bool {
         self.known.as_ref().is_some_and(|known| known.new_on.is_empty())
     }
 
     pub fn is_from(&self, run: &Run) -> bool {
-        let is_same_transport = self.origin.as_ref().is_none_or(|origin| origin.transport == run.transport);
+        let is_same_transport = self.job.as_ref().is_none_or(|job| job.transport == run.transport);
         self.revision == run.revision && self.side == run.side && is_same_transport
     }
 
     /// The message without the parts that differ between runs: made-up names, and the digits of ids, times and dates.
     pub(crate) fn stable_message(&self) -> String {
-        // A made-up name is `ABSENT` followed by a random suffix.
-        let mut parts = self.message.split(ABSENT);
-        let mut message = parts.next().unwrap_or_default().to_owned();
-        for after_prefix in parts {
-            message += after_prefix.trim_start_matches(|c: char| c == '-' || c.is_ascii_hexdigit());
-        }
-
-        message.retain(|c| !c.is_ascii_digit());
-        message
+        without_variables(&self.message)
     }
 
     /// The user's source, trace or scenario file in which it shows, and the line there.

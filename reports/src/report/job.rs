@@ -41,7 +41,7 @@ pub struct Shards {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Origin {
+pub struct FoundBy {
     pub command: String,
     pub transport: Transport,
 }

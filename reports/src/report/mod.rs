@@ -9,13 +9,13 @@ mod run;
 mod scenario;
 
 pub use coverage::{Coverage, Lines};
-pub use finding::{Confirmation, Direction, Exchange, Finding, Known};
-pub use job::{Job, Origin, Shards};
-pub use run::{Answers, FailedCalls, Run, ToolCalls};
+pub use finding::{Confirmation, Direction, Exchange, Finding, Known, Origin, SdkFault};
+pub use job::{FoundBy, Job, Shards};
+pub use run::{Answers, FailedCalls, Run, Sdk, ToolCalls};
 pub use scenario::{Mismatch, Outcome, ScenarioResult};
 
 use crate::text;
-use mcproof_model::{Level, rules::design::CONTEXT_BUDGET};
+use mcproof_model::{Level, hosts::Host, rules::design::CONTEXT_BUDGET};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -46,6 +46,12 @@ pub struct Report {
     pub jobs: Vec<Job>,
     /// The levels at which a finding fails the run.
     pub fail_on: Vec<Level>,
+    /// The hosts that `--host` has named. A finding about one of them fails the run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<Host>,
+    /// With `--ignore-sdk`, no finding that is the SDK's fails the run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignores_sdk: bool,
     /// The budget for the list of tools, where exceeding it fails the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_context_tokens: Option<u64>,
@@ -109,7 +115,10 @@ impl Report {
     /// Whether a finding would fail the run if the baseline did not list it.
     pub fn is_gated(&self, finding: &Finding) -> bool {
         let is_over_budget = self.max_context_tokens.is_some() && finding.rule == CONTEXT_BUDGET.id;
-        self.fail_on.contains(&finding.level) || is_over_budget
+        let is_in_named_host = self.hosts.iter().any(|host| finding.hosts.contains_key(host));
+        let is_ignored = self.ignores_sdk && finding.origin == Origin::Sdk;
+
+        (self.fail_on.contains(&finding.level) || is_over_budget || is_in_named_host) && !is_ignored
     }
 
     pub fn fails_for(&self, finding: &Finding) -> bool {

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fmt,
     ops::AddAssign,
 };
 
@@ -25,6 +26,12 @@ pub struct Run {
     /// The same for the client, in an audit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
+    /// The SDK that a hook has seen the server load.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sdk: Option<Sdk>,
+    /// Checksums of the words in which the server refused odd requests. They tell one SDK from another.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub wordings: BTreeSet<u32>,
     /// By rule id.
     pub verdicts: BTreeMap<String, Verdict>,
     /// Why a rule is inconclusive, or what would exercise it.
@@ -50,6 +57,24 @@ pub struct Run {
     /// How the server answered the legal requests of each method.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub answers: BTreeMap<String, Answers>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Sdk {
+    /// The name of its package.
+    pub name: String,
+    /// Not known for one that was told by its answers alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+}
+
+impl fmt::Display for Sdk {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.version {
+            Some(version) => write!(out, "`{}` {version}", self.name),
+            None => write!(out, "`{}`", self.name),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -112,6 +137,8 @@ impl Run {
             side,
             server: None,
             client: None,
+            sdk: None,
+            wordings: BTreeSet::new(),
             verdicts,
             reasons,
             tools: BTreeMap::new(),

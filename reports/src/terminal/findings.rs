@@ -137,8 +137,11 @@ fn write_next_steps(page: &mut Page, finding: &Finding) {
     if let Some(code) = &finding.code {
         page.verbatim("Code", format!("{}:{}\n{}", code.file, code.line, code.text).trim_end());
     }
-    if let Some(rule) = finding.declaration() {
-        page.field("Fix", rule.fix);
+    if let Some(fix) = finding.fix() {
+        page.field("Fix", &fix);
+    }
+    // The specification allows what a host's limit forbids.
+    if let Some(rule) = finding.declaration().filter(|_| finding.hosts.is_empty()) {
         page.verbatim("Clause", &rule.link(finding.revision));
     }
 

@@ -1,6 +1,9 @@
 //! Writes how much of the model and of the server a fuzz run reached.
 
-use super::page::{DIM, PLAIN, Page, WARNING, paint};
+use super::{
+    Detail,
+    page::{DIM, PLAIN, Page, WARNING, paint},
+};
 use crate::{
     Fuzz, Report,
     text::{self, WIDTH, count, inert, some_of},
@@ -13,7 +16,7 @@ const MAX_FIRST_COLUMN_WIDTH: usize = 40;
 /// The spaces before and between the two columns of a table.
 const TABLE_SPACING: usize = 4;
 
-pub fn write(page: &mut Page, report: &Report, fuzz: &Fuzz) {
+pub fn write(page: &mut Page, report: &Report, fuzz: &Fuzz, detail: Detail) {
     page.heading("Fuzzing");
 
     let sequences = count(fuzz.sequences, "sequence");
@@ -30,7 +33,9 @@ pub fn write(page: &mut Page, report: &Report, fuzz: &Fuzz) {
         let reactions: Vec<_> = reactions.iter().map(|(reaction, times)| format!("{reaction} ×{times}")).collect();
         (trigger.as_str(), reactions.join(", "))
     });
-    write_table(page, ["Step", "How the server reacted"], rows.collect());
+    if detail == Detail::Verbose {
+        write_table(page, ["Step", "How the server reacted"], rows.collect());
+    }
 
     write_tools(page, report);
 }

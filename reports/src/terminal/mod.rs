@@ -1,18 +1,21 @@
-//! Writes the report for a person at a terminal: findings with the most serious first, then advice, then one summary.
+//! Writes the report for a person at a terminal: the author's findings first, then the rest, then one summary.
 //!
 //! The text contains colour escapes, which the caller strips where they are not wanted.
 
 mod advice;
+mod asides;
 mod coverage;
 mod difference;
 mod exchange;
 mod findings;
 mod fuzzing;
 mod page;
+mod servers;
 mod summary;
 mod untested;
 
 pub use difference::render as difference;
+pub use servers::render as servers;
 
 use crate::{
     Format, Report,
@@ -21,18 +24,29 @@ use crate::{
 };
 use page::{PLAIN, Page};
 
+/// How much is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// What the author can act on, and a line for each other kind of thing.
+    Brief,
+    Verbose,
+}
+
 pub fn render(report: &Report) -> String {
-    render_beside(report, &[])
+    render_beside(report, &[], Detail::Verbose)
 }
 
 /// Like [`render`], for a run that also writes these formats. It does not suggest a format that is already written.
-pub fn render_beside(report: &Report, written: &[Format]) -> String {
+pub fn render_beside(report: &Report, written: &[Format], detail: Detail) -> String {
     let groups = grouped(report);
+    let is_shown = |group: &Group| detail == Detail::Verbose || !asides::is_aside(group);
+    let (shown, asides): (Vec<_>, Vec<_>) = groups.iter().cloned().partition(is_shown);
 
     let mut page = Page::default();
-    findings::write(&mut page, &groups, written.contains(&Format::Html));
-    advice::write(&mut page, with_severity(&groups, Severity::Advice), report.fails());
-    summary::write(&mut page, report, &groups);
+    findings::write(&mut page, &shown, written.contains(&Format::Html));
+    advice::write(&mut page, with_severity(&shown, Severity::Advice));
+    asides::write(&mut page, &asides);
+    summary::write(&mut page, report, &groups, detail);
     page.finish()
 }
 

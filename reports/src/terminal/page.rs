@@ -52,6 +52,15 @@ impl Page {
         self.labelled(label, text::wrap(&text::inert(body), WIDTH - LABEL_WIDTH));
     }
 
+    /// Adds one line beside a label: the lead, and as many of the items as fit.
+    pub fn field_with_items(&mut self, label: &str, lead: &str, items: &[impl AsRef<str>]) {
+        let room = WIDTH - LABEL_WIDTH;
+        let with = |named| text::inert(&format!("{lead}: {}", text::some_of(items, named)));
+
+        let fitting = (1..=items.len().min(room)).rev().map(with).find(|line| text::width(line) <= room);
+        self.labelled(label, [fitting.unwrap_or_else(|| text::head(&text::inert(lead), room))]);
+    }
+
     /// Adds any lines beside a label. They are made inert but not wrapped, so that they can be copied.
     pub fn verbatim(&mut self, label: &str, body: &str) {
         self.labelled(label, text::inert_lines(body).lines());

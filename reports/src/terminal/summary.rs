@@ -1,17 +1,18 @@
 //! Writes the summary: the verdicts of each run, what was left untested, and the result.
 
 use super::{
-    coverage, fuzzing,
+    Detail, coverage, fuzzing,
     page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING, paint},
     untested,
 };
 use crate::{
     Outcome, Report, Run, claim,
-    groups::{self, Group, STALE_HINT},
+    groups::{self, Group, STALE_HINT, Severity},
     text::{self, count, inert, some_of},
 };
+use anstyle::Style;
 use mcproof_model::{Side, Verdict};
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 /// How many columns are shown of the name of a server or a client, and of a tool.
 const MAX_NAME_WIDTH: usize = 60;
@@ -19,35 +20,45 @@ const MAX_TOOL_NAME_WIDTH: usize = 30;
 /// How many of the tools that cost the most tokens are named.
 const COSTLIEST_TOOLS: usize = 3;
 
-pub fn write(page: &mut Page, report: &Report, groups: &[Group]) {
+pub fn write(page: &mut Page, report: &Report, groups: &[Group], detail: Detail) {
     page.heading("Summary");
     for run in &report.runs {
         page.line(format_args!("  {}, revision {} over {}", judged_party(run), run.revision, run.transport.name()));
-        write_verdict_counts(page, run);
-        write_context_cost(page, run);
+        write_verdict_counts(page, report, run);
+        if detail == Detail::Verbose {
+            write_context_cost(page, run);
+        }
     }
     for caveat in report.jobs.iter().flat_map(claim::restrictions) {
         page.paragraph(2, WARNING, &caveat.sentence);
     }
 
-    untested::write_failed_calls(page, report);
-    untested::write_inconclusive(page, report);
     // A replay or an audit is meant to exercise only what is in its files.
-    if !matches!(report.command.as_str(), "replay" | "audit") {
+    let is_whole = !matches!(report.command.as_str(), "replay" | "audit");
+    untested::write_failed_calls(page, report, detail);
+    if detail == Detail::Verbose {
+        untested::write_inconclusive(page, report);
+    }
+    if is_whole && detail == Detail::Verbose {
         untested::write_not_exercised(page, report);
+    }
+    if is_whole {
         untested::write_left_out(page, report);
     }
 
     write_scenarios(page, report);
     if let Some(fuzz) = &report.fuzz {
-        fuzzing::write(page, report, fuzz);
+        fuzzing::write(page, report, fuzz, detail);
     }
     // Where no tool may be called, nearly every handler would be listed.
-    if report.command != "replay" && !report.allowed_tools().is_empty() {
+    if is_whole && !report.allowed_tools().is_empty() {
         coverage::write(page, &report.coverage);
     }
     write_notes(page, report);
     write_stale_entries(page, report);
+
+    page.gap();
+    write_options(page, groups, detail);
     write_result(page, report, groups);
 }
 
@@ -60,21 +71,24 @@ fn judged_party(run: &Run) -> String {
     }
 }
 
-fn write_verdict_counts(page: &mut Page, run: &Run) {
-    let mut counts = Vec::new();
-    let mut add = |wanted: Verdict, word: &str, style| {
-        let number = run.verdicts.values().filter(|verdict| **verdict == wanted).count();
-        if number > 0 {
-            counts.push(paint(style, format_args!("{number} {word}")));
-        }
-    };
-    add(Verdict::Pass, "passed", GOOD);
-    add(Verdict::Fail, "failed", BAD);
-    add(Verdict::Inconclusive, "inconclusive", WARNING);
-    add(Verdict::NotExercised, "not exercised", PLAIN);
-    add(Verdict::NotApplicable, "not applicable", DIM);
+/// A broken rule counts as failed only if it fails the run, so that these numbers agree with the result.
+fn write_verdict_counts(page: &mut Page, report: &Report, run: &Run) {
+    let number_of = |wanted| run.verdicts.values().filter(|verdict| **verdict == wanted).count();
+    let failing = report.findings.iter().filter(|finding| finding.is_from(run) && report.fails_for(finding));
+    let failing: BTreeSet<_> = failing.map(|finding| &finding.rule).collect();
+    let failed = failing.iter().filter(|id| run.verdicts.get(**id) == Some(&Verdict::Fail)).count();
 
-    page.line(format_args!("    rules: {}", counts.join(", ")));
+    let counts = [
+        (number_of(Verdict::Pass), "passed", GOOD),
+        (failed, "failed", BAD),
+        (number_of(Verdict::Fail) - failed, "warned of", WARNING),
+        (number_of(Verdict::Inconclusive), "inconclusive", WARNING),
+        (number_of(Verdict::NotExercised), "not exercised", PLAIN),
+        (number_of(Verdict::NotApplicable), "not applicable", DIM),
+    ];
+    let shown = counts.iter().filter(|(number, ..)| *number > 0);
+    let shown: Vec<_> = shown.map(|(number, word, style)| paint(*style, format_args!("{number} {word}"))).collect();
+    page.line(format_args!("    rules: {}", shown.join(", ")));
 }
 
 fn write_context_cost(page: &mut Page, run: &Run) {
@@ -138,19 +152,32 @@ pub fn write_stale_entries(page: &mut Page, report: &Report) {
     page.paragraph(2, PLAIN, STALE_HINT);
 }
 
-fn write_result(page: &mut Page, report: &Report, groups: &[Group]) {
-    let result = if report.fails() {
-        paint(BAD, if report.interrupted { "FAILED, and interrupted" } else { "FAILED" })
+/// Offers the options that would help with this result.
+fn write_options(page: &mut Page, groups: &[Group], detail: Detail) {
+    if groups.iter().any(|group| group.severity == Severity::Fails && group.is_the_sdks()) {
+        page.paragraph(0, DIM, "With --ignore-sdk, what is in the SDK does not fail the run.");
+    }
+    if detail == Detail::Brief {
+        page.paragraph(0, DIM, "--verbose shows every finding, and what was not tested.");
+    }
+}
+
+pub fn result(report: &Report) -> (Style, &'static str) {
+    if report.fails() {
+        (BAD, if report.interrupted { "FAILED, and interrupted" } else { "FAILED" })
     } else if report.interrupted {
-        paint(WARNING, "INTERRUPTED")
+        (WARNING, "INTERRUPTED")
     } else if report.ended_early {
-        paint(WARNING, "UNFINISHED")
+        (WARNING, "UNFINISHED")
     } else {
-        paint(GOOD, "PASSED")
-    };
+        (GOOD, "PASSED")
+    }
+}
+
+fn write_result(page: &mut Page, report: &Report, groups: &[Group]) {
+    let (style, word) = result(report);
     let totals = groups::totals(report, groups);
     let effort = format!("({})", report.effort());
 
-    page.gap();
-    page.line(format_args!("{result}: {} {}", paint(BOLD, totals), paint(DIM, effort)));
+    page.line(format_args!("{}: {} {}", paint(style, word), paint(BOLD, totals), paint(DIM, effort)));
 }

@@ -1,6 +1,9 @@
 //! Writes the parts of the summary that say what was not tested, and how to test it.
 
-use super::page::{DIM, PLAIN, Page, WARNING};
+use super::{
+    Detail,
+    page::{DIM, PLAIN, Page, WARNING},
+};
 use crate::{
     Report, failed_calls,
     text::{self, count, inert, some_of},
@@ -34,11 +37,12 @@ fn reasons(report: &Report, verdict: Verdict) -> BTreeMap<&str, &str> {
     reasons
 }
 
-/// Refusals are routine for a tool that also succeeds, so only the commonest of those are shown.
-pub fn write_failed_calls(page: &mut Page, report: &Report) {
+/// Refusals are routine for a tool that also succeeds, so at most the commonest of those are shown.
+pub fn write_failed_calls(page: &mut Page, report: &Report, detail: Detail) {
     let all = failed_calls::explanations(report);
     let telling = all.iter().filter(|explanation| !explanation.has_tool_succeeded).count();
-    let shown = &all[..all.len().min(telling.clamp(MIN_FAILED_CALLS, MAX_FAILED_CALLS))];
+    let least = if detail == Detail::Verbose { MIN_FAILED_CALLS } else { 0 };
+    let shown = &all[..all.len().min(telling.clamp(least, MAX_FAILED_CALLS))];
     if shown.is_empty() {
         return;
     }

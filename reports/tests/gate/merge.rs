@@ -49,7 +49,7 @@ fn what_does_not_add_up_is_refused() {
 fn jobs_keep_their_findings_apart() {
     let fuzzed = with(by("fuzz", crashing(&["x"])), |own| (own.fuzz, own.interrupted) = (Some(Fuzz::default()), true));
     let merged = merge([fuzzed.clone(), on_http(failing(&["a"])), clean()]).unwrap();
-    let origins = merged.findings.iter().map(|finding| finding.origin.as_ref().unwrap());
+    let origins = merged.findings.iter().map(|finding| finding.job.as_ref().unwrap());
     let origins: Vec<_> = origins.map(|origin| (origin.command.as_str(), origin.transport)).collect();
     assert_eq!(origins, [("check", Transport::Http), ("fuzz", Transport::Stdio)]);
     assert_eq!(merged.runs.iter().map(|run| run.verdicts[RULE]).collect::<Vec<_>>(), [Verdict::Fail, Verdict::Pass]);

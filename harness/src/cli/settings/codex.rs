@@ -23,6 +23,14 @@ pub fn find(source: &Source, name: Option<&str>) -> Result<ServerEntry, Error> {
     Reader { source, server }.entry()
 }
 
+pub fn names(source: &Source) -> Result<BTreeMap<String, bool>, Error> {
+    let document = parse_toml(source)?;
+    let servers = document.get("mcp_servers").and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
+
+    let is_on = |server: &Item| server.get("enabled").and_then(Item::as_bool) != Some(false);
+    Ok(servers.map(|(name, server)| (name.into(), is_on(server))).collect())
+}
+
 struct Reader<'a> {
     source: &'a Source,
     server: &'a Item,

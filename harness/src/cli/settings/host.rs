@@ -4,7 +4,7 @@ use super::{codex, host_json, source::Source};
 use crate::{Error, secrets::Secrets};
 use mcproof_scenarios::Error as Mistake;
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -24,12 +24,22 @@ impl ServerEntry {
     /// The name may be left out if the file has only one server.
     pub fn read(path: &Path, name: Option<&str>, secrets: &mut Secrets) -> Result<Self, Error> {
         let source = Source::read(path)?;
-        let is_toml = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
-        let entry = if is_toml { codex::find(&source, name) } else { host_json::find(&source, name, secrets) };
+        let entry = if is_toml(path) { codex::find(&source, name) } else { host_json::find(&source, name, secrets) };
 
         // These files hold secrets in plain text, so no line of them is quoted.
         entry.map_err(|error| source.show_without_line(error))
     }
+
+    /// Each server that the host would offer in the current folder, and whether the file has it switched on.
+    pub fn names(path: &Path) -> Result<BTreeMap<String, bool>, Error> {
+        let source = Source::read(path)?;
+        let names = if is_toml(path) { codex::names(&source) } else { host_json::names(&source) };
+        names.map_err(|error| source.show_without_line(error))
+    }
+}
+
+fn is_toml(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
 /// The index of the wanted server among these names. Of two servers with the same name, the later one counts. `offset`

@@ -12,7 +12,10 @@ use jsonc_parser::{
     common::Ranged,
 };
 use mcproof_scenarios::{Error, variables};
-use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{MAIN_SEPARATOR_STR, Path, PathBuf},
+};
 
 /// A server in the file.
 struct Listed<'a> {
@@ -22,22 +25,45 @@ struct Listed<'a> {
 }
 
 pub fn find(source: &Source, name: Option<&str>, secrets: &mut Secrets) -> Result<ServerEntry, Error> {
-    let parsed = jsonc_parser::parse_to_ast(&source.text, &Default::default(), &Default::default())
-        .map_err(|error| source.mistake(error.range().start, format!("this is not valid JSON: {}", error.kind())))?;
-
-    let no_server = || source.mistake(0, "the file lists no server under `mcpServers` or `servers`");
-    let root = parsed.value.as_ref().and_then(Value::as_object).ok_or_else(no_server)?;
-    // VS Code's settings.json has everything under `mcp`.
-    let root = root.get_object("mcp").filter(|mcp| mcp.get("servers").is_some()).unwrap_or(root);
-
+    let root = &parse(source)?;
     let servers = list_servers(root);
     if servers.is_empty() {
-        return Err(no_server());
+        return Err(no_server(source));
     }
 
     let Listed { server, project } = choose(source, servers, name)?;
     let workspace = project.map_or_else(|| workspace_of(&source.path), Path::to_owned);
     Reader { source, root, workspace, env: Vec::new(), secrets }.entry(&server.value)
+}
+
+pub fn names(source: &Source) -> Result<BTreeMap<String, bool>, Error> {
+    let root = parse(source)?;
+    let here = list_servers(&root).into_iter().filter(|listed| listed.project.is_none_or(contains_here));
+
+    let says = |server: &ObjectProp, key, wanted| {
+        server.value.as_object().and_then(|entry| entry.get_boolean(key)).is_some_and(|flag| flag.value == wanted)
+    };
+    let is_on = |server| !says(server, "disabled", true) && !says(server, "enabled", false);
+    Ok(here.map(|Listed { server, .. }| (server.name.as_str().into(), is_on(server))).collect())
+}
+
+/// The object that has the lists of servers.
+fn parse(source: &Source) -> Result<Object<'_>, Error> {
+    let parsed = jsonc_parser::parse_to_ast(&source.text, &Default::default(), &Default::default())
+        .map_err(|error| source.mistake(error.range().start, format!("this is not valid JSON: {}", error.kind())))?;
+    let Some(Value::Object(root)) = parsed.value else { return Err(no_server(source)) };
+
+    // VS Code's settings.json has everything under `mcp`.
+    Ok(root.get_object("mcp").filter(|mcp| mcp.get("servers").is_some()).cloned().unwrap_or(root))
+}
+
+fn no_server(source: &Source) -> Error {
+    source.mistake(0, "the file lists no server under `mcpServers` or `servers`")
+}
+
+fn contains_here(project: &Path) -> bool {
+    let here = Path::new(".").canonicalize().unwrap_or_default();
+    project.canonicalize().is_ok_and(|project| here.starts_with(project))
 }
 
 /// The servers that all projects share, followed by those of single projects.
@@ -60,8 +86,6 @@ fn list_servers<'a>(root: &'a Object<'a>) -> Vec<Listed<'a>> {
 fn choose<'a>(source: &Source, servers: Vec<Listed<'a>>, name: Option<&str>) -> Result<Listed<'a>, Error> {
     let offset = servers[0].server.start();
 
-    let here = Path::new(".").canonicalize().unwrap_or_default();
-    let contains_here = |project: &Path| project.canonicalize().is_ok_and(|project| here.starts_with(project));
     let (mut candidates, elsewhere): (Vec<_>, Vec<_>) =
         servers.into_iter().partition(|listed| listed.project.is_none_or(contains_here));
     candidates.sort_by_key(|listed| listed.project.map(|project| project.components().count()));

@@ -71,6 +71,9 @@ fn plain_options(target: &Target) -> Vec<(&'static str, String)> {
     for allowance in &target.call {
         options.push(("--call", allowance.as_str().into()));
     }
+    for host in &target.reporting.host {
+        options.push(("--host", host.name().into()));
+    }
     if let Some(rate) = target.rate {
         options.push(("--rate", rate.to_string()));
     }

@@ -6,7 +6,10 @@ use crate::{
     config::Config,
     generate::{Generator, Sequence, View},
     monitor::Caught,
-    run::{Author, Budget, Dialect, Findings, Guide, Halt, Interpreter, MAIN, Unshrunk, conclude, run_experiments},
+    run::{
+        Author, Budget, Dialect, Findings, Guide, Halt, Interpreter, MAIN, Unshrunk, conclude, run_experiments,
+        trace_origins,
+    },
 };
 use mcproof_model::{ConnectionId, Level, ListKind, Transport, rules::app::property::PROPERTY};
 use mcproof_reports::{Fuzz, Report};
@@ -121,8 +124,9 @@ impl Campaign<'_> {
 
         let mut progress_shown = Instant::now();
         while self.tally.steps < self.max_steps && self.clock.left() > self.reserve() {
-            let steps_before = self.tally.steps;
+            let (steps_before, first_finding) = (self.tally.steps, self.interpreter.caught().len());
             self.sequence().await?;
+            trace_origins(&mut self.interpreter, first_finding).await;
             self.test_own_code().await?;
             self.follow_coverage(self.tally.steps - steps_before).await?;
             if progress_shown.elapsed() >= PROGRESS_PERIOD {

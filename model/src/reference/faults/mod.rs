@@ -9,6 +9,7 @@ mod client_features;
 mod design;
 mod failures;
 mod fixtures;
+mod hosts;
 mod http_headers;
 mod http_sessions;
 mod http_streams;
@@ -67,6 +68,7 @@ static TOPICS: &[&[Fault]] = &[
     http_sessions::FAULTS,
     http_headers::FAULTS,
     authorization::FAULTS,
+    hosts::FAULTS,
     design::FAULTS,
 ];
 

@@ -21,6 +21,7 @@ pub use likeness::DISTINCT;
 
 use crate::{
     ConnectionId, Digest, Finding, Ledger, Level, ListKind, Method, Revision, Rule,
+    hosts::Host,
     naming::{self, Intent},
     protocol::{Items, Response},
     rules::Judge,
@@ -95,6 +96,8 @@ impl Origin {
             subjects: subjects.iter().map(|subject| subject.to_string()).collect(),
             evidence: Vec::new(),
             code: None,
+            hosts: Default::default(),
+            edit: None,
         });
     }
 }
@@ -125,7 +128,7 @@ impl<'a> Listed<'a> {
     }
 }
 
-/// What the design rules remember, across all connections of a run.
+/// What the rules about design and hosts remember, across all connections of a run.
 #[derive(Debug, Default)]
 pub(crate) struct Advisor {
     /// The advice that is held back until the run concludes.
@@ -136,13 +139,15 @@ pub(crate) struct Advisor {
     tools: HashMap<(Digest, Revision), Arc<Profile>>,
     /// The words of the server's instructions.
     instructions: Option<HashSet<String>>,
+    /// The hosts that the user has named.
+    pub hosts: Vec<Host>,
     pub context: context::ListCosts,
     pub calls: calls::Calls,
 }
 
 impl Advisor {
     /// Remembers the digest, and says whether it is seen for the first time.
-    fn is_new(&mut self, digest: Digest) -> bool {
+    pub(super) fn is_new(&mut self, digest: Digest) -> bool {
         if self.seen.len() >= MAX_REMEMBERED {
             self.seen.clear();
         }

@@ -9,7 +9,7 @@ use crate::{
         keys_of_page,
     },
     rule::prelude::*,
-    rules::{Judge, design, effects::sightings},
+    rules::{Judge, design, effects::sightings, host},
     wire,
 };
 use std::{collections::BTreeMap, time::Duration};
@@ -170,6 +170,9 @@ pub(crate) fn on_page(judge: &mut Judge, page: &Page) {
         on_entry(judge, page.kind, entry);
     }
     caching::on_page(judge, page);
+    if page.kind == ListKind::Tools {
+        host::on_page(judge, page);
+    }
 
     let method = page.kind.method().name();
     match &page.end {
@@ -193,6 +196,7 @@ fn on_entry(judge: &mut Judge, kind: ListKind, entry: &Entry) {
 
     if kind == ListKind::Tools {
         tool_definitions::on_listed(judge, entry, &place);
+        host::on_tool(judge, entry, &place);
     }
     design::on_item(judge, kind, key, entry.json, entry.definition);
 

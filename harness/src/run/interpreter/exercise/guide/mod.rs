@@ -27,15 +27,16 @@ use std::{
 use trail::Trail;
 
 /// The guide's work is counted in steps and not in time, so that a seed repeats. A turn takes at least this many.
-const STEPS_PER_TURN: i64 = 200;
+const STEPS_PER_TURN: f64 = 200.0;
 /// What it costs to ask a hook for its coverage.
-const STEPS_PER_ASKING: i64 = 40;
+const STEPS_PER_ASKING: f64 = 60.0;
 
 /// While it has comparisons to try, the guide takes this many steps for each of the fuzzer's own.
-const EAGER_SHARE: i64 = 3;
-/// After that it takes one for each, and half as many whenever so many trails have reached nothing new.
-const TRAILS_PER_HALVING: u32 = 150;
-const MAX_HALVINGS: u32 = 4;
+const EAGER_SHARE: f64 = 3.0;
+/// After that it takes one for each, and half as many whenever each trail that it keeps has had so many offspring that
+/// reached nothing new.
+const OFFSPRING_PER_HALVING: usize = 4;
+const MAX_HALVINGS: usize = 6;
 
 /// A comparison decides on the sites that follow it: this many, and more for each of its constants.
 const SITES_DECIDED: usize = 2;
@@ -56,8 +57,8 @@ pub struct Guide {
     /// The tools that have had their first trails.
     tools_met: BTreeSet<String>,
     /// The steps that it may take.
-    credit: i64,
-    trails_in_vain: u32,
+    credit: f64,
+    trails_in_vain: usize,
 }
 
 struct Comparison {
@@ -90,8 +91,9 @@ impl Guide {
     /// Tells it how many steps the fuzzer has taken of its own.
     pub fn earn(&mut self, steps: u64) {
         let has_leads = !self.waiting.is_empty() || !self.comparisons.is_empty();
-        let halvings = (self.trails_in_vain / TRAILS_PER_HALVING).min(MAX_HALVINGS);
-        self.credit += if has_leads { steps as i64 * EAGER_SHARE } else { steps as i64 >> halvings };
+        let halvings = (self.trails_in_vain / (OFFSPRING_PER_HALVING * self.kept.len().max(1))).min(MAX_HALVINGS);
+        let share = if has_leads { EAGER_SHARE } else { 0.5_f64.powi(halvings as i32) };
+        self.credit += steps as f64 * share;
     }
 
     /// Takes its turn if that is due, until a finding is made or `is_late`. `limit` is the most steps that are left.
@@ -108,11 +110,11 @@ impl Guide {
         }
 
         // What has run so far is no trail's doing.
-        let asking = if hook.must_be_asked() { STEPS_PER_ASKING } else { 0 };
+        let asking = if hook.must_be_asked() { STEPS_PER_ASKING } else { 0.0 };
         interpreter.client.take_hits(id).await;
         let constants = self.all_constants();
         if self.hooks.code().sites().next().is_none() {
-            self.credit = 0;
+            self.credit = 0.0;
             return Ok(());
         }
 
@@ -120,7 +122,7 @@ impl Guide {
         let mut bench = Bench::new(interpreter, None, Some(limit));
         self.take_in_news(&bench);
 
-        while self.credit > 0 && !is_late() && bench.interpreter.caught().len() == findings_before {
+        while self.credit > 0.0 && !is_late() && bench.interpreter.caught().len() == findings_before {
             let Some(trail) = self.next_trail(&bench, &constants) else { break };
             let first_step = bench.interpreter.history().next_position();
 
@@ -132,7 +134,7 @@ impl Guide {
             }
 
             let steps = bench.interpreter.history().next_position() - first_step;
-            self.credit -= if steps == 0 { 1 } else { steps as i64 + asking };
+            self.credit -= if steps == 0 { 1.0 } else { steps as f64 + asking };
             if steps > 0 {
                 let Some(id) = bench.interpreter.usable_connection(MAIN) else { break };
                 let hits = bench.interpreter.client.take_hits(id).await;
