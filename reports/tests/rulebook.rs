@@ -1,17 +1,19 @@
 //! The rule listings agree with the declarations.
 
 use mcproof_model::rules;
-use mcproof_reports::rulebook;
+use mcproof_reports::{hosts, rulebook};
 use serde_json::Value;
 
 #[test]
-fn the_rules_page_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/rules.md");
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(path, rulebook::markdown()).unwrap();
+fn the_generated_pages_are_current() {
+    for (name, text) in [("rules.md", rulebook::markdown()), ("host-limits.md", hosts::page())] {
+        let path = format!("{}/../docs/{name}", env!("CARGO_MANIFEST_DIR"));
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(&path, &text).unwrap();
+        }
+        let is_current = std::fs::read_to_string(path).is_ok_and(|page| page == text);
+        assert!(is_current, "docs/{name} is out of date: run `UPDATE_DOCS=1 cargo test -p mcproof-reports`");
     }
-    let is_current = std::fs::read_to_string(path).is_ok_and(|page| page == rulebook::markdown());
-    assert!(is_current, "docs/rules.md is out of date: run `UPDATE_DOCS=1 cargo test -p mcproof-reports`");
 }
 
 #[test]

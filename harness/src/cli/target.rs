@@ -6,6 +6,7 @@ mod words;
 pub use servers::{Servers, each_server};
 
 use super::{
+    print_to_stderr,
     reporting::Reporting,
     settings::ServerEntry,
     values::{self, Words, duration, rate, revisions},
@@ -23,7 +24,7 @@ use clap::Args;
 use http::HeaderMap;
 use mcproof_model::Level;
 use serde_json::Value;
-use std::{path::PathBuf, time::Duration};
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 const DEFAULT_TIMEOUT: &str = "10s";
 const DEFAULT_STARTUP_TIMEOUT: &str = "30s";
@@ -146,7 +147,7 @@ impl Target {
         }
         secrets.extend(Secrets::of_environment());
 
-        let hooks = if self.no_instrument || server.command.is_empty() { None } else { Some(Hooks::unpack()?) };
+        let hooks = if self.no_instrument || server.command.is_empty() { None } else { unpack_hooks() };
 
         Ok(Config {
             command: server.command,
@@ -283,4 +284,11 @@ impl Target {
 struct Environment {
     set: Vec<(String, String)>,
     unset: Vec<String>,
+}
+
+fn unpack_hooks() -> Option<Arc<Hooks>> {
+    let say = |cause: &io::Error| {
+        print_to_stderr(&format!("note: the server is tested without hooks, which could not be unpacked: {cause}\n"));
+    };
+    Hooks::unpack().inspect_err(say).ok()
 }

@@ -68,11 +68,10 @@ pub struct Hooks {
 }
 
 impl Hooks {
-    pub fn unpack() -> Result<Arc<Self>, Error> {
-        let failed = |cause| Error::System { action: "unpack the hooks, which --no-instrument leaves out", cause };
-        let folder = private_folder(&std::env::temp_dir(), "mcproof-hooks-").map_err(failed)?;
+    pub fn unpack() -> io::Result<Arc<Self>> {
+        let folder = private_folder(&std::env::temp_dir(), "mcproof-hooks-")?;
         for (name, text) in FILES {
-            std::fs::write(folder.path().join(name), text).map_err(failed)?;
+            std::fs::write(folder.path().join(name), text)?;
         }
 
         let (code, has_loaded, has_forked, is_off) = Default::default();

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 cases![advice_is_one_entry_for_each_rule, the_budget_is_a_gate, a_budget_that_cannot_be_applied_is_no_pass];
 
 fn server(tools: usize) -> Value {
-    let tool = |number| json!({"name": format!("t{number}"), "inputSchema": {"type": "object"}});
+    let tool = |number| json!({"name": format!("t{number}"), "inputSchema": {"type": "object", "properties": {}}});
     json!({"tools/list": {"tools": (0..tools).map(tool).collect::<Vec<_>>()}})
 }
 
 fn advice_is_one_entry_for_each_rule() {
-    let done = mcproof("check").on_mock(&server(30)).exits(0);
+    let done = mcproof("check --verbose").on_mock(&server(30)).exits(0);
     assert_contains(&done.stdout, "A tool has no description: t0, t1, t10, t11, t12, t13 and 24 more\n");
     assert_eq!(done.stdout.matches("design/description-present").count(), 1);
 
@@ -30,7 +30,7 @@ fn the_budget_is_a_gate() {
 
     let done = check(cost.tokens - 1).exits(1);
     assert!(done.stdout.starts_with("fail design/context-budget"), "{}", done.stdout);
-    assert_contains(&done.stdout, "  design/description-present  t0, t1, t2\n");
+    assert_contains(&done.stdout, "2 pieces: design/annotations-present, design/description-present\n");
 }
 
 fn a_budget_that_cannot_be_applied_is_no_pass() {

@@ -29,7 +29,7 @@ fn check(options: &str) -> Run {
 fn one_run_writes_every_format() {
     let options = Format::ALL.map(|format| format!("--report {0}=out/{0}", format.name())).join(" ");
     let done = check(&format!("--call report --env PLACE=private {options}")).on_reference(&PROGRESS).exits(1);
-    let report = done.report();
+    let report = done.whole_report();
     for format in Format::ALL {
         assert_eq!(done.read(&format!("out/{}", format.name())), format.render(&report));
     }
@@ -37,7 +37,7 @@ fn one_run_writes_every_format() {
     assert_eq!(fs::read_dir(done.path("out")).unwrap().count(), Format::ALL.len());
     assert_contains(&report.jobs[0].options, "--call report --env PLACE=... -- ");
 
-    let states: Vec<_> = report.findings[0].exchange.iter().map(|event| event.state[..3].join(", ")).collect();
+    let states: Vec<_> = done.report().findings[0].exchange.iter().map(|event| event.state[..3].join(", ")).collect();
     assert_contains(&states[0], "stateless, in flight: tools/call");
     assert_contains(states.last().unwrap(), "progress: 1");
 }
@@ -113,7 +113,7 @@ fn only_and_skip_select_rules_and_scenarios() {
     let select = |options| check(options).on_reference(&["--fault", ids, "--fault", unknown]);
     let broken =
         |done: &Finished| failing_findings(&done.report()).iter().map(|(rule, _)| *rule).collect::<Vec<_>>().join(" ");
-    let skipped = select("--skip jsonrpc/response-*").exits(1);
+    let skipped = select("--skip jsonrpc/response-* --skip host").exits(1);
 
     assert_eq!((broken(&skipped).as_str(), skipped.report().runs[0].verdicts[ids]), (unknown, Verdict::NotExercised));
     assert_eq!(fs::read_dir(skipped.path(".mcproof/reproducers")).unwrap().count(), 1);

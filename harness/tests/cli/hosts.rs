@@ -15,6 +15,8 @@ cases![
     headers_are_sent_and_stay_masked,
     secrets_in_the_file_stay_masked,
     a_mistake_is_placed_and_no_line_is_shown,
+    check_tests_every_server_of_the_file,
+    an_option_for_one_server_is_not_given_to_all,
 ];
 
 const SECRET: &str = "s3cr3t-value-42";
@@ -196,4 +198,31 @@ fn a_mistake_is_placed_and_no_line_is_shown() {
     ] {
         assert_masked(&with_file("host.json", text, options).finish().gives_up(&causes));
     }
+}
+
+fn check_each(servers: serde_json::Value, options: &str) -> Finished {
+    let run = mcproof(&format!("check --only basic/ids --revision {LEGACY} --mcp-config host.json {options}"));
+    run.file("host.json", json!({"mcpServers": servers}).to_string()).finish()
+}
+
+fn check_tests_every_server_of_the_file() {
+    let good = json!({"command": BINARY, "args": ["serve"]});
+    let bad = json!({"command": BINARY, "args": ["serve", "--fault", "jsonrpc/response-id-matches"]});
+    let absent = json!({"command": "./absent"});
+    let off = json!({"command": "./absent", "disabled": true});
+
+    let done = check_each(json!({"a/..": absent, "bad": bad, "good": good, "off": off}), "").exits(1);
+    let table = done.stdout.split("All servers\n").nth(1).unwrap().lines();
+    let rows: Vec<_> = table.map(|row| row.split_whitespace().take(2).collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(rows, ["a/.. NOT", "bad FAILED", "good PASSED"]);
+    assert_contains(&done.stdout, "--server bad");
+    assert_contains(&done.read("report.bad.json"), ".mcproof/bad/reproducers/");
+
+    check_each(json!({"absent": absent, "good": good}), "").exits(2);
+    check_each(json!({"good": good, "off": off}), "").exits(0);
+}
+
+fn an_option_for_one_server_is_not_given_to_all() {
+    let server = json!({"command": BINARY, "args": ["serve"]});
+    check_each(json!({"a": server, "b": server}), "--env KEY=1").gives_up(&["--env is for one server"]);
 }

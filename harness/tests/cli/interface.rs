@@ -16,7 +16,7 @@ cases![
 ];
 
 fn the_json_report_has_its_members() {
-    let run = mcproof(&format!("check --revision {MODERN} --call report --out saved"));
+    let run = mcproof(&format!("check --revision {MODERN} --call report --skip host --out saved"));
     let done = run.on_reference(&["--fault", "progress/increases"]).exits(1);
     let report: Value = serde_json::from_str(&done.json()).unwrap();
     let pick =

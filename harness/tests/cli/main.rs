@@ -14,6 +14,8 @@ macro_rules! cases {
 // What the tests are written with.
 mod hostile_server;
 mod http_mock;
+#[path = "../support/intended.rs"]
+mod intended;
 mod mock;
 mod run;
 #[path = "../support/simulated.rs"]
@@ -27,6 +29,7 @@ mod baselines;
 mod earned_passes;
 mod gate;
 mod harm;
+mod host_limits;
 mod hostile;
 mod hosts;
 mod http;
@@ -83,6 +86,7 @@ const MODULES: &[fn() -> Vec<Trial>] = &[
     replay::cases,
     published::cases,
     hosts::cases,
+    host_limits::cases,
     outputs::cases,
     proxies::cases,
     recording::cases,

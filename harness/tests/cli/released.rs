@@ -68,7 +68,10 @@ fn merge(options: &str) -> Finished {
 fn the_report_keeps_every_member() {
     let done = merge("").exits(0);
     let [old, new] = ["old/report.json", "report.json"].map(|name| serde_json::from_str::<Value>(&done.read(name)));
-    let (old, new) = (old.unwrap(), new.unwrap());
+    let (old, mut new) = (old.unwrap(), new.unwrap());
+    for finding in new["findings"].as_array_mut().unwrap() {
+        assert_eq!(finding.as_object_mut().unwrap().remove("origin").unwrap(), "unknown");
+    }
     for (member, value) in old.as_object().unwrap() {
         assert_eq!(&new[member], value, "{member}");
     }

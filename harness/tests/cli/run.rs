@@ -1,5 +1,6 @@
 //! Runs the binary in a folder of its own, and reads what it leaves.
 
+use crate::intended::is_intended;
 use mcproof_reports::Report;
 use pretty_assertions::assert_eq;
 use std::{
@@ -163,8 +164,15 @@ impl Finished {
         self.read(REPORT)
     }
 
-    pub fn report(&self) -> Report {
+    pub fn whole_report(&self) -> Report {
         serde_json::from_str(&self.json()).unwrap()
+    }
+
+    /// The report without the findings that the correct reference server draws too.
+    pub fn report(&self) -> Report {
+        let mut report = self.whole_report();
+        report.findings.retain(|finding| !is_intended(finding));
+        report
     }
 
     /// Asserts the exit status.

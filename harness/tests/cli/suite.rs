@@ -29,16 +29,19 @@ struct Needs {
     earlier_scenarios: &'static [&'static str],
     revision: Option<&'static str>,
     fixtures: bool,
+    /// The scenario is about a server that has it.
+    fault: Option<&'static str>,
 }
 
 fn needs(path: &str) -> Needs {
     match path {
         // An offer is untried only after a negotiation, in a run that began with an older revision.
         "basic/offered-version" => {
-            Needs { earlier_scenarios: &["basic/negotiation"], revision: Some("2025-06-18"), fixtures: false }
+            Needs { earlier_scenarios: &["basic/negotiation"], revision: Some("2025-06-18"), ..Needs::default() }
         }
         "server/roots" => Needs { earlier_scenarios: &["server/untried-tools"], ..Needs::default() },
         "fixture/results" | "fixture/round-trips" => Needs { fixtures: true, ..Needs::default() },
+        "tasks/undeclared" => Needs { fault: Some("tasks/capability-declared"), ..Needs::default() },
         _ => Needs::default(),
     }
 }
@@ -46,7 +49,7 @@ fn needs(path: &str) -> Needs {
 fn play(path: &str, transport: Transport) {
     let needs = needs(path);
     let report = check(&[needs.earlier_scenarios, &[path]].concat(), &needs, transport);
-    assert_eq!(failing_findings(&report), []);
+    assert_eq!(Vec::from_iter(failing_findings(&report).iter().map(|(rule, _)| *rule)), needs.fault.as_slice());
     assert_eq!(report.notes, [""; 0]);
     assert_eq!(revisions(&report), needs.revision.map_or(vec![LEGACY, MODERN], |revision| vec![revision]));
 
@@ -68,6 +71,9 @@ fn check(paths: &[&str], needs: &Needs, transport: Transport) -> Report {
     }
     if let Some(revision) = needs.revision {
         client.extend(["--revision", revision]);
+    }
+    if let Some(fault) = needs.fault {
+        server.extend(["--fault", fault]);
     }
     if needs.fixtures {
         client.extend(["--suite", "fixture"]);

@@ -2,7 +2,10 @@
 //!
 //! `MCPROOF_REPEAT=200` also runs each variation that often as a real process, to look for races.
 
-use crate::subject::{Mode, Subject, expect_none, is_design_advice, is_intended, open_stage};
+use crate::{
+    intended::is_intended,
+    subject::{Mode, Subject, expect_none, is_design_advice, open_stage},
+};
 use libtest_mimic::{Failed, Trial};
 use mcproof_model::{
     Level, Revision, Transport,

@@ -1,6 +1,9 @@
 //! `check` finds each fault under its own rule, and the finding's reproducer shows it again.
 
-use crate::subject::{Mode, Subject, expect_none, is_design_advice, is_intended};
+use crate::{
+    intended::is_intended,
+    subject::{Mode, Subject, expect_none, is_design_advice},
+};
 use libtest_mimic::{Failed, Trial};
 use mcproof_model::{
     Level, Need, Rule, Side,

@@ -1,6 +1,9 @@
 //! `mcproof fuzz` finds the faults that need a sequence, shrinks them, and raises no false alarm.
 
-use crate::subject::{Mode, Subject, expect_none, is_intended, open_stage};
+use crate::{
+    intended::is_intended,
+    subject::{Mode, Subject, expect_none, open_stage},
+};
 use libtest_mimic::{Failed, Trial};
 use mcproof_model::{
     Level, Revision, Transport,

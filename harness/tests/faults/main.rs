@@ -6,6 +6,8 @@
 mod correct;
 mod faulty;
 mod fuzzing;
+#[path = "../support/intended.rs"]
+mod intended;
 #[allow(dead_code, reason = "each test program uses a part of it")]
 #[path = "../support/simulated.rs"]
 mod simulated;

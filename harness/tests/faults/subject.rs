@@ -121,9 +121,3 @@ pub fn expect_none<'a>(findings: impl Iterator<Item = &'a Finding>) -> Result<()
     let lines: Vec<_> = findings.map(|finding| format!("unexpected {}: {}", finding.rule, finding.message)).collect();
     if lines.is_empty() { Ok(()) } else { Err(lines.join("\n").into()) }
 }
-
-/// The correct server has pages of tools and returns audio, so that those are tested. Some hosts take neither.
-pub fn is_intended(finding: &Finding) -> bool {
-    let is_about = |words| finding.message.contains(words);
-    finding.level == Level::Host && (is_about("on several pages") || is_about("a kind of media"))
-}

@@ -115,7 +115,9 @@ impl Component for ClientSide {
             }
         }
 
-        failures.extend(shared.ledger.take_findings().into_iter().map(Failure::Finding));
+        // What a host does not take is still legal.
+        let findings = shared.ledger.take_findings().into_iter().filter(|finding| finding.hosts.is_empty());
+        failures.extend(findings.map(Failure::Finding));
         self.check_cache(&mut failures);
         Some(Reaction { sent, failures: if failures.is_empty() { None } else { Some(failures.into()) } })
     }

@@ -1,4 +1,4 @@
-//! What each host is known not to take. `docs/hosts.md` is made from this table, and says what is left out of it.
+//! What each host is known not to take. `docs/host-limits.md` is made from this, and `docs/hosts.md` says what is left out.
 
 use super::{
     DefinitionLimit::*, Effect, Effect::*, Host, Host::*, Limit, Limit::*, NameLimit::*, ResultLimit::*, Row,

@@ -54,7 +54,7 @@ impl Run {
     }
 
     pub fn list_tools(&mut self, names: impl IntoIterator<Item = impl ToString>) {
-        let tool = |name: String| json!({"name": name, "inputSchema": {"type": "object"}});
+        let tool = |name: String| json!({"name": name, "inputSchema": {"type": "object", "properties": {}}});
         let tools: Vec<_> = names.into_iter().map(|name| tool(name.to_string())).collect();
         self.fetch(FIRST, Method::ListTools, &json!({}), json!({"tools": tools}));
     }

@@ -18,7 +18,7 @@ fn the_badge_and_the_certificate_say_what_was_left_out() {
             |report| judge(report, RULE, Verdict::NotExercised),
             "passed",
             "passed · 1/2 MUST exercised",
-            "1 of 2 MUST checks",
+            "0 broken of 1 MUST check exercised",
         ),
         (
             |report| report.runs[0].tools_left_out.push("wipe".into()),

@@ -76,10 +76,12 @@ impl Player {
         ]
     }
 
-    /// The findings that no step has named, as the steps that would.
+    /// The findings that no step has named, as the steps that would. What hosts do not take is legal.
     fn unclaimed(&self) -> String {
         let findings = self.model.ledger().findings().iter().enumerate();
-        let left = findings.filter(|(index, found)| !self.claimed.contains(index) && found.rule.side == self.side());
+        let left = findings.filter(|(index, found)| {
+            !self.claimed.contains(index) && found.rule.side == self.side() && found.hosts.is_empty()
+        });
         left.map(|(_, found)| format!("fail {} {} | {}\n", found.rule.id, found.message, self.facts(found).join(" | ")))
             .collect()
     }
