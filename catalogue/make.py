@@ -22,6 +22,8 @@ CHECK = ["check"]
 FUZZ = ["fuzz", "--seed", "1", "--time", "6s"]
 # These rules are about the bare server's own tools, the speed of the machine, or a setting that any author can make.
 NOT_ABOUT_SDK = ("design/", "host/", "http/origin-validated")
+# On a low-level server the author checks a tool's arguments, and words the refusal.
+WORDED_BY_AUTHOR = ("jsonrpc/error-message-concise", "invalid-arguments")
 
 Json = dict[str, Any]
 
@@ -83,6 +85,7 @@ def kind(finding: Json) -> tuple[str, str]:
 def entry(release: Release, reports: Reports, broken_anywhere: set[str]) -> Json:
     """What a careless author's server shows, and a careful one's does not, is also in an author's power."""
     avoidable = {kind(finding) for finding in findings(reports.careless)} - set(map(kind, findings(reports.low)))
+    avoidable.add(WORDED_BY_AUTHOR)
     correct = reports.high + reports.low
 
     faults = {}

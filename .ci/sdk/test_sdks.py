@@ -11,6 +11,8 @@ from pathlib import Path
 MCPROOF = os.environ["MCPROOF"]
 HERE = Path(__file__).parent
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
+# What a server whose own code is correct may print.
+MAX_LINES = 25
 
 
 def script(name: str) -> list[str]:
@@ -26,7 +28,9 @@ def on_http(name: str) -> list[str]:
 
 
 class Servers(unittest.TestCase):
-    def check(self, target: list[str], passes: dict[str, int], faults: set[tuple[str, str]]) -> None:
+    def check(
+        self, target: list[str], passes: dict[str, int], faults: set[tuple[str, str]], origin: str | None = "sdk"
+    ) -> None:
         """`passes` is the least number of rules that pass in each revision; `faults` is all that fails the gate."""
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "report.json")
@@ -37,6 +41,10 @@ class Servers(unittest.TestCase):
         gated = [finding for finding in report["findings"] if finding["level"] in report["fail_on"]]
         self.assertEqual({(finding["revision"], finding["rule"]) for finding in gated}, faults, done.stdout)
         self.assertEqual(done.returncode, 1 if faults else 0)
+        if origin:
+            self.assertLessEqual({finding["origin"] for finding in gated}, {origin}, done.stdout)
+        if origin == "sdk":
+            self.assertLessEqual(len(done.stdout.splitlines()), MAX_LINES, done.stdout)
         self.assertEqual([run["revision"] for run in report["runs"]], list(passes))
         for run in report["runs"]:
             self.assertGreaterEqual(list(run["verdicts"].values()).count("pass"), passes[run["revision"]])
@@ -59,15 +67,15 @@ class Servers(unittest.TestCase):
 
     def test_typescript_1_tasks(self) -> None:
         faults = {(LEGACY, "tasks/required-tool-code"), (LEGACY, "tasks/param-id-wins")}
-        self.check(["--timeout", "3s", *on_stdio("tasks-v1.mjs")], {LEGACY: 68}, faults)
+        self.check(["--timeout", "3s", *on_stdio("tasks-v1.mjs")], {LEGACY: 68}, faults, None)
 
     def test_typescript_2_tasks_let_any_client_subscribe(self) -> None:
         target = ["--revision", MODERN, *on_http("tasks-v2.mjs")]
-        self.check(target, {MODERN: 90}, {(MODERN, "tasks/missing-capability-code")})
+        self.check(target, {MODERN: 90}, {(MODERN, "tasks/missing-capability-code")}, None)
 
     def test_a_template_that_leaves_its_folder(self) -> None:
         target = [*on_stdio("files-v1.mjs"), "{tmp}"]
-        self.check(target, {LEGACY: 43}, {(LEGACY, "resources/uris-validated")})
+        self.check(target, {LEGACY: 43}, {(LEGACY, "resources/uris-validated")}, None)
         self.check([*target, "guarded"], {LEGACY: 44}, set())
 
 

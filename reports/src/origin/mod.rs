@@ -7,7 +7,8 @@ mod catalogue;
 
 use crate::{Finding, Origin, Report, SdkFault};
 use catalogue::{Fault, Identified};
-use mcproof_model::{Level, Oddity, Side, without_variables};
+use mcproof_model::{Level, Oddity, Side, wire::METHOD_NOT_FOUND, without_variables};
+use serde_json::Value;
 
 /// The rules about what only an author writes: handlers, definitions and data.
 const ABOUT_OWN_CODE: [&str; 10] = [
@@ -87,7 +88,13 @@ fn is_reaction_of_sdk(finding: &Finding) -> bool {
     let is_odd = Oddity::ALL.iter().any(|oddity| oddity.name() == finding.trigger);
     let is_about_content =
         finding.exchange.iter().any(|event| event.place.as_ref().is_some_and(|at| at.starts_with("/result/")));
-    is_odd && !is_about_content && finding.declaration().is_some_and(|rule| rule.transports.is_empty())
+    is_odd && !is_about_content && !lacks_handler(finding) && finding.declaration().is_some_and(|rule| rule.transports.is_empty())
+}
+
+/// Whether the SDK found no handler for a method that exists. The author has declared a capability and left it at that.
+fn lacks_handler(finding: &Finding) -> bool {
+    let code_of = |text: &str| serde_json::from_str::<Value>(text).ok()?["error"]["code"].as_i64();
+    finding.exchange.iter().any(|event| code_of(&event.text) == Some(METHOD_NOT_FOUND))
 }
 
 /// One crash looks like another, and any handler can cause one.

@@ -5,6 +5,7 @@ mod claims;
 mod diff;
 mod files;
 mod merge;
+mod origins;
 
 use mcproof_model::{Transport, Verdict};
 use mcproof_reports::{Finding, Report, Shards, json};
