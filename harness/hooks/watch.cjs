@@ -65,7 +65,7 @@ exports.watch = (folder, isAuthors) => {
       scripts.set(scriptId, new Script(file, source, sourceMapURL, isAuthors));
     } else {
       ask("Debugger.setBlackboxedRanges", { scriptId, positions: [{ lineNumber: 0, columnNumber: 0 }] });
-      sdk ??= announceSdk(file, send);
+      if (sdk === undefined) sdk = announceSdk(file, send);
     }
   };
 

@@ -64,6 +64,7 @@ fn is_sought(fault: &Fault) -> bool {
         && !app::RULES.contains(&fault.rule())
         && !fault.name.ends_with(":views")
         && !design::RULES.contains(&fault.rule())
+        && !fault.name.starts_with("host/")
         && !fault.name.ends_with("/rate-limited")
 }
 

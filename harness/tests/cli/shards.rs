@@ -71,7 +71,7 @@ fn merged_shards_equal_one_run(count: usize, transport: Transport) {
         assert!(shard.requests < whole.requests && Summary::of(shard) != Summary::of(&whole));
     }
 
-    let merged = merge(&shards, None).exits(1).report();
+    let merged = merge(&shards, None).exits(1).whole_report();
     assert_eq!(Summary::of(&merged), Summary::of(&whole));
     merge(&shards[1..], None).gives_up(&[&format!("shard 1/{count} is missing")]);
 
