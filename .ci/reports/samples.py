@@ -24,6 +24,7 @@ revision = "2026-07-28"
 """
 # Members that hold one of a few words, and no text of a server's.
 WORDS = {"level", "fail_on", "revision", "revisions", "transport", "transports", "direction", "outcome", "side"}
+WORDS |= {"origin", "hosts"}
 
 
 def poison(value: object) -> object:

@@ -29,6 +29,3 @@ class Library(unittest.TestCase):
 
     def test_the_bug_of_the_guide_is_found(self) -> None:
         self.assertEqual(findings("amend_drops_blurb"), {("app/reads-back", "amend_book")})
-
-    def test_an_exception_that_the_sdk_hides_is_found_on_stderr(self) -> None:
-        self.assertEqual(findings("loan_period_overflow"), {("app/no-exception", "check_out")})

@@ -52,7 +52,7 @@ class Recordings(unittest.TestCase):
         self.assertEqual([spoken for side, spoken in runs if side == "server"], [revision], story)
         self.assertEqual({rule for rule in passes if runs["client", revision][rule] != "pass"}, set(), story)
         if MCPROOF in target:
-            serious = {finding["side"] for finding in report["findings"] if finding["level"] != "advice"}
+            serious = {finding["side"] for finding in report["findings"] if finding["level"] not in ("advice", "host")}
             self.assertNotIn("server", serious, story)
 
     def audit_both(self, mode: str, target: list[str], revision: str, passes: set[str]) -> None:

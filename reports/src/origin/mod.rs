@@ -88,7 +88,10 @@ fn is_reaction_of_sdk(finding: &Finding) -> bool {
     let is_odd = Oddity::ALL.iter().any(|oddity| oddity.name() == finding.trigger);
     let is_about_content =
         finding.exchange.iter().any(|event| event.place.as_ref().is_some_and(|at| at.starts_with("/result/")));
-    is_odd && !is_about_content && !lacks_handler(finding) && finding.declaration().is_some_and(|rule| rule.transports.is_empty())
+    is_odd
+        && !is_about_content
+        && !lacks_handler(finding)
+        && finding.declaration().is_some_and(|rule| rule.transports.is_empty())
 }
 
 /// Whether the SDK found no handler for a method that exists. The author has declared a capability and left it at that.

@@ -20,16 +20,18 @@ pub fn is_aside(group: &Group) -> bool {
     }
 }
 
-pub fn write(page: &mut Page, groups: &[Group]) {
-    let of = |severity| groups.iter().filter(move |group| group.severity == severity);
-
-    // These fail the run, so each is named.
-    for group in of(Severity::Fails) {
+/// The SDK's findings that fail the run. Each is named.
+pub fn write_failures(page: &mut Page, groups: &[Group]) {
+    for group in groups.iter().filter(|group| group.severity == Severity::Fails) {
         page.gap();
         let subtitle = paint(DIM, format_args!("({})", group.subtitle()));
         page.line(format_args!("{} {} {subtitle}", paint(BAD, "fail"), inert(&group.finding.rule)));
         page.paragraph(2, DIM, &group.finding.fix().unwrap_or_default());
     }
+}
+
+pub fn write_lesser(page: &mut Page, groups: &[Group]) {
+    let of = |severity| groups.iter().filter(move |group| group.severity == severity);
     page.gap();
 
     let (in_sdk, in_hosts): (Vec<_>, Vec<_>) = of(Severity::Lesser).partition(|group| group.is_the_sdks());

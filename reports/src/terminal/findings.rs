@@ -20,13 +20,9 @@ const MAX_MESSAGE_WIDTH: usize = 600;
 const MAX_STDERR_LINES: usize = 12;
 const MAX_STDERR_WIDTH: usize = 200;
 
-/// `has_html` says whether the run also writes an HTML report.
-pub fn write(page: &mut Page, groups: &[Group], has_html: bool) {
+/// Writes those that do not fail the run. `has_html` says whether the run also writes an HTML report.
+pub fn write_lesser(page: &mut Page, groups: &[Group], has_html: bool) {
     let failures = with_severity(groups, Severity::Fails);
-    for group in failures {
-        write_in_full(page, group);
-    }
-
     let section = BriefSection {
         max_described: if failures.is_empty() { MAX_DESCRIBED } else { MAX_DESCRIBED_BESIDE_FAILURES },
         where_to_see_all: if has_html { "in the HTML report" } else { "with --report html=FILE" },

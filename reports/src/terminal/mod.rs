@@ -43,9 +43,13 @@ pub fn render_beside(report: &Report, written: &[Format], detail: Detail) -> Str
     let (shown, asides): (Vec<_>, Vec<_>) = groups.iter().cloned().partition(is_shown);
 
     let mut page = Page::default();
-    findings::write(&mut page, &shown, written.contains(&Format::Html));
+    for group in with_severity(&shown, Severity::Fails) {
+        findings::write_in_full(&mut page, group);
+    }
+    asides::write_failures(&mut page, &asides);
+    findings::write_lesser(&mut page, &shown, written.contains(&Format::Html));
     advice::write(&mut page, with_severity(&shown, Severity::Advice));
-    asides::write(&mut page, &asides);
+    asides::write_lesser(&mut page, &asides);
     summary::write(&mut page, report, &groups, detail);
     page.finish()
 }

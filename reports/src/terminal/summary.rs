@@ -154,11 +154,16 @@ pub fn write_stale_entries(page: &mut Page, report: &Report) {
 
 /// Offers the options that would help with this result.
 fn write_options(page: &mut Page, groups: &[Group], detail: Detail) {
+    let mut offers = Vec::new();
     if groups.iter().any(|group| group.severity == Severity::Fails && group.is_the_sdks()) {
-        page.paragraph(0, DIM, "With --ignore-sdk, what is in the SDK does not fail the run.");
+        offers.push("With --ignore-sdk, the SDK does not fail the run.");
     }
     if detail == Detail::Brief {
-        page.paragraph(0, DIM, "--verbose shows every finding, and what was not tested.");
+        offers.push("--verbose shows every finding, and what was not tested.");
+    }
+
+    if !offers.is_empty() {
+        page.paragraph(0, DIM, &offers.join(" "));
     }
 }
 
