@@ -98,11 +98,12 @@ pub use message::event::{
     ProcessId, StreamId, Transport, Unreadable, Via,
 };
 pub use message::method::{ListKind, LogLevel, Method};
-pub use message::notice::{CodeLine, Exception, Notice, Raiser, Usage};
+pub use message::notice::{ClientEnding, CodeLine, Exception, Notice, Raiser, Usage};
 pub use message::oddity::{ABSENT, Oddity, without_variables};
 pub use message::revision::{Era, Revision, Span, UnknownRevision};
 pub use message::task::TaskStatus;
 pub use message::trigger::Trigger;
+pub use message::visit::{Endpoint, Visit};
 pub use message::{framing, mirror, shapes, status, task, template, well_known, wire};
 pub use model::Model;
 pub use protocol::{

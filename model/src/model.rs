@@ -94,6 +94,12 @@ impl Model {
         self.knowledge.memory.clients.assume_probed();
     }
 
+    /// mcproof plays the server, for a client that does one job unattended. What it has not done by its end, it never
+    /// will.
+    pub fn assume_played(&mut self) {
+        self.knowledge.memory.clients.assume_played();
+    }
+
     /// Has these hosts judged even if they are [opt-in](Host::is_opt_in).
     pub fn name_hosts(&mut self, hosts: &[Host]) {
         self.oracle.advisor.hosts = hosts.into();

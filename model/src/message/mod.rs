@@ -8,6 +8,7 @@ pub mod shapes;
 pub mod status;
 pub mod task;
 pub mod template;
+pub mod visit;
 pub mod well_known;
 pub mod wire;
 

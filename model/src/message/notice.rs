@@ -1,5 +1,6 @@
-//! What a client can notice of a server beside its messages.
+//! What mcproof can notice of the other side beside its messages.
 
+use crate::Visit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,24 @@ pub enum Notice {
         name: String,
         failure: Option<String>,
     },
+    /// A client has asked something of a server that mcproof plays, and it was not a message.
+    Visit(Box<Visit>),
+    /// The client for which mcproof plays a server has come to its end.
+    ClientEnded {
+        ending: ClientEnding,
+        /// The server has done something after which a correct client may give up.
+        had_cause: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ClientEnding {
+    Succeeded,
+    /// The text completes "the client …".
+    Failed(String),
+    /// It had all its answers, sent nothing more, and did not exit.
+    Stalled,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

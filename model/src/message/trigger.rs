@@ -25,6 +25,8 @@ pub enum Trigger {
     Message,
     /// In a finding against the client: how it handled its connection.
     Connection,
+    /// In a finding against the client: how it signed in.
+    SignIn,
 }
 
 impl Trigger {
@@ -40,6 +42,7 @@ impl Trigger {
             Self::EndOfInput => "end-of-input",
             Self::Message => "message",
             Self::Connection => "connection",
+            Self::SignIn => "sign-in",
         }
     }
 

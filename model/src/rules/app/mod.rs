@@ -79,6 +79,7 @@ pub(crate) fn on_notice(judge: &mut Judge, notice: &Notice) {
         Notice::Usage(usage) => leaks::on_usage(judge, *usage),
         Notice::FileLost { path } => destruction::on_file_lost(judge, path),
         Notice::Property { name, failure } => property::on_outcome(judge, name, failure.as_deref()),
+        Notice::Visit(_) | Notice::ClientEnded { .. } => {}
     }
 }
 

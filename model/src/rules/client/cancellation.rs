@@ -2,7 +2,7 @@
 
 use super::{
     conduct::{Conduct, TIME_IN_TRANSIT},
-    resumption,
+    resumption, timeouts,
 };
 use crate::{Call, Method, finding::breach, rule::prelude::*, rules::Judge, wire::RequestId};
 use serde_json::Value;
@@ -54,6 +54,7 @@ pub(super) fn on_notification(judge: &mut Judge, conduct: &mut Conduct, notifica
 
     if let Some(id) = RequestId::of(&params["requestId"]) {
         resumption::on_cancel(judge, conduct, &id);
+        timeouts::on_cancel(judge, &id);
         check_named_request(judge, &id);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     authorization, caching, completion, debts::Debts, headers, lifecycle, pagination, recent::Recent, resources,
-    responses, resumption, roots, round_trips, sessions, stdio, tasks, tools, versioning,
+    responses, resumption, roots, round_trips, sessions, sign_in, stdio, tasks, tools, versioning,
 };
 use crate::{ConnectionId, Mark};
 use std::{collections::BTreeMap, time::Duration};
@@ -30,6 +30,10 @@ impl Clients {
     pub fn assume_probed(&mut self) {
         self.shared.has_probed = true;
     }
+
+    pub fn assume_played(&mut self) {
+        self.shared.is_played = true;
+    }
 }
 
 /// What outlasts a connection.
@@ -37,6 +41,16 @@ impl Clients {
 pub(super) struct Shared {
     /// The client may have sent `server/discover` to an earlier process.
     pub has_probed: bool,
+    /// See [`Model::assume_played`](crate::Model::assume_played).
+    pub is_played: bool,
+    /// A tool has been listed whose schema refers to the network.
+    pub has_network_ref: bool,
+    /// An error -32022 that lists no revision with sessions.
+    pub stateless_refusal: Option<Mark>,
+    /// An `initialize` that came after it.
+    pub fallback: Option<Mark>,
+    /// `None` until the client has begun to sign in.
+    pub sign_in: Option<Box<sign_in::Memory>>,
     pub session: Option<Session>,
     /// A session has ended with 404, and none has been opened since.
     pub has_expired: bool,
@@ -59,6 +73,8 @@ pub(super) struct Session {
 pub(super) struct Conduct {
     /// How many requests the client has sent before the one at hand.
     pub requests: u64,
+    /// The client has ended the conversation, and what was due then has been judged.
+    pub has_left: bool,
     pub debts: Debts,
     /// The ids of requests that were refused with an HTTP status, and may be sent again as they were.
     pub turned_away: Recent,

@@ -11,12 +11,22 @@ const MAX_DEBTS: usize = 64;
 /// When a debt becomes a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Due {
-    /// When the client is still sending after this long. One that has left owes nothing.
+    /// When the client is still sending after this long. Or at the end of a job, which nobody has cut short.
     After(Duration),
     /// When the client is still sending after this long, or the conversation ends.
     AfterOrAtEnd(Duration),
     /// When the conversation ends.
     AtEnd,
+}
+
+/// What has happened when debts are looked at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Occasion {
+    Message,
+    /// The conversation has ended, perhaps because a person cut it short.
+    End,
+    /// A client that nobody attends has ended the conversation.
+    EndOfJob,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,11 +46,11 @@ impl Debt {
         self.rule == rule && self.key == key
     }
 
-    fn is_due(&self, now: Duration, is_end: bool) -> bool {
-        match self.due {
-            Due::After(wait) => !is_end && self.since + wait < now,
-            Due::AfterOrAtEnd(wait) => is_end || self.since + wait < now,
-            Due::AtEnd => is_end,
+    fn is_due(&self, now: Duration, occasion: Occasion) -> bool {
+        match (self.due, occasion) {
+            (Due::After(wait) | Due::AfterOrAtEnd(wait), Occasion::Message) => self.since + wait < now,
+            (Due::AtEnd, Occasion::Message) | (Due::After(_), Occasion::End) => false,
+            (_, Occasion::End | Occasion::EndOfJob) => true,
         }
     }
 }
@@ -60,6 +70,11 @@ impl Debts {
         self.0.push(Debt { rule, key, due, since: judge.now, mark: judge.mark, provocation, breach });
     }
 
+    /// Whether any rule has a debt with this key.
+    pub fn has(&self, key: Digest) -> bool {
+        self.0.iter().any(|debt| debt.key == key)
+    }
+
     /// Drops a debt, and says whether there was one.
     pub fn settle(&mut self, rule: &'static Rule, key: Digest) -> bool {
         let before = self.0.len();
@@ -68,11 +83,11 @@ impl Debts {
     }
 
     /// Reports the debts that are due, each at the event that gave rise to it.
-    pub fn collect(&mut self, judge: &mut Judge, is_end: bool) {
+    pub fn collect(&mut self, judge: &mut Judge, occasion: Occasion) {
         let now = judge.now;
         let event_at_hand = judge.mark;
 
-        for debt in self.0.extract_if(.., |debt| debt.is_due(now, is_end)) {
+        for debt in self.0.extract_if(.., |debt| debt.is_due(now, occasion)) {
             judge.mark = debt.mark;
             judge.provocation = debt.provocation;
             judge.fail(debt.rule, debt.breach);

@@ -3,12 +3,12 @@
 use super::{
     authorization, caching, cancellation, completion,
     conduct::{Clients, Conduct, Shared},
-    headers, lifecycle, messages, pagination,
+    debts::Occasion, ending, headers, lifecycle, messages, pagination,
     request::{Request, awaited},
-    resources, responses, resumption, roots, round_trips, sessions, stdio, streams, tasks, tools, versioning,
+    resources, responses, resumption, roots, round_trips, sessions, sign_in, stdio, streams, tasks, timeouts, tools, versioning,
 };
 use crate::{
-    Call, Digest, EventKind, Frame, HttpRequest, Message, Method, Trigger, Via,
+    Call, Digest, EventKind, Frame, HttpRequest, Message, Method, Notice, Trigger, Via,
     protocol::{Provocation, Response, TransitionKind},
     rules::Judge,
     wire,
@@ -39,9 +39,22 @@ pub(crate) fn on_event(judge: &mut Judge, clients: &mut Clients, event: &EventKi
         }
         EventKind::Closing => {
             stdio::on_closing(judge, conduct);
-            versioning::on_closing(judge, shared);
-            sessions::on_closing(judge, conduct);
-            conduct.debts.collect(judge, true);
+            versioning::on_closing(judge, conduct, shared);
+            sessions::on_closing(judge, conduct, shared);
+            tools::on_closing(judge, conduct);
+            on_leaving(judge, conduct, shared);
+        }
+        EventKind::Noticed(Notice::Visit(visit)) => {
+            judge.provocation = provocation(Trigger::SignIn, "");
+            tools::on_visit(judge, visit);
+            sign_in::on_visit(judge, shared, visit);
+        }
+        EventKind::Noticed(Notice::ClientEnded { ending, had_cause }) => {
+            ending::on_end(judge, ending, *had_cause);
+            tools::on_end(judge, shared);
+
+            judge.provocation = provocation(Trigger::SignIn, "");
+            sign_in::on_end(judge, shared);
         }
         EventKind::Exited(_) => stdio::on_exit(judge, conduct),
         EventKind::Stopped => stdio::on_signal(judge, conduct),
@@ -62,9 +75,23 @@ fn provocation(trigger: Trigger, subject: &str) -> Provocation {
     Provocation { trigger, mark: None, subject: subject.into() }
 }
 
+/// A client that ends its session and then closes the connection leaves twice, but its job ends only once.
+fn on_leaving(judge: &mut Judge, conduct: &mut Conduct, shared: &Shared) {
+    if shared.is_played && !conduct.has_left {
+        timeouts::on_end_of_job(judge, conduct);
+        conduct.debts.collect(judge, Occasion::EndOfJob);
+    } else {
+        conduct.debts.collect(judge, Occasion::End);
+    }
+    conduct.has_left = true;
+}
+
 fn on_sent(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, frame: &Frame, http: Option<&HttpRequest>) {
-    let ends_session = http.is_some_and(|http| http.verb == http::Method::DELETE);
-    conduct.debts.collect(judge, ends_session);
+    if http.is_some_and(|http| http.verb == http::Method::DELETE) {
+        on_leaving(judge, conduct, shared);
+    } else {
+        conduct.debts.collect(judge, Occasion::Message);
+    }
 
     let all = wire::messages(frame.value());
     let first_method = all.first().and_then(|message| message["method"].as_str()).map(Method::of);
@@ -97,6 +124,7 @@ fn on_sent(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, frame:
                 }
             }
             Message::Request { id: None, call } | Message::Notification(call) => {
+                versioning::check_mismatch(judge, shared, call.method);
                 cancellation::on_notification(judge, conduct, call);
                 roots::on_notification(judge, conduct, call.method);
             }
@@ -181,7 +209,7 @@ fn on_notification(judge: &mut Judge, conduct: &mut Conduct, notification: Call)
 
 fn on_response(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, response: &Response) {
     if judge.is_modern() {
-        versioning::on_response(judge, conduct, response);
+        versioning::on_response(judge, conduct, shared, response);
         round_trips::on_response(judge, conduct, response);
         headers::on_response(judge, conduct, response);
         caching::on_response(judge, conduct, response);
@@ -189,6 +217,7 @@ fn on_response(judge: &mut Judge, conduct: &mut Conduct, shared: &mut Shared, re
         tasks::on_response(judge, conduct, response);
     }
 
+    sessions::on_response(conduct, response);
     resumption::on_response(judge, conduct, response);
     tools::on_response(judge, conduct, shared, response);
     pagination::on_response(judge, conduct, shared, response);

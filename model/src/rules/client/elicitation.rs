@@ -4,7 +4,7 @@ use super::answers::Answer;
 use crate::{Capability, Digest, rule::prelude::*, rules::Judge, wire};
 use serde_json::{Value, json};
 
-pub static RULES: &[&Rule] = &[&DECLARED, &SUPPORTS_A_MODE, &REFUSES_MODE, &MATCHES_SCHEMA];
+pub static RULES: &[&Rule] = &[&DECLARED, &SUPPORTS_A_MODE, &REFUSES_MODE, &MATCHES_SCHEMA, &APPLIES_DEFAULTS];
 
 /// What the rules need of an `elicitation/create` request.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -12,13 +12,18 @@ pub(super) struct Question {
     is_url: bool,
     /// The digest under which [`crate::schema::Schemas`] keeps the `requestedSchema`.
     form: Option<Digest>,
+    /// The fields that have a default.
+    with_defaults: Vec<String>,
 }
 
 impl Question {
     pub fn new(judge: &mut Judge, params: &Value) -> Self {
         let revision = judge.revision();
         let form = params.get("requestedSchema").map(|source| judge.schemas.keep(source, revision).0);
-        Self { is_url: params["mode"] == "url", form }
+
+        let fields = wire::members(&params["requestedSchema"]["properties"]);
+        let with_defaults = fields.filter(|(_, field)| field.get("default").is_some()).map(|(name, _)| name.clone());
+        Self { is_url: params["mode"] == "url", form, with_defaults: with_defaults.collect() }
     }
 }
 
@@ -71,6 +76,7 @@ pub(super) fn on_answer(judge: &mut Judge, question: &Question, answer: &Answer)
                 && let Some(form) = question.form
             {
                 check_content(judge, form, answer, result);
+                check_defaults(judge, question, answer, result);
             }
         }
         Err(wire::METHOD_NOT_FOUND) => {
@@ -107,5 +113,26 @@ fn check_content(judge: &mut Judge, form: Digest, answer: &Answer, result: &Valu
             judge.fail(&MATCHES_SCHEMA, answer.breach(text, &format!("/content{}", mismatch.pointer)));
         }
         None => judge.doubt(&MATCHES_SCHEMA, "A `requestedSchema` could not be compiled."),
+    }
+}
+
+pub static APPLIES_DEFAULTS: Rule = Rule {
+    id: "elicitation/client-applies-defaults",
+    side: Side::Client,
+    levels: &[(Level::Advice, Span::since(V2025_11_25))],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("client/elicitation#requested-schema"),
+    need: Need::Trace("the user accepts a form that has defaults"),
+    summary: "A field that the user leaves alone has its default. The specification asks this only of a client that \
+              supports defaults.",
+    fix: "Fill the form with each field's `default` before you show it.",
+};
+
+fn check_defaults(judge: &mut Judge, question: &Question, answer: &Answer, result: &Value) {
+    for field in &question.with_defaults {
+        judge.check(&APPLIES_DEFAULTS, result["content"].get(field).is_some(), || {
+            let text = format!("An accepted form lacks {field:?}, which has a default.");
+            answer.breach(text, &format!("/content{}", wire::pointer_step(field)))
+        });
     }
 }

@@ -12,6 +12,7 @@ mod conduct;
 mod debts;
 mod dispatch;
 mod elicitation;
+mod ending;
 mod headers;
 mod lifecycle;
 mod list_change;
@@ -27,9 +28,11 @@ mod roots;
 mod round_trips;
 mod sampling;
 mod sessions;
+mod sign_in;
 mod stdio;
 mod streams;
 mod tasks;
+mod timeouts;
 pub(crate) mod tools;
 mod versioning;
 
@@ -40,11 +43,13 @@ use crate::Rule;
 
 /// The client's rules, by topic.
 pub static TOPICS: &[(&str, &[&Rule])] = &[
+    ("Client: robustness", ending::RULES),
     ("Client: messages", messages::RULES),
     ("Client: responses", responses::RULES),
     ("Client: lifecycle", lifecycle::RULES),
     ("Client: versioning", versioning::RULES),
     ("Client: cancellation", cancellation::RULES),
+    ("Client: time-outs", timeouts::RULES),
     ("Client: round trips", round_trips::RULES),
     ("Client: tools", tools::RULES),
     ("Client: resources", resources::RULES),
@@ -60,4 +65,9 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Client: HTTP sessions", sessions::RULES),
     ("Client: HTTP headers", headers::RULES),
     ("Client: authorization", authorization::RULES),
+    ("Client: finding the authorization server", sign_in::discovery::RULES),
+    ("Client: registration", sign_in::registration::RULES),
+    ("Client: the authorization code", sign_in::code::RULES),
+    ("Client: scopes", sign_in::scopes::RULES),
+    ("Client: tokens", sign_in::tokens::RULES),
 ];

@@ -15,7 +15,7 @@ use crate::{
     wire::{self, brief},
 };
 
-pub static RULES: &[&Rule] = &[&FOLLOWS_PAGES, &CURSOR_OPAQUE, &NOT_ACROSS_SESSIONS, &BAD_CURSOR_RESTARTS];
+pub static RULES: &[&Rule] = &[&FOLLOWS_PAGES, &EMPTY_CURSOR, &CURSOR_OPAQUE, &NOT_ACROSS_SESSIONS, &BAD_CURSOR_RESTARTS];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
@@ -25,6 +25,8 @@ pub(super) struct Memory {
     latest: Option<Page>,
     /// The latest page of tools that had a cursor.
     more_tools: Option<Mark>,
+    /// A page of tools whose cursor is empty, and has not been sent back.
+    empty_cursor: Option<Mark>,
     has_sent_cursor: bool,
     /// Another session had been given a cursor before this one was.
     follows_other_session: bool,
@@ -65,10 +67,12 @@ pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &Shar
         let found = breach("The client called a tool, and never asked for the second page of the list.");
         conduct.debts.owe(judge, &FOLLOWS_PAGES, Digest::default(), Due::AtEnd, found.citing([page]).about(""));
     }
+    check_empty_cursor(judge, conduct, request);
     if request.method.list().is_none() {
         return;
     }
 
+    let memory = &mut conduct.pagination;
     let cursor = request.params["cursor"].as_str().map(Digest::of);
     check_restart(judge, memory, request, cursor);
 
@@ -76,6 +80,34 @@ pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &Shar
         memory.has_sent_cursor = true;
         conduct.debts.settle(&FOLLOWS_PAGES, Digest::default());
         check_origin(judge, memory, shared, request, cursor);
+    }
+}
+
+pub static EMPTY_CURSOR: Rule = Rule {
+    id: "pagination/empty-cursor-continues",
+    side: Side::Client,
+    levels: &[(Level::Advice, Span::LEGACY), (Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("server/utilities/pagination#implementation-guidelines"),
+    need: Need::Trace("a page has an empty `nextCursor`"),
+    summary: "An empty `nextCursor` is a cursor like any other, and not the end of the list.",
+    fix: "Test whether the member is there, and not whether it is truthy.",
+};
+
+/// A client that follows no cursor at all has not mistaken this one.
+fn check_empty_cursor(judge: &mut Judge, conduct: &mut Conduct, request: &Request) {
+    let memory = &mut conduct.pagination;
+
+    if request.method == Method::ListTools && request.params["cursor"] == "" {
+        memory.empty_cursor = None;
+        conduct.debts.settle(&EMPTY_CURSOR, Digest::default());
+        judge.pass(&EMPTY_CURSOR);
+    } else if request.method == Method::CallTool
+        && memory.has_sent_cursor
+        && let Some(page) = memory.empty_cursor.take()
+    {
+        let found = breach("The client followed other cursors, but took an empty one for the end of the list.");
+        conduct.debts.owe(judge, &EMPTY_CURSOR, Digest::default(), Due::AtEnd, found.citing([page]).about(""));
     }
 }
 
@@ -171,5 +203,6 @@ pub(super) fn on_response(judge: &Judge, conduct: &mut Conduct, shared: &mut Sha
     memory.latest = Some(Page { method, mark: judge.mark });
     if method == Method::ListTools {
         memory.more_tools = Some(judge.mark);
+        memory.empty_cursor = next.is_empty().then_some(judge.mark);
     }
 }

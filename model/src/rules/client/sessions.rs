@@ -8,7 +8,7 @@ use crate::{
     Digest, End, HttpRequest, Mark, Method, StreamId,
     finding::{Breach, breach},
     mirror,
-    protocol::Purpose,
+    protocol::{Purpose, Response},
     rule::prelude::*,
     rules::Judge,
 };
@@ -27,6 +27,7 @@ pub(super) struct Memory {
     /// The client has hung up on its GET stream, and sent nothing since.
     hung_up: Option<Mark>,
     is_deleted: bool,
+    has_had_error: bool,
 }
 
 /// The session id that the server gave.
@@ -134,14 +135,26 @@ fn check_session_id(judge: &mut Judge, memory: &mut Memory, http: &HttpRequest) 
     }
 }
 
-pub(super) fn on_closing(judge: &mut Judge, conduct: &Conduct) {
+pub(super) fn on_response(conduct: &mut Conduct, response: &Response) {
+    conduct.sessions.has_had_error |= response.error().is_some();
+}
+
+pub(super) fn on_closing(judge: &mut Judge, conduct: &Conduct, shared: &Shared) {
     let memory = &conduct.sessions;
-    if memory.is_deleted || memory.expiry.is_some() {
+    if let Some(expiry) = memory.expiry {
+        if shared.is_played && shared.has_expired {
+            let found = breach("The server ended the session, and the client never started a new one.");
+            judge.fail(&REINITIALIZES, found.citing([expiry.mark]));
+        }
         return;
     }
 
-    if let (Some(issued), Some(hung_up)) = (memory.issued, memory.hung_up) {
-        judge.fail(&DELETES, breach("The client left its session without DELETE.").citing([issued.mark, hung_up]));
+    // A client that meets an error may not get as far as an orderly end.
+    let has_done_job = shared.is_played && !memory.has_had_error && judge.connection.requests.count() == 0;
+    let has_left = has_done_job || (memory.hung_up.is_some() && !shared.is_played);
+    if let Some(issued) = memory.issued.filter(|_| has_left && !memory.is_deleted) {
+        let found = breach("The client left its session without DELETE.");
+        judge.fail(&DELETES, found.citing([issued.mark]).citing(memory.hung_up));
     }
 }
 
@@ -200,6 +213,7 @@ pub(super) fn on_head(
     if stream.purpose != Purpose::Requests {
         return;
     }
+    memory.has_had_error |= status >= 300;
     if status < 300 {
         memory.expiry = None;
     } else if status == 404 && stream.session.is_some() && !memory.is_deleted {

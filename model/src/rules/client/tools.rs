@@ -2,31 +2,46 @@
 
 use super::{
     caching,
-    conduct::{Conduct, Shared},
+    conduct::{Conduct, Shared, TIME_IN_TRANSIT},
     list_change::ListChange,
     request::Request,
 };
 use crate::{
-    Digest, ListKind, Mark, Method, Oddity, TaskSupport,
+    Digest, Endpoint, ListKind, Mark, Method, Oddity, TaskSupport, Visit,
     finding::{Breach, breach},
     mirror::{self, Param},
     protocol::{PendingRequest, Response},
     rule::prelude::*,
-    rules::Judge,
+    rules::{Judge, server::mirrored::has_invalid_mark},
+    schema::subschemas,
     wire,
 };
 use compact_str::CompactString;
-use std::collections::BTreeMap;
+use serde_json::Value;
+use std::{collections::BTreeMap, time::Duration};
 
 const MAX_TOOLS: usize = 1 << 14;
 
-pub static RULES: &[&Rule] = &[&LISTED_BEFORE_CALLED, &RELIST];
+pub static RULES: &[&Rule] = &[&LISTED_BEFORE_CALLED, &RELIST, &DROPS_INVALID, &NO_NETWORK_REFS];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {
     /// Every tool that the client has been shown, even on a page of a listing that it did not finish.
     seen: BTreeMap<CompactString, Tool>,
     change: ListChange,
+    /// The listing that is under way or was the latest, by its number.
+    listing: u32,
+    /// The last page of that listing, once it has come.
+    end_of_listing: Option<EndOfListing>,
+    has_called: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct EndOfListing {
+    at: Duration,
+    mark: Mark,
+    /// A later response has come, so no call can have crossed it.
+    is_read: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +52,9 @@ pub(super) struct Tool {
     pub cursor: Option<Digest>,
     pub task_support: TaskSupport,
     pub mark: Mark,
+    has_invalid_mark: bool,
+    /// The latest listing that had it.
+    listing: u32,
 }
 
 impl Memory {
@@ -59,6 +77,7 @@ pub(super) fn on_request(judge: &mut Judge, conduct: &mut Conduct, shared: &Shar
         conduct.tools.change.relist();
         conduct.debts.settle(&RELIST, Digest::default());
     } else if request.method == Method::CallTool && request.params["name"].is_string() {
+        conduct.tools.has_called = true;
         on_call(judge, conduct, shared, request.subject);
     }
 }
@@ -100,7 +119,22 @@ fn on_call(judge: &mut Judge, conduct: &mut Conduct, shared: &Shared, name: &str
         }
         return;
     };
+
+    // Listings that overlap cannot be told apart, and only an unattended client is sure to make one at a time.
+    if shared.is_played
+        && tool.listing != memory.listing
+        && let Some(end) = memory.end_of_listing
+        && (end.is_read || end.at + TIME_IN_TRANSIT < judge.now)
+    {
+        let text = format!("The client called {:?}, which it has seen leave the list.", wire::clip(name, 60));
+        return judge.fail(&LISTED_BEFORE_CALLED, breach(text).at("/params/name").citing([end.mark]).facet("left"));
+    }
     judge.pass(&LISTED_BEFORE_CALLED);
+
+    if tool.has_invalid_mark {
+        let text = format!("The client called {:?}, whose `x-mcp-header` is invalid.", wire::clip(name, 60));
+        judge.fail(&DROPS_INVALID, breach(text).at("/params/name").citing([tool.mark]));
+    }
 
     if !memory.change.is_announced() {
         caching::on_tool_call(judge, &conduct.caching, tool.cursor);
@@ -108,7 +142,53 @@ fn on_call(judge: &mut Judge, conduct: &mut Conduct, shared: &Shared, name: &str
     memory.change.check_use(judge, &mut conduct.debts, &RELIST, stale);
 }
 
-/// The same two rules for mcproof's own calls. It knows at once all that the model knows, so it gets no leeway.
+pub static DROPS_INVALID: Rule = Rule {
+    id: "headers/client-drops-invalid-tools",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: &[Transport::Http],
+    clause: Clause::At("basic/transports/streamable-http#schema-extension"),
+    need: Need::Trace("a listed tool has an invalid `x-mcp-header`"),
+    summary: "A tool with an invalid `x-mcp-header` is left out of the list, and never called.",
+    fix: "Check that each mark is a header name, is unique, and stands on a plain string, integer or boolean.",
+};
+
+pub(super) fn on_closing(judge: &mut Judge, conduct: &Conduct) {
+    let memory = &conduct.tools;
+    if memory.has_called && memory.seen.values().any(|tool| tool.has_invalid_mark) {
+        judge.pass(&DROPS_INVALID);
+    }
+}
+
+pub static NO_NETWORK_REFS: Rule = Rule {
+    id: "jsonschema/no-network-refs",
+    side: Side::Client,
+    levels: &[(Level::Must, Span::MODERN)],
+    transports: ANY_TRANSPORT,
+    clause: Clause::At("basic/index#ref-resolution"),
+    need: Need::Trace("`mcproof client` lists a schema that refers to the network"),
+    summary: "A `$ref` to a network address is not fetched. A server could otherwise reach the client's own network.",
+    fix: "Switch off the retrieval of references in your validator.",
+};
+
+pub(super) fn on_visit(judge: &mut Judge, visit: &Visit) {
+    if visit.endpoint == Endpoint::Schema {
+        let found = breach("The client fetched the target of a `$ref`.");
+        judge.fail(&NO_NETWORK_REFS, found.triggered_by(Method::ListTools.into()));
+    }
+}
+
+pub(super) fn on_end(judge: &mut Judge, shared: &Shared) {
+    if shared.has_network_ref {
+        judge.pass(&NO_NETWORK_REFS);
+    }
+}
+
+fn refers_to_network(schema: &Value) -> bool {
+    subschemas(schema).into_iter().any(|inner| wire::text(&inner.schema["$ref"]).starts_with("http"))
+}
+
+/// The two invariants for mcproof's own calls. It knows at once all that the model knows, so it gets no leeway.
 pub(crate) fn on_own_request(judge: &mut Judge, request: &PendingRequest) {
     if request.method != Method::CallTool || judge.connection.link.is_observed() {
         return;
@@ -126,16 +206,30 @@ pub(crate) fn on_own_request(judge: &mut Judge, request: &PendingRequest) {
 pub(super) fn on_response(judge: &Judge, conduct: &mut Conduct, shared: &mut Shared, response: &Response) {
     let memory = &mut conduct.tools;
     memory.change.on_response();
+    if let Some(end) = &mut memory.end_of_listing {
+        end.is_read = true;
+    }
 
     let Some(result) = response.result() else { return };
     if response.request.method != Method::ListTools {
         return;
     }
 
+    if shared.is_played {
+        memory.listing += u32::from(response.request.cursor.is_none());
+        let end = EndOfListing { at: judge.now, mark: judge.mark, is_read: false };
+        memory.end_of_listing = result["nextCursor"].is_null().then_some(end);
+    }
+
     for definition in wire::items(&result["tools"]) {
-        let name = wire::text(&definition["name"]);
+        let (name, schema) = (wire::text(&definition["name"]), &definition["inputSchema"]);
+        shared.has_network_ref |= shared.is_played && refers_to_network(schema);
+
+        let has_invalid_mark = judge.applies(&DROPS_INVALID) && has_invalid_mark(schema);
         let tool = Tool {
-            headers: if judge.is_modern() { mirror::params(&definition["inputSchema"]) } else { Vec::new() },
+            headers: if judge.is_modern() && !has_invalid_mark { mirror::params(schema) } else { Vec::new() },
+            has_invalid_mark,
+            listing: memory.listing,
             cursor: response.request.cursor,
             task_support: TaskSupport::of(definition),
             mark: judge.mark,

@@ -69,15 +69,36 @@ pub(crate) fn on_listed(judge: &mut Judge, tool: &str, input_schema: &Value, pla
             judge.check(&HEADER_UNIQUE, seen.insert(name), || found("is used twice"));
         }
 
-        // The pointer of a plain property reads `/properties/NAME`, once or several times.
-        let steps: Vec<_> = pointer.split('/').skip(1).collect();
-        let is_reachable = !steps.is_empty() && steps.iter().step_by(2).all(|step| *step == "properties");
-        if judge.check(&HEADER_REACHABLE, is_reachable, || found("is not on a plain property")) {
-            let is_secret = steps.last().is_some_and(|name| credentials::holds_secret(name, schema));
+        if judge.check(&HEADER_REACHABLE, is_plain_property(&pointer), || found("is not on a plain property")) {
+            let is_secret = pointer.rsplit('/').next().is_some_and(|name| credentials::holds_secret(name, schema));
             judge.check(&HEADER_NOT_SENSITIVE, !is_secret, || found("marks a secret"));
             on_marked_value(judge, schema, Types::of(schema, input_schema), &found);
         }
     }
+}
+
+/// The pointer of a plain property reads `/properties/NAME`, once or several times.
+fn is_plain_property(pointer: &str) -> bool {
+    !pointer.is_empty() && pointer.split('/').skip(1).step_by(2).all(|step| step == "properties")
+}
+
+/// An argument that is null has no header, so null may stand beside the others.
+fn is_primitive(types: Types) -> bool {
+    types.overlaps(PRIMITIVE) && !types.overlaps(NOT_PRIMITIVE)
+}
+
+/// Whether a mark in the schema is such that a client has to drop the tool.
+pub(crate) fn has_invalid_mark(input_schema: &Value) -> bool {
+    let mut seen = BTreeSet::new();
+
+    subschemas(input_schema).into_iter().any(|Subschema { pointer, schema }| {
+        let Some(header) = schema.get(mirror::ANNOTATION) else { return false };
+        let name = wire::text(header).to_ascii_lowercase();
+        let types = Types::of(schema, input_schema);
+
+        let is_well_named = name.parse::<http::HeaderName>().is_ok() && seen.insert(name);
+        !is_well_named || !is_plain_property(&pointer) || (types != Types::ANY && !is_primitive(types))
+    })
 }
 
 pub static HEADER_PRIMITIVE: Rule = Rule {
@@ -109,8 +130,7 @@ fn on_marked_value(judge: &mut Judge, schema: &Value, types: Types, found: &dyn 
         return;
     }
 
-    // An argument that is null has no header, so null may stand beside the others.
-    let is_primitive = types.overlaps(PRIMITIVE) && !types.overlaps(NOT_PRIMITIVE);
+    let is_primitive = is_primitive(types);
     judge.check(&HEADER_PRIMITIVE, is_primitive, || found("marks a value that is not a string, integer or boolean"));
 
     if is_primitive && types.overlaps(Types::INTEGER) {
