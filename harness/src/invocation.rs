@@ -53,12 +53,16 @@ impl Invocation {
 
     /// The command that replays a reproducer. This writes a private file if the command needs one.
     pub fn replay_command(&self, reproducer: &str) -> Result<String, Error> {
+        self.repeat_command("replay", reproducer)
+    }
+
+    pub fn repeat_command(&self, command: &str, reproducer: &str) -> Result<String, Error> {
         let printable: Option<Vec<_>> = self.0.iter().map(|word| word.for_shell.as_deref()).collect();
         let options = match printable {
             Some(words) => words.join(" "),
             None => format!("{OPTIONS_FROM} {}", path_for_shell(&self.save()?)),
         };
-        Ok(format!("mcproof replay {} {options}", quote(&[reproducer])).trim_end().into())
+        Ok(format!("mcproof {command} {} {options}", quote(&[reproducer])).trim_end().into())
     }
 
     fn save(&self) -> Result<PathBuf, Error> {

@@ -23,6 +23,7 @@ mod inside;
 mod launcher;
 mod library;
 mod monitor;
+mod play;
 mod record;
 mod run;
 mod session;

@@ -186,7 +186,7 @@ pub fn restrictions(job: &Job) -> Vec<Caveat> {
 /// A caveat if some run of the server was not made by `check`.
 fn suite_not_run(report: &Report) -> Option<Caveat> {
     let jobs = report.described_jobs();
-    let checks: Vec<_> = jobs.iter().filter(|job| job.command == "check").collect();
+    let checks: Vec<_> = jobs.iter().filter(|job| job.runs_suite()).collect();
 
     let is_unchecked = |run: &&Run| run.side == Side::Server && !checks.iter().any(|job| job.includes(run));
     let unchecked: Vec<_> = report.runs.iter().filter(is_unchecked).map(Run::title).collect();

@@ -116,7 +116,7 @@ pub fn count<N: std::fmt::Display>(number: N, noun: &str) -> String {
 }
 
 /// Lists the first `most` names, made inert, and says how many more there are.
-pub(crate) fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: usize) -> String {
+pub fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: usize) -> String {
     let mut names = names.into_iter();
     let shown: Vec<_> = names.by_ref().take(most).map(|name| head(&inert(name.as_ref()), MAX_NAME_WIDTH)).collect();
 

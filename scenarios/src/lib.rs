@@ -8,9 +8,11 @@
 //! assert_eq!(write(&scenario, ""), "format: 1\nname: Alive\nsteps:\n  - ping\n  - call: echo\n");
 //! ```
 //!
-//! [`parse()`] checks a file against the grammar and gives typed [`Step`]s. [`write()`] is its inverse.
+//! [`parse()`] checks a file against the grammar and gives typed [`Step`]s. [`write()`] is its inverse. Scenarios
+//! for a [`client`] have a format of their own.
 
 mod check;
+pub mod client;
 mod error;
 mod grammar;
 mod parse;

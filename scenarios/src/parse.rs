@@ -21,12 +21,9 @@ pub fn parse(source: &str) -> Result<Scenario, Error> {
         return Err(error.help("begin with `name: …`, then `steps:` and a list"));
     };
 
-    // The format is checked first, since a later one may have keys that are unknown here.
-    for (key, node) in members {
-        if key.text() == Some("format") && node.value() != FORMAT {
-            let error = node.error(format!("this mcproof reads scenarios of format {FORMAT}"));
-            return Err(error.help("a later format needs a later mcproof"));
-        }
+    check_format(members)?;
+    if let Some((key, _)) = members.iter().find(|(key, node)| key.text() == Some("for") && node.value() == "client") {
+        return Err(key.error("this scenario is for a client").help("run it with `mcproof client FILE -- COMMAND`"));
     }
 
     // The steps may use the generated variables, wherever in the file those are declared.
@@ -53,6 +50,17 @@ pub fn parse(source: &str) -> Result<Scenario, Error> {
         return Err(root.error("the scenario has no steps").help("add `steps:` with a list, such as `- ping`"));
     }
     Ok(scenario)
+}
+
+/// The format is checked first, since a later one may have keys that are unknown here.
+pub(crate) fn check_format(members: &[(Node, Node)]) -> Result<(), Error> {
+    for (key, node) in members {
+        if key.text() == Some("format") && node.value() != FORMAT {
+            let error = node.error(format!("this mcproof reads scenarios of format {FORMAT}"));
+            return Err(error.help("a later format needs a later mcproof"));
+        }
+    }
+    Ok(())
 }
 
 fn generated_variables(node: &Node) -> Result<Map<String, Value>, Error> {

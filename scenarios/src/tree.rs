@@ -21,20 +21,33 @@ pub enum Content {
 }
 
 pub fn read(source: &str) -> Result<Node, Error> {
+    deserialize(source).map_err(|error| explain(&error, source))
+}
+
+/// Reads valid YAML as a type that says itself what it lacks.
+pub fn read_as<T: de::DeserializeOwned>(source: &str) -> Result<T, Error> {
+    deserialize(source).map_err(|error| located(&error))
+}
+
+fn deserialize<T: de::DeserializeOwned>(source: &str) -> Result<T, Box<serde_saphyr::Error>> {
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(source, options).map_err(|error| explain(&error, source))
+    serde_saphyr::from_str_with_options(source, options).map_err(Box::new)
+}
+
+fn located(error: &serde_saphyr::Error) -> Error {
+    let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+    Error { message: message.into(), help: None, line, column }
 }
 
 /// Words an error of the YAML reader for someone who writes a scenario.
 fn explain(error: &serde_saphyr::Error, source: &str) -> Error {
-    let (mut line, mut column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
+    let Error { message, mut line, mut column, .. } = located(error);
     if is_beyond_limits(error) {
         let message = "the file is too large or too deeply nested, with its aliases written out".into();
         return Error { message, help: Some("use fewer aliases and levels, or split it".into()), line, column };
     }
-
-    let message = error.to_string();
-    let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
 
     // The reader reports a tab at the value before it.
     let mut lines_from_there = source.lines().zip(1..).skip(line.saturating_sub(1));
@@ -45,7 +58,7 @@ fn explain(error: &serde_saphyr::Error, source: &str) -> Error {
         column = 1;
     }
 
-    let help = likely_fix(message, source.lines().nth(line.saturating_sub(1)).unwrap_or_default());
+    let help = likely_fix(&message, source.lines().nth(line.saturating_sub(1)).unwrap_or_default());
     Error { message: format!("this is not valid YAML: {message}"), help: Some(help.into()), line, column }
 }
 

@@ -10,7 +10,7 @@ const KEYWORDS: [&str; 6] = ["true", "false", "null", "nan", "inf", "infinity"];
 
 /// The comment, which may have several lines, stands at the top.
 pub fn write(scenario: &Scenario, comment: &str) -> String {
-    let mut lines: Vec<_> = comment.lines().map(|line| format!("# {}", line.replace(is_unprintable, " "))).collect();
+    let mut lines = comment_lines(comment);
 
     lines.push(format!("format: {FORMAT}"));
     lines.push(format!("name: {}", yaml(&scenario.name.as_str().into())));
@@ -30,6 +30,10 @@ pub fn write(scenario: &Scenario, comment: &str) -> String {
         write_step(&mut lines, step, "  ");
     }
     lines.join("\n") + "\n"
+}
+
+pub(crate) fn comment_lines(comment: &str) -> Vec<String> {
+    comment.lines().map(|line| format!("# {}", line.replace(is_unprintable, " "))).collect()
 }
 
 fn write_step(lines: &mut Vec<String>, step: &Step, indent: &str) {
@@ -71,7 +75,7 @@ fn is_unprintable(character: char) -> bool {
 }
 
 /// A value on one line: simple text as it is, and anything else as JSON.
-fn yaml(value: &Value) -> String {
+pub(crate) fn yaml(value: &Value) -> String {
     match value {
         Value::String(text) if needs_no_quotes(text) => text.clone(),
         _ => json(value),

@@ -46,6 +46,8 @@ pub struct Connections {
     results: BTreeMap<ConnectionId, Box<Results>>,
     /// The client was not mcproof.
     is_observed: bool,
+    /// The server was, so the trace has all that the client has ever sent it.
+    pub is_played: bool,
     /// The mark and the time of the line at hand.
     mark: Mark,
     now: Duration,
@@ -70,6 +72,7 @@ impl Connections {
             monitor,
             results: BTreeMap::new(),
             is_observed,
+            is_played: about.played.is_some(),
             mark,
             now: Duration::ZERO,
             latest_id: ConnectionId(0),
@@ -158,6 +161,7 @@ impl Connections {
 
         match (&event.kind, self.monitor.state_of(id)) {
             (EventKind::Sent(frame, _), _) => results.on_client_message(first_message(frame), observation.begun.len()),
+            (EventKind::Noticed(_), _) => results.has_notices = true,
             (EventKind::Received(frame, _), Some(state)) => results.on_server_message(first_message(frame), state),
             _ => {}
         }

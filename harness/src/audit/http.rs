@@ -206,7 +206,7 @@ impl HttpRouter {
         {
             // An `initialize` that names an unknown session begins a new one.
             let session = self.sessions.get(&Digest::of(session_id.as_bytes())).copied();
-            if session.is_some() || request.method != Method::Initialize {
+            if session.is_some() || (request.method != Method::Initialize && !connections.is_played) {
                 return session;
             }
         }
@@ -219,7 +219,7 @@ impl HttpRouter {
             return Some(id);
         }
 
-        if era == Era::Legacy && request.continues_a_conversation() {
+        if era == Era::Legacy && request.continues_a_conversation() && !connections.is_played {
             return None;
         }
         Some(self.open(connections, request, era))

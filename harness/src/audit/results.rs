@@ -22,6 +22,7 @@ pub struct Results {
     pub server_name: Option<String>,
     pub client_name: Option<String>,
     pub requests: u64,
+    pub has_notices: bool,
     /// The client was not mcproof.
     pub is_observed: bool,
     /// The server has answered in this era, on this transport. Otherwise the connection was only a client's probe.
@@ -42,6 +43,7 @@ impl Results {
             server_name: None,
             client_name: None,
             requests: 0,
+            has_notices: false,
             is_observed,
             is_accepted: !is_observed,
             is_mixed: false,

@@ -13,6 +13,8 @@ use std::time::Duration;
 pub struct Run {
     connections: Connections,
     router: Router,
+    /// Where mcproof played the server, the connection for what the client did beside its messages.
+    aside: Option<ConnectionId>,
 }
 
 /// Finds the connection that an event belongs to.
@@ -40,7 +42,10 @@ impl Run {
             (Source::Observed, Transport::Stdio) => Router::Stdio(StdioRouter::default()),
             (Source::Observed, _) => Router::Http(HttpRouter::default()),
         };
-        Self { connections: Connections::new(about, mark, tally), router }
+
+        let mut connections = Connections::new(about, mark, tally);
+        let aside = about.played.map(|revision| connections.open(about.transport, revision));
+        Self { connections, router, aside }
     }
 
     pub fn latest_mark(&self) -> Mark {
@@ -54,6 +59,11 @@ impl Run {
 
     /// Judges the event on the line at hand. `connection` is the number that the line gives.
     pub fn take(&mut self, connection: u32, kind: EventKind, tally: &mut Tally) -> Result<(), Excess> {
+        if let (Some(aside), EventKind::Noticed(_)) = (self.aside, &kind) {
+            self.connections.observe(aside, kind);
+            return Ok(());
+        }
+
         match &mut self.router {
             Router::AsWritten => self.connections.observe(ConnectionId(connection), kind),
             Router::Stdio(router) => router.route(&mut self.connections, kind, tally),

@@ -99,7 +99,7 @@ impl<'a> Tally<'a> {
         for &side in self.sides {
             let is_judged = match side {
                 Side::Server => results.is_accepted,
-                Side::Client => results.is_observed && results.requests > 0,
+                Side::Client => results.is_observed && (results.requests > 0 || results.has_notices),
             };
             if is_judged {
                 self.add_side(&results, side);

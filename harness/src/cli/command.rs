@@ -1,6 +1,6 @@
 //! Declares the commands and their options. The doc comments here are the text of `--help`.
 
-use super::{Target, audit, saved, values};
+use super::{Target, audit, client, saved, values};
 use crate::{record, serve};
 use clap::{Parser, Subcommand};
 use std::{path::PathBuf, time::Duration};
@@ -10,6 +10,10 @@ const CHECK_EXAMPLES: &str = "Examples:
   mcproof check --call read-only --url http://localhost:8000/mcp
   mcproof check --mcp-config .vscode/mcp.json --server notes --dry-run
   mcproof check --baseline known.toml --report html=certificate.html -- node server.js";
+
+const CLIENT_EXAMPLES: &str = "Examples:
+  mcproof client -- python client.py
+  mcproof client --stdio --generate 50 -- node client.js";
 
 const RECORD_EXAMPLES: &str = "Examples:
   mcproof record --trace trace.jsonl -- python server.py
@@ -84,6 +88,12 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Play servers for a client, and judge what it does
+    #[command(after_help = CLIENT_EXAMPLES)]
+    Client(client::Args),
+    /// What a client starts as its server under `client --stdio`
+    #[command(hide = true)]
+    Relay { port: u16 },
     /// Join the JSON reports of shards or of several runs, or write one in other formats
     #[command(after_help = "Example:\n  mcproof merge shard-*.json --report html=certificate.html")]
     Merge(saved::MergeArgs),

@@ -10,7 +10,7 @@ use crate::{
     Error,
     commands::{self, FuzzPlan, Watch},
     config::Config,
-    files, record, serve,
+    files, play, record, serve,
 };
 use clap::CommandFactory;
 use mcproof_model::rules;
@@ -45,6 +45,8 @@ pub fn run(mut command: Command, outputs: &Outputs) -> Result<ExitCode, Error> {
         }
         Command::Replay { scenarios, target } => replay(&target, &scenarios, None),
         Command::Shrink { reproducer, time, target } => replay(&target, &[reproducer], Some(time)),
+        Command::Client(args) => args.run(),
+        Command::Relay { port } => commands::block_on(play::relay(port))?,
         Command::Merge(args) => args.run(),
         Command::Diff(args) => args.run(),
         Command::Record(args) => commands::block_on(record::run(args))?,

@@ -5,6 +5,7 @@
 //! and delivers its report (`reporting`). An error here is a message for the user, and leads to exit status 2.
 
 mod audit;
+mod client;
 mod command;
 mod dispatch;
 mod outputs;

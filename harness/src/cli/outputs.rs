@@ -14,7 +14,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const COMMANDS_WITH_REPORTS: [&str; 6] = ["check", "fuzz", "replay", "shrink", "audit", "merge"];
+const COMMANDS_WITH_REPORTS: [&str; 7] = ["check", "fuzz", "replay", "shrink", "client", "audit", "merge"];
 /// The options, other than `--report`, that name a file to write.
 const OUTPUT_OPTIONS: [&str; 3] = ["baseline", "scenario", "trace"];
 const NOT_FINISHED: &str = "mcproof could not start, was killed, or is still running. Its own output has the cause.";

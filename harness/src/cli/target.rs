@@ -1,7 +1,7 @@
 //! The options that `check`, `fuzz` and `replay` share, and how they become a [`Config`].
 
 mod servers;
-mod words;
+pub(super) mod words;
 
 pub use servers::{Servers, each_server};
 
@@ -245,10 +245,7 @@ impl Target {
         }
 
         for setting in &self.env {
-            let Some((name, value)) = setting.split_once('=').filter(|(name, _)| !name.is_empty()) else {
-                return Err(Error::Usage("write --env like NAME=VALUE".into()));
-            };
-            environment.set.push((name.into(), value.into()));
+            environment.set.push(values::variable(setting)?);
         }
 
         for (name, value) in &environment.set {

@@ -41,6 +41,14 @@ pub fn example(text: &str) -> Result<(String, Value), Error> {
     }
 }
 
+/// Returns the name and the value of `--env`.
+pub fn variable(setting: &str) -> Result<(String, String), Error> {
+    match setting.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.into(), value.into())),
+        _ => Err(Error::Usage("write --env like NAME=VALUE".into())),
+    }
+}
+
 /// A program and its arguments.
 #[derive(Clone, Debug)]
 pub struct Words(pub Vec<String>);

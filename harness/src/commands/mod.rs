@@ -1,12 +1,14 @@
-//! The commands that test a server. Each fills in a report, or says why the server could not be tested.
+//! The commands that test a server or a client. Each fills in a report, or says why it could not.
 
 mod check;
+mod client;
 mod fuzz;
 mod preview;
 mod replay;
 mod watch;
 
 pub use check::{check, check_with};
+pub(crate) use client::{Plan as ClientPlan, client};
 pub use fuzz::{Plan as FuzzPlan, fuzz};
 pub use preview::preview;
 pub use replay::replay;

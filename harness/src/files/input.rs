@@ -1,7 +1,7 @@
 //! Reads text files, scenario files, and folders of scenario files.
 
 use crate::Error;
-use mcproof_scenarios::{MAX_BYTES, Scenario};
+use mcproof_scenarios::{MAX_BYTES, Scenario, client};
 use std::{
     fs,
     io::Read,
@@ -13,6 +13,15 @@ const IGNORED_PREFIXES: [&str; 2] = ["._", ".#"];
 
 /// The scenarios in these files and folders, in order of name, each with its path.
 pub fn scenarios(paths: &[PathBuf]) -> Result<Vec<(String, Scenario)>, Error> {
+    scenario_files(paths)?.iter().map(|path| Ok((path.display().to_string(), scenario(path)?))).collect()
+}
+
+/// The same for scenarios that are for a client.
+pub fn client_scenarios(paths: &[PathBuf]) -> Result<Vec<(String, client::Scenario)>, Error> {
+    scenario_files(paths)?.iter().map(|path| Ok((path.display().to_string(), parsed(path, client::parse)?))).collect()
+}
+
+fn scenario_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
     for path in paths {
         let found = if path.is_dir() { scenarios_in(path)? } else { vec![path.clone()] };
@@ -21,8 +30,7 @@ pub fn scenarios(paths: &[PathBuf]) -> Result<Vec<(String, Scenario)>, Error> {
         }
         files.extend(found);
     }
-
-    files.iter().map(|path| Ok((path.display().to_string(), scenario(path)?))).collect()
+    Ok(files)
 }
 
 /// The paths of the scenario files in a folder and below it. It is an error if any part cannot be read,
@@ -65,12 +73,14 @@ pub fn text(path: &Path, max_bytes: usize, kind: &str) -> Result<String, Error> 
 
 /// Reads a scenario file. A scenario with no `name` is named after its file.
 pub fn scenario(path: &Path) -> Result<Scenario, Error> {
-    let source = text(path, MAX_BYTES, "a scenario")?;
-    let mut scenario =
-        mcproof_scenarios::parse(&source).map_err(|error| Error::mistake(path, error, Some(&source)).inert())?;
-
+    let mut scenario = parsed(path, mcproof_scenarios::parse)?;
     if scenario.name.is_empty() {
         scenario.name = path.file_stem().unwrap_or_default().to_string_lossy().into();
     }
     Ok(scenario)
+}
+
+fn parsed<T>(path: &Path, parse: fn(&str) -> Result<T, mcproof_scenarios::Error>) -> Result<T, Error> {
+    let source = text(path, MAX_BYTES, "a scenario")?;
+    parse(&source).map_err(|error| Error::mistake(path, error, Some(&source)).inert())
 }

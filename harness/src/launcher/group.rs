@@ -60,6 +60,10 @@ impl Group {
         Some((self.child.stdout().take()?, self.child.stderr().take()?))
     }
 
+    pub fn take_stderr(&mut self) -> Option<ChildStderr> {
+        self.child.stderr().take()
+    }
+
     /// Waits for the process itself, and not for its children.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.child.inner_mut().wait().await
@@ -82,7 +86,7 @@ impl Group {
         self.kill().await
     }
 
-    pub(super) async fn kill(&mut self) -> io::Result<ExitStatus> {
+    pub async fn kill(&mut self) -> io::Result<ExitStatus> {
         self.child.start_kill().ok();
         self.wait().await
     }

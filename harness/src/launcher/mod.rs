@@ -28,6 +28,7 @@ pub use scratch::{Placeholders, SAMPLE_NAME, Scratch};
 pub use service::{Ending, Service, Stream};
 pub use simulation::Simulation;
 pub use supervise::{describe_exit, is_clean_exit};
+pub use tail::Tail;
 
 use crate::{
     Error,

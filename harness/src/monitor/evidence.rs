@@ -4,10 +4,11 @@ use super::abridge::{MAX_TEXT, abridge_frame};
 use crate::secrets::Secrets;
 use http::HeaderMap;
 use mcproof_model::{
-    Credentials, End, Event, EventKind, Evidence, Finding, HttpRequest, HttpTarget, Notice, Snapshot, Usage, mirror,
-    wire,
+    ClientEnding, Credentials, End, Event, EventKind, Evidence, Finding, Frame, HttpRequest, HttpTarget, Notice,
+    Snapshot, Usage, Visit, mirror, wire,
 };
 use mcproof_reports::{Direction, Exchange};
+use serde_json::Value;
 
 /// The most events that a timeline shows.
 const MAX_EVENTS: usize = 10;
@@ -58,18 +59,45 @@ pub fn excerpt(event: &Event, place: Option<String>, secrets: &Secrets) -> Optio
             let head = event_id.map(|id| vec![format!("id: {}", wire::clip(id, MAX_TEXT))]);
             (Direction::Received, head.unwrap_or_default(), abridge_frame(frame, focus, secrets))
         }
+        EventKind::Noticed(Notice::Visit(visit)) => return Some(visit_excerpt(event, visit, place, secrets)),
         other => (Direction::Remark, Vec::new(), remark(other)?),
     };
 
     Some(Exchange {
         direction,
-        at: (event.at.as_micros() as f64) / 1000.0,
+        at: milliseconds(event),
         connection: event.connection.0,
         head,
         text,
         place,
         state: Vec::new(),
     })
+}
+
+/// A visit is a request and its response in one. Its params stand last, since that is where `place` points.
+fn visit_excerpt(event: &Event, visit: &Visit, place: Option<String>, secrets: &Secrets) -> Exchange {
+    let shown = |value: &Value, focus: &str| match wire::members(value).next() {
+        Some(_) => abridge_frame(&Frame::of(value.clone()), focus, secrets),
+        None => String::new(),
+    };
+
+    let answer = format!("answered with {} {}", visit.status, shown(&visit.response, ""));
+    let mut head = vec![format!("{} {}", visit.verb, wire::clip(&visit.url, 2 * MAX_TEXT)), answer.trim_end().into()];
+    head.extend(visit.bearer.iter().map(|digest| format!("authorization: Bearer with the digest {digest}")));
+
+    Exchange {
+        direction: Direction::Sent,
+        at: milliseconds(event),
+        connection: event.connection.0,
+        head,
+        text: shown(&visit.params, place.as_deref().unwrap_or_default()),
+        place,
+        state: Vec::new(),
+    }
+}
+
+fn milliseconds(event: &Event) -> f64 {
+    event.at.as_micros() as f64 / 1000.0
 }
 
 /// The words for an event that is not a message.
@@ -90,6 +118,12 @@ fn remark(kind: &EventKind) -> Option<String> {
         }
         EventKind::Noticed(Notice::FileLost { path }) => format!("{path} no longer has its text"),
         EventKind::Noticed(Notice::Property { failure, .. }) => failure.clone()?,
+        EventKind::Noticed(Notice::ClientEnded { ending, .. }) => match ending {
+            ClientEnding::Succeeded => "the client exited with status 0".into(),
+            ClientEnding::Failed(how) => format!("the client {how}"),
+            ClientEnding::Stalled => "the client was silent, and mcproof stopped it".into(),
+        },
+        EventKind::Noticed(Notice::Visit(_)) => return None,
         EventKind::Lingered => "the server was still running".into(),
         EventKind::Closed => "no response had come when the connection closed".into(),
         EventKind::Stopped => "the client sent SIGTERM".into(),

@@ -114,6 +114,9 @@ impl Monitor {
         if about.fixtures {
             model.assume_fixtures();
         }
+        if about.played.is_some() {
+            model.assume_played();
+        }
 
         Self {
             model,

@@ -1,6 +1,6 @@
 //! What one line of a trace says.
 
-use mcproof_model::{EventKind, Transport, hosts::Host};
+use mcproof_model::{EventKind, Revision, Transport, hosts::Host};
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, SystemTime};
 
@@ -54,6 +54,9 @@ pub struct About {
     /// The values of `--host`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<Host>,
+    /// Under `mcproof client`, the revision of the server that mcproof played.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub played: Option<Revision>,
 }
 
 impl About {
@@ -69,6 +72,7 @@ impl About {
             fixtures: false,
             max_context_tokens: None,
             hosts: Vec::new(),
+            played: None,
         }
     }
 }

@@ -68,7 +68,7 @@ pub(super) enum Command {
 impl Command {
     fn of(name: &str) -> Self {
         match name {
-            "check" => Self::Check,
+            "check" | "client" => Self::Check,
             "fuzz" => Self::Fuzz,
             "replay" => Self::Replay,
             _ => Self::Audit,

@@ -5,7 +5,7 @@ use crate::{
     Job, Outcome, Report, Run,
     text::{fits, slashed},
 };
-use mcproof_model::{Level, MAX_FINDINGS_PER_RULE, MAX_SUBJECTS, Method, Verdict, rules};
+use mcproof_model::{Level, MAX_FINDINGS_PER_RULE, MAX_SUBJECTS, Method, Side, Verdict, rules};
 
 pub fn was_retested(entry: &Entry, report: &Report) -> bool {
     // A fuzzer, a recording and a race can each miss a failure by chance.
@@ -35,6 +35,11 @@ impl Retest<'_> {
         }
 
         match &self.entry.found.scenario {
+            // The scenarios for a client have the same tools in every run.
+            None if self.run.side == Side::Client => {
+                let is_repeated = self.report.described_jobs().iter().any(|job| self.is_repeated_by(job));
+                is_repeated && self.run.verdicts.get(&self.entry.rule) == Some(&Verdict::Pass)
+            }
             Some(file) => {
                 let is_about_tool = self.trigger() == Method::CallTool;
                 self.has_scenario_passed(file)

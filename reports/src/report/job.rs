@@ -71,8 +71,13 @@ impl Job {
         self.shards.as_ref().filter(|shards| shards.present.len() < shards.count.into())
     }
 
+    /// Whether it runs the built-in suite for a server, or that for a client.
+    pub(crate) fn runs_suite(&self) -> bool {
+        matches!(self.command.as_str(), "check" | "client")
+    }
+
     /// Whether all of the built-in suite ran.
     pub fn is_whole_check(&self) -> bool {
-        self.command == "check" && self.scenarios_left_out.is_empty() && self.partial_shards().is_none()
+        self.runs_suite() && self.scenarios_left_out.is_empty() && self.partial_shards().is_none()
     }
 }

@@ -37,7 +37,7 @@ pub struct Report {
     pub format: u32,
     /// The version of mcproof that made it.
     pub version: String,
-    /// `check`, `fuzz`, `replay` or `audit`; or `merge`, where it joins the reports of different commands.
+    /// `check`, `fuzz`, `replay`, `client` or `audit`; or `merge`, where it joins the reports of different commands.
     pub command: String,
     /// The server's command or URL, as the user would type it.
     pub target: String,

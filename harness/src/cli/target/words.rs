@@ -34,15 +34,21 @@ pub fn invocation(target: &Target, secrets: &Secrets) -> Invocation {
     }
 
     if !target.command.is_empty() {
-        words.push(Word::public("--"));
-        for (exact, shown) in target.command.iter().zip(censor.command(&target.command)) {
-            words.push(refer_to_environment(masked(exact, &shown, secrets)));
-        }
+        words.extend(command(&target.command, &mut censor, secrets));
     }
     Invocation(words)
 }
 
-fn masked(exact: &str, shown: &str, secrets: &Secrets) -> Word {
+/// The words from `--` on.
+pub fn command(command: &[String], censor: &mut Censor, secrets: &Secrets) -> Vec<Word> {
+    let mut words = vec![Word::public("--")];
+    for (exact, shown) in command.iter().zip(censor.command(command)) {
+        words.push(refer_to_environment(masked(exact, &shown, secrets)));
+    }
+    words
+}
+
+pub fn masked(exact: &str, shown: &str, secrets: &Secrets) -> Word {
     Word::new(exact, secrets.mask_data(shown))
 }
 
@@ -134,7 +140,7 @@ fn refer_to_environment(mut word: Word) -> Word {
 }
 
 /// A value of `--env`.
-fn variable(setting: &str) -> Word {
+pub fn variable(setting: &str) -> Word {
     let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
     if is_in_scratch(value) {
         return Word::public(setting);

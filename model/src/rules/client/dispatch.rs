@@ -3,9 +3,11 @@
 use super::{
     authorization, caching, cancellation, completion,
     conduct::{Clients, Conduct, Shared},
-    debts::Occasion, ending, headers, lifecycle, messages, pagination,
+    debts::Occasion,
+    ending, headers, lifecycle, messages, pagination,
     request::{Request, awaited},
-    resources, responses, resumption, roots, round_trips, sessions, sign_in, stdio, streams, tasks, timeouts, tools, versioning,
+    resources, responses, resumption, roots, round_trips, sessions, sign_in, stdio, streams, tasks, timeouts, tools,
+    versioning,
 };
 use crate::{
     Call, Digest, EventKind, Frame, HttpRequest, Message, Method, Notice, Trigger, Via,

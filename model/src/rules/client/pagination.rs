@@ -15,7 +15,8 @@ use crate::{
     wire::{self, brief},
 };
 
-pub static RULES: &[&Rule] = &[&FOLLOWS_PAGES, &EMPTY_CURSOR, &CURSOR_OPAQUE, &NOT_ACROSS_SESSIONS, &BAD_CURSOR_RESTARTS];
+pub static RULES: &[&Rule] =
+    &[&FOLLOWS_PAGES, &EMPTY_CURSOR, &CURSOR_OPAQUE, &NOT_ACROSS_SESSIONS, &BAD_CURSOR_RESTARTS];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Memory {

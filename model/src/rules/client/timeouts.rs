@@ -1,9 +1,7 @@
 //! What a client does about a request that it no longer waits for.
 
 use super::conduct::Conduct;
-use crate::{
-    Digest, Method, PendingRequest, finding::breach, rule::prelude::*, rules::Judge, wire::RequestId,
-};
+use crate::{Digest, Method, PendingRequest, finding::breach, rule::prelude::*, rules::Judge, wire::RequestId};
 use std::time::Duration;
 
 /// A client that leaves a request sooner than this has not timed out.

@@ -43,7 +43,9 @@ impl Flaw {
 
         match visit.response["iss"].as_str() {
             Some(issuer) if metadata.text("issuer").is_some_and(|known| known != issuer) => Some(Self::WrongIssuer),
-            None if metadata.json["authorization_response_iss_parameter_supported"] == true => Some(Self::MissingIssuer),
+            None if metadata.json["authorization_response_iss_parameter_supported"] == true => {
+                Some(Self::MissingIssuer)
+            }
             _ => None,
         }
     }
@@ -67,7 +69,10 @@ pub static USES_PKCE: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_03_26))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/security-considerations#authorization-code-protection", legacy: "basic/authorization#security-considerations" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/security-considerations#authorization-code-protection",
+        legacy: "basic/authorization#security-considerations",
+    },
     need: Need::Trace("`mcproof client` has the client sign in"),
     summary: "An authorization request has a PKCE challenge, since 2025-11-25 of the method S256, and the token \
               request has its verifier.",
@@ -79,7 +84,10 @@ pub static VERIFIES_PKCE_SUPPORT: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_11_25))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/security-considerations#authorization-code-protection", legacy: "basic/authorization#authorization-code-protection" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/security-considerations#authorization-code-protection",
+        legacy: "basic/authorization#authorization-code-protection",
+    },
     need: Need::Trace("the authorization server's metadata does not list PKCE"),
     summary: "The client refuses to sign in where the metadata lacks `code_challenge_methods_supported`. Such a \
               server would ignore the challenge.",
@@ -91,7 +99,10 @@ pub static VERIFIES_STATE: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Should, Span::since(V2025_06_18))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/security-considerations#open-redirection", legacy: "basic/authorization#open-redirection" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/security-considerations#open-redirection",
+        legacy: "basic/authorization#open-redirection",
+    },
     need: Need::Trace("an authorization response has a wrong `state`"),
     summary: "An authorization request has a `state`, and a response with another is discarded.",
     fix: "Send a random `state`, and compare it before you redeem the code.",

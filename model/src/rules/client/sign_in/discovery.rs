@@ -75,7 +75,10 @@ pub static FINDS_RESOURCE_METADATA: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_06_18))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/authorization-server-discovery#protected-resource-metadata-discovery-requirements", legacy: "basic/authorization#authorization-server-location" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/authorization-server-discovery#protected-resource-metadata-discovery-requirements",
+        legacy: "basic/authorization#authorization-server-location",
+    },
     need: Need::Trace("`mcproof client` has the client sign in"),
     summary: "The client takes the URL of the resource metadata from the challenge. Without one, it tries the \
               well-known URL with the server's path, and since 2025-11-25 then the one at the root.",
@@ -106,7 +109,10 @@ pub static FINDS_SERVER_METADATA: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_06_18))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/authorization-server-discovery#authorization-server-metadata-discovery", legacy: "basic/authorization#authorization-server-discovery" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/authorization-server-discovery#authorization-server-metadata-discovery",
+        legacy: "basic/authorization#authorization-server-discovery",
+    },
     need: Need::Trace("`mcproof client` has the client sign in"),
     summary: "The client looks for the authorization server's metadata as RFC 8414 says, and since 2025-11-25 then \
               in the two places of OpenID Connect.",
@@ -135,7 +141,10 @@ pub static CHECKS_RESOURCE: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_06_18))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/authorization-server-discovery#authorization-server-location", legacy: "basic/authorization#authorization-server-location" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/authorization-server-discovery#authorization-server-location",
+        legacy: "basic/authorization#authorization-server-location",
+    },
     need: Need::Trace("the resource metadata is another server's"),
     summary: "Resource metadata whose `resource` is another server is not used (RFC 9728, section 3.3). A server \
               could otherwise get a token that is meant for another.",

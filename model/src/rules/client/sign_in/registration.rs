@@ -55,7 +55,10 @@ pub static PREFERS_METADATA_DOCUMENT: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Should, Span::since(V2025_11_25))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/client-registration#client-id-metadata-documents", legacy: "basic/authorization#client-id-metadata-documents" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/client-registration#client-id-metadata-documents",
+        legacy: "basic/authorization#client-id-metadata-documents",
+    },
     need: Need::Trace("the authorization server takes a URL as a client id"),
     summary: "Where `client_id_metadata_document_supported` is true, the client's id is the URL of its metadata, and \
               it does not register.",
@@ -94,7 +97,10 @@ pub static IS_REGISTERED: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_03_26))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/index#client-registration", legacy: "basic/authorization#dynamic-client-registration" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/index#client-registration",
+        legacy: "basic/authorization#dynamic-client-registration",
+    },
     need: Need::Trace("`mcproof client` has the client sign in"),
     summary: "The client's id is one that it has registered, one that it was given, or the URL of its metadata.",
     fix: "Use the `client_id` of the registration's response, or the credentials that the user has configured.",
@@ -136,7 +142,10 @@ pub static REDIRECT_REGISTERED: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_06_18))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/security-considerations#open-redirection", legacy: "basic/authorization#open-redirection" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/security-considerations#open-redirection",
+        legacy: "basic/authorization#open-redirection",
+    },
     need: Need::Trace("the client registers and signs in"),
     summary: "The redirect URI is one that the client has registered, and is on localhost or has HTTPS.",
     fix: "Put the same URI in `redirect_uris` and in `redirect_uri`.",
@@ -151,7 +160,8 @@ fn check_redirect(judge: &mut Judge, registration: Option<&Registration>, visit:
 
     // On loopback, the port may differ from one time to the next.
     let path = |uri| crate::well_known::split(uri).1;
-    let fits = |known| known == uri || mirror::is_loopback(known) && mirror::is_loopback(uri) && path(known) == path(uri);
+    let fits =
+        |known| known == uri || mirror::is_loopback(known) && mirror::is_loopback(uri) && path(known) == path(uri);
     let is_registered = wire::items(&registration.response.json["redirect_uris"]).iter().map(wire::text).any(fits);
 
     if judge.check(&REDIRECT_REGISTERED, is_registered, || wrong("is not registered"))
@@ -167,7 +177,10 @@ pub static AUTHENTICATES: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_03_26))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/index#standards-compliance", legacy: "basic/authorization#standards-compliance" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/index#standards-compliance",
+        legacy: "basic/authorization#standards-compliance",
+    },
     need: Need::Trace("the client asks for a token"),
     summary: "At the token endpoint the client authenticates in the way that it is registered for, or else in one \
               that the metadata lists (OAuth 2.1, section 3.2.1).",

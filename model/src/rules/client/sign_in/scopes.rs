@@ -50,7 +50,10 @@ pub static SELECTS_SCOPE: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Should, Span::since(V2025_11_25))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/index#scope-selection-strategy", legacy: "basic/authorization#scope-selection-strategy" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/index#scope-selection-strategy",
+        legacy: "basic/authorization#scope-selection-strategy",
+    },
     need: Need::Trace("`mcproof client` has the client sign in"),
     summary: "The client asks for the scopes in the challenge, or else for all that the resource metadata lists, or \
               else for none.",
@@ -103,7 +106,10 @@ pub static STEPS_UP: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Should, Span::since(V2025_11_25))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/index#step-up-authorization-flow", legacy: "basic/authorization#step-up-authorization-flow" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/index#step-up-authorization-flow",
+        legacy: "basic/authorization#step-up-authorization-flow",
+    },
     need: Need::Trace("the server wants a further scope"),
     summary: "After a 403 with `insufficient_scope`, a client that acts for a user asks for the scopes in that \
               challenge.",
@@ -126,7 +132,10 @@ pub static LIMITS_RETRIES: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Should, Span::since(V2025_11_25))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/index#step-up-authorization-flow", legacy: "basic/authorization#step-up-authorization-flow" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/index#step-up-authorization-flow",
+        legacy: "basic/authorization#step-up-authorization-flow",
+    },
     need: Need::Trace("the server refuses a request again after a step-up"),
     summary: "A client that is refused again after a step-up gives up after a few attempts. Each one prompts the \
               user.",

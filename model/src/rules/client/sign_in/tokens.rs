@@ -39,7 +39,10 @@ pub static SENDS_RESOURCE: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_06_18))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/index#resource-parameter-implementation", legacy: "basic/authorization#resource-parameter-implementation" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/index#resource-parameter-implementation",
+        legacy: "basic/authorization#resource-parameter-implementation",
+    },
     need: Need::Trace("`mcproof client` has the client sign in"),
     summary: "Every authorization request and token request has a `resource` that is the server's URI, so that the \
               token is of no use elsewhere.",
@@ -50,7 +53,9 @@ fn check_resource(judge: &mut Judge, told: &Told, visit: &Visit) {
     let request = if visit.endpoint == Endpoint::Token { "A token request" } else { "An authorization request" };
     let wrong = |complaint: &str| breach(format!("{request} {complaint}.")).at("/resource");
 
-    let Some(resource) = visit.param("resource") else { return judge.fail(&SENDS_RESOURCE, wrong("has no `resource`")) };
+    let Some(resource) = visit.param("resource") else {
+        return judge.fail(&SENDS_RESOURCE, wrong("has no `resource`"));
+    };
 
     // If the metadata is about another server, the fault is to have used it.
     let is_right = well_known::covers(resource, &told.server) && !resource.contains('#');
@@ -64,7 +69,10 @@ pub static SENDS_OWN_TOKEN: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_06_18))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/index#token-handling", legacy: "basic/authorization#token-handling" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/index#token-handling",
+        legacy: "basic/authorization#token-handling",
+    },
     need: Need::Trace("`mcproof client` has the client sign in"),
     summary: "The server gets no token but an access token from its own authorization server.",
     fix: "Keep tokens by server, and send `access_token` exactly as it came.",
@@ -74,7 +82,8 @@ fn check_bearer(judge: &mut Judge, memory: &Memory, visit: &Visit) {
     let Some(bearer) = &visit.bearer else { return };
 
     judge.check(&SENDS_OWN_TOKEN, memory.issued.iter().any(|tokens| tokens.access == *bearer), || {
-        let found = breach("The client sent the server a token that is not an access token of its authorization server.");
+        let found =
+            breach("The client sent the server a token that is not an access token of its authorization server.");
         found.at("authorization").citing(memory.issued.last().map(|tokens| tokens.mark))
     });
 }
@@ -84,7 +93,10 @@ pub static KEEPS_TOKENS: Rule = Rule {
     side: Side::Client,
     levels: &[(Level::Must, Span::since(V2025_06_18))],
     transports: &[Transport::Http],
-    clause: Clause::ByEra { modern: "basic/authorization/security-considerations#token-theft", legacy: "basic/authorization#token-theft" },
+    clause: Clause::ByEra {
+        modern: "basic/authorization/security-considerations#token-theft",
+        legacy: "basic/authorization#token-theft",
+    },
     need: Need::Trace("a client that has a token is sent to another origin"),
     summary: "A token goes only to the server that it is for, and to the authorization server that issued it.",
     fix: "Add `Authorization` only to requests for the server's origin, after a redirect too. Drop the tokens \
