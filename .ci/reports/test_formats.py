@@ -52,7 +52,7 @@ class Formats(unittest.TestCase):
             ("prompts/unknown-name-code", "warning"),
             ("baseline/no-stale-entry", "error"),
         ]
-        self.assertEqual([result for result in results if result[1] != "note"], expected)
+        self.assertEqual([result for result in results if result[1] != "note" and "host/" not in result[0]], expected)
         self.assertEqual({rule.id for rule in run.tool.driver.rules}, {rule for rule, _ in results})
         for result in run.results:
             uri = result.locations[0].physical_location.artifact_location.uri

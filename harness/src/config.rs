@@ -7,6 +7,7 @@ use crate::{
     permit::Permit,
     scope::Scope,
     secrets::Secrets,
+    sign_in::SignIn,
     trace::TraceFile,
 };
 use http::HeaderMap;
@@ -33,6 +34,10 @@ pub struct Config {
     pub reset: Vec<String>,
     /// The headers of the first caller (`--header`) and of the second (`--other-header`).
     pub headers: [HeaderMap; 2],
+    /// Gives the first caller's token, if that is not in a header.
+    pub sign_in: Option<Arc<SignIn>>,
+    /// The server is protected and there is no token, so it is judged only on how it refuses.
+    pub is_stranger: bool,
     pub ca_cert: Option<PathBuf>,
     /// The limit on HTTP requests a second.
     pub rate: Option<f64>,
@@ -88,6 +93,7 @@ impl Config {
         let authorization = mcproof_model::mirror::header(&self.headers[0], http::header::AUTHORIZATION);
         match authorization.split(' ').next() {
             Some(scheme) if scheme.eq_ignore_ascii_case("bearer") => Access::Bearer,
+            _ if self.sign_in.is_some() || self.is_stranger => Access::Bearer,
             _ if !self.headers[0].is_empty() => Access::Custom,
             _ if is_loopback => Access::Local,
             _ => Access::Remote,

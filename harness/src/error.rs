@@ -30,6 +30,10 @@ pub enum Error {
     Launch(Box<LaunchError>),
     /// The server refused every session, or was lost.
     Unreachable(String),
+    /// The server asks for a token, and the user has given no way to get one.
+    Unauthorized(String),
+    /// No token could be had.
+    SignIn(String),
     /// A part of mcproof itself failed.
     Internal(String),
     /// A case of a [`Suite`](crate::Suite) failed. This is its report, for the test runner to print.
@@ -81,6 +85,8 @@ impl fmt::Display for Error {
             | Self::Input(message)
             | Self::Output(message)
             | Self::Process(message)
+            | Self::Unauthorized(message)
+            | Self::SignIn(message)
             | Self::Unreachable(message)
             | Self::Internal(message)
             | Self::CaseFailed(message)

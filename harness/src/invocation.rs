@@ -98,7 +98,7 @@ impl Invocation {
 }
 
 /// The folder is outside the project, so that a CI job which uploads `--out` or the checkout does not include it.
-fn private_folder() -> Option<PathBuf> {
+pub(crate) fn private_folder() -> Option<PathBuf> {
     let state = match std::env::var_os("XDG_STATE_HOME").map(PathBuf::from) {
         Some(chosen) if chosen.is_absolute() => chosen,
         _ => std::env::home_dir()?.join(".local/state"),

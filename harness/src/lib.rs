@@ -27,6 +27,7 @@ mod play;
 mod record;
 mod run;
 mod session;
+mod sign_in;
 mod signals;
 mod trace;
 mod transport;

@@ -169,6 +169,21 @@ impl Model {
         self.knowledge.memory.server.connections.has_differed()
     }
 
+    /// The URIs of the skills that the connection has been shown.
+    pub fn skills(&self, id: ConnectionId) -> impl Iterator<Item = &str> {
+        self.knowledge.memory.of_connection(id).into_iter().flat_map(|memory| memory.skills.skills())
+    }
+
+    /// The URIs of the files of those skills.
+    pub fn skill_files(&self, id: ConnectionId) -> impl Iterator<Item = &str> {
+        self.knowledge.memory.of_connection(id).into_iter().flat_map(|memory| memory.skills.files())
+    }
+
+    /// The URIs that tools have named as their user interfaces.
+    pub fn app_resources(&self, id: ConnectionId) -> impl Iterator<Item = &str> {
+        self.knowledge.memory.of_connection(id).into_iter().flat_map(|memory| memory.apps.resources())
+    }
+
     /// Whether the connection has looked at the subject.
     pub fn has_seen(&self, id: ConnectionId, subject: &Subject) -> bool {
         self.knowledge.memory.of_connection(id).is_some_and(|memory| memory.sightings.has_seen(subject))

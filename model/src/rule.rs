@@ -112,6 +112,8 @@ pub enum Need {
     Fixtures,
     /// A bearer token.
     Token,
+    /// A server that trusts mcproof to issue its tokens.
+    MockIssuer,
     /// A second identity, and what else the server has to do.
     OtherCaller(&'static str),
     /// A property that the user has written.
@@ -131,7 +133,8 @@ impl Need {
             Self::Task(more) => format!("needs --call with a tool that runs as a task{more}"),
             Self::ServerThat(what) => format!("needs a server that {what}"),
             Self::Fixtures => "needs --suite fixture, and a server with every fixture that it covers".into(),
-            Self::Token => "needs a protected server and --header 'Authorization: Bearer …'".into(),
+            Self::Token => "needs a protected server and a way to sign in".into(),
+            Self::MockIssuer => "needs --mock-issuer, and a server that trusts it".into(),
             Self::OtherCaller(what) => format!("needs a second identity (--other-header), and {what}"),
             Self::Property => "needs a property of yours: a scenario file with `for-all`".into(),
             Self::Trace(what) => format!("needs a trace in which {what}"),
@@ -151,7 +154,7 @@ impl Need {
 
 /// Where the specification states a rule: a page and an anchor, such as `server/tools#listing-tools`.
 ///
-/// A page outside the specification, such as an extension's, begins with `/`.
+/// A page outside the specification, such as an extension's, begins with `/`, or is a whole URL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clause {
     At(&'static str),
@@ -174,6 +177,9 @@ impl Clause {
 
     fn link(self, mut revision: Revision) -> String {
         let path = self.path(revision);
+        if path.starts_with("https://") {
+            return path;
+        }
         if path.starts_with('/') {
             return format!("{SITE}{path}");
         }

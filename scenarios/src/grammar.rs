@@ -163,6 +163,9 @@ words! {
         Prompt "prompt" &["name", "arguments"],
         IncompletePrompt "incomplete-prompt" &["name", "arguments"],
         Completion "completion" &["ref", "argument"],
+        Skill "skill" &["uri"],
+        SkillFile "skill-file" &["uri"],
+        AppResource "app-resource" &["uri"],
         List "list" &["list"],
         SecondPage "second-page" &["list", "cursor", "method"],
         FixtureTool "fixture-tool" &["name", "arguments"],
@@ -195,6 +198,9 @@ words! {
         None "none" Credentials::Absent,
         Invalid "invalid" Credentials::Invalid,
         Malformed "malformed" Credentials::Malformed,
+        Expired "expired" Credentials::Expired,
+        Unsigned "unsigned" Credentials::Unsigned,
+        OtherAudience "other-audience" Credentials::OtherAudience,
     }
 }
 

@@ -22,6 +22,8 @@ pub enum Requirement {
     Local,
     /// The user gave a bearer token.
     Token,
+    /// The run is with `--mock-issuer`.
+    MockIssuer,
     /// The user gave the headers of a second caller.
     OtherCaller,
     /// `--call` allows a listed tool.
@@ -39,7 +41,7 @@ pub enum Requirement {
     Not(Box<Requirement>),
 }
 
-const WORDS: [(&str, Requirement); 16] = [
+const WORDS: [(&str, Requirement); 17] = [
     ("legacy", Requirement::Revisions(Span::LEGACY)),
     ("modern", Requirement::Revisions(Span::MODERN)),
     ("stdio", Requirement::Stdio),
@@ -49,6 +51,7 @@ const WORDS: [(&str, Requirement); 16] = [
     ("launched", Requirement::Launched),
     ("local", Requirement::Local),
     ("token", Requirement::Token),
+    ("mock-issuer", Requirement::MockIssuer),
     ("other-caller", Requirement::OtherCaller),
     ("calls", Requirement::Calls),
     ("fixtures", Requirement::Fixtures),

@@ -65,6 +65,8 @@ pub static STAGES: &[&[BuiltIn]] = &[
         "server/canary",
         "server/prompts",
         "server/completion",
+        "extensions/skills",
+        "extensions/apps",
         "basic/notifications",
         "basic/subscriptions",
         "basic/ids",
@@ -79,6 +81,7 @@ pub static STAGES: &[&[BuiltIn]] = &[
         "http/sessions",
         "http/headers",
         "http/authorization",
+        "http/forged-tokens",
         "basic/unknown-method",
         "basic/invalid-params",
         "basic/versioning",
@@ -109,6 +112,9 @@ pub static STAGES: &[&[BuiltIn]] = &[
     stage!["server/roots"],
     stage!["http/ended-sessions", "http/verbs"],
 ];
+
+/// What takes the place of the suite where the server is protected and there is no token.
+pub static STRANGER: BuiltIn = BuiltIn { path: "http/stranger", source: include_str!("../suite/http/stranger.yaml") };
 
 pub fn all() -> impl Iterator<Item = &'static BuiltIn> {
     STAGES.iter().flat_map(|stage| stage.iter())

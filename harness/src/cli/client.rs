@@ -2,7 +2,7 @@
 
 use super::{
     reporting::Reporting,
-    target::words,
+    target::{unpack_hooks, words},
     values::{self, duration, revisions},
 };
 use crate::{
@@ -45,6 +45,9 @@ pub struct Args {
     /// An environment variable for the client. Repeatable
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
+    /// Start a Python client anew each time, and not as a fork of one that has imported its libraries
+    #[arg(long)]
+    no_instrument: bool,
     /// How long the client may be silent while the server owes it nothing
     #[arg(long, default_value = "6s", value_parser = duration)]
     timeout: Duration,
@@ -132,6 +135,7 @@ impl Args {
                 cwd: self.cwd.clone(),
                 env,
                 secrets,
+                hooks: if self.no_instrument { None } else { unpack_hooks() },
                 is_stdio: self.stdio,
                 startup_timeout: self.startup_timeout,
                 idle_timeout: self.timeout,
@@ -145,6 +149,9 @@ impl Args {
         let mut words = Vec::new();
         if self.stdio {
             words.push(Word::public("--stdio"));
+        }
+        if self.no_instrument {
+            words.push(Word::public("--no-instrument"));
         }
         if let Some(cwd) = self.cwd.as_ref().map(|cwd| cwd.to_string_lossy()) {
             words.extend([Word::public("--cwd"), words::masked(&cwd, &cwd, secrets)]);

@@ -1,6 +1,6 @@
 //! Declares the commands and their options. The doc comments here are the text of `--help`.
 
-use super::{Target, audit, client, saved, values};
+use super::{Target, audit, client, saved, sign_in, values};
 use crate::{record, serve};
 use clap::{Parser, Subcommand};
 use std::{path::PathBuf, time::Duration};
@@ -91,6 +91,9 @@ pub enum Command {
     /// Play servers for a client, and judge what it does
     #[command(after_help = CLIENT_EXAMPLES)]
     Client(client::Args),
+    /// Sign in to a server with your browser, for later runs
+    #[command(after_help = "Example:\n  mcproof login --url https://example.com/mcp")]
+    Login(sign_in::LoginArgs),
     /// What a client starts as its server under `client --stdio`
     #[command(hide = true)]
     Relay { port: u16 },

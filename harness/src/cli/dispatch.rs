@@ -46,6 +46,7 @@ pub fn run(mut command: Command, outputs: &Outputs) -> Result<ExitCode, Error> {
         Command::Replay { scenarios, target } => replay(&target, &scenarios, None),
         Command::Shrink { reproducer, time, target } => replay(&target, &[reproducer], Some(time)),
         Command::Client(args) => args.run(),
+        Command::Login(args) => args.run(),
         Command::Relay { port } => commands::block_on(play::relay(port))?,
         Command::Merge(args) => args.run(),
         Command::Diff(args) => args.run(),

@@ -12,6 +12,7 @@ mod outputs;
 mod reporting;
 mod saved;
 mod settings;
+mod sign_in;
 mod target;
 mod values;
 

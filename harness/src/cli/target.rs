@@ -9,6 +9,7 @@ use super::{
     print_to_stderr,
     reporting::Reporting,
     settings::ServerEntry,
+    sign_in,
     values::{self, Words, duration, rate, revisions},
 };
 use crate::{
@@ -18,10 +19,11 @@ use crate::{
     permit::{Allowance, Permit, Suite},
     scope::Scope,
     secrets::{Censor, Secrets},
+    sign_in::{SignIn, Web},
     trace::TraceFile,
 };
 use clap::Args;
-use http::HeaderMap;
+use http::{HeaderMap, header::AUTHORIZATION};
 use mcproof_model::Level;
 use serde_json::Value;
 use std::{io, path::PathBuf, sync::Arc, time::Duration};
@@ -95,6 +97,8 @@ pub struct Target {
     /// Send at most this many HTTP requests a second
     #[arg(long, value_name = "N", value_parser = rate, help_heading = HTTP)]
     rate: Option<f64>,
+    #[command(flatten)]
+    sign_in: sign_in::Options,
     /// The levels at which a finding fails the run
     #[arg(long, value_name = "LEVEL,...", value_delimiter = ',', help_heading = RESULTS)]
     #[arg(default_values_t = Level::GATE)]
@@ -138,6 +142,7 @@ impl Target {
         let mut censor = Censor::new(cwd.as_deref());
         let shown_target = censor.target(&server.command, server.url.as_deref());
         censor.command(&reset);
+        censor.command(self.sign_in.token_command.as_ref().map_or(&[], |words| &words.0));
         secrets.add_hidden(censor);
 
         let environment = self.environment(server.env, &mut secrets)?;
@@ -147,6 +152,7 @@ impl Target {
         }
         secrets.extend(Secrets::of_environment());
 
+        let sign_in = self.sign_in(server.url.as_deref(), &headers[0], &mut secrets)?;
         let hooks = if self.no_instrument || server.command.is_empty() { None } else { unpack_hooks() };
 
         Ok(Config {
@@ -160,6 +166,8 @@ impl Target {
             hooks,
             reset,
             headers,
+            sign_in,
+            is_stranger: false,
             ca_cert: self.ca_cert.clone(),
             rate: self.rate,
             revisions: self.revision.unwrap_or_default(),
@@ -227,7 +235,21 @@ impl Target {
             ("--ca-cert", self.ca_cert.is_some()),
             ("--rate", self.rate.is_some()),
         ];
-        options.into_iter().find(|(_, is_given)| *is_given).map(|(option, _)| option)
+        let given = options.into_iter().filter(|(_, is_given)| *is_given).map(|(option, _)| option);
+        given.chain(self.sign_in.ways()).next()
+    }
+
+    fn sign_in(
+        &self,
+        url: Option<&str>,
+        headers: &HeaderMap,
+        secrets: &mut Secrets,
+    ) -> Result<Option<Arc<SignIn>>, Error> {
+        let Some(url) = url else { return Ok(None) };
+
+        let source = self.sign_in.source(url, headers.contains_key(AUTHORIZATION), secrets)?;
+        let web = Web { ca_cert: self.ca_cert.clone(), timeout: self.timeout };
+        Ok(source.map(|source| SignIn::new(source, web, secrets)))
     }
 
     /// The variables from a host's file, followed by those of `--env`.
@@ -283,9 +305,9 @@ struct Environment {
     unset: Vec<String>,
 }
 
-fn unpack_hooks() -> Option<Arc<Hooks>> {
+pub(super) fn unpack_hooks() -> Option<Arc<Hooks>> {
     let say = |cause: &io::Error| {
-        print_to_stderr(&format!("note: the server is tested without hooks, which could not be unpacked: {cause}\n"));
+        print_to_stderr(&format!("note: the run goes on without hooks, which could not be unpacked: {cause}\n"));
     };
     Hooks::unpack().inspect_err(say).ok()
 }

@@ -198,8 +198,8 @@ impl Client {
     }
 
     /// Why nothing more should be sent, if the server keeps turning the client away.
-    pub fn lockout(&self) -> Option<&'static str> {
-        self.lockout.reason()
+    pub fn lockout(&self) -> Option<&str> {
+        self.config.sign_in.as_ref().and_then(|sign_in| sign_in.failure()).or(self.lockout.reason())
     }
 
     /// Sets whether a list or resource is fetched again when the server says that it has changed.

@@ -15,6 +15,9 @@ const SHOWN_OF_OUTPUT: usize = 160;
 /// Only this much of the output is decoded, since it may be very long.
 const DECODED_OF_OUTPUT: usize = 4096;
 
+const ASKS_FOR_TOKEN: &str = "the server asks for credentials (HTTP 401); sign in with `mcproof login` or --client-id, or \
+                              pass them with --header 'Authorization: Bearer ${TOKEN}'";
+
 /// Why a handshake failed.
 #[derive(Clone, Debug)]
 pub struct Refusal {
@@ -25,6 +28,8 @@ pub struct Refusal {
     pub is_final: bool,
     /// The server was too slow or was failing, so it may well speak the revision.
     pub is_inconclusive: bool,
+    /// The server is protected, and the user has given no credentials.
+    pub asks_for_token: bool,
 }
 
 impl From<LaunchError> for Refusal {
@@ -36,7 +41,13 @@ impl From<LaunchError> for Refusal {
 impl Refusal {
     /// The server did not answer this way of opening.
     fn unanswered(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_explicit: false, is_final: false, is_inconclusive: false }
+        Self {
+            message: message.into(),
+            is_explicit: false,
+            is_final: false,
+            is_inconclusive: false,
+            asks_for_token: false,
+        }
     }
 
     /// The server cannot be talked to in any way.
@@ -132,11 +143,14 @@ pub fn diagnose(client: &Client, id: ConnectionId, request: &str, reply: &Value)
 
 /// The refusal for an HTTP status that is about the client, and not about its request.
 fn turned_away(client: &Client, symptoms: &Symptoms) -> Option<Refusal> {
+    if let Some(failure) = client.config.sign_in.as_ref().and_then(|sign_in| sign_in.failure()) {
+        return Some(Refusal::outright(failure));
+    }
+
     let (status, headers) = symptoms.head?;
     let message = match status {
-        401 if client.config.headers[0].is_empty() => {
-            "the server asks for credentials (HTTP 401); pass them with --header 'Authorization: Bearer ${TOKEN}'"
-                .into()
+        401 if client.config.headers[0].is_empty() && client.config.sign_in.is_none() => {
+            return Some(Refusal { asks_for_token: true, ..Refusal::outright(ASKS_FOR_TOKEN) });
         }
         401 | 403 => format!("the server refused access (HTTP {status}){}", symptoms.quotation()),
         429 => RATE_LIMITED.into(),

@@ -1,5 +1,7 @@
 //! `mcproof check`: the built-in suite, in each revision that is wanted.
 
+mod stranger;
+
 use super::{
     ScenarioFile, Watch, begin_report, end_early, end_run_early, finish_report, next_interpreter, replay::replay_files,
 };
@@ -49,7 +51,14 @@ pub async fn check_with(
 
     let mut idle = Vec::new();
     if files.is_empty() || suite::all().any(|built_in| is_run(built_in.path)) {
-        idle = run_suite(&config, watch, &is_run, &mut report).await?;
+        match run_suite(&config, watch, &is_run, &mut report).await {
+            Ok(without_work) => idle = without_work,
+            Err(Error::Unauthorized(why)) => {
+                stranger::check(&config, watch, why, &mut report).await?;
+                return Ok((finish_report(report, &config, watch, began), idle));
+            }
+            Err(why) => return Err(why),
+        }
         // This is noted now, since a revision that only a user's scenario asks for has not had the suite.
         report.jobs[0].note_runs(&report.runs);
     }

@@ -57,7 +57,11 @@ impl Group {
     }
 
     pub(super) fn take_output(&mut self) -> Option<(ChildStdout, ChildStderr)> {
-        Some((self.child.stdout().take()?, self.child.stderr().take()?))
+        Some((self.take_stdout()?, self.take_stderr()?))
+    }
+
+    pub fn take_stdout(&mut self) -> Option<ChildStdout> {
+        self.child.stdout().take()
     }
 
     pub fn take_stderr(&mut self) -> Option<ChildStderr> {

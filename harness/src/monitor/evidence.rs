@@ -142,6 +142,9 @@ fn request_line(request: &HttpRequest) -> String {
         Credentials::InQuery => "(with `access_token` in the query)",
         Credentials::Malformed => "(a malformed Authorization header)",
         Credentials::Invalid => "(a made-up token)",
+        Credentials::Expired => "(an expired token)",
+        Credentials::Unsigned => "(an unsigned token)",
+        Credentials::OtherAudience => "(a token for another audience)",
     };
 
     let mut parts = vec![request.verb.as_str(), target, credentials];

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     Error,
+    inside::{Channel, Hooks, Launch},
     launcher::{Group, Tail, describe_exit},
     secrets::Secrets,
     trace::{About, Source, TraceFile, Tracer},
@@ -35,6 +36,8 @@ pub struct Stage {
     pub cwd: Option<PathBuf>,
     pub env: Vec<(String, String)>,
     pub secrets: Secrets,
+    /// They make the starts of a Python client quick.
+    pub hooks: Option<Arc<Hooks>>,
     pub is_stdio: bool,
     pub startup_timeout: Duration,
     /// How long a client may be silent while the server owes it nothing.
@@ -98,7 +101,8 @@ impl Performance {
         };
 
         let mut progress = listening.server.progress.subscribe();
-        let mut client = self.start_client(stage, &listening)?;
+        let hook = stage.hooks.as_ref().map(|hooks| hooks.open_channel(Launch::Quick)).transpose()?.flatten();
+        let mut client = self.start_client(stage, &listening, hook.as_ref())?;
         let stderr = Tail::default();
         let drained = client.take_stderr().map(|pipe| stderr.drain(pipe));
 
@@ -158,12 +162,17 @@ impl Performance {
         Ok(Listening { address: script.display().to_string(), scenario: self.scenario.clone(), server, tasks })
     }
 
-    fn start_client(&self, stage: &Stage, listening: &Listening) -> Result<Group, Error> {
+    fn start_client(&self, stage: &Stage, listening: &Listening, hook: Option<&Channel>) -> Result<Group, Error> {
         const CONTEXT: &str = "MCP_CONFORMANCE_CONTEXT";
+
+        // The hook for Node.js has nothing to offer a client.
+        let given = |name: &str| stage.env.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.into());
+        let variables = hook.map(|hook| hook.variables(|name| given(name).or_else(|| std::env::var_os(name))));
+        let variables = variables.into_iter().flatten().filter(|(name, _)| *name != "NODE_OPTIONS");
 
         Group::start(&stage.command[0], stage.cwd.as_deref(), |process| {
             process.args(&stage.command[1..]).arg(&listening.address).envs(stage.env.iter().cloned());
-            process.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+            process.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).envs(variables);
 
             process.env("MCP_CONFORMANCE_SCENARIO", &self.started_as);
             process.env("MCP_CONFORMANCE_PROTOCOL_VERSION", self.revision.date());

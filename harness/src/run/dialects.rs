@@ -80,6 +80,9 @@ impl Dialects {
                         return Ok(Some(interpreter));
                     }
                 }
+                Err(refusal) if refusal.asks_for_token && !self.has_given_one => {
+                    return Err(Error::Unauthorized(refusal.message));
+                }
                 Err(refusal) if refusal.is_final && !self.has_given_one => {
                     return Err(Error::Unreachable(refusal.message));
                 }

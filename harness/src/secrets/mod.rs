@@ -21,7 +21,11 @@ use mcproof_reports::Report;
 use mcproof_scenarios::{Key, Step, variables};
 use secret::{Reach, Secret};
 use serde_json::{Number, Value};
-use std::{cmp::Reverse, ops::Range};
+use std::{
+    cmp::Reverse,
+    ops::Range,
+    sync::{Arc, PoisonError, RwLock, RwLockReadGuard},
+};
 
 /// What stands for a secret that no environment variable holds.
 pub const MASK: &str = "***";
@@ -35,6 +39,8 @@ pub struct Secrets {
     known: Vec<Secret>,
     /// The secrets that were given as JSON numbers. A reproducer reads these back as numbers.
     numbers: Vec<Number>,
+    /// The tokens that come up during a run. Every clone has them.
+    learned: Arc<RwLock<Vec<Secret>>>,
 }
 
 impl Secrets {
@@ -50,6 +56,18 @@ impl Secrets {
             Some(known) => known.absorb(secret),
             None => self.known.push(secret),
         }
+    }
+
+    /// Adds a secret that no reproducer needs, to these secrets and all their clones.
+    pub fn learn(&self, value: &str) {
+        let mut learned = self.learned.write().unwrap_or_else(PoisonError::into_inner);
+        if value.len() >= MIN_LENGTH && learned.iter().all(|known| known.value != value) {
+            learned.push(Secret::new(value, "MCPROOF_TOKEN".into(), false, sources::reach_of(value)));
+        }
+    }
+
+    fn learned(&self) -> RwLockReadGuard<'_, Vec<Secret>> {
+        self.learned.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The same options lead to the same names, so a reproducer finds its secrets again.
@@ -84,17 +102,19 @@ impl Secrets {
 
     /// Masks every secret in text that is meant for people, such as a message, a note or a server's log.
     pub fn mask(&self, text: &str) -> String {
-        replace(text, self.known.iter(), Secret::mask)
+        replace(text, self.known.iter().chain(&*self.learned()), Secret::mask)
     }
 
     /// Masks a name or a value that a program will read. Secrets that are common words stay, so that its meaning does.
     pub fn mask_data(&self, text: &str) -> String {
-        replace(text, self.known.iter().filter(|secret| secret.is_masked_in_data()), Secret::mask)
+        let learned = self.learned();
+        replace(text, self.known.iter().chain(&*learned).filter(|secret| secret.is_masked_in_data()), Secret::mask)
     }
 
     /// Whether [`mask_data`](Self::mask_data) would change the text.
     pub fn is_in_data(&self, text: &str) -> bool {
-        self.known.iter().any(|secret| secret.is_masked_in_data() && !secret.find_in(text).is_empty())
+        let is_in_text = |secret: &Secret| secret.is_masked_in_data() && !secret.find_in(text).is_empty();
+        self.known.iter().any(is_in_text) || self.learned().iter().any(is_in_text)
     }
 
     /// Masks all text from the server in a report, so that no format can leak a secret.

@@ -31,7 +31,7 @@ fn is_secret_variable(name: &str, value: &str) -> bool {
     (is_secret_name(name) || is_token) && !is_existing_path(value)
 }
 
-fn reach_of(secret: &str) -> Reach {
+pub(super) fn reach_of(secret: &str) -> Reach {
     if is_common(secret) { Reach::Prose } else { Reach::Everywhere }
 }
 

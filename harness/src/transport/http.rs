@@ -1,19 +1,21 @@
-//! Sends one HTTP request. Redirects and rate limits are dealt with here, and the model does not see them.
+//! Sends one HTTP request. Redirects, rate limits and expired tokens are dealt with here, and the model does not see them.
 
 use super::{
     DialError, Dialer, Inbound, Outbox,
     body::{Delivery, ResponseReader},
     dial::Sender,
 };
+use crate::sign_in::SignIn;
 use bytes::Bytes;
-use http::{HeaderMap, Response, header};
+use http::{HeaderMap, HeaderValue, Response, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
-use mcproof_model::{ConnectionId, End, EventKind, StreamId, mirror};
+use mcproof_model::{ConnectionId, Credentials, End, EventKind, StreamId, mirror};
 use std::{
     cell::RefCell,
     fmt,
     rc::Rc,
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 use tokio::time::{Instant, sleep};
@@ -52,6 +54,8 @@ pub struct Exchange {
     /// `None` for the MCP endpoint.
     pub url: Option<Url>,
     pub request: Request,
+    /// Gives the token of this kind at the moment of sending, if the request is to have one that is not in its headers.
+    pub sign_in: Option<(Arc<SignIn>, Credentials)>,
 }
 
 pub enum Failure {
@@ -117,7 +121,7 @@ impl Pool {
 
     /// Sends a request once, and follows no redirect. The next request has to wait until this one's response is over.
     pub async fn forward(&self, request: &Request, url: &Url) -> Result<Response<Incoming>, Failure> {
-        let (sender, response) = self.send(request, url).await?;
+        let (sender, response) = self.send(request, None, url).await?;
         self.keep_alive(sender, response.status().as_u16());
         Ok(response)
     }
@@ -139,13 +143,23 @@ impl Pool {
         let mut other_url = exchange.url.clone().or_else(|| self.moved_to.borrow().clone());
         let mut redirects = 0;
         let mut pauses = 0;
+        let mut has_renewed = false;
 
         loop {
             self.dialer.take_turn(outbox).await;
             let url = other_url.as_ref().unwrap_or(&self.dialer.url);
-            let (sender, response) = self.send(&exchange.request, url).await?;
+            let token = self.token_for(exchange, None).await;
+            let (sender, response) = self.send(&exchange.request, token.as_ref(), url).await?;
 
-            if pauses < MAX_PAUSES
+            // A request that is refused for its token has not been served, so it can be sent again with a new one.
+            let is_own_token = matches!(exchange.sign_in, Some((_, Credentials::Own)));
+            if is_own_token
+                && !has_renewed
+                && response.status() == 401
+                && self.token_for(exchange, token.as_ref()).await != token
+            {
+                has_renewed = true;
+            } else if pauses < MAX_PAUSES
                 && let Some(pause) = requested_pause(&response, pauses)
                 && pause <= LONGEST_PAUSE
             {
@@ -166,8 +180,18 @@ impl Pool {
         }
     }
 
+    async fn token_for(&self, exchange: &Exchange, refused: Option<&HeaderValue>) -> Option<HeaderValue> {
+        let (sign_in, credentials) = exchange.sign_in.as_ref()?;
+        Box::pin(sign_in.header(&self.dialer.url, *credentials, refused)).await
+    }
+
     /// Sends the request on an idle connection, or on a new one if there is none or it turns out to be dead.
-    async fn send(&self, request: &Request, url: &Url) -> Result<(Sender, Response<Incoming>), Failure> {
+    async fn send(
+        &self,
+        request: &Request,
+        token: Option<&HeaderValue>,
+        url: &Url,
+    ) -> Result<(Sender, Response<Incoming>), Failure> {
         let mut idle = if request.is_capitalized { None } else { self.take_idle() };
 
         loop {
@@ -179,7 +203,7 @@ impl Pool {
             };
 
             let is_ready = sender.ready().await.is_ok();
-            let error = match sender.try_send_request(self.build(request, url)?).await {
+            let error = match sender.try_send_request(self.build(request, token, url)?).await {
                 Ok(response) => return Ok((sender, response)),
                 Err(error) => error,
             };
@@ -207,7 +231,12 @@ impl Pool {
         self.dialer.dial_with(is_capitalized).await.map_err(Failure::Unreachable)
     }
 
-    fn build(&self, request: &Request, url: &Url) -> Result<http::Request<Full<Bytes>>, Failure> {
+    fn build(
+        &self,
+        request: &Request,
+        token: Option<&HeaderValue>,
+        url: &Url,
+    ) -> Result<http::Request<Full<Bytes>>, Failure> {
         let proxy = self.dialer.forwarding_proxy();
         let start = if proxy.is_some() { Position::BeforeScheme } else { Position::BeforePath };
         let builder = http::Request::builder().method(&request.verb).uri(&url[start..Position::AfterQuery]);
@@ -216,6 +245,7 @@ impl Pool {
 
         let headers = built.headers_mut();
         headers.clone_from(&request.headers);
+        headers.extend(token.map(|token| (header::AUTHORIZATION, token.clone())));
         headers.entry(header::HOST).or_insert(mirror::encode(&url[Position::BeforeHost..Position::AfterPort]));
         if let Some(credentials) = proxy.and_then(|proxy| proxy.authorization()) {
             headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());

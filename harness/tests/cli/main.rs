@@ -17,6 +17,7 @@ mod http_mock;
 #[path = "../support/intended.rs"]
 mod intended;
 mod mock;
+mod protected;
 mod run;
 #[path = "../support/simulated.rs"]
 mod simulated;
@@ -51,6 +52,7 @@ mod safety;
 mod secrets;
 mod settings;
 mod shards;
+mod sign_in;
 mod signals;
 mod suite;
 
@@ -65,6 +67,7 @@ const MODULES: &[fn() -> Vec<Trial>] = &[
     gate::cases,
     own_code::cases,
     network::cases,
+    sign_in::cases,
     released::cases,
     hostile::cases,
     earned_passes::cases,

@@ -46,13 +46,14 @@ capabilities! {
     TaskSampling = "tasks.requests.sampling.createMessage",
     TaskElicitation = "tasks.requests.elicitation.create",
     TasksExtension = "extensions.io.modelcontextprotocol/tasks",
+    Skills = "extensions.io.modelcontextprotocol/skills",
 }
 
 impl Capability {
     /// The keys that lead to the capability in a capabilities object.
     pub fn keys(self) -> impl Iterator<Item = &'static str> {
         // The identifier of an extension is one key, although it has dots.
-        let most_keys = if self == Self::TasksExtension { 2 } else { usize::MAX };
+        let most_keys = if matches!(self, Self::TasksExtension | Self::Skills) { 2 } else { usize::MAX };
         self.path().splitn(most_keys, '.')
     }
 

@@ -196,6 +196,17 @@ pub enum Credentials {
     InQuery,
     /// An `Authorization` header that holds no token.
     Malformed,
+
+    // Each is a token of the server's own issuer, with one flaw.
+    Expired,
+    Unsigned,
+    OtherAudience,
+}
+
+impl Credentials {
+    pub fn is_forged(self) -> bool {
+        matches!(self, Self::Expired | Self::Unsigned | Self::OtherAudience)
+    }
 }
 
 /// Where in an HTTP response a frame was.

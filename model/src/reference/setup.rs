@@ -4,7 +4,7 @@ use super::{
     Fault, Size, Variation,
     switch::Switch,
     tweak::{self, Tweak},
-    world::World,
+    world::{Presence, SKILL, World},
 };
 use crate::{Capabilities, Method, Revision, task, wire};
 use serde_json::{Value, json};
@@ -61,6 +61,10 @@ impl Setup {
                 }
                 _ => {}
             }
+        }
+
+        if world.entries.iter().any(|entry| entry.id == SKILL && entry.presence == Presence::Always) {
+            advertised["extensions"]["io.modelcontextprotocol/skills"] = json!({});
         }
 
         let capabilities = Capabilities::read(&advertised);

@@ -12,10 +12,11 @@ use crate::{
         effects::{changes, sightings},
         host,
         server::{
-            asking, authorization, batches, caching, cancellation, completion, correlation, deliveries, elicitation,
-            exposure, failures, fixtures, handshake_demanded, headers, jsonrpc, lifecycle, limits, listing, logging,
-            notifications, origin, progress, prompts, refusals, resources, results, robustness, roots, round_trips,
-            routing, sessions, sign_in, statelessness, stdio, streams, subscriptions, tasks, tools, versioning,
+            apps, asking, authorization, batches, caching, cancellation, completion, correlation, deliveries,
+            elicitation, exposure, failures, fixtures, handshake_demanded, headers, jsonrpc, lifecycle, limits,
+            listing, logging, notifications, origin, progress, prompts, refusals, resources, results, robustness,
+            roots, round_trips, routing, sessions, sign_in, skills, statelessness, stdio, streams, subscriptions,
+            tasks, tools, versioning,
         },
     },
     status::is_from_gateway,
@@ -194,6 +195,8 @@ fn on_response_of_method(judge: &mut Judge, response: &Response) {
     tools::on_response(judge, response);
     resources::on_response(judge, response);
     prompts::on_response(judge, response);
+    skills::on_response(judge, response);
+    apps::on_response(judge, response);
     completion::on_response(judge, response);
     logging::on_response(judge, response);
     subscriptions::on_response(judge, response);

@@ -11,9 +11,9 @@ use crate::{
         app::{exceptions, keeps_working, leaks, patience, responsiveness},
         effects::{changes, connections, mutation, sightings},
         server::{
-            asking, authorization, batches, cancellation, deliveries, elicitation, exposure, fixtures, limits, listing,
-            logging, origin, progress, refusals, retries, roots, sessions, sign_in, statelessness, tasks, tools,
-            version_header,
+            apps, asking, authorization, batches, cancellation, deliveries, elicitation, exposure, fixtures, limits,
+            listing, logging, origin, progress, refusals, retries, roots, sessions, sign_in, skills, statelessness,
+            tasks, tools, version_header,
         },
     },
 };
@@ -29,6 +29,7 @@ pub(crate) struct Memory {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct OfConnection {
+    pub apps: apps::Memory,
     pub batches: batches::Memory,
     pub cancellation: cancellation::Memory,
     pub changes: changes::Memory,
@@ -42,6 +43,7 @@ pub(crate) struct OfConnection {
     pub requestor: tasks::requestor::Memory,
     pub roots: roots::Memory,
     pub sightings: sightings::Memory,
+    pub skills: skills::Memory,
     pub statelessness: statelessness::Memory,
     pub task_listing: tasks::listing::Memory,
 }

@@ -59,6 +59,8 @@ pub static TOPICS: &[(&str, &[&Rule])] = &[
     ("Input for tasks", tasks::input::RULES),
     ("Access to tasks", tasks::access::RULES),
     ("Tasks that the client runs", tasks::requestor::RULES),
+    ("Skills", skills::RULES),
+    ("MCP Apps", apps::RULES),
     ("Subscriptions", subscriptions::RULES),
     ("Change notifications", changes::RULES),
     ("Caching", caching::RULES),

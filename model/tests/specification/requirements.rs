@@ -8,9 +8,21 @@ use mcproof_model::{
 };
 use std::collections::BTreeMap;
 
-/// Rules that are mcproof's own, by the beginning of their ids.
-const OWN_PREFIXES: [&str; 8] =
-    ["app/", "fixture/", "limits/", "robustness/", "invariant/", "design/", "host/", "session/bound-to-caller"];
+/// Rules that have no row, by the beginning of their ids: those of extensions and of the client's side of OAuth, which
+/// the table leaves out, and mcproof's own.
+const OWN_PREFIXES: [&str; 11] = [
+    "skills/",
+    "apps/",
+    "auth/client-",
+    "app/",
+    "fixture/",
+    "limits/",
+    "robustness/",
+    "invariant/",
+    "design/",
+    "host/",
+    "session/bound-to-caller",
+];
 
 /// A rule whose level is meant to differ from that of its row, in these revisions.
 struct Exception {

@@ -80,6 +80,11 @@ fn plain_options(target: &Target) -> Vec<(&'static str, String)> {
     for host in &target.reporting.host {
         options.push(("--host", host.name().into()));
     }
+    let identity = &target.sign_in.identity;
+    options.extend(identity.client_id.iter().map(|id| ("--client-id", id.clone())));
+    options.extend(identity.issuer.iter().map(|issuer| ("--issuer", issuer.clone())));
+    options.extend(identity.scope.iter().map(|scope| ("--scope", scope.clone())));
+    options.extend(target.sign_in.mock_issuer.map(|port| ("--mock-issuer", port.to_string())));
     if let Some(rate) = target.rate {
         options.push(("--rate", rate.to_string()));
     }
@@ -100,11 +105,14 @@ fn sensitive_options(target: &Target, censor: &mut Censor, secrets: &Secrets) ->
     options.extend(target.header.iter().map(|line| ("--header", header(line))));
     options.extend(target.other_header.iter().map(|line| ("--other-header", header(line))));
 
-    if let Some(reset) = &target.reset {
-        let exact = shlex::try_join(reset.0.iter().map(String::as_str)).unwrap_or_default();
-        let censored = censor.command(&reset.0);
-        let shown = if censored == reset.0 { exact.clone() } else { quote(&censored) };
-        options.push(("--reset", masked(&exact, &shown, secrets)));
+    options.extend(target.sign_in.identity.client_secret.iter().map(|value| ("--client-secret", secret("", value))));
+
+    for (option, command) in [("--reset", &target.reset), ("--token-command", &target.sign_in.token_command)] {
+        let Some(command) = command else { continue };
+        let exact = shlex::try_join(command.0.iter().map(String::as_str)).unwrap_or_default();
+        let censored = censor.command(&command.0);
+        let shown = if censored == command.0 { exact.clone() } else { quote(&censored) };
+        options.push((option, masked(&exact, &shown, secrets)));
     }
 
     // A reproducer contains its own arguments. It needs an example only to read that example's secrets back.
@@ -152,15 +160,19 @@ pub fn variable(setting: &str) -> Word {
 fn header(line: &str) -> Word {
     let (name, value) = line.split_once(':').map_or((line, ""), |(name, value)| (name.trim(), value.trim()));
     let scheme = SCHEMES.into_iter().find(|scheme| value.starts_with(scheme)).unwrap_or_default();
-    let credentials = &value[scheme.len()..];
+    secret(&format!("{name}: {scheme}"), &value[scheme.len()..])
+}
+
+/// A word that ends in a secret, or in the name of a variable that holds one.
+fn secret(start: &str, secret: &str) -> Word {
+    let word = format!("{start}{secret}");
 
     // The default in `${NAME:-default}` could itself be a secret.
-    let is_whole_value = |variable: &str| credentials == format!("${{{variable}}}") && !variable.contains(":-");
-    if variables::names(credentials).any(is_whole_value) {
-        return Word::public(line);
+    let is_whole_value = |variable: &str| secret == format!("${{{variable}}}") && !variable.contains(":-");
+    if variables::names(secret).any(is_whole_value) {
+        return Word::public(&word);
     }
 
-    let reference = inherited_variable(credentials).map(|variable| format!("{name}: {scheme}${{{variable}}}"));
-    let for_shell = reference.map(|reference| quote(&[reference]));
-    Word { for_shell, ..Word::new(line, format!("{name}: {scheme}{LEFT_OUT}")) }
+    let for_shell = inherited_variable(secret).map(|variable| quote(&[format!("{start}${{{variable}}}")]));
+    Word { for_shell, ..Word::new(&word, format!("{start}{LEFT_OUT}")) }
 }

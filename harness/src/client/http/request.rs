@@ -12,7 +12,7 @@ use crate::{
 };
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use mcproof_model::{
-    Connection, ConnectionId, Credentials, EventKind, Frame, HttpRequest, HttpTarget, Method, Phase, Revision,
+    Caller, Connection, ConnectionId, Credentials, EventKind, Frame, HttpRequest, HttpTarget, Method, Phase, Revision,
     StreamId, mirror,
     wire::{self, RequestId},
 };
@@ -150,6 +150,10 @@ pub fn start(
     let Some(caller) = client.connection(connection).map(|open| open.caller()) else { return };
     let headers = headers_on_the_wire(request, &client.config.headers[caller as usize]);
 
+    let needs_token =
+        caller == Caller::First && (request.credentials == Credentials::Own || request.credentials.is_forged());
+    let sign_in = client.config.sign_in.clone().filter(|_| needs_token).map(|sign_in| (sign_in, request.credentials));
+
     let mut pending = requests.iter().filter_map(|id| client.state_of(connection)?.pending_request(id));
     let is_ordinary = pending.any(|pending| pending.oddity.is_none());
     let method = Method::of(wire::text(&frame.value()["method"]));
@@ -175,7 +179,7 @@ pub fn start(
         is_repeatable: !calls_tool,
         is_capitalized: request.is_capitalized,
     };
-    let exchange = Exchange { connection, stream: request.stream, url, request: on_the_wire };
+    let exchange = Exchange { connection, stream: request.stream, url, request: on_the_wire, sign_in };
 
     let stream = Stream {
         task: spawn_local(session.pool.clone().perform(exchange, client.outbox.clone())),
@@ -205,7 +209,8 @@ fn headers_on_the_wire(request: &HttpRequest, users_headers: &HeaderMap) -> Head
         Credentials::Malformed => {
             headers.insert(header::AUTHORIZATION, HeaderValue::from_static("Bearer no token"));
         }
-        Credentials::Invalid => {
+        // Where a token can be forged, it takes the place of this one.
+        Credentials::Invalid | Credentials::Expired | Credentials::Unsigned | Credentials::OtherAudience => {
             headers.insert(header::AUTHORIZATION, HeaderValue::from_static("Bearer mcproof-absent-token"));
         }
     }

@@ -34,7 +34,7 @@ pub async fn rows(interpreter: &mut Interpreter, pick: Pick, id: ConnectionId) -
 
 fn lists_drawn_on(pick: Pick) -> &'static [ListKind] {
     match pick {
-        Pick::List | Pick::SecondPage => &[],
+        Pick::List | Pick::SecondPage | Pick::Skill | Pick::SkillFile => &[],
         Pick::Resource | Pick::MissingResource => &[ListKind::Resources],
         Pick::Template | Pick::Escape => &[ListKind::Templates],
         Pick::FixtureResource => &[ListKind::Resources, ListKind::Templates],
@@ -86,6 +86,10 @@ fn pick_from_inventory(interpreter: &Interpreter, pick: Pick, id: ConnectionId) 
         }
         Pick::Completion => completions(inventory),
 
+        Pick::Skill => readable(client, client.model().skills(id)),
+        Pick::SkillFile => readable(client, client.model().skill_files(id)),
+        Pick::AppResource => readable(client, client.model().app_resources(id)),
+
         Pick::FixtureTool => listed_fixtures(client, inventory, Method::CallTool),
         Pick::FixturePrompt => listed_fixtures(client, inventory, Method::GetPrompt),
         Pick::FixtureResource => listed_fixtures(client, inventory, Method::ReadResource),
@@ -99,6 +103,11 @@ fn pick_from_inventory(interpreter: &Interpreter, pick: Pick, id: ConnectionId) 
             ListKind::ALL.into_iter().filter_map(second_page).collect()
         }
     }
+}
+
+fn readable<'a>(client: &Client, uris: impl Iterator<Item = &'a str>) -> Vec<Row> {
+    let allowed = uris.filter(|uri| client.config().permit.allows_reading(&json!({"uri": uri})));
+    allowed.map(|uri| vec![escape(uri).into()]).collect()
 }
 
 fn row(offer: &Offer, arguments: Value) -> Row {

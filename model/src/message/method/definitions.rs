@@ -154,6 +154,20 @@ pub static DEFINITIONS: [Definition; Method::Other as usize + 1] = [
         capability: Some(Capability::TasksList),
     },
     Definition {
+        method: Method::ListSkills,
+        name: "skills/list",
+        kind: Kind::ClientRequest,
+        span: Span::MODERN,
+        capability: Some(Capability::Skills),
+    },
+    Definition {
+        method: Method::GetSkill,
+        name: "skills/get",
+        kind: Kind::ClientRequest,
+        span: Span::MODERN,
+        capability: Some(Capability::Skills),
+    },
+    Definition {
         method: Method::SetLevel,
         name: "logging/setLevel",
         kind: Kind::ClientRequest,

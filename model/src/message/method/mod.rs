@@ -27,6 +27,8 @@ pub enum Method {
     UpdateTask,
     CancelTask,
     ListTasks,
+    ListSkills,
+    GetSkill,
     SetLevel,
     ListRoots,
     CreateMessage,
@@ -134,7 +136,7 @@ impl Method {
     pub fn name_key(self) -> Option<&'static str> {
         match self {
             Self::CallTool | Self::GetPrompt => Some("name"),
-            Self::ReadResource | Self::SubscribeResource | Self::UnsubscribeResource => Some("uri"),
+            Self::ReadResource | Self::SubscribeResource | Self::UnsubscribeResource | Self::GetSkill => Some("uri"),
             _ => None,
         }
     }

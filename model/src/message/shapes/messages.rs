@@ -130,9 +130,10 @@ pub fn params(method: Method) -> &'static Shape {
             ]
         ),
         Ping | Discover => &REQUEST,
-        ListTools | ListResources | ListTemplates | ListPrompts | ListTasks => {
+        ListTools | ListResources | ListTemplates | ListPrompts | ListTasks | ListSkills => {
             shape!([REQUEST], [optional("cursor", &Text)])
         }
+        GetSkill => shape!([REQUEST], [required("uri", &Text)]),
         CallTool => shape!(
             [REQUEST, RETRY],
             [
@@ -232,9 +233,23 @@ pub fn result(method: Method) -> &'static Shape {
         GetTask => shape!([RESULT, TASK_STATE, TASK_DETAILS], []),
         CancelTask => &CANCELLED_TASK,
         ListTasks => shape!([RESULT, PAGE], [required("tasks", &List(&TASK_STATE))]),
+        ListSkills => shape!([RESULT, PAGE], [required("skills", &List(&SKILL))]),
+        GetSkill => shape!([RESULT, CACHEABLE], [required("skill", &SKILL)]),
         _ => &RESULT,
     }
 }
+
+static SKILL: Shape = Object(&[
+    required("uri", &Text),
+    required("frontmatter", &Object(&[required("name", &Text), required("description", &Text)])),
+    required(
+        "resources",
+        &Shape::Either(&[
+            &List(&Object(&[required("uri", &Text), required("digest", &Text), required("size", &Integer)])),
+            &Shape::OneOf(&["dynamic"]),
+        ]),
+    ),
+]);
 
 /// The result that announces a task in place of the outcome.
 pub fn created_task(revision: Revision) -> &'static Shape {

@@ -20,6 +20,7 @@ pub(crate) struct Quirks {
     /// The same for `Last-Event-ID`.
     pub last_event_id: bool,
     pub is_capitalized: bool,
+    pub credentials: Credentials,
     pub version: VersionHeader,
     pub origin: Option<Digest>,
     /// `Host` names the same site as `Origin`, as it does once a web page has rebound its name to the server.
@@ -54,6 +55,7 @@ pub(in crate::protocol) fn headers(step: &Step, request: &HttpRequest, body: &Va
     let mut found = Found::default();
     let mut quirks = Quirks {
         is_capitalized: request.is_capitalized,
+        credentials: request.credentials,
         origin: headers.get(header::ORIGIN).map(|origin| Digest::of(origin.as_bytes())),
         is_rebound: is_rebound(headers),
         ..Quirks::default()
@@ -86,7 +88,9 @@ fn of_any_request(request: &HttpRequest, found: &mut Found) {
 
     match request.credentials {
         Credentials::Absent => found.add(Oddity::NoCredentials),
-        Credentials::Invalid => found.add(Oddity::InvalidCredentials),
+        Credentials::Invalid | Credentials::Expired | Credentials::Unsigned | Credentials::OtherAudience => {
+            found.add(Oddity::InvalidCredentials);
+        }
         Credentials::Malformed => found.add(Oddity::MalformedCredentials),
         Credentials::Own | Credentials::InQuery => {}
     }

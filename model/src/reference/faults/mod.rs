@@ -7,6 +7,7 @@ mod authorization;
 mod caching;
 mod client_features;
 mod design;
+mod extensions;
 mod failures;
 mod fixtures;
 mod hosts;
@@ -57,6 +58,7 @@ static TOPICS: &[&[Fault]] = &[
     fixtures::FAULTS,
     task_lifecycle::FAULTS,
     task_access::FAULTS,
+    extensions::FAULTS,
     names::FAULTS,
     json_schema::FAULTS,
     failures::FAULTS,

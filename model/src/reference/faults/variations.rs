@@ -1,6 +1,6 @@
 //! Legal behaviour that a careless checker would take for a fault.
 
-use super::{Variation, vocabulary::*};
+use super::{Variation, extensions, vocabulary::*};
 
 pub(super) static VARIATIONS: &[Variation] = &[
     Variation {
@@ -78,5 +78,10 @@ pub(super) static VARIATIONS: &[Variation] = &[
         name: "cards-with-quota",
         description: "Has room for seven cards.",
         tweaks: &[Switch(HasCards), Switch(HasQuota)],
+    },
+    Variation {
+        name: "extensions",
+        description: "Has a skill, and a tool with a user interface.",
+        tweaks: &[extensions::WITH_SKILL, extensions::WITH_INTERFACE, extensions::NAMING_INTERFACE],
     },
 ];

@@ -10,6 +10,7 @@ mod lists;
 mod prompts;
 mod reporting;
 mod resources;
+mod skills;
 pub(super) mod subscriptions;
 mod tasks;
 mod tools;
@@ -50,6 +51,8 @@ fn serve(turn: &mut Turn, request: Request) {
         Method::UpdateTask => tasks::update(turn, &request),
         Method::CancelTask => tasks::cancel(turn, &request),
         Method::ListTasks => tasks::list(turn, &request),
+        Method::ListSkills => skills::list(turn, &request),
+        Method::GetSkill => skills::get(turn, &request),
         // Of the methods that are admitted, only `ping` is left.
         _ => turn.answer(&request, json!({})),
     }

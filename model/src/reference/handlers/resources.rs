@@ -9,7 +9,8 @@ use crate::{
         switch::Switch,
         turn::Turn,
         world::{
-            CLOCK, COUNTER, Entry, FILES, GREETING, LOGO, NOTE, PROFILE, Presence, RANDOM, SQUARES, VAULT, fixtures,
+            CLOCK, COUNTER, Entry, FILES, GREETING, INTERFACE, LOGO, NOTE, PROFILE, Presence, RANDOM, SKILL, SQUARES,
+            VAULT, fixtures,
         },
     },
     wire,
@@ -48,6 +49,11 @@ pub fn read(turn: &mut Turn, request: &Request) {
     let mut contents = json!({"uri": request.subject(), "mimeType": entry.definition["mimeType"]});
     match entry.id {
         LOGO | fixtures::BINARY => contents["blob"] = PNG.into(),
+        SKILL => contents["text"] = super::skills::TEXT.into(),
+        INTERFACE => {
+            contents["text"] = "<!DOCTYPE html><title>Echo</title>".into();
+            contents["_meta"] = json!({"ui": {"csp": {"connectDomains": ["https://api.invalid"]}}});
+        }
         _ => contents["text"] = text_of(turn, request, entry).into(),
     }
 

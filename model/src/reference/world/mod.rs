@@ -17,6 +17,8 @@ pub(super) const VAULT: &str = "ref://vault";
 pub(super) const EXTRA: &str = "ref://extra";
 pub(super) const CLOCK: &str = "ref://clock";
 pub(super) const RANDOM: &str = "ref://random";
+pub(super) const SKILL: &str = "skill://greeting/SKILL.md";
+pub(super) const INTERFACE: &str = "ui://interface";
 pub(super) const FILES: &str = "file:///notes/{path}";
 pub(super) const SQUARES: &str = "ref://squares/{number}";
 

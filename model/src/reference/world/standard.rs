@@ -1,8 +1,8 @@
 //! The definitions of what the server offers by default. `docs/reference-server.md` describes each.
 
 use super::{
-    CLOCK, COUNTER, EXTRA, Entry, FILES, GREETING, Hint, LOGO, NOTE, PROFILE, Presence, RANDOM, SQUARES, VAULT,
-    object_schema,
+    CLOCK, COUNTER, EXTRA, Entry, FILES, GREETING, Hint, INTERFACE, LOGO, NOTE, PROFILE, Presence, RANDOM, SKILL,
+    SQUARES, VAULT, object_schema,
 };
 use crate::{ListKind, reference::content::PNG};
 use serde_json::json;
@@ -96,6 +96,10 @@ fn resources() -> Vec<Entry> {
         resource(EXTRA, EXTRA_DESCRIPTION).present(Presence::WithExtras),
         resource(CLOCK, "The time.").present(Presence::Never),
         resource(RANDOM, "Another number at each read.").present(Presence::Never),
+        resource(SKILL, "How to greet.").with("mimeType", "text/markdown".into()).present(Presence::Never),
+        resource(INTERFACE, "What echo shows.")
+            .with("mimeType", "text/html;profile=mcp-app".into())
+            .present(Presence::Never),
         template(FILES, "A file in a folder that holds only readme.txt.").with("name", "notes".into()),
         template(SQUARES, "The square of a number."),
     ]

@@ -2,7 +2,7 @@
 
 use super::{refusals::Refusal, resource_metadata, sessions, sign_in, streams::wrong_answer};
 use crate::{
-    Access, HttpTarget, Mark, Oddity,
+    Access, Credentials, HttpTarget, Mark, Oddity,
     finding::{Breach, breach},
     mirror,
     protocol::Stream,
@@ -22,6 +22,7 @@ pub static RULES: &[&Rule] = &[
     &MISSING_401,
     &INVALID_401,
     &TOKEN_VALIDATED,
+    &AUDIENCE_CHECKED,
     &CHALLENGE_NAMES_METADATA,
     &METADATA_DISCOVERABLE,
     &METADATA_SERVED,
@@ -115,7 +116,9 @@ pub(crate) fn on_head(judge: &mut Judge, stream: &Stream, status: u16, headers: 
         return;
     }
 
-    if stream.is_served() {
+    if stream.quirks.credentials.is_forged() {
+        on_forged_token(judge, stream, status);
+    } else if stream.is_served() {
         on_stranger_served(judge, stream, oddity, status);
     } else if status == 401 && oddity == Oddity::NoCredentials {
         on_challenge(judge, headers);
@@ -134,6 +137,37 @@ pub static TOKEN_VALIDATED: Rule = Rule {
     summary: "The token is verified on every request: inside a session, and on GET and DELETE too.",
     fix: "Verify it in middleware in front of the whole endpoint.",
 };
+
+pub static AUDIENCE_CHECKED: Rule = Rule {
+    id: "auth/audience-checked",
+    side: Side::Server,
+    levels: &[(Level::Must, Span::since(V2025_06_18))],
+    transports: &[Transport::Http],
+    clause: Clause::At("basic/authorization#token-handling"),
+    need: Need::MockIssuer,
+    summary: "A token that was issued for another resource is refused. Any other server of the same issuer could \
+              otherwise use its users' tokens here.",
+    fix: "Have the verifier compare `aud` with the `resource` in your metadata.",
+};
+
+fn on_forged_token(judge: &mut Judge, stream: &Stream, status: u16) {
+    let (rule, what) = match stream.quirks.credentials {
+        Credentials::OtherAudience => (&AUDIENCE_CHECKED, "a token for another audience"),
+        Credentials::Expired => (&TOKEN_VALIDATED, "an expired token"),
+        _ => (&TOKEN_VALIDATED, "an unsigned token"),
+    };
+
+    if matches!(status, 401 | 403) {
+        return judge.pass(rule);
+    }
+    // A server that serves a made-up token has one fault, and not four.
+    let takes_any =
+        judge.ledger.findings().iter().any(|found| found.rule == &TOKEN_VALIDATED && found.facet.is_empty());
+    if let Some(proof) = precedent(judge, stream).filter(|_| stream.is_served() && !takes_any) {
+        let found = wrong_answer(&format!("a request with {what}"), status, "401");
+        judge.fail(rule, found.citing(proof).facet(what));
+    }
+}
 
 /// The events which show that the server should not have served this request either.
 ///

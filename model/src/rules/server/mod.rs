@@ -1,5 +1,6 @@
 //! The rules that bind the server, a file for each topic of the specification.
 
+pub mod apps;
 pub mod authorization;
 pub mod batches;
 pub mod caching;
@@ -37,6 +38,7 @@ pub mod routing;
 pub mod sampling;
 pub mod sessions;
 pub mod sign_in;
+pub mod skills;
 pub mod sse;
 pub mod statelessness;
 pub mod stdio;
