@@ -57,13 +57,21 @@ fn each_official_scenario_maps_to_rules_of_its_revision() {
 
 #[test]
 fn each_client_rule_has_a_correct_client_and_a_faulty_one() {
+    // These need a server that mcproof plays, so the harness tests them.
+    let is_played = |id: &str| {
+        let parts =
+            ["auth/client-", "robustness/", "timeout/", "jsonschema/", "disconnects-on-mismatch", "inspects-400"];
+        parts.iter().any(|part| id.contains(part))
+    };
+
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/hosts")).unwrap();
     let text: String = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     let steps = || text.split([';', '\n']).flat_map(|part| part.split("=>")).map(str::trim);
     for verb in ["pass ", "fail "] {
         let named: BTreeSet<_> =
             steps().filter_map(|step| step.strip_prefix(verb)).flat_map(|ids| ids.split(' ')).collect();
-        let bare: Vec<_> = rules::of(Side::Client).map(|rule| rule.id).filter(|id| !named.contains(id)).collect();
+        let bare: Vec<_> =
+            rules::of(Side::Client).map(|rule| rule.id).filter(|id| !named.contains(id) && !is_played(id)).collect();
         assert_eq!(bare, [""; 0], "no `{verb}` step in cases/hosts spells out these");
     }
 }

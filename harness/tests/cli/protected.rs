@@ -63,8 +63,9 @@ pub fn with_own_issuer(settings: Settings) -> HttpMock {
     HttpMock::start(move |request| {
         let (origin, issued) = (origin(request), &mut *issued.lock().unwrap());
         let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
-        let pairs = form_urlencoded::parse(query.as_bytes()).chain(form_urlencoded::parse(&request.body));
-        let params: HashMap<_, _> = pairs.into_owned().collect();
+        let pairs =
+            [query.as_bytes(), &request.body].into_iter().flat_map(|form| form_urlencoded::parse(form).into_owned());
+        let params: HashMap<_, _> = pairs.collect();
 
         match path {
             "/.well-known/oauth-authorization-server" => document(

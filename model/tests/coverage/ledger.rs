@@ -16,7 +16,7 @@ pub static EXCUSE_KINDS: [ExcuseKind; 4] = [
     ExcuseKind {
         name: "covered",
         heading: "Judged under another id",
-        meaning: "A server that breaks one of these fails a rule that is named beside it.",
+        meaning: "Whoever breaks one of these fails a rule that is named beside it.",
     },
     ExcuseKind {
         name: "wrong",
@@ -26,7 +26,7 @@ pub static EXCUSE_KINDS: [ExcuseKind; 4] = [
     ExcuseKind {
         name: "unobservable",
         heading: "Unobservable",
-        meaning: "Nothing that a client can safely see tells a server that complies from one that does not.",
+        meaning: "Nothing that mcproof can safely see tells one that complies from one that does not.",
     },
     ExcuseKind {
         name: "untested",
@@ -71,26 +71,34 @@ pub fn records(source: &str) -> impl Iterator<Item = Vec<&str>> {
     source.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| line.split('\t').collect())
 }
 
-fn server_rule(id: &str) -> Option<&'static Rule> {
-    rules::find(id).filter(|rule| rule.side == Side::Server)
+fn rule_of(side: Side, id: &str) -> Option<&'static Rule> {
+    rules::of(side).find(|rule| rule.id == id)
+}
+
+/// The table of rows, and that of excuses.
+fn tables(side: Side) -> (&'static str, &'static str) {
+    match side {
+        Side::Server => (include_str!("rows.tsv"), include_str!("excuses.tsv")),
+        Side::Client => (include_str!("client-rows.tsv"), include_str!("client-excuses.tsv")),
+    }
 }
 
 /// Whether the text has backticks, and a rule's id between each pair.
-fn names_only_rules(reason: &str) -> bool {
+fn names_only_rules(side: Side, reason: &str) -> bool {
     let quoted: Vec<_> = reason.split('`').skip(1).step_by(2).collect();
-    !quoted.is_empty() && quoted.iter().all(|id| server_rule(id).is_some())
+    !quoted.is_empty() && quoted.iter().all(|id| rule_of(side, id).is_some())
 }
 
-fn excuses() -> Result<BTreeMap<&'static str, Status>, String> {
+fn excuses(side: Side) -> Result<BTreeMap<&'static str, Status>, String> {
     let mut excuses = BTreeMap::new();
-    for record in records(include_str!("excuses.tsv")) {
+    for record in records(tables(side).1) {
         let [ids, kind_name, reason] = record[..] else {
             return Err(format!("{record:?} is not ids, a kind and a reason"));
         };
         let Some(kind) = EXCUSE_KINDS.iter().find(|kind| kind.name == kind_name) else {
             return Err(format!("`{kind_name}` is not a kind of excuse"));
         };
-        if kind.name == "covered" && !names_only_rules(reason) {
+        if kind.name == "covered" && !names_only_rules(side, reason) {
             return Err(format!("{ids}: the reason has to name rules, and nothing else, in backticks"));
         }
 
@@ -104,14 +112,14 @@ fn excuses() -> Result<BTreeMap<&'static str, Status>, String> {
 }
 
 /// Fails unless each row is either a rule or excused.
-pub fn rows() -> Result<Vec<Row>, String> {
-    let mut excuses = excuses()?;
+pub fn rows(side: Side) -> Result<Vec<Row>, String> {
+    let mut excuses = excuses(side)?;
     let mut rows = Vec::new();
     let mut errors = Vec::new();
 
-    for record in records(include_str!("rows.tsv")) {
+    for record in records(tables(side).0) {
         let [id, level, seen] = record[..] else { return Err(format!("{record:?} is not an id, a level and a class")) };
-        let rule = server_rule(id.trim_end_matches("-legacy").trim_end_matches("-advisory"));
+        let rule = rule_of(side, id.trim_end_matches("-legacy").trim_end_matches("-advisory"));
         match (rule.map(Status::Rule), excuses.remove(id)) {
             (Some(status), None) | (None, Some(status)) => rows.push(Row { id, level, seen, status }),
             (Some(_), Some(_)) => errors.push(format!("{id} is a rule: take it out of excuses.tsv")),

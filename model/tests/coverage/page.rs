@@ -1,18 +1,27 @@
-//! The ledger as `docs/coverage.md`.
+//! The ledger of each side as a page.
 
 use crate::ledger::{EXCUSE_KINDS, ExcuseKind, Row};
 use mcproof_model::{Side, rules};
 use std::collections::BTreeMap;
 
-const INTRODUCTION: &str = "\
+const OF_SERVERS: &str = "\
 # Coverage
 
 This ledger says what a pass does and does not cover. It has a row for each requirement of the five revisions that binds
 a server. Each row is a [rule](rules.md) that a fault of the [reference server](reference-server.md) breaks, or is
 excused with a reason. The list of requirements, their levels and their classes are model-labelled: a language model
 drew them from the specification at commit b0f60ba. A row that ends in `-legacy` or `-advisory` is an older or weaker
-form of the rule without that ending.
+form of the rule without that ending. Clients have [a ledger of their own](client-coverage.md).
+";
 
+const OF_CLIENTS: &str = "\
+# Coverage of clients
+
+This is the [coverage ledger](coverage.md) for the requirements that bind a client. Each row is a [rule](rules.md) that a
+faulty client trips under [`mcproof client`](clients.md), or is excused with a reason.
+";
+
+const MAKING: &str = "\
 The page is generated from the tables in `model/tests/coverage/`: `UPDATE_DOCS=1 cargo test --workspace --test coverage`
 rewrites it.
 ";
@@ -26,7 +35,7 @@ struct Class {
 const CLASSES: [Class; 5] = [
     Class { name: "MUST, seen in traffic or by a probe", has: |row| is_always_seen(row) && row.level == "MUST" },
     Class { name: "SHOULD, seen in traffic or by a probe", has: |row| is_always_seen(row) && row.level != "MUST" },
-    Class { name: "Seen only on a server that offers the occasion", has: |row| row.seen == "fixture" },
+    Class { name: "Seen only where there is the occasion", has: |row| row.seen == "fixture" },
     Class { name: "Not seen on the wire", has: |row| row.seen == "no" },
     Class { name: "All", has: |_| true },
 ];
@@ -35,10 +44,13 @@ fn is_always_seen(row: &Row) -> bool {
     matches!(row.seen, "passive" | "probe")
 }
 
-pub fn render(rows: &[Row]) -> String {
-    let mut sections = vec![INTRODUCTION.into(), table_of_counts(rows)];
-    sections.extend(EXCUSE_KINDS.iter().map(|kind| section_of_excuses(rows, kind)));
-    sections.push(sections_of_rules(rows));
+pub fn render(side: Side, rows: &[Row]) -> String {
+    let introduction = if side == Side::Server { OF_SERVERS } else { OF_CLIENTS };
+    let mut sections = vec![introduction.into(), MAKING.into(), table_of_counts(rows)];
+
+    let used = EXCUSE_KINDS.iter().filter(|kind| rows.iter().any(|row| row.excuse(kind).is_some()));
+    sections.extend(used.map(|kind| section_of_excuses(rows, kind)));
+    sections.push(sections_of_rules(side, rows));
     sections.join("\n")
 }
 
@@ -78,11 +90,11 @@ fn by_area<'a>(ids: impl Iterator<Item = &'a str>) -> String {
     format!("| Area | Ids |\n|---|---|\n{}", lines.collect::<String>())
 }
 
-fn sections_of_rules(rows: &[Row]) -> String {
+fn sections_of_rules(side: Side, rows: &[Row]) -> String {
     let has_row = |id| rows.iter().any(|row| row.rule().is_some_and(|rule| rule.id == id));
-    let others = rules::all().filter(|rule| rule.side == Side::Server && !has_row(rule.id)).map(|rule| rule.id);
+    let others = rules::of(side).filter(|rule| !has_row(rule.id)).map(|rule| rule.id);
     format!(
-        "## Rules\n\n{}\n## Rules with no row\n\nThese judge the tasks extension, or are mcproof's own.\n\n{}",
+        "## Rules\n\n{}\n## Rules with no row\n\nThese judge an extension or signing in, or are mcproof's own.\n\n{}",
         by_area(rows.iter().filter(|row| row.rule().is_some()).map(|row| row.id)),
         by_area(others),
     )

@@ -107,7 +107,9 @@ impl Player {
         let token = match (sent.credentials, self.link().caller) {
             (Credentials::Own, Caller::First) => Some("Bearer first"),
             (Credentials::Own, Caller::Other) => Some("Bearer other"),
-            (Credentials::Invalid, _) => Some("Bearer made-up"),
+            (Credentials::Invalid | Credentials::Expired | Credentials::Unsigned | Credentials::OtherAudience, _) => {
+                Some("Bearer made-up")
+            }
             (Credentials::Malformed, _) => Some("Bearer"),
             (Credentials::Absent | Credentials::InQuery, _) => None,
         };
