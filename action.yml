@@ -6,10 +6,10 @@ branding:
 
 inputs:
   mode:
-    description: check, fuzz, replay, merge or audit
+    description: check, fuzz, replay, client, merge or audit
     default: check
   command:
-    description: The command that starts the server. It is split at spaces, minding quotes, and no shell runs it
+    description: The command that starts the server, or the client. It is split at spaces, minding quotes, and no shell runs it
     default: ""
   url:
     description: The server's HTTP endpoint

@@ -38,8 +38,8 @@ for report in json=report.json junit=junit.xml sarif=report.sarif html=certifica
 done
 
 case $MCPROOF_MODE in
-check | fuzz | replay | merge | audit) ;;
-*) refuse "The input mode has to be check, fuzz, replay, merge or audit." ;;
+check | fuzz | replay | client | merge | audit) ;;
+*) refuse "The input mode has to be check, fuzz, replay, client, merge or audit." ;;
 esac
 [[ $MCPROOF_MODE = merge || $MCPROOF_MODE = audit ]] || words+=("--out=$out")
 add_words args "$MCPROOF_ARGS"

@@ -88,6 +88,10 @@ impl Config {
         !self.headers[1].is_empty()
     }
 
+    pub fn has_mock_issuer(&self) -> bool {
+        self.sign_in.as_ref().is_some_and(|sign_in| sign_in.can_forge())
+    }
+
     /// How the first caller gets access to an HTTP server.
     pub fn access(&self, is_loopback: bool) -> Access {
         let authorization = mcproof_model::mirror::header(&self.headers[0], http::header::AUTHORIZATION);

@@ -18,6 +18,7 @@ struct Given {
     fixtures: bool,
     token: bool,
     other_caller: bool,
+    mock_issuer: bool,
 }
 
 pub fn tailor(report: &mut Report, config: &Config) {
@@ -34,6 +35,7 @@ pub fn tailor(report: &mut Report, config: &Config) {
             fixtures: config.permit.has_fixtures(),
             token: config.access(false) == Access::Bearer,
             other_caller: config.has_other_caller(),
+            mock_issuer: config.has_mock_issuer(),
         };
 
         for rule in rules::of(run.side) {
@@ -55,6 +57,7 @@ fn what_is_lacking(need: Need, given: Given) -> String {
         Need::Fixtures if given.fixtures => "needs a server that has every fixture that it covers".into(),
         Need::Token if given.token => "needs a server that asks for the token, and sends what it is about".into(),
         Need::OtherCaller(what) if given.other_caller => format!("needs {what}"),
+        Need::MockIssuer if given.mock_issuer => "needs a server that trusts the mock issuer".into(),
         _ => need.advice(),
     };
 
@@ -75,6 +78,7 @@ mod tests {
             fixtures: true,
             token: true,
             other_caller: true,
+            mock_issuer: true,
         };
         for rule in rules::of(Side::Server) {
             let hint = what_is_lacking(rule.need, all);

@@ -50,7 +50,7 @@ impl Identity {
 }
 
 #[derive(Args, Clone, Debug)]
-pub struct Options {
+pub struct SignInArgs {
     #[command(flatten)]
     pub identity: Identity,
     /// A command that prints an access token. It is run again when that has expired
@@ -61,7 +61,7 @@ pub struct Options {
     pub mock_issuer: Option<u16>,
 }
 
-impl Options {
+impl SignInArgs {
     /// The options that each choose a way to get a token.
     pub fn ways(&self) -> Vec<&'static str> {
         let options = [

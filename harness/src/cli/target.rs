@@ -98,7 +98,7 @@ pub struct Target {
     #[arg(long, value_name = "N", value_parser = rate, help_heading = HTTP)]
     rate: Option<f64>,
     #[command(flatten)]
-    sign_in: sign_in::Options,
+    sign_in: sign_in::SignInArgs,
     /// The levels at which a finding fails the run
     #[arg(long, value_name = "LEVEL,...", value_delimiter = ',', help_heading = RESULTS)]
     #[arg(default_values_t = Level::GATE)]

@@ -108,7 +108,7 @@ fn a_login_trusts_no_response_of_another_issuer() {
 fn a_token_command_is_run_and_its_token_is_masked() {
     let token = "k8Zq2Lw9Xv4Tn7Rb";
     let server = ReferenceServer::start(&["--token", token]);
-    let run = || mcproof("check --only scenario:server/lists --token-command").args(&["cat token"]);
+    let run = || mcproof("check --only scenario:server/lists").args(&["--token-command", "cat token"]);
 
     let done = run().file("token", format!("{token}\n")).at(&server.url("/mcp")).exits(0);
     assert!(!done.json().contains(token));
@@ -162,7 +162,7 @@ fn each_flaw_of_a_token_is_tried() {
 }
 
 fn two_ways_to_sign_in_are_refused() {
-    let run = mcproof("check --token-command true --header").args(&["Authorization: Bearer a"]);
+    let run = mcproof("check --token-command true").args(&["--header", "Authorization: Bearer a"]);
     run.at("http://127.0.0.1:1/mcp").gives_up(&["--token-command and an Authorization header are two ways"]);
     mcproof("check --client-id a").at("http://127.0.0.1:1/mcp").gives_up(&["needs --client-secret", "mcproof login"]);
 }

@@ -22,7 +22,7 @@ pub async fn holds(interpreter: &mut Interpreter, requirement: &Requirement, con
         Requirement::Streamable => transport == Transport::Http,
         Requirement::Launched => config.is_launched(),
         Requirement::Token => config.access(false) == Access::Bearer,
-        Requirement::MockIssuer => config.sign_in.as_ref().is_some_and(|sign_in| sign_in.can_forge()),
+        Requirement::MockIssuer => config.has_mock_issuer(),
         Requirement::OtherCaller => config.has_other_caller(),
         Requirement::Fixtures => config.permit.has_fixtures(),
 
