@@ -56,7 +56,8 @@ fn every_property_holds_in_every_revision() {
     assert_is_in_docs("| Side | Rules exercised | All rules |\n|---|--:|--:|\n", &rows, "\n## ");
 }
 
-/// Whether the fault shows in a few messages over stdio, with no fixtures or payloads, and before the run concludes.
+/// Whether the fault shows in a few messages over stdio, with no fixtures, payloads or extensions, and before the run
+/// concludes.
 fn is_sought(fault: &Fault) -> bool {
     let stage = fault.stage();
     stage.transport == Transport::Stdio
@@ -64,7 +65,7 @@ fn is_sought(fault: &Fault) -> bool {
         && !app::RULES.contains(&fault.rule())
         && !fault.name.ends_with(":views")
         && !design::RULES.contains(&fault.rule())
-        && !fault.name.starts_with("host/")
+        && !["host/", "skills/", "apps/"].iter().any(|topic| fault.name.starts_with(topic))
         && !fault.name.ends_with("/rate-limited")
 }
 

@@ -62,7 +62,7 @@ fn a_server_that_does_not_speak_http() {
 fn missing_and_wrong_credentials() {
     let server = ReferenceServer::start(&["--token", "right-token"]);
     let url = server.url("/mcp");
-    mcproof("check").at(&url).gives_up(&["HTTP 401", "--header 'Authorization: Bearer ${TOKEN}'"]);
+    mcproof("fuzz").at(&url).gives_up(&["HTTP 401", "--header 'Authorization: Bearer ${TOKEN}'"]);
 
     let bearing = || mcproof("check").args(&["--header", "Authorization: Bearer ${TOKEN}"]);
     bearing().at(&url).gives_up(&["TOKEN, which is not set"]);

@@ -12,7 +12,8 @@ use pretty_assertions::assert_eq;
 
 pub fn cases() -> Vec<Trial> {
     let mut cases = Vec::new();
-    for path in suite::all().map(|built_in| built_in.path) {
+    // Forged tokens need a real port, so `sign_in` tests them.
+    for path in suite::all().map(|built_in| built_in.path).filter(|path| *path != "http/forged-tokens") {
         cases.push(crate::case(format!("suite::http::{path}"), move || play(path, Transport::Http)));
 
         // On stdio, connections are compared only once their lists have been seen to differ.
@@ -31,6 +32,7 @@ struct Needs {
     fixtures: bool,
     /// The scenario is about a server that has it.
     fault: Option<&'static str>,
+    variation: Option<&'static str>,
 }
 
 fn needs(path: &str) -> Needs {
@@ -42,6 +44,7 @@ fn needs(path: &str) -> Needs {
         "server/roots" => Needs { earlier_scenarios: &["server/untried-tools"], ..Needs::default() },
         "fixture/results" | "fixture/round-trips" => Needs { fixtures: true, ..Needs::default() },
         "tasks/undeclared" => Needs { fault: Some("tasks/capability-declared"), ..Needs::default() },
+        "extensions/skills" | "extensions/apps" => Needs { variation: Some("extensions"), ..Needs::default() },
         _ => Needs::default(),
     }
 }
@@ -74,6 +77,9 @@ fn check(paths: &[&str], needs: &Needs, transport: Transport) -> Report {
     }
     if let Some(fault) = needs.fault {
         server.extend(["--fault", fault]);
+    }
+    if let Some(variation) = needs.variation {
+        server.extend(["--oddity", variation]);
     }
     if needs.fixtures {
         client.extend(["--suite", "fixture"]);

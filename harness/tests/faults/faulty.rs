@@ -64,8 +64,9 @@ fn checked_faults() -> impl Iterator<Item = &'static Fault> {
 }
 
 fn every_rule_has_a_fault() -> Result<(), Failed> {
-    // Any server can break a property. What that takes is a file, which the tests of the command line have.
-    let has_fault = |rule: &Rule| rule.need == Need::Property || checked_faults().any(|fault| fault.rule() == rule);
+    // Those take a file of properties, or a server that trusts an issuer. The tests of the command line have both.
+    let is_tested_there = |rule: &Rule| [Need::Property, Need::MockIssuer].contains(&rule.need);
+    let has_fault = |rule: &Rule| is_tested_there(rule) || checked_faults().any(|fault| fault.rule() == rule);
     let without: Vec<_> = rules::of(Side::Server).filter(|rule| !has_fault(rule)).map(|rule| rule.id).collect();
     if without.is_empty() { Ok(()) } else { Err(format!("no fault breaks {}", without.join(", ")).into()) }
 }

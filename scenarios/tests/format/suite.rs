@@ -1,15 +1,29 @@
 //! The built-in suite is whole and readable.
 
-use mcproof_scenarios::{parse, suite, write};
+use mcproof_scenarios::{client, parse, suite, write};
 use pretty_assertions::assert_eq;
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+fn files_below(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| files_below(&entry.unwrap().path())).collect(),
+        Err(_) => vec![path.into()],
+    }
+}
 
 #[test]
 fn every_file_is_listed_once() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("suite");
-    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
-    let mut files: Vec<_> = entries(&root).iter().flat_map(|folder| entries(folder)).collect();
-    let mut listed: Vec<_> = suite::all().map(|built_in| root.join(built_in.path).with_extension("yaml")).collect();
+    let mut files = files_below(&root);
+
+    let for_servers = suite::all().chain([&suite::STRANGER]).map(|built_in| built_in.path);
+    let paths = for_servers.chain(client::suite::all().map(|(path, _)| path));
+    let mut listed: Vec<_> = paths.map(|path| root.join(path).with_extension("yaml")).collect();
+
     files.sort();
     listed.sort();
     assert_eq!(listed, files);

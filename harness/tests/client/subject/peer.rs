@@ -184,6 +184,7 @@ impl Peer {
     fn headers(&self, url: &str, own: &Headers) -> Headers {
         let mut headers = own.clone();
         headers.insert("accept".into(), "application/json, text/event-stream".into());
+        headers.insert("content-type".into(), "application/json".into());
         headers.extend(self.session.clone().map(|id| ("mcp-session-id".into(), id)));
         if self.is_negotiated || self.revision.is_modern() {
             headers.insert("mcp-protocol-version".into(), self.revision.date().into());
