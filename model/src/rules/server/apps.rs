@@ -14,7 +14,7 @@ pub static RULES: &[&Rule] = &[&TOOL_META_VALID, &RESOURCE_EXISTS, &RESOURCE_IS_
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Memory {
     /// The URIs that tools name, each with the page that did. Other kinds of interface have `ui://` URIs too.
-    named: BTreeMap<String, Mark>,
+    named: BTreeMap<String, [Mark; 2]>,
 }
 
 impl Memory {
@@ -29,7 +29,9 @@ pub(crate) fn on_response(judge: &mut Judge, response: &Response) {
             if response.request.cursor.is_none() {
                 judge.memory.connection.apps.named.clear();
             }
-            wire::items(&result["tools"]).iter().enumerate().for_each(|(index, tool)| on_tool(judge, tool, index));
+            for (index, tool) in wire::items(&result["tools"]).iter().enumerate() {
+                on_tool(judge, tool, index, response.request.mark);
+            }
         }
         (Method::ReadResource, _) if response.request.oddity.is_none_or(|oddity| !oddity.is_malformed()) => {
             on_read(judge, response);
@@ -50,7 +52,7 @@ pub static TOOL_META_VALID: Rule = Rule {
     fix: "Give the resource a `ui://` URI, and write `visibility` as an array.",
 };
 
-fn on_tool(judge: &mut Judge, tool: &Value, index: usize) {
+fn on_tool(judge: &mut Judge, tool: &Value, index: usize, asked: Mark) {
     let ui = &tool["_meta"]["ui"];
     let Some(uri) = ui.get("resourceUri").filter(|uri| !uri.is_null()) else { return };
 
@@ -71,7 +73,7 @@ fn on_tool(judge: &mut Judge, tool: &Value, index: usize) {
     if judge.check(&TOOL_META_VALID, uri.starts_with("ui://"), || wrong("resourceUri", "is not a `ui://` URI"))
         && judge.memory.connection.apps.named.len() < MAX_RESOURCES
     {
-        judge.memory.connection.apps.named.insert(uri.into(), judge.mark);
+        judge.memory.connection.apps.named.insert(uri.into(), [asked, judge.mark]);
     }
 }
 
@@ -114,7 +116,7 @@ fn on_read(judge: &mut Judge, response: &Response) {
     let is_unknown =
         matches!(response.code(), Some(wire::METHOD_NOT_FOUND | wire::INVALID_PARAMS | wire::RESOURCE_NOT_FOUND));
     if is_unknown {
-        return judge.fail(&RESOURCE_EXISTS, response.instead_of("the interface that a tool names").citing([named]));
+        return judge.fail(&RESOURCE_EXISTS, response.instead_of("the interface that a tool names").citing(named));
     }
     let Some(contents) = response.complete().and_then(|result| result["contents"].get(0)) else { return };
     judge.pass(&RESOURCE_EXISTS);
@@ -122,7 +124,7 @@ fn on_read(judge: &mut Judge, response: &Response) {
     let media_type = wire::text(&contents["mimeType"]).replace(' ', "").to_ascii_lowercase();
     judge.check(&RESOURCE_IS_HTML, media_type.starts_with(MEDIA_TYPE), || {
         let text = format!("A tool's interface has the type {}.", wire::brief(&contents["mimeType"]));
-        breach(text).at("/result/contents/0/mimeType").citing([named])
+        breach(text).at("/result/contents/0/mimeType").citing(named)
     });
 
     for (name, domains) in
@@ -132,7 +134,7 @@ fn on_read(judge: &mut Judge, response: &Response) {
             domains.is_null() || domains.as_array().is_some_and(|domains| domains.iter().all(Value::is_string));
         judge.check(&CSP_VALID, is_list, || {
             let text = format!("In an interface's `csp`, `{name}` is not a list of strings.");
-            breach(text).at(format!("/result/contents/0/_meta/ui/csp/{name}")).citing([named])
+            breach(text).at(format!("/result/contents/0/_meta/ui/csp/{name}")).citing(named)
         });
     }
 }
