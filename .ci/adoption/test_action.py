@@ -117,6 +117,14 @@ class Action(unittest.TestCase):
         self.assertEqual(outcome.status, 0, outcome.log)
         self.assertEqual(json.loads(Path(outcome.outputs["reports"], "report.json").read_text())["command"], "audit")
 
+    def test_a_client_is_tested(self) -> None:
+        command = f"python {ROOT / '.ci/sdk/driver.py'}"
+        outcome = run_action(
+            self.project, {"mode": "client", "command": command, "args": "--only scenario:client/pages"}
+        )
+        self.assertEqual(outcome.status, 0, outcome.log)
+        self.assertEqual(json.loads(Path(outcome.outputs["reports"], "report.json").read_text())["command"], "client")
+
     def test_a_wrong_input_is_named_and_leaves_no_old_report(self) -> None:
         for name, value in (("mode", "serve"), ("args", "--call 'all"), ("out", "a\nstatus=0")):
             old = self.project.write(".mcproof/badge.svg", "passed")
