@@ -27,7 +27,10 @@ inputs:
     description: Upload that folder under this name. Empty for no upload
     default: mcproof
   binary:
-    description: An mcproof that is already installed. By default it is built from this action's source, and cached
+    description: An mcproof that is already installed
+    default: ""
+  packages:
+    description: A URL or folder with the packages of a release. By default the release of this action's tag, or else a build
     default: ""
 
 outputs:
@@ -42,21 +45,29 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: source
+    - id: package
       if: inputs.binary == ''
+      shell: bash
+      env:
+        MCPROOF_PACKAGES: ${{ inputs.packages }}
+        MCPROOF_REPOSITORY: ${{ github.action_repository }}
+        MCPROOF_REF: ${{ github.action_ref }}
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh" package
+    - id: source
+      if: inputs.binary == '' && steps.package.outputs.installed != 'true'
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/install.sh" key
     - id: cache
-      if: inputs.binary == ''
+      if: steps.source.outputs.key != ''
       uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/mcproof
         key: mcproof-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.key }}
-    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+    - if: steps.source.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/install.sh" build
     # Saved now, since a job that fails the gate saves nothing at its end.
-    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+    - if: steps.source.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/mcproof

@@ -1,7 +1,8 @@
 // The least that an MCP server of the legacy era can be, around a function that gives its results.
 import { createServer } from "node:http";
 
-/** @typedef {{ protocolVersion?: string, name?: string, uri?: string, arguments?: Record<string, unknown> }} Params */
+/** @typedef {Partial<Record<"protocolVersion" | "name" | "uri" | "level", string>>} Texts */
+/** @typedef {Texts & { arguments?: Record<string, unknown> }} Params */
 /** @typedef {(method: string, params: Params) => object | number} Handler A result, or an error code. */
 
 /** @type {(id: unknown, code: number) => object} */

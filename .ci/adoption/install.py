@@ -1,4 +1,4 @@
-"""Each way of installing mcproof gives a program that checks a real server, from a folder outside the checkout.
+"""Each way of installing mcproof with Rust gives a program that checks a real server, from a folder outside the checkout.
 
 These build mcproof several times, so only `.ci/run install` runs them. `cargo install --git` takes what is committed.
 """
@@ -71,8 +71,8 @@ class Install(unittest.TestCase):
         patches = " ".join(f"--config 'patch.crates-io.{name}.path=\"{path}\"'" for name, path in folders.items())
         self.install(f"cargo install --locked --path '{program}' {patches}")
 
-    def test_by_the_action(self) -> None:
-        outcome = run_action(self.project, {"command": SERVER, "args": CHECK}, True, **self.variables)
+    def test_by_the_action_where_there_is_no_package(self) -> None:
+        outcome = run_action(self.project, {"command": SERVER, "args": CHECK, "binary": ""}, **self.variables)
         self.assertEqual(outcome.status, 0, outcome.log)
         self.assertRegex(outcome.outputs["key"], "^[0-9a-f]{40,}$")
         self.assert_checked(Path(outcome.outputs["reports"], "report.json"))

@@ -9,6 +9,7 @@ use crate::{
     secrets::Secrets,
     sign_in::SignIn,
     trace::TraceFile,
+    transport::Load,
 };
 use http::HeaderMap;
 use mcproof_model::{Access, Level, Revision, hosts::Host};
@@ -41,6 +42,8 @@ pub struct Config {
     pub ca_cert: Option<PathBuf>,
     /// The limit on HTTP requests a second.
     pub rate: Option<f64>,
+    /// The load on a server on another machine, which all runs of a command share.
+    pub remote_load: Arc<Load>,
     pub revisions: Revisions,
     pub permit: Permit,
     /// Arguments that tools accept, by the tool's name.

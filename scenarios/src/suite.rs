@@ -19,6 +19,16 @@ impl BuiltIn {
         ["app/things", "app/arguments", "app/leaks"].contains(&self.path)
     }
 
+    /// Whether it sends requests that are malformed, and so may crash a server.
+    pub fn is_risky(&self) -> bool {
+        ["basic/unknown-method", "basic/invalid-params", "basic/batches", "basic/malformed"].contains(&self.path)
+    }
+
+    /// Whether its requests mean the same in any order, so that none has to wait for another's response.
+    pub fn is_order_free(&self) -> bool {
+        self.is_risky() || ORDER_FREE.contains(&self.path)
+    }
+
     /// The paths of the earlier scenarios without which this one would find nothing to do.
     pub fn builds_on(&self) -> Vec<&'static str> {
         let scenario = self.scenario();
@@ -111,6 +121,37 @@ pub static STAGES: &[&[BuiltIn]] = &[
     stage!["server/tools-bare-client"],
     stage!["server/roots"],
     stage!["http/ended-sessions", "http/verbs"],
+];
+
+static ORDER_FREE: &[&str] = &[
+    "server/resources",
+    "server/completion",
+    "server/unknown-names",
+    "server/pagination",
+    "server/logging",
+    "basic/notifications",
+    "basic/ids",
+    "basic/versioning",
+    "tasks/refusals",
+    "http/origin",
+    "http/sessions",
+    "http/headers",
+    "http/param-headers",
+];
+
+/// Scenarios that call no tool, and whose verdicts rest on nothing that a scenario outside their lane has shown. So a
+/// lane can run beside the first stage, with connections and a model of its own.
+pub static LANES: &[&[&str]] = &[
+    &["basic/subscriptions"],
+    &["server/roots"],
+    &["basic/cancellation"],
+    &["http/streams"],
+    &["http/origin", "http/sessions", "http/authorization", "http/forged-tokens"],
+    &["http/verbs"],
+    &["basic/versioning", "basic/cold-start", "basic/statelessness"],
+    &["basic/negotiation", "basic/offered-version"],
+    &["basic/connections"],
+    &["http/ended-sessions"],
 ];
 
 /// What takes the place of the suite where the server is protected and there is no token.

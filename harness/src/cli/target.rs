@@ -21,6 +21,7 @@ use crate::{
     secrets::{Censor, Secrets},
     sign_in::{SignIn, Web},
     trace::TraceFile,
+    transport::Load,
 };
 use clap::Args;
 use http::{HeaderMap, header::AUTHORIZATION};
@@ -170,6 +171,7 @@ impl Target {
             is_stranger: false,
             ca_cert: self.ca_cert.clone(),
             rate: self.rate,
+            remote_load: Load::elsewhere().into(),
             revisions: self.revision.unwrap_or_default(),
             permit: self.permit(),
             examples: self.example.clone(),

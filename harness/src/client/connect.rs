@@ -19,6 +19,9 @@ use std::{net::IpAddr, rc::Rc, time::Duration};
 /// Closing makes the model judge the messages that got no answer. Each first gets this long to be answered.
 const ANSWER_BEFORE_CLOSING: Duration = Duration::from_millis(200);
 
+/// A server on this machine whose quickest answer takes this long is behind a tunnel.
+const LONG_ROUND_TRIP: Duration = Duration::from_millis(25);
+
 /// The way to a server that is running.
 struct Route {
     channel: Channel,
@@ -112,6 +115,21 @@ impl Client {
     /// Whether the server is on this machine, and so is not someone's production.
     pub fn is_local(&self) -> bool {
         self.launcher.http_server().is_none_or(|server| server.dialer.is_loopback())
+    }
+
+    /// Finds out whether the server [is distant](super::ServerFacts::is_distant), once the handshake is over.
+    pub async fn measure_distance(&mut self, id: ConnectionId) {
+        if self.transport != Transport::Http || self.config.can_start_afresh() || self.config.rate.is_some() {
+            return;
+        }
+
+        // A server's first answer may be slow for other reasons.
+        let is_slow = |client: &Self| client.session.pace().quickest_answer() >= Some(LONG_ROUND_TRIP);
+        if self.is_local() && is_slow(self) {
+            let ping = self.ping(id);
+            self.wait(ping).await;
+        }
+        self.is_distant = !self.is_local() || is_slow(self);
     }
 
     /// Whether the connection can no longer be used: its server is gone, or has ended its session.

@@ -63,6 +63,8 @@ pub struct ServerFacts {
     /// The longest that it has taken to start. Zero if it stayed silent for the whole `--startup-timeout`.
     pub startup: Option<Duration>,
     pub habits: Habits,
+    /// Its round trips are long, and nothing forbids requests to overlap.
+    pub is_distant: bool,
 }
 
 /// The client of one run: one revision on one transport, with any number of connections and restarts.
@@ -83,6 +85,7 @@ pub struct Client {
     hazards: Hazards,
     lockout: Lockout,
     server_name: Option<String>,
+    is_distant: bool,
     /// Whether a list or resource is fetched again when the server says that it has changed.
     is_relisting: bool,
     /// The results that have a `ttlMs`, by their digests. `None` unless the scenario needs them.
@@ -121,6 +124,7 @@ impl Client {
             hazards: Hazards::default(),
             lockout: Lockout::default(),
             server_name: None,
+            is_distant: facts.is_distant,
             is_relisting: true,
             cacheable_results: None,
             config,
@@ -181,6 +185,7 @@ impl Client {
             speaks_legacy: self.model().state().speaks_legacy(),
             startup: self.launcher.startup(),
             habits: self.launcher.habits(),
+            is_distant: self.is_distant,
         }
     }
 

@@ -4,6 +4,7 @@
 
 mod campaign;
 mod clock;
+mod interlude;
 
 use super::{Watch, begin_report, block_on, end_early, finish_report, next_interpreter};
 use crate::{Error, config::Config, files, run::Dialects};
@@ -16,6 +17,9 @@ use tokio::{task::spawn_blocking, time::Instant};
 /// Each shard and each job adds its number to the seed at this bit, so that no two draw the same sequences.
 const SHARD_SEED_BIT: u32 = 48;
 const JOB_SEED_BIT: u32 = 32;
+
+/// How long a sequence waits for its slow calls before it cancels them.
+const STRAGGLER_PATIENCE: Duration = Duration::from_millis(40);
 
 #[derive(Clone, Debug)]
 pub struct Plan {

@@ -122,7 +122,7 @@ fn call_step(context: &mut Context) -> Option<Step> {
     Some(step)
 }
 
-/// `None` for a slow tool, once the sequence has had its share of those.
+/// `None` for a slow tool, once the sequence has had its share of those, and for one that the mix does not allow.
 fn choose_tool<'a>(context: &mut Context<'a>) -> Option<&'a Offer> {
     let inventory = context.view.inventory;
     let tool = match &context.mix.focus {
@@ -130,6 +130,9 @@ fn choose_tool<'a>(context: &mut Context<'a>) -> Option<&'a Offer> {
         Some(focus) => &inventory.tools[usize::from(*context.bytes.pick(focus)?).checked_rem(inventory.tools.len())?],
     };
 
+    if context.mix.only_reads && !tool.is_read_only {
+        return None;
+    }
     if inventory.is_slow(&tool.name) {
         context.memory.slow_calls += 1;
         if context.memory.slow_calls > MAX_SLOW_CALLS {

@@ -30,6 +30,8 @@ pub struct Mix {
     pub focus: Option<[u16; 4]>,
     /// Over HTTP, whether some requests go to a second connection.
     pub uses_second_connection: bool,
+    /// Whether only tools that claim to be read-only are called.
+    pub only_reads: bool,
     /// By recipe. Zero for one that is left out.
     weights: [u32; RECIPES.len()],
 }
@@ -65,7 +67,14 @@ impl Mix {
 
         let focus = if bytes.one_in(2) { bytes.arbitrary().ok() } else { None };
         let uses_second_connection = focus.is_some() && bytes.one_in(4);
-        Self { is_concurrent, max_length, focus, uses_second_connection, weights }
+        Self { is_concurrent, max_length, focus, uses_second_connection, only_reads: false, weights }
+    }
+
+    /// The mix for passing the time: every recipe that needs no response, on the main connection.
+    pub(super) fn for_interlude(max_length: usize, only_reads: bool) -> Self {
+        let weights = RECIPES.map(|recipe| recipe.weights.concurrent);
+        let max_length = max_length.min(MAX_CONCURRENT_LENGTH);
+        Self { is_concurrent: true, max_length, focus: None, uses_second_connection: false, only_reads, weights }
     }
 
     /// The odds among those of its recipes that are available.

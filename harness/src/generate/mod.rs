@@ -87,6 +87,13 @@ impl Generator {
         Sequence { mix, choices }
     }
 
+    /// The steps of a concurrent sequence that passes the time within another, and shares that one's slow calls.
+    pub fn interlude(&mut self, view: &View, max_length: usize, only_reads: bool) -> Vec<Step> {
+        let mix = Mix::for_interlude(max_length, only_reads);
+        let choices = self.draw(Choice::list(mix.max_length));
+        self.decode(&choices, &mix, view)
+    }
+
     /// The steps that the choices stand for in the present state. A choice may give none, or several.
     pub fn decode(&mut self, choices: &[Choice], mix: &Mix, view: &View) -> Vec<Step> {
         let odds = mix.odds(|recipe| recipe.is_available(view, &self.memory));
@@ -114,7 +121,10 @@ impl Generator {
     /// nothing they become ever rarer.
     pub fn exercises(&mut self, inventory: &Inventory, limit: u64) -> Vec<Step> {
         let number = self.sequences_drawn;
-        let stores = inventory.tools.iter().any(|offer| offer.tool.purpose == Purpose::Creates || offer.tool.stores());
+        let tools = || inventory.tools.iter().map(|offer| &offer.tool);
+        // A tool named `add` may be arithmetic. What is stored can be read back.
+        let can_be_read = tools().any(|tool| tool.reads()) || !inventory.templates.is_empty();
+        let stores = can_be_read && tools().any(|tool| tool.purpose == Purpose::Creates || tool.stores());
         let is_due = number.is_power_of_two() || stores && number.is_multiple_of(SEQUENCES_PER_EXERCISE);
         if inventory.tools.is_empty() || !is_due {
             return Vec::new();

@@ -144,7 +144,7 @@ impl Launcher {
         let process = if self.config.is_launched() {
             Some(Process::start(&self.config, id, placeholders, self.launch, self.outbox.clone(), None)?)
         } else {
-            dialer.dial().await.map_err(LaunchError::Unreachable)?;
+            dialer.dial_ahead().await.map_err(LaunchError::Unreachable)?;
             None
         };
 

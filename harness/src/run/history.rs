@@ -26,6 +26,9 @@ pub struct History {
     recent: VecDeque<Record>,
     /// Older steps whose effect on their connection lasts.
     lasting: VecDeque<Record>,
+    /// During an interlude, the steps before it. Its own steps are the recent ones, and do not push these out.
+    before_interlude: VecDeque<Record>,
+    is_interlude: bool,
     next_position: usize,
     scenario: u32,
 }
@@ -40,6 +43,17 @@ impl History {
         self.scenario += 1;
     }
 
+    pub fn begin_interlude(&mut self) {
+        self.before_interlude = std::mem::take(&mut self.recent);
+        self.is_interlude = true;
+    }
+
+    /// Forgets the steps of the interlude.
+    pub fn end_interlude(&mut self) {
+        self.recent = std::mem::take(&mut self.before_interlude);
+        self.is_interlude = false;
+    }
+
     pub fn next_position(&self) -> usize {
         self.next_position
     }
@@ -52,6 +66,7 @@ impl History {
     pub fn push(&mut self, step: Step, connection: Rc<str>, process: ProcessId, group: Option<u32>) {
         if self.is_full()
             && let Some(oldest) = self.recent.pop_front()
+            && !self.is_interlude
         {
             self.keep_if_lasting(oldest);
         }
@@ -79,20 +94,17 @@ impl History {
 
     /// The step at this position, if it is still among the recent ones.
     pub fn get(&self, position: usize) -> Option<&Record> {
-        self.recent.get(self.index_of(position)?)
+        [&self.recent, &self.before_interlude].into_iter().find_map(|steps| steps.get(index_of(position, steps)?))
     }
 
     pub fn get_mut(&mut self, position: usize) -> Option<&mut Record> {
-        self.recent.get_mut(self.index_of(position)?)
-    }
-
-    fn index_of(&self, position: usize) -> Option<usize> {
-        position.checked_sub(self.next_position - self.recent.len())
+        self.recent.get_mut(index_of(position, &self.recent)?)
     }
 
     /// All that is kept up to and including this position, the oldest first.
     pub fn until(&self, last: usize) -> impl Iterator<Item = &Record> + Clone {
-        self.lasting.iter().chain(&self.recent).take_while(move |record| record.position <= last)
+        let kept = self.lasting.iter().chain(&self.before_interlude).chain(&self.recent);
+        kept.take_while(move |record| record.position <= last)
     }
 
     /// Whether any step from this position on has done more than connect.
@@ -100,6 +112,10 @@ impl History {
         let only_connects = |position| self.get(position).is_some_and(|record| record.step.verb() == Verb::Connect);
         !(first..self.next_position).all(only_connects)
     }
+}
+
+fn index_of(position: usize, steps: &VecDeque<Record>) -> Option<usize> {
+    steps.binary_search_by_key(&position, |record| record.position).ok()
 }
 
 #[cfg(test)]
@@ -120,5 +136,22 @@ mod tests {
         assert_eq!(kept[0], (2, Verb::Connect));
         assert_eq!(kept.len(), MAX_LASTING_STEPS + MAX_RECENT_STEPS);
         assert!(kept.is_sorted_by_key(|(position, _)| *position));
+    }
+
+    #[test]
+    fn an_interlude_pushes_out_nothing_and_leaves_nothing() {
+        let mut history = History::default();
+        let ping = |history: &mut History| history.push(Step::ping(), "main".into(), ProcessId(0), None);
+
+        ping(&mut history);
+        history.begin_interlude();
+        (0..2 * MAX_RECENT_STEPS).for_each(|_| ping(&mut history));
+        assert!(history.get(0).is_some() && history.get(1).is_none() && history.get(2 * MAX_RECENT_STEPS).is_some());
+
+        history.end_interlude();
+        ping(&mut history);
+        let kept: Vec<_> = history.until(usize::MAX).map(|record| record.position).collect();
+        assert_eq!(kept, [0, 2 * MAX_RECENT_STEPS + 1]);
+        assert!(history.get(2 * MAX_RECENT_STEPS + 1).is_some());
     }
 }

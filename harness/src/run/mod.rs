@@ -29,7 +29,7 @@ pub use conclusion::conclude;
 pub use dialects::Dialects;
 pub use experiments::run_experiments;
 pub use findings::{Findings, Unshrunk};
-pub use interpreter::{Author, Dialect, Guide, Halt, Interpreter};
+pub use interpreter::{Author, Dialect, Guide, Halt, Interpreter, Settling};
 pub use inventory::{Inventory, Offer};
 pub use origins::trace_origins;
 pub use shrink::Budget;

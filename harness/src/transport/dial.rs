@@ -1,7 +1,8 @@
 //! Makes the connections to an HTTP server: TCP, a proxy if the environment names one, and TLS. Also paces requests.
 
 use super::{
-    Inbound, Outbox, SimulatedPort,
+    Inbound, Load, Outbox, SimulatedPort,
+    load::Slot,
     ports::listening_address,
     proxy::{Proxy, Socket},
     quick_ack::QuickAck,
@@ -13,7 +14,7 @@ use http::Uri;
 use http_body_util::Full;
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper_util::rt::TokioIo;
-use std::{cell::Cell, fmt, net::IpAddr, path::Path, time::Duration};
+use std::{cell::Cell, fmt, net::IpAddr, path::Path, pin::pin, rc::Rc, sync::Arc, time::Duration};
 use tokio::{
     net::TcpStream,
     sync::Semaphore,
@@ -25,10 +26,8 @@ use url::{Host, Position, Url};
 /// One HTTP connection.
 pub type Sender = SendRequest<Full<Bytes>>;
 
-/// How many requests may wait for the head of their response at one time.
-const LOCAL_CONCURRENCY: usize = 32;
-/// The same for a server on another machine, which may be someone's production.
-const REMOTE_CONCURRENCY: usize = 4;
+/// While other runs hold all the slots, a run is told this often that the silence is not the server's.
+const EXCUSE_PERIOD: Duration = Duration::from_millis(100);
 /// How many bulky messages may be read at one time.
 const BULKY_CONCURRENCY: usize = 2;
 
@@ -66,8 +65,11 @@ impl std::error::Error for DialError {}
 /// The way to one HTTP server, which all the connections to it share.
 pub struct Dialer {
     pub url: Url,
-    /// A request holds one of these until the head of its response has come.
-    pub(super) request_slots: Semaphore,
+    load: Arc<Load>,
+    /// Each of this dialer's requests that has a slot holds a clone.
+    slot_holders: Rc<()>,
+    /// A connection that has been made and not used yet, and since when it is idle.
+    spare: Cell<Option<(Sender, Instant)>>,
     /// A response holds one of these while a bulky message in it is read.
     pub(super) bulky_slots: Semaphore,
     proxy: Option<Proxy>,
@@ -86,7 +88,9 @@ impl Dialer {
         let spacing = config.rate.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(1.0 / rate));
         let simulated_port = config.simulation.as_ref().map(|simulation| simulation.port().clone());
 
-        Ok(Self { spacing, simulated_port, ..Self::unpaced(url, config.ca_cert.as_deref(), config.timeout)? })
+        let own = Self::unpaced(url, config.ca_cert.as_deref(), config.timeout)?;
+        let load = if own.is_loopback() { own.load.clone() } else { config.remote_load.clone() };
+        Ok(Self { load, spacing, simulated_port, ..own })
     }
 
     /// A dialer that holds no request back.
@@ -99,7 +103,9 @@ impl Dialer {
 
         let is_loopback = is_loopback(&url);
         Ok(Self {
-            request_slots: Semaphore::new(if is_loopback { LOCAL_CONCURRENCY } else { REMOTE_CONCURRENCY }),
+            load: Arc::new(Load::on_this_machine()),
+            slot_holders: Rc::default(),
+            spare: Cell::default(),
             bulky_slots: Semaphore::new(BULKY_CONCURRENCY),
             proxy: if is_loopback { None } else { Proxy::to(&origin, || Tls::trusting(ca_cert))? },
             tls: if url.scheme() == "https" { Some(Tls::trusting(ca_cert)?) } else { None },
@@ -128,6 +134,19 @@ impl Dialer {
         base.join(reference).ok().filter(|url| url.origin() == self.url.origin())
     }
 
+    /// Waits until the load allows one more request. That holds both values until the head of its response has come.
+    pub(super) async fn take_slot(&self, outbox: &Outbox) -> (Slot<'_>, Rc<()>) {
+        let mut slot = pin!(self.load.slot());
+        loop {
+            if let Ok(slot) = timeout(EXCUSE_PERIOD, &mut slot).await {
+                return (slot, self.slot_holders.clone());
+            }
+            if Rc::strong_count(&self.slot_holders) == 1 {
+                outbox.send(Inbound::Throttled(EXCUSE_PERIOD)).await.ok();
+            }
+        }
+    }
+
     /// Waits until the next request may be sent.
     pub(super) async fn take_turn(&self, outbox: &Outbox) {
         while Instant::now() < self.next_turn.get() {
@@ -147,6 +166,16 @@ impl Dialer {
     /// credentials.
     pub(super) fn forwarding_proxy(&self) -> Option<&Proxy> {
         self.proxy.as_ref().filter(|proxy| self.tls.is_none() && proxy.forwards_requests())
+    }
+
+    /// Shows that the server can be reached, and keeps the connection for the first request.
+    pub async fn dial_ahead(&self) -> Result<(), DialError> {
+        self.spare.set(Some((self.dial().await?, Instant::now())));
+        Ok(())
+    }
+
+    pub(super) fn take_spare(&self) -> Option<(Sender, Instant)> {
+        self.spare.take()
     }
 
     pub async fn dial(&self) -> Result<Sender, DialError> {

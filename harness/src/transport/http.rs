@@ -121,7 +121,7 @@ impl Pool {
 
     /// Sends a request once, and follows no redirect. The next request has to wait until this one's response is over.
     pub async fn forward(&self, request: &Request, url: &Url) -> Result<Response<Incoming>, Failure> {
-        let (sender, response) = self.send(request, None, url).await?;
+        let (sender, response, _) = self.send(request, None, url).await?;
         self.keep_alive(sender, response.status().as_u16());
         Ok(response)
     }
@@ -139,7 +139,7 @@ impl Pool {
         exchange: &Exchange,
         outbox: &Outbox,
     ) -> Result<(Sender, Response<Incoming>), Failure> {
-        let _slot = self.dialer.request_slots.acquire().await;
+        let (slot, _holder) = self.dialer.take_slot(outbox).await;
         let mut other_url = exchange.url.clone().or_else(|| self.moved_to.borrow().clone());
         let mut redirects = 0;
         let mut pauses = 0;
@@ -149,7 +149,7 @@ impl Pool {
             self.dialer.take_turn(outbox).await;
             let url = other_url.as_ref().unwrap_or(&self.dialer.url);
             let token = self.token_for(exchange, None).await;
-            let (sender, response) = self.send(&exchange.request, token.as_ref(), url).await?;
+            let (sender, response, latency) = self.send(&exchange.request, token.as_ref(), url).await?;
 
             // A request that is refused for its token has not been served, so it can be sent again with a new one.
             let is_own_token = matches!(exchange.sign_in, Some((_, Credentials::Own)));
@@ -175,6 +175,7 @@ impl Pool {
                 }
                 other_url = Some(location);
             } else {
+                slot.release(if pauses == 0 { Some(latency) } else { None });
                 return Ok((sender, response));
             }
         }
@@ -185,13 +186,14 @@ impl Pool {
         Box::pin(sign_in.header(&self.dialer.url, *credentials, refused)).await
     }
 
-    /// Sends the request on an idle connection, or on a new one if there is none or it turns out to be dead.
+    /// Sends the request on an idle connection, or on a new one if there is none or it turns out to be dead. The
+    /// latency that it gives leaves out the connecting.
     async fn send(
         &self,
         request: &Request,
         token: Option<&HeaderValue>,
         url: &Url,
-    ) -> Result<(Sender, Response<Incoming>), Failure> {
+    ) -> Result<(Sender, Response<Incoming>, Duration), Failure> {
         let mut idle = if request.is_capitalized { None } else { self.take_idle() };
 
         loop {
@@ -203,8 +205,9 @@ impl Pool {
             };
 
             let is_ready = sender.ready().await.is_ok();
+            let sent = Instant::now();
             let error = match sender.try_send_request(self.build(request, token, url)?).await {
-                Ok(response) => return Ok((sender, response)),
+                Ok(response) => return Ok((sender, response, sent.elapsed())),
                 Err(error) => error,
             };
 
@@ -217,7 +220,7 @@ impl Pool {
     }
 
     fn take_idle(&self) -> Option<Sender> {
-        let (sender, since) = self.idle.borrow_mut().pop()?;
+        let (sender, since) = self.idle.borrow_mut().pop().or_else(|| self.dialer.take_spare())?;
         if since.elapsed() < KEEP_ALIVE { Some(sender) } else { None }
     }
 

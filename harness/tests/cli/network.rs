@@ -28,6 +28,8 @@ cases![
     a_limit_that_begins_mid_run_is_not_blamed,
     the_rate_is_kept,
     concurrency_is_bounded,
+    a_distant_server_gets_the_same_verdicts,
+    the_rate_keeps_a_distant_server_from_overlapping_scenarios,
     a_fuzzer_deletes_every_session,
 ];
 
@@ -223,9 +225,33 @@ fn the_rate_is_kept() {
 fn concurrency_is_bounded() {
     let pause = Duration::from_millis(200);
     let proxy = HttpMock::start(move |request| if request.is("ping") { Reply::Delay(pause) } else { Reply::Forward });
-    let run = replay(&format!("[together: [{}]]", ["ping"; 20].join(", ")), "");
+    let run = replay(&format!("[together: [{}]]", ["ping"; 60].join(", ")), "");
     run.env("HTTP_PROXY", &proxy_url(&proxy)).at(&format!("http://{REMOTE}/mcp")).exits(0);
-    assert!((2..=4).contains(&proxy.log().most_delayed), "{} at once", proxy.log().most_delayed);
+    assert!((2..=16).contains(&proxy.log().most_delayed), "{} at once", proxy.log().most_delayed);
+}
+
+const ROUND_TRIP: Duration = Duration::from_millis(30);
+
+fn a_distant_server_gets_the_same_verdicts() {
+    let outcome = |mock: &HttpMock| {
+        let report = mcproof("check").at(&mock.url("/mcp")).exits(0).report();
+        let rules: Vec<_> = report.findings.iter().map(|finding| (finding.rule.clone(), finding.revision)).collect();
+        (report.runs.into_iter().map(|run| run.verdicts).collect::<Vec<_>>(), rules)
+    };
+    let (near, distant) = (HttpMock::start(|_| Reply::Forward), HttpMock::start(|_| Reply::Delay(ROUND_TRIP)));
+    assert_eq!(outcome(&near), outcome(&distant));
+
+    let log = distant.log();
+    let first_deletion = log.requests.iter().position(|request| request.verb == "DELETE").unwrap();
+    let sessions_at_once = log.requests[..first_deletion].iter().filter(|request| request.is("initialize")).count();
+    assert!(sessions_at_once > 3, "{sessions_at_once} sessions at once");
+}
+
+fn the_rate_keeps_a_distant_server_from_overlapping_scenarios() {
+    let mock = HttpMock::start(|_| Reply::Delay(ROUND_TRIP));
+    let command = format!("check --revision {LEGACY} --rate 1000 --only basic/subscriptions --only http/streams");
+    mcproof(&command).at(&mock.url("/mcp")).exits(0);
+    assert_eq!(mock.log().sessions.len(), 1);
 }
 
 fn a_check_with_calls_deletes_every_session() {

@@ -34,6 +34,7 @@ pub fn trials() -> Vec<Trial> {
     // Jobs have threads of their own, and a limit of time needs a clock that runs.
     trials.push(Mode::Process.trial("fuzz jobs add up to one report", jobs_add_up));
     trials.push(Mode::Process.trial("fuzz with no time for a step does not pass", no_steps_no_pass));
+    trials.push(Mode::Process.trial("fuzz finds what needs a wait when it fills its waits", waits_are_filled));
     trials
 }
 
@@ -84,5 +85,19 @@ fn no_steps_no_pass(mode: Mode) -> Result<(), Failed> {
     let failure = subject.report(&["fuzz", "--time", "1ms"]).err().ok_or("it passed")?;
 
     assert!(failure.message().is_some_and(|message| message.starts_with("exit status: 2")), "{failure:?}");
+    Ok(())
+}
+
+/// Only a run that is bounded by time fills its waits. What it sends meanwhile hides nothing, and is no part of the
+/// reproducer.
+fn waits_are_filled(mode: Mode) -> Result<(), Failed> {
+    const RULE: &str = "resources/updated-only-when-subscribed";
+
+    let subject = Subject::new(mode, open_stage(Revision::NEWEST_LEGACY, Transport::Stdio), &["--fault", RULE])?;
+    let report = subject.report(&["fuzz", "--seed", "1", "--time", "8s"])?;
+    let finding = report.findings.iter().find(|finding| finding.rule == RULE).ok_or("it was not found")?;
+
+    let replayed = subject.report(&["replay", finding.reproducer.as_deref().ok_or("it has no reproducer")?])?;
+    assert!(replayed.findings.iter().any(|again| again.rule == RULE));
     Ok(())
 }

@@ -3,30 +3,44 @@ requires: [modern, comparison]
 steps:
   - connect: main
   - connect: second
-  - each: list
+  - repeat: 3
     steps:
-      - repeat: 3
-        steps:
-          - list: ${list}
+      - together:
+          - each: list
             on: main
-          - list: ${list}
+            steps:
+              - list: ${list}
+      - together:
+          - each: list
             on: second
+            steps:
+              - list: ${list}
   - connect: second
     capabilities: {}
   - connect: third
     capabilities: {}
-  - each: list
+  - repeat: 3
     steps:
-      - repeat: 3
-        steps:
-          - list: ${list}
+      - together:
+          - each: list
             on: main
-          - list: ${list}
+            steps:
+              - list: ${list}
+      - together:
+          - each: list
             on: second
-            meta: {io.modelcontextprotocol/clientCapabilities: {roots: {}, sampling: {}, elicitation: {}}}
-      - repeat: 3
-        steps:
-          - list: ${list}
+            steps:
+              - list: ${list}
+                meta: {io.modelcontextprotocol/clientCapabilities: {roots: {}, sampling: {}, elicitation: {}}}
+  - repeat: 3
+    steps:
+      - together:
+          - each: list
             on: third
-          - list: ${list}
+            steps:
+              - list: ${list}
+      - together:
+          - each: list
             on: second
+            steps:
+              - list: ${list}

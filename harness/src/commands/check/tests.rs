@@ -1,6 +1,6 @@
 //! The suite keeps the client's half of the invariants. Reports hold only the server's findings, so this looks inside.
 
-use super::SuiteRun;
+use super::suite_run::SuiteRun;
 use crate::{cli::Target, commands::Watch, config::Config, run::Dialects, serve};
 use clap::Parser;
 use mcproof_model::{ABSENT, Revision, Side};

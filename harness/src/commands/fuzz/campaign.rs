@@ -1,19 +1,20 @@
 //! Fuzzes one server in one revision: runs generated sequences, and shrinks what they find.
 
-use super::clock::Clock;
+use super::{STRAGGLER_PATIENCE, clock::Clock, interlude};
 use crate::{
+    client::Client,
     commands::{Watch, end_run_early},
     config::Config,
     generate::{Generator, Sequence, View},
     monitor::Caught,
     run::{
-        Author, Budget, Dialect, Findings, Guide, Halt, Interpreter, MAIN, Unshrunk, conclude, run_experiments,
-        trace_origins,
+        Author, Budget, Dialect, Findings, Guide, Halt, Interpreter, MAIN, Settling, Unshrunk, conclude,
+        run_experiments, trace_origins,
     },
 };
 use mcproof_model::{ConnectionId, Level, ListKind, Transport, rules::app::property::PROPERTY};
 use mcproof_reports::{Fuzz, Report};
-use mcproof_scenarios::Scenario;
+use mcproof_scenarios::{Operation, Scenario, Step, Time};
 use std::{rc::Rc, time::Duration};
 use tokio::time::Instant;
 
@@ -27,8 +28,6 @@ const FIRST_CONNECTION_STEPS: u64 = 400;
 const MAX_STDIO_CONNECTION_STEPS: u64 = 400_000;
 const MAX_HTTP_CONNECTION_STEPS: u64 = 20_000;
 
-/// How long a sequence waits for its slow calls before it cancels them.
-const STRAGGLER_PATIENCE: Duration = Duration::from_millis(40);
 /// Waiting for notifications that do not come may take this long, and beyond that one part in so many of the run.
 const SETTLING_ALLOWANCE: Duration = Duration::from_secs(2);
 const SETTLING_ONE_PART_IN: u32 = 20;
@@ -325,7 +324,49 @@ impl Campaign<'_> {
                 }
 
                 self.tally.steps += 1;
-                self.interpreter.step(step).await?;
+                self.take_step(step, id).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn take_step(&mut self, step: Step, id: ConnectionId) -> Result<(), Halt> {
+        let Operation::Wait { time } = &step.operation else { return self.interpreter.step(step).await };
+        let (time, began) = (time.known().map_or(Duration::ZERO, Time::length), self.interpreter.client.now());
+
+        Box::pin(self.pass_time(id, began + time, |_| true)).await?;
+        self.interpreter.finish_wait(time, self.interpreter.client.now() - began, id).await;
+        Ok(())
+    }
+
+    /// A run that is bounded by its steps stays idle, so that its seed repeats whatever the speed of the machine.
+    async fn pass_time(
+        &mut self,
+        id: ConnectionId,
+        end: Duration,
+        is_waiting: impl Fn(&Client) -> bool,
+    ) -> Result<(), Halt> {
+        if self.max_steps < u64::MAX {
+            return Ok(());
+        }
+
+        let first_step = self.interpreter.history().next_position();
+        let (clock, reserve) = (self.clock, self.reserve());
+        let goes_on = |client: &Client| clock.left() > reserve && is_waiting(client);
+
+        interlude::play(&mut self.interpreter, &mut self.generator, id, end, goes_on).await?;
+        self.count_steps_since(first_step);
+        Ok(())
+    }
+
+    /// Follows up what the model has questions about, on each connection.
+    async fn settle(&mut self, main: ConnectionId) -> Result<(), Halt> {
+        self.interpreter.allow_long_waits(1);
+        for id in self.interpreter.connection_ids() {
+            let mut settling = Settling::begin(&mut self.interpreter, id).await;
+            while let Some(question) = settling.next_question(&self.interpreter) {
+                self.pass_time(main, question.due, |client| question.is_open(client)).await?;
+                settling.follow_up(&mut self.interpreter, question).await;
             }
         }
         Ok(())
@@ -335,11 +376,9 @@ impl Campaign<'_> {
         let may_settle = self.time_settling <= SETTLING_ALLOWANCE + self.clock.elapsed() / SETTLING_ONE_PART_IN;
         let began = Instant::now();
         if may_settle && !is_concurrent {
-            self.interpreter.allow_long_waits(1);
-            self.interpreter.end_scenario().await;
-        } else {
-            self.interpreter.end_scenario_at_once().await;
+            self.settle(id).await?;
         }
+        self.interpreter.end_scenario_at_once().await;
         self.time_settling += began.elapsed();
 
         let closing = self.generator.closing();

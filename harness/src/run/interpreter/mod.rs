@@ -40,6 +40,7 @@ use mcproof_model::{
 use mcproof_reports::Mismatch;
 use mcproof_scenarios::{Field, Operation, Requirement, Scenario, Step, Time, Verb};
 use requests::NamedRequest;
+pub use settle::Settling;
 use std::{rc::Rc, time::Duration};
 use tasks::Tasks;
 use variables::{Resolver, Variables};
@@ -349,6 +350,27 @@ impl Interpreter {
         for connection in self.connections.all() {
             settle::cancel_stragglers(self, &connection, patience).await;
         }
+    }
+
+    /// From here until `end_interlude`, steps only pass the time, and later reproducers leave them out.
+    pub fn begin_interlude(&mut self) {
+        self.history.begin_interlude();
+    }
+
+    pub fn end_interlude(&mut self) {
+        self.review();
+        self.history.end_interlude();
+    }
+
+    /// Carries out a `wait` step of which this much has already passed.
+    pub async fn finish_wait(&mut self, time: Duration, passed: Duration, id: ConnectionId) {
+        self.record(Step::wait(time), &NamedConnection { name: self.connections.current().clone(), id });
+        self.client.pause(time.saturating_sub(passed)).await;
+        self.review();
+    }
+
+    pub fn connection_ids(&self) -> Vec<ConnectionId> {
+        self.connections.all().into_iter().map(|connection| connection.id).collect()
     }
 
     /// Fetches the list if it is unknown or stale, as a client has to before it relies on one.

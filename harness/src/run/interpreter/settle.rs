@@ -14,44 +14,72 @@ const LONG_WAIT: Duration = Duration::from_secs(1);
 
 /// Waits for what the server owes, and asks again for whatever the model still has a question about.
 pub async fn settle(interpreter: &mut Interpreter, id: ConnectionId) {
-    let client = &mut interpreter.client;
-    client.wait_for_all(id).await;
+    let mut settling = Settling::begin(interpreter, id).await;
+    while let Some(question) = settling.next_question(interpreter) {
+        settling.follow_up(interpreter, question).await;
+    }
+}
 
-    let mut followed_up: Vec<Option<Subject>> = Vec::new();
-    while followed_up.len() < MAX_FOLLOW_UPS && !client.is_lost(id) {
-        let Some((subject, due)) = next_question(client, id, &followed_up) else { return };
-        let wait = due.saturating_sub(client.now());
-        let is_long = wait > LONG_WAIT;
-        if is_long && interpreter.long_waits == 0 {
-            return;
+/// The parts of [`settle`], for a caller that has something else to do until a question is due.
+pub struct Settling {
+    id: ConnectionId,
+    followed_up: Vec<Option<Subject>>,
+}
+
+/// Something that the model can decide only once the server has had its time.
+pub struct Question {
+    id: ConnectionId,
+    subject: Option<Subject>,
+    pub due: Duration,
+    is_long: bool,
+}
+
+impl Question {
+    pub fn is_open(&self, client: &Client) -> bool {
+        client.model().open_questions(self.id).any(|(subject, due)| subject == self.subject && due == self.due)
+    }
+}
+
+impl Settling {
+    pub async fn begin(interpreter: &mut Interpreter, id: ConnectionId) -> Self {
+        interpreter.client.wait_for_all(id).await;
+        Self { id, followed_up: Vec::new() }
+    }
+
+    /// The open question that is due first, if it is to be waited for.
+    pub fn next_question(&self, interpreter: &Interpreter) -> Option<Question> {
+        let (client, id) = (&interpreter.client, self.id);
+        if self.followed_up.len() >= MAX_FOLLOW_UPS || client.is_lost(id) {
+            return None;
         }
 
-        let is_decided =
-            |client: &Client| !client.model().open_questions(id).any(|(open, at)| open == subject && at == due);
-        if !client.until(wait, is_decided).await {
-            if is_long {
+        let count = |subject: &Option<Subject>| self.followed_up.iter().filter(|earlier| *earlier == subject).count();
+        let questions = client.model().open_questions(id);
+        let (subject, due) =
+            questions.filter(|(subject, _)| count(subject) < MAX_FOLLOW_UPS_PER_SUBJECT).min_by_key(|(_, due)| *due)?;
+
+        let is_long = due.saturating_sub(client.now()) > LONG_WAIT;
+        if is_long && interpreter.long_waits == 0 { None } else { Some(Question { id, subject, due, is_long }) }
+    }
+
+    /// Waits until the question is decided, or else until it is due, and then sends the request that decides it.
+    pub async fn follow_up(&mut self, interpreter: &mut Interpreter, question: Question) {
+        let (client, id) = (&mut interpreter.client, self.id);
+        let wait = question.due.saturating_sub(client.now());
+
+        if !client.until(wait, |client| !question.is_open(client)).await {
+            if question.is_long {
                 interpreter.long_waits -= 1;
             }
-            match subject.as_ref().and_then(|subject| client.request_for(id, subject)) {
+            match question.subject.as_ref().and_then(|subject| client.request_for(id, subject)) {
                 Some(request) => client.send(id, request),
                 None => client.ping(id),
             };
         }
 
         client.wait_for_all(id).await;
-        followed_up.push(subject);
+        self.followed_up.push(question.subject);
     }
-}
-
-/// The subject of the open question that is due first, and when it is due.
-fn next_question(
-    client: &Client,
-    id: ConnectionId,
-    followed_up: &[Option<Subject>],
-) -> Option<(Option<Subject>, Duration)> {
-    let count = |subject: &Option<Subject>| followed_up.iter().filter(|earlier| *earlier == subject).count();
-    let questions = client.model().open_questions(id);
-    questions.filter(|(subject, _)| count(subject) < MAX_FOLLOW_UPS_PER_SUBJECT).min_by_key(|(_, due)| *due)
 }
 
 /// Cancels the tool calls that are still in flight once no request has ended for as long as `patience`.

@@ -51,11 +51,20 @@ async fn default_filter(interpreter: &mut Interpreter, id: ConnectionId) -> Valu
     filter
 }
 
-/// Sends a request for each URI, one after the other.
+/// Sends a request for each URI. Only a distant server gets them all at once.
 pub async fn send_for_each(client: &mut Client, id: ConnectionId, method: Method, uris: &[Value]) {
+    let mut operations = Vec::new();
     for uri in uris {
         let request = client.request(id, method.name(), json!({"uri": uri}), None, &Value::Null);
         let operation = client.send(id, Outgoing::message(request));
+        if client.facts().is_distant {
+            operations.push(operation);
+        } else {
+            client.wait(operation).await;
+        }
+    }
+
+    for operation in operations {
         client.wait(operation).await;
     }
 }

@@ -22,7 +22,9 @@ pub async fn run(kind: &mut Kind<'_, '_>) -> Result<(), Stop> {
         return Ok(());
     };
     let (views, others) = (kind.views_of(&thing).await?, kind.views_of(&other).await?);
-    kind.take(&[&views[..], &views, &others, &views, &[Step::wait(PAUSE)], &views, &views].concat()).await?;
+    if !views.is_empty() {
+        kind.take(&[&views[..], &views, &others, &views, &[Step::wait(PAUSE)], &views, &views].concat()).await?;
+    }
     kind.tidy().await?;
 
     let tools =
