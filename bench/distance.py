@@ -25,7 +25,11 @@ def at_a_distance(url: str, round_trip: float, address: str) -> Iterator[str]:
 
     async def relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         opens_at = loop.time() + round_trip
-        far_reader, far_writer = await asyncio.open_connection(server.hostname, server.port)
+        try:
+            far_reader, far_writer = await asyncio.open_connection(server.hostname, server.port)
+        except OSError:
+            writer.close()
+            return
         await asyncio.gather(
             carry(reader, far_writer, round_trip / 2, opens_at), carry(far_reader, writer, round_trip / 2, 0)
         )

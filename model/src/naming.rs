@@ -62,7 +62,10 @@ pub fn words(name: &str) -> impl Iterator<Item = String> {
 
 /// Whether the word is in the list. Chinese has no spaces between words, so a Chinese entry may be part of the word.
 pub fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|known| if known.is_ascii() { word == known } else { word.contains(known) })
+    if word.is_ascii() {
+        return list.as_bytes().split(|byte| *byte == b' ').any(|known| known == word.as_bytes());
+    }
+    list.split(' ').any(|known| !known.is_ascii() && word.contains(known))
 }
 
 /// Whether a word of the name is in the list.

@@ -24,6 +24,11 @@ impl BuiltIn {
         ["basic/unknown-method", "basic/invalid-params", "basic/batches", "basic/malformed"].contains(&self.path)
     }
 
+    /// Whether what it shows is judged by what the server answers to the usual handshake.
+    pub fn is_compared_with_usual_opening(&self) -> bool {
+        self.path == "basic/negotiation"
+    }
+
     /// Whether its requests mean the same in any order, so that none has to wait for another's response.
     pub fn is_order_free(&self) -> bool {
         self.is_risky() || ORDER_FREE.contains(&self.path)
@@ -143,7 +148,6 @@ static ORDER_FREE: &[&str] = &[
 /// lane can run beside the first stage, with connections and a model of its own.
 pub static LANES: &[&[&str]] = &[
     &["basic/subscriptions"],
-    &["server/roots"],
     &["basic/cancellation"],
     &["http/streams"],
     &["http/origin", "http/sessions", "http/authorization", "http/forged-tokens"],

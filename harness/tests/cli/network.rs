@@ -29,6 +29,7 @@ cases![
     the_rate_is_kept,
     concurrency_is_bounded,
     a_distant_server_gets_the_same_verdicts,
+    a_distant_server_that_dies_of_a_probe_fails,
     the_rate_keeps_a_distant_server_from_overlapping_scenarios,
     a_fuzzer_deletes_every_session,
 ];
@@ -245,6 +246,18 @@ fn a_distant_server_gets_the_same_verdicts() {
     let first_deletion = log.requests.iter().position(|request| request.verb == "DELETE").unwrap();
     let sessions_at_once = log.requests[..first_deletion].iter().filter(|request| request.is("initialize")).count();
     assert!(sessions_at_once > 3, "{sessions_at_once} sessions at once");
+}
+
+fn a_distant_server_that_dies_of_a_probe_fails() {
+    let is_dead = AtomicBool::new(false);
+    let mock = HttpMock::start(move |request| {
+        is_dead.fetch_or(request.body == b"null", Ordering::SeqCst);
+        // What stands before a dead server still accepts connections.
+        if is_dead.load(Ordering::SeqCst) { Reply::Raw(String::new()) } else { Reply::Delay(ROUND_TRIP) }
+    });
+
+    let report = mcproof(&format!("check --revision {MODERN}")).at(&mock.url("/mcp")).exits(1).report();
+    assert_eq!(report.findings.iter().filter(|finding| finding.rule == "robustness/no-crash").count(), 1);
 }
 
 fn the_rate_keeps_a_distant_server_from_overlapping_scenarios() {

@@ -227,7 +227,7 @@ pub(super) fn on_request(step: &mut Step, request: &PendingRequest) -> Stamp {
     if request.method == Method::CallTool {
         activity.calls += 1;
         activity.last_call_at = step.now;
-        step.connection.requests.note_call(step.mark);
+        step.connection.requests.note_call(step.mark, &request.name);
         step.server.is_touched = true;
     }
     stamp

@@ -124,8 +124,7 @@ fn in_prose(tool: &Tool, arguments: &Value, text: &str) -> Option<NewId> {
     }
 
     let words = words_of(text.lines().find(|line| line.contains(|c: char| c.is_ascii_digit()))?);
-    let given: Vec<_> =
-        leaves(arguments).into_iter().map(|(pointer, value)| (nouns(&pointer), id_as_text(value))).collect();
+    let given: Vec<_> = leaves(arguments).into_iter().map(|(pointer, value)| (pointer, id_as_text(value))).collect();
     let before = |index: usize| index.checked_sub(1).map_or("", |index| words[index].text);
 
     // A lower rank is a likelier id.
@@ -138,7 +137,7 @@ fn in_prose(tool: &Tool, arguments: &Value, text: &str) -> Option<NewId> {
 
         let previous = nouns(before(index));
         let is_named = |kind: &[String]| previous.first().is_some_and(|noun| kind.contains(noun));
-        if given.iter().any(|(kind, value)| value == text && is_named(kind)) {
+        if !previous.is_empty() && given.iter().any(|(pointer, value)| value == text && is_named(&nouns(pointer))) {
             return None;
         }
 

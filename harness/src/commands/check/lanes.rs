@@ -7,10 +7,10 @@ use super::{Idle, suite_run::SuiteRun};
 use crate::{
     commands::{Watch, end_early},
     monitor::Caught,
-    run::{Author, Interpreter},
+    run::{Author, Interpreter, MAIN},
 };
 use futures_util::future::join_all;
-use mcproof_model::{Level, Trigger};
+use mcproof_model::{Level, ListKind, Trigger};
 use mcproof_reports::Report;
 use mcproof_scenarios::suite::{self, BuiltIn};
 
@@ -34,14 +34,17 @@ impl Lane {
     }
 
     async fn play(&mut self, watch: &Watch) {
+        if self.scenarios.iter().any(|built_in| built_in.is_compared_with_usual_opening()) {
+            // If that fails, so do the scenarios.
+            let _ = self.run.interpreter.connection(MAIN).await;
+        }
         self.run.play(self.scenarios.clone(), watch).await;
         self.run.interpreter.close_all().await;
     }
 
-    /// A server may allow only one session at a time, and a scenario may need what only the main run has seen.
+    /// A server may allow only one session at a time.
     fn has_done(&self, built_in: &BuiltIn) -> bool {
-        let is_idle = self.run.idle.iter().any(|(path, _)| *path == built_in.path);
-        self.has(built_in) && self.run.unreachable.is_none() && !(is_idle && built_in.path == "server/roots")
+        self.has(built_in) && self.run.unreachable.is_none()
     }
 
     fn has(&self, built_in: &BuiltIn) -> bool {
@@ -76,8 +79,20 @@ impl Runs {
         let is_early = |one: &&BuiltIn| is_picked(one) && !one.is_risky() && !lanes.iter().any(|lane| lane.has(one));
         let mut early: Vec<_> = suite::STAGES[0].iter().filter(is_early).collect();
         early.sort_by_key(|built_in| built_in.is_order_free());
-        tokio::join!(main.play(early.clone(), watch), join_all(lanes.iter_mut().map(|lane| lane.play(watch))));
+        let first_stage = async {
+            main.play(early.clone(), watch).await;
+            main.change_roots_early(&is_picked).await;
+        };
+        tokio::join!(first_stage, join_all(lanes.iter_mut().map(|lane| lane.play(watch))));
 
+        if loss(main).is_some() || lanes.iter().any(|lane| loss(&lane.run).is_some()) {
+            return;
+        }
+
+        // A server that keeps its place in a list itself has been confused by the lanes, so its pages are tried again.
+        if ListKind::ALL.into_iter().any(|kind| main.interpreter.second_page(kind).is_some()) {
+            early.retain(|built_in| built_in.path != "server/lists");
+        }
         let is_done = |one: &BuiltIn| {
             early.iter().any(|played| played.path == one.path) || lanes.iter().any(|lane| lane.has_done(one))
         };
@@ -136,7 +151,7 @@ fn set_aside_bystanders(mains: &mut Vec<SuiteRun>, lanes: &mut Vec<SuiteRun>, re
     let losses = mains.iter().chain(&*lanes).enumerate().filter_map(|(index, run)| Some((index, loss(run)?)));
     let suspects: Vec<_> =
         losses.map(|(index, loss)| (index, matches!(loss.finding.trigger, Trigger::Odd(_)))).collect();
-    let [first, _, ..] = suspects[..] else { return };
+    let Some(&first) = suspects.first() else { return };
     let (likeliest, _) = suspects.iter().copied().find(|(_, is_odd)| *is_odd).unwrap_or(first);
 
     let mut indices = 0..;

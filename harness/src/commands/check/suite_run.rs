@@ -5,10 +5,10 @@ use crate::{
     commands::{Watch, end_run_early},
     run::{Budget, Findings, Halt, Interpreter, MAIN, conclude, run_experiments, trace_origins},
 };
-use mcproof_model::Level;
+use mcproof_model::{Level, waits::AFTER_CONNECTING};
 use mcproof_reports::Report;
 use mcproof_scenarios::{
-    Scenario, Step,
+    Scenario, Verb,
     suite::{self, BuiltIn},
 };
 use std::time::Duration;
@@ -37,8 +37,11 @@ impl SuiteRun {
         let mut run = Self::new(interpreter);
 
         let work = async {
-            for stage in suite::STAGES {
+            for (number, stage) in suite::STAGES.iter().enumerate() {
                 run.play(stage.iter().filter(|built_in| is_picked(built_in)), watch).await;
+                if number == 0 {
+                    run.change_roots_early(&is_picked).await;
+                }
                 run.interpreter.close_all().await;
             }
             run.finish(watch).await;
@@ -95,14 +98,32 @@ impl SuiteRun {
 
         // One check for life stands for those that would have followed each odd request.
         let has_worked = self.idle.len() - idle_before < scenarios.len();
-        if result.is_ok()
-            && has_worked
-            && let Err(Halt::Unreachable(why)) = self.interpreter.step(Step::ping().on(MAIN)).await
-        {
-            result = Err(why);
+        if result.is_ok() && has_worked {
+            self.interpreter.check_for_life().await;
         }
         self.interpreter.end_scenario().await;
         result
+    }
+
+    /// If the server has asked for roots during the first stage, `server/roots` needs no connection and no wait of its
+    /// own. It finds nothing left to do when its turn comes.
+    pub async fn change_roots_early(&mut self, is_picked: impl Fn(&BuiltIn) -> bool) {
+        let Some(roots) = suite::all().find(|built_in| built_in.path == "server/roots" && is_picked(built_in)) else {
+            return;
+        };
+        let interpreter = &mut self.interpreter;
+        let Some(id) = interpreter.usable_connection(MAIN) else { return };
+
+        // With no steps, the scenario only tests its requirements.
+        let Scenario { requires, steps, .. } = roots.scenario();
+        if interpreter.run_until(&Scenario { requires, ..Scenario::default() }, &|_| false).await.is_err() {
+            return;
+        }
+
+        // The reproducer needs the wait. If a step fails, so will the scenario in its turn.
+        interpreter.finish_wait(AFTER_CONNECTING, AFTER_CONNECTING, id).await;
+        let after_wait = steps.iter().position(|step| step.verb() == Verb::Wait).map_or(0, |wait| wait + 1);
+        let _ = interpreter.steps(&steps[after_wait..]).await;
     }
 
     fn announce(&self, built_in: &BuiltIn, watch: &Watch) -> Scenario {

@@ -27,6 +27,8 @@ const SHRINKING_PER_FINDING: Duration = Duration::from_secs(20);
 const FIRST_CONNECTION_STEPS: u64 = 400;
 const MAX_STDIO_CONNECTION_STEPS: u64 = 400_000;
 const MAX_HTTP_CONNECTION_STEPS: u64 = 20_000;
+/// In a run that is bounded by time, a connection also lasts this many times as long as it took to open.
+const LIFE_PER_OPENING: u32 = 8;
 
 /// Waiting for notifications that do not come may take this long, and beyond that one part in so many of the run.
 const SETTLING_ALLOWANCE: Duration = Duration::from_secs(2);
@@ -68,6 +70,8 @@ pub async fn run(config: Rc<Config>, assignment: Assignment, watch: &Watch, save
         max_steps: steps,
         properties,
         connected_at: None,
+        interlude_steps: 0,
+        kept_until: Instant::now(),
         time_settling: Duration::ZERO,
         clock: &clock,
         watch,
@@ -105,6 +109,10 @@ struct Campaign<'a> {
     properties: Vec<Scenario>,
     /// The number of steps that had been taken when the main connection was opened, if it is open.
     connected_at: Option<u64>,
+    /// The steps that have only passed the time in the present sequence.
+    interlude_steps: u64,
+    /// Until when the main connection is kept, whatever its steps.
+    kept_until: Instant,
     /// The time that has gone into the ends of sequences.
     time_settling: Duration,
     clock: &'a Clock,
@@ -127,7 +135,8 @@ impl Campaign<'_> {
             self.sequence().await?;
             trace_origins(&mut self.interpreter, first_finding).await;
             self.test_own_code().await?;
-            self.follow_coverage(self.tally.steps - steps_before).await?;
+            let own_steps = self.tally.steps - steps_before - std::mem::take(&mut self.interlude_steps);
+            self.follow_coverage(own_steps).await?;
             if progress_shown.elapsed() >= PROGRESS_PERIOD {
                 progress_shown = Instant::now();
                 self.show_progress();
@@ -286,9 +295,10 @@ impl Campaign<'_> {
         Ok(())
     }
 
-    fn count_steps_since(&mut self, first_step: usize) {
+    fn count_steps_since(&mut self, first_step: usize) -> u64 {
         let steps = (self.interpreter.history().next_position() - first_step) as u64;
         self.tally.steps = self.max_steps.min(self.tally.steps + steps);
+        steps
     }
 
     /// The main connection, which is opened in a new way once it has had its share of steps.
@@ -300,10 +310,14 @@ impl Campaign<'_> {
         let is_used_up =
             |opened: u64| self.tally.steps - opened > (opened * 2).clamp(FIRST_CONNECTION_STEPS, max_steps);
 
-        if self.connected_at.is_none_or(is_used_up) {
+        let began = Instant::now();
+        let is_kept = !self.is_repeatable() && began < self.kept_until;
+
+        if self.connected_at.is_none_or(|opened| is_used_up(opened) && !is_kept) {
             self.connected_at = Some(self.tally.steps);
             let opening = self.generator.opening(self.interpreter.client.revision());
             self.interpreter.steps(&opening).await?;
+            self.kept_until = Instant::now() + began.elapsed() * LIFE_PER_OPENING;
         }
         self.interpreter.connection(MAIN).await
     }
@@ -339,14 +353,18 @@ impl Campaign<'_> {
         Ok(())
     }
 
-    /// A run that is bounded by its steps stays idle, so that its seed repeats whatever the speed of the machine.
+    /// In a run that is bounded by its steps, no choice depends on the clock, so that its seed repeats.
+    fn is_repeatable(&self) -> bool {
+        self.max_steps < u64::MAX
+    }
+
     async fn pass_time(
         &mut self,
         id: ConnectionId,
         end: Duration,
         is_waiting: impl Fn(&Client) -> bool,
     ) -> Result<(), Halt> {
-        if self.max_steps < u64::MAX {
+        if self.is_repeatable() {
             return Ok(());
         }
 
@@ -355,7 +373,7 @@ impl Campaign<'_> {
         let goes_on = |client: &Client| clock.left() > reserve && is_waiting(client);
 
         interlude::play(&mut self.interpreter, &mut self.generator, id, end, goes_on).await?;
-        self.count_steps_since(first_step);
+        self.interlude_steps += self.count_steps_since(first_step);
         Ok(())
     }
 

@@ -134,9 +134,13 @@ fn may_call(interpreter: &Interpreter, params: &Value, id: ConnectionId) -> bool
 async fn wait_and_check_for_life(client: &mut Client, id: ConnectionId, operation: OperationId, is_free_form: bool) {
     let may_be_malformed = is_free_form || client.monitor().just_sent(id).any(PendingRequest::is_malformed);
     client.wait(operation).await;
+    if may_be_malformed {
+        check_for_life(client, id).await;
+    }
+}
 
-    let is_ready = client.state_of(id).is_some_and(|state| state.phase() == Phase::Ready);
-    if !may_be_malformed || !is_ready {
+pub async fn check_for_life(client: &mut Client, id: ConnectionId) {
+    if !client.state_of(id).is_some_and(|state| state.phase() == Phase::Ready) {
         return;
     }
 

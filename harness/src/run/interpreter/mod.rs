@@ -50,6 +50,8 @@ const LONG_WAITS_PER_SCENARIO: u32 = 3;
 /// The most requests that a group keeps in flight, and the number at which it goes on sending.
 const MAX_IN_FLIGHT_IN_GROUP: usize = 256;
 const RESUME_IN_FLIGHT: usize = 128;
+/// A group hands its requests to the server in batches of this size, so that the server works while mcproof does.
+const BATCH_IN_GROUP: usize = 32;
 
 /// Why a scenario did not reach its end.
 #[derive(Clone, Debug)]
@@ -286,6 +288,8 @@ impl Interpreter {
         if self.nesting.is_in_group() && self.client.in_flight() >= MAX_IN_FLIGHT_IN_GROUP {
             Box::pin(self.client.wait_until_at_most(id, RESUME_IN_FLIGHT)).await;
             self.review();
+        } else if self.nesting.is_in_group() && self.client.in_flight() % BATCH_IN_GROUP == BATCH_IN_GROUP - 1 {
+            tokio::task::yield_now().await;
         }
         if self.client.has_failed(id) { Err(Halt::Lost { line }) } else { Ok(()) }
     }
@@ -349,6 +353,14 @@ impl Interpreter {
     pub async fn cancel_stragglers(&mut self, patience: Duration) {
         for connection in self.connections.all() {
             settle::cancel_stragglers(self, &connection, patience).await;
+        }
+    }
+
+    /// Finds out whether the server of the main connection has died.
+    pub async fn check_for_life(&mut self) {
+        if let Some(id) = self.usable_connection(MAIN) {
+            messages::check_for_life(&mut self.client, id).await;
+            self.review();
         }
     }
 

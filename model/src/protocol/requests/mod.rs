@@ -77,6 +77,7 @@ pub(crate) struct Requests {
     usual_context: Option<Digest>,
     first_in_other_context: Option<Mark>,
     latest_call: Option<Mark>,
+    has_called_a_tool: bool,
 }
 
 /// What is kept of a request that has ended.
@@ -182,8 +183,14 @@ impl Requests {
         self.latest_call
     }
 
-    pub(super) fn note_call(&mut self, mark: Mark) {
+    /// Whether any call has named a tool that may exist.
+    pub fn has_called_a_tool(&self) -> bool {
+        self.has_called_a_tool
+    }
+
+    pub(super) fn note_call(&mut self, mark: Mark, tool: &str) {
         self.latest_call = Some(mark);
+        self.has_called_a_tool |= !tool.is_empty() && !tool.contains(crate::ABSENT);
     }
 
     pub(super) fn note_abandoned_call(&mut self) {

@@ -68,8 +68,7 @@ pub(super) fn on_asked(judge: &mut Judge) {
     }
 
     // With no call so far, no call can have been the reason.
-    let requests = &judge.connection.requests;
-    if requests.latest_call().is_none() && !requests.has_call_in_flight() {
+    if !judge.connection.requests.has_called_a_tool() {
         judge.memory.connection.roots.kept.get_or_insert(judge.mark);
     }
 }
