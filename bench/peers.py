@@ -63,7 +63,9 @@ def compare_fuzzing(
     name: str, binary: str, ours: Sequence[str], theirs: Sequence[str], times: Sequence[str], rounds: int
 ) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        results = [([our_rates(binary, ours, time) for time in times], peer_rate(theirs, folder)) for _ in range(rounds)]
+        results = [
+            ([our_rates(binary, ours, time) for time in times], peer_rate(theirs, folder)) for _ in range(rounds)
+        ]
     peer = statistics.median(peer for _, peer in results)
 
     for index, fuzz_time in enumerate(times):
@@ -88,7 +90,9 @@ def measure(path: Path, rounds: int) -> None:
             compare_checking(f"round trips of {ROUND_TRIP} s", binary, distant_url, rounds)
 
     for name, server in (("minimal", MINIMAL), ("full", [*MINIMAL, "--full"])):
-        compare_fuzzing(f"{name}, stdio", binary, ["--", *server], ["--server", " ".join(server)], ["15s", "3s"], rounds)
+        compare_fuzzing(
+            f"{name}, stdio", binary, ["--", *server], ["--server", " ".join(server)], ["15s", "3s"], rounds
+        )
         with serving([*server, "{port}"]) as url:
             theirs = ["--transport", "http", "--server", url]
             compare_fuzzing(f"{name}, HTTP", binary, ["--url", url], theirs, ["15s"], rounds)

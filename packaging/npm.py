@@ -49,7 +49,7 @@ def pack_all(wheels: list[Path], version: str, dist: Path) -> list[Path]:
     packages = [pack_program(platform, wheel, version, dist) for platform, wheel in by_platform.items()]
 
     # Only what has been built is named, so that npm asks no registry for the rest.
-    manifest = {
+    manifest: dict[str, object] = {
         "name": "mcproof",
         "version": version,
         "bin": {"mcproof": LAUNCHER.name},

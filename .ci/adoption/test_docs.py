@@ -16,8 +16,8 @@ import yaml
 from project import FILES, GUIDES, MCPROOF, PAGES, ROOT, SERVERS, Block, Project, blocks, hurried, project
 from runner import PLACEHOLDER, fill, run_action
 
-# `.ci/run rust` runs the first, this file is run by the second, and `.ci/run install` runs the third.
-RUN_ELSEWHERE = ("cargo test --workspace", ".ci/run", "cargo install ")
+# These are run by `.ci/run rust`, by CI itself, by `.ci/run install` and by test_packages.py.
+RUN_ELSEWHERE = ("cargo test --workspace", ".ci/run", "cargo install ", "python3 packaging/build.py")
 
 
 class Docs(unittest.TestCase):
