@@ -92,8 +92,9 @@ fn no_steps_no_pass(mode: Mode) -> Result<(), Failed> {
 /// reproducer.
 fn waits_are_filled(mode: Mode) -> Result<(), Failed> {
     const RULE: &str = "resources/updated-only-when-subscribed";
+    const FAULT: &str = "resources/updated-only-when-subscribed:revived";
 
-    let subject = Subject::new(mode, open_stage(Revision::NEWEST_LEGACY, Transport::Stdio), &["--fault", RULE])?;
+    let subject = Subject::new(mode, open_stage(Revision::NEWEST_LEGACY, Transport::Stdio), &["--fault", FAULT])?;
     let report = subject.report(&["fuzz", "--seed", "1", "--time", "8s"])?;
     let finding = report.findings.iter().find(|finding| finding.rule == RULE).ok_or("it was not found")?;
 

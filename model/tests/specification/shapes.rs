@@ -65,7 +65,10 @@ impl Official {
     fn pairs(&self) -> Vec<Pair> {
         let mut pairs = Vec::new();
         // The schema of 2026-07-28 leaves out extensions.
-        let is_extension = |method: &Method| self.revision.is_modern() && method.name().contains("tasks");
+        let is_extension = |method: &Method| {
+            let name = method.name();
+            name.contains("skills") || self.revision.is_modern() && name.contains("tasks")
+        };
         for &method in Method::ALL.iter().filter(|method| method.span().has(self.revision) && !is_extension(method)) {
             let mut definitions = wire::members(&self.root[self.definitions_key]);
             let (name, _) = definitions

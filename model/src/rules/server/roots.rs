@@ -68,7 +68,8 @@ pub(super) fn on_asked(judge: &mut Judge) {
     }
 
     // With no call so far, no call can have been the reason.
-    if !judge.connection.requests.has_called_a_tool() {
+    let requests = &judge.connection.requests;
+    if !requests.has_called_a_tool() && !requests.has_call_in_flight() {
         judge.memory.connection.roots.kept.get_or_insert(judge.mark);
     }
 }
