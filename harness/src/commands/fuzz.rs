@@ -5,6 +5,7 @@
 mod campaign;
 mod clock;
 mod interlude;
+mod lease;
 
 use super::{Watch, begin_report, block_on, end_early, finish_report, next_interpreter};
 use crate::{Error, config::Config, files, run::Dialects};

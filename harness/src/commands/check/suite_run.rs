@@ -5,7 +5,7 @@ use crate::{
     commands::{Watch, end_run_early},
     run::{Budget, Findings, Halt, Interpreter, MAIN, conclude, run_experiments, trace_origins},
 };
-use mcproof_model::{Level, waits::AFTER_CONNECTING};
+use mcproof_model::Level;
 use mcproof_reports::Report;
 use mcproof_scenarios::{
     Scenario, Verb,
@@ -112,7 +112,9 @@ impl SuiteRun {
             return;
         };
         let interpreter = &mut self.interpreter;
-        let Some(id) = interpreter.usable_connection(MAIN) else { return };
+        if interpreter.usable_connection(MAIN).is_none() {
+            return;
+        }
 
         // With no steps, the scenario only tests its requirements.
         let Scenario { requires, steps, .. } = roots.scenario();
@@ -120,8 +122,7 @@ impl SuiteRun {
             return;
         }
 
-        // The reproducer needs the wait. If a step fails, so will the scenario in its turn.
-        interpreter.finish_wait(AFTER_CONNECTING, AFTER_CONNECTING, id).await;
+        // If a step fails, so will the scenario in its turn.
         let after_wait = steps.iter().position(|step| step.verb() == Verb::Wait).map_or(0, |wait| wait + 1);
         let _ = interpreter.steps(&steps[after_wait..]).await;
     }

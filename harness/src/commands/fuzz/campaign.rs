@@ -1,6 +1,6 @@
 //! Fuzzes one server in one revision: runs generated sequences, and shrinks what they find.
 
-use super::{STRAGGLER_PATIENCE, clock::Clock, interlude};
+use super::{STRAGGLER_PATIENCE, clock::Clock, interlude, lease::Lease};
 use crate::{
     client::Client,
     commands::{Watch, end_run_early},
@@ -12,7 +12,7 @@ use crate::{
         run_experiments, trace_origins,
     },
 };
-use mcproof_model::{ConnectionId, Level, ListKind, Transport, rules::app::property::PROPERTY};
+use mcproof_model::{ConnectionId, Level, ListKind, rules::app::property::PROPERTY};
 use mcproof_reports::{Fuzz, Report};
 use mcproof_scenarios::{Operation, Scenario, Step, Time};
 use std::{rc::Rc, time::Duration};
@@ -21,14 +21,6 @@ use tokio::time::Instant;
 /// The most that is spent on shrinking one finding.
 const TRIES_PER_FINDING: u32 = 200;
 const SHRINKING_PER_FINDING: Duration = Duration::from_secs(20);
-
-/// The steps of the first connection, and the most of any. Each lasts twice as long as all before it: early ones try
-/// more ways of opening, and later ones keep restarts a small part of the run.
-const FIRST_CONNECTION_STEPS: u64 = 400;
-const MAX_STDIO_CONNECTION_STEPS: u64 = 400_000;
-const MAX_HTTP_CONNECTION_STEPS: u64 = 20_000;
-/// In a run that is bounded by time, a connection also lasts this many times as long as it took to open.
-const LIFE_PER_OPENING: u32 = 8;
 
 /// Waiting for notifications that do not come may take this long, and beyond that one part in so many of the run.
 const SETTLING_ALLOWANCE: Duration = Duration::from_secs(2);
@@ -69,9 +61,8 @@ pub async fn run(config: Rc<Config>, assignment: Assignment, watch: &Watch, save
         tally: Fuzz::default(),
         max_steps: steps,
         properties,
-        connected_at: None,
+        lease: None,
         interlude_steps: 0,
-        kept_until: Instant::now(),
         time_settling: Duration::ZERO,
         clock: &clock,
         watch,
@@ -107,12 +98,10 @@ struct Campaign<'a> {
     tally: Fuzz,
     max_steps: u64,
     properties: Vec<Scenario>,
-    /// The number of steps that had been taken when the main connection was opened, if it is open.
-    connected_at: Option<u64>,
+    /// That of the main connection, if it is open.
+    lease: Option<Lease>,
     /// The steps that have only passed the time in the present sequence.
     interlude_steps: u64,
-    /// Until when the main connection is kept, whatever its steps.
-    kept_until: Instant,
     /// The time that has gone into the ends of sequences.
     time_settling: Duration,
     clock: &'a Clock,
@@ -215,7 +204,7 @@ impl Campaign<'_> {
             let tries = if may_repeat { TRIES_PER_FINDING } else { 0 };
 
             self.findings.shrink(&mut self.interpreter, finding, Budget { tries, deadline }).await;
-            self.connected_at = None;
+            self.lease = None;
         }
     }
 
@@ -303,21 +292,13 @@ impl Campaign<'_> {
 
     /// The main connection, which is opened in a new way once it has had its share of steps.
     async fn connect(&mut self) -> Result<ConnectionId, Halt> {
-        let max_steps = match self.interpreter.client.transport() {
-            Transport::Stdio => MAX_STDIO_CONNECTION_STEPS,
-            Transport::Http | Transport::Sse => MAX_HTTP_CONNECTION_STEPS,
-        };
-        let is_used_up =
-            |opened: u64| self.tally.steps - opened > (opened * 2).clamp(FIRST_CONNECTION_STEPS, max_steps);
-
-        let began = Instant::now();
-        let is_kept = !self.is_repeatable() && began < self.kept_until;
-
-        if self.connected_at.is_none_or(|opened| is_used_up(opened) && !is_kept) {
-            self.connected_at = Some(self.tally.steps);
+        if self.lease.as_ref().is_none_or(|lease| lease.is_over(self.tally.steps, self.is_repeatable())) {
+            let began = Instant::now();
             let opening = self.generator.opening(self.interpreter.client.revision());
-            self.interpreter.steps(&opening).await?;
-            self.kept_until = Instant::now() + began.elapsed() * LIFE_PER_OPENING;
+            let outcome = self.interpreter.steps(&opening).await;
+
+            self.lease = Some(Lease::new(self.interpreter.client.transport(), self.tally.steps, began));
+            outcome?;
         }
         self.interpreter.connection(MAIN).await
     }

@@ -18,6 +18,7 @@ use mcproof_model::{
     rules::server::{
         cancellation::NEAR_MISS,
         deliveries::{ONLY_ON_SUBSCRIPTION, ONLY_WHEN_SUBSCRIBED},
+        roots::RELISTS,
         stdio::ONLY_MCP,
     },
     rules::{
@@ -206,6 +207,9 @@ impl Cutter<'_> {
         if self.is_late_notification {
             pause_after_unsubscribing(&mut pieces);
         }
+        if self.caught.finding.rule == &RELISTS {
+            pause_before_changing_roots(&mut pieces);
+        }
         pieces
     }
 
@@ -275,5 +279,16 @@ fn pause_after_unsubscribing(pieces: &mut Vec<Piece>) {
     if let Some(index) = pieces.iter().rposition(|piece| piece.step.verb() == Verb::Unsubscribe) {
         let pause = Piece { step: Step::wait(AFTER_UNSUBSCRIBING), is_cited: true, ..pieces[index].clone() };
         pieces.insert(index + 1, pause);
+    }
+}
+
+/// A server may ask for roots a while after the session opens, and the time that other steps took is lost with them.
+fn pause_before_changing_roots(pieces: &mut Vec<Piece>) {
+    let changes_roots = |piece: &Piece| piece.is_cited && piece.step.verb() == Verb::Notify;
+    let has_pause = pieces.iter().any(|piece| piece.step.verb() == Verb::Wait);
+
+    if !has_pause && let Some(index) = pieces.iter().rposition(changes_roots) {
+        let pause = Piece { step: Step::wait(AFTER_CONNECTING), is_cited: true, ..pieces[index].clone() };
+        pieces.insert(index, pause);
     }
 }
