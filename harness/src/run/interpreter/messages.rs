@@ -140,7 +140,7 @@ async fn wait_and_check_for_life(client: &mut Client, id: ConnectionId, operatio
 }
 
 pub async fn check_for_life(client: &mut Client, id: ConnectionId) {
-    if !client.state_of(id).is_some_and(|state| state.phase() == Phase::Ready) {
+    if client.state_of(id).is_none_or(|state| state.phase() != Phase::Ready) {
         return;
     }
 
