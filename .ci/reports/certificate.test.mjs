@@ -65,7 +65,7 @@ test("the matrix has every verdict of every run", () =>
     /** @type {{runs: {verdicts: Record<string, string>}[]}} */
     const { runs } = JSON.parse(readFileSync(path("merged", "report.json"), "utf8"));
     const rows = await page
-      .locator("tbody tr:not(.topic)")
+      .locator(".matrix tbody tr:not(.topic)")
       .evaluateAll((rows) =>
         rows.map((row) => [
           row.querySelector("th a")?.textContent,
@@ -84,7 +84,7 @@ test("a failed cell leads to a timeline with the model's state, though the basel
   open("faulty", async (page) => {
     await page.getByText("Failed", { exact: true }).click();
     assert.equal(
-      await page.locator("tbody tr:not(.topic):visible").count(),
+      await page.locator(".matrix tbody tr:not(.topic):visible").count(),
       await page.locator("[data-verdict=fail]").count(),
     );
     await page.getByRole("link", { name: "fail, known" }).click();
@@ -109,7 +109,7 @@ test("it is readable in light, in dark and in print", async () => {
       assert.ok((await page.evaluate(leastContrast)) >= 4.5, name);
       backgrounds.add(await page.locator("header").evaluate((header) => getComputedStyle(header).backgroundColor));
       // Paper has no filter, so it gets every rule.
-      assert.equal((await page.locator("tbody tr:visible").count()) > 100, name === "print");
+      assert.equal((await page.locator(".matrix tbody tr:visible").count()) > 100, name === "print");
       await page.screenshot({ path: path("faulty", `${name}.png`), fullPage: name !== "print" });
     });
   }
@@ -130,12 +130,9 @@ test("it fits a phone", async () => {
 test("a server's markup stays text, even without the content security policy", async () => {
   for (const run of ["hostile", "poisoned"]) {
     const look = async (/** @type {import("playwright-core").Page} */ page) => {
-      assert.equal(
-        await page
-          .locator("script, img, [onerror], a:not([href^='#'], [href^='https://modelcontextprotocol.io/'])")
-          .count(),
-        0,
-      );
+      const ownLinks = ["#", "https://modelcontextprotocol.io/", "https://github.com/modelcontextprotocol/"];
+      const otherLinks = `a:not(${ownLinks.map((start) => `[href^='${start}']`).join(", ")})`;
+      assert.equal(await page.locator(`script, img, [onerror], ${otherLinks}`).count(), 0);
       assert.match(await page.title(), /TRAP<\/pre><\/title>/);
       assert.match(await page.locator("#findings").innerText(), /<script>alert\(1\)<\/script>/);
     };
