@@ -65,7 +65,7 @@ class Action(unittest.TestCase):
     def test_each_image_has_its_own_cache(self) -> None:
         def key(image: str) -> str:
             script = 'GITHUB_OUTPUT=/dev/stdout bash "$GITHUB_ACTION_PATH/action/install.sh" key'
-            return self.project.shell(script, GITHUB_ACTION_PATH=str(ROOT), ImageOS=image).stdout
+            return self.project.shell(script, GITHUB_ACTION_PATH=str(ROOT), RUNNER_TEMP=".", ImageOS=image).stdout
 
         self.assertRegex(key("ubuntu24"), "^key=[0-9a-f]{40,}$")
         self.assertEqual(key("ubuntu24"), key("ubuntu24"))

@@ -15,6 +15,27 @@ from runner import run_action
 
 CHECK = f"check --revision 2026-07-28 --report json=report.json -- {sys.executable} {ROOT / '.ci/sdk/server.py'}"
 NPM_INSTALL = "npm install --offline --no-audit --no-fund --prefix ."
+# Hands maturin the program under test, which it would otherwise build again with fewer features in the dependencies.
+CARGO = """#!/bin/bash
+[ "$1" = rustc ] || exec "{cargo}" "$@"
+"{cargo}" build --workspace --bins --tests --message-format json | grep '"executable":"[^"]*/debug/mcproof"'
+"""
+
+
+def status_after(number: signal.Signals, program: Path) -> int:
+    # Whoever has started the tests may be ignoring the signal.
+    command = ["env", "--default-signal", str(program), "serve", "--http", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as server:
+        assert server.stderr
+        server.stderr.readline()
+        server.send_signal(number)
+        try:
+            # The pipe ends only when the program itself has.
+            server.communicate(timeout=30)
+        except subprocess.TimeoutExpired:
+            os.killpg(server.pid, signal.SIGKILL)
+            raise
+        return server.returncode
 
 
 class Packages(unittest.TestCase):
@@ -23,9 +44,9 @@ class Packages(unittest.TestCase):
     @classmethod
     def setUpClass(cls) -> None:
         cls.dist = Path(cls.enterClassContext(tempfile.TemporaryDirectory()), "owner/mcproof/releases/download/v1")
-        # These options share the build of the program under test.
-        options = ["--out", str(cls.dist), "--profile", "dev"]
-        subprocess.run([sys.executable, ROOT / "packaging/build.py", *options], check=True, capture_output=True)
+        shim = cls.enterClassContext(project({})).write("cargo", CARGO.format(cargo=shutil.which("cargo")))
+        command = [sys.executable, str(ROOT / "packaging/build.py"), "--out", str(cls.dist), "--profile", "dev"]
+        subprocess.run(command, env={**os.environ, "CARGO": str(shim)}, check=True)
 
     def setUp(self) -> None:
         self.project = self.enterContext(project({}))
@@ -65,16 +86,7 @@ class Packages(unittest.TestCase):
     def test_the_launcher_passes_on_signals(self) -> None:
         launcher = self.install_with_npm()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            statuses = []
-            for program in (MCPROOF, launcher):
-                with subprocess.Popen([program, "serve", "--http", "0"], stderr=subprocess.PIPE) as server:
-                    assert server.stderr
-                    server.stderr.readline()
-                    server.send_signal(number)
-                    # The pipe ends only when the program itself has.
-                    server.communicate(timeout=30)
-                    statuses.append(server.returncode)
-            self.assertEqual(statuses[0], statuses[1])
+            self.assertEqual(status_after(number, launcher), status_after(number, MCPROOF))
 
     def test_the_launcher_names_a_missing_package(self) -> None:
         self.assert_status(0, f"{NPM_INSTALL} --omit optional $DIST/mcproof-[0-9]*.tgz")
