@@ -37,12 +37,16 @@ pub struct Toolkit {
     pub deleter: Option<Rc<Offer>>,
 }
 
+/// A toolkit is chosen among this many of the likeliest tools. Trying all would cost the square of their number.
+const MAX_CANDIDATES: usize = 100;
+
 impl Toolkit {
     pub fn of(shelf: Shelf, maker: &Offer) -> Self {
         let kind = shelf.kind_of(maker);
         let is_akin = |offer: &Rc<Offer>| offer.tool.is_akin_to(kind.iter().copied());
         let mut tools: Vec<_> = shelf.tools.iter().collect();
         tools.sort_by_key(|offer| (!offer.tool.is_named_for(&kind), !is_akin(offer)));
+        tools.truncate(MAX_CANDIDATES);
 
         // A list may need what the thing itself needs, as the comments of an issue do.
         let parents = shelf.needs(maker);
