@@ -102,7 +102,12 @@ impl SuiteRun {
             self.interpreter.check_for_life().await;
         }
         self.interpreter.end_scenario().await;
-        result
+
+        // No step may follow that would find the client locked out.
+        match self.interpreter.client.lockout() {
+            Some(reason) => Err(reason.into()),
+            None => result,
+        }
     }
 
     /// If the server has asked for roots during the first stage, `server/roots` needs no connection and no wait of its
